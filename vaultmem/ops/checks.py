@@ -5,19 +5,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from vaultmem import config, disk
-from vaultmem.errors import VaultError
-from vaultmem.git.locks import is_held
-from vaultmem.git.staging import Staging
-from vaultmem.git.worktree import ignore_matcher, is_volatile
+from vaultmem.git.worktree import ignore_matcher
 from vaultmem.ops import lookup
-from vaultmem.ops.overview import NESTED, held_back, nested_repositories
+from vaultmem.ops.repository_checks import repository_problems
 from vaultmem.ops.workspace import Workspace
 from vaultmem.page import names, secrets
 from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
 from vaultmem.page.resolution import resolve
 from vaultmem.results import CheckResult, Problem
-from vaultmem.sync.remote import Remote
 
 
 def lint(workspace: Workspace) -> CheckResult:
@@ -81,38 +77,8 @@ def doctor(workspace: Workspace) -> CheckResult:
     warnings = [Problem(path=config.VAULT_CONFIG, line=0, kind="config", message=text) for text in workspace.warnings()]
     warnings += [Problem(path="semantic", line=0, kind="config", message=text) for text in workspace.aids.faults()]
     return CheckResult(
-        problems=[*warnings, *_repository_problems(workspace), *unreadable(workspace), *_unseen(workspace)]
+        problems=[*warnings, *repository_problems(workspace), *unreadable(workspace), *_unseen(workspace)]
     )
-
-
-def _repository_problems(workspace: Workspace) -> Iterator[Problem]:
-    repository = workspace.repository
-
-    def problem(message: str, path: str = ".git", kind: str = "git") -> Problem:
-        return Problem(path=path, line=0, kind=kind, message=message)
-
-    workspace.worktree.reload_rules()
-    try:
-        branch = repository.writable_branch()
-        Staging(repository.git_folder / "index").load()
-    except VaultError as error:
-        yield problem(str(error))
-        return
-    for lock in (repository.git_folder / "index.lock", repository.common_folder / f"refs/heads/{branch}.lock"):
-        if lock.exists():
-            yield problem(f"Another program holds {lock}. If no git is running, delete that file.")
-    if is_held(repository.own_folder / "write.lock", seconds=0.5):
-        yield problem("Another vaultmem process holds the write lock. If that lasts, stop it.", kind="lock")
-    if not repository.setting("merge", "vaultmem", "driver"):
-        yield problem("A plain `git pull` would not use vaultmem's merge. Run `vaultmem init` on the vault.")
-    for path in filter(is_volatile, repository.trees.files(repository.tree_of(repository.head()))):
-        yield problem("Tracked, though it changes all the time. Untrack it with `git rm --cached`.", path)
-    for path, reason in held_back(workspace, workspace.worktree.outside_edits()).items():
-        yield problem(reason, workspace.printable(path), "secret")
-    for folder in nested_repositories(workspace):
-        yield problem(f"It {NESTED}", folder, "sync")
-    if failure := (Remote(repository).last_outcome() or (0, ""))[1]:
-        yield problem(f"The last sync failed: {failure}", kind="sync")
 
 
 def _unseen(workspace: Workspace) -> Iterator[Problem]:

@@ -1,0 +1,42 @@
+"""The part of `doctor` that checks the git repository and the state of sync."""
+
+from collections.abc import Iterator
+
+from vaultmem.errors import VaultError
+from vaultmem.git.locks import is_held
+from vaultmem.git.staging import Staging
+from vaultmem.git.worktree import is_volatile
+from vaultmem.ops.overview import NESTED, held_back, nested_repositories
+from vaultmem.ops.workspace import Workspace
+from vaultmem.results import Problem
+from vaultmem.sync.remote import Remote
+
+
+def repository_problems(workspace: Workspace) -> Iterator[Problem]:
+    repository = workspace.repository
+
+    def problem(message: str, path: str = ".git", kind: str = "git") -> Problem:
+        return Problem(path=path, line=0, kind=kind, message=message)
+
+    workspace.worktree.reload_rules()
+    try:
+        branch = repository.writable_branch()
+        Staging(repository.git_folder / "index").load()
+    except VaultError as error:
+        yield problem(str(error))
+        return
+    for lock in (repository.git_folder / "index.lock", repository.common_folder / f"refs/heads/{branch}.lock"):
+        if lock.exists():
+            yield problem(f"Another program holds {lock}. If no git is running, delete that file.")
+    if is_held(repository.own_folder / "write.lock", seconds=0.5):
+        yield problem("Another vaultmem process holds the write lock. If that lasts, stop it.", kind="lock")
+    if not repository.setting("merge", "vaultmem", "driver"):
+        yield problem("A plain `git pull` would not use vaultmem's merge. Run `vaultmem init` on the vault.")
+    for path in filter(is_volatile, repository.trees.files(repository.tree_of(repository.head()))):
+        yield problem("Tracked, though it changes all the time. Untrack it with `git rm --cached`.", path)
+    for path, reason in held_back(workspace, workspace.worktree.outside_edits()).items():
+        yield problem(reason, workspace.printable(path), "secret")
+    for folder in nested_repositories(workspace):
+        yield problem(f"It {NESTED}", folder, "sync")
+    if failure := (Remote(repository).last_outcome() or (0, ""))[1]:
+        yield problem(f"The last sync failed: {failure}", kind="sync")
