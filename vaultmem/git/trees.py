@@ -17,7 +17,7 @@ from vaultmem.git.objects import TREE, Objects
 FILE, EXECUTABLE, SYMLINK, SUBMODULE, FOLDER = 0o100644, 0o100755, 0o120000, 0o160000, 0o40000
 
 _RAW_ENTRY = re.compile(rb"\d+ [^\0]*\0.{20}", re.S)
-_RAW_ENTRIES = re.compile(rb"(?:\d+ [^\0]*\0.{20})*+", re.S)
+_RAW_ENTRIES = re.compile(rb"(?>(?:\d+ [^\0]*\0.{20})*)", re.S)
 _MOST_CACHED = 64
 
 
