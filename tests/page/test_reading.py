@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from vaultmem.errors import AmbiguousError, InvalidInputError
+from vaultmem.errors import AmbiguousError
 from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
 from vaultmem.page.resolution import resolve
@@ -54,12 +54,6 @@ def test_an_edit_keeps_the_bytes_of_other_lines():
     source = decode("缓存 one\r\ntwo\n".encode() + b"caf\xe9\r\n")
     assert source.text == "缓存 one\ntwo\ncafé\n"
     assert source.encode(source.text.replace("two", "2")) == "缓存 one\r\n2\n".encode() + b"caf\xe9\r\n"
-
-
-def test_a_misread_legacy_encoding_is_never_converted():
-    source = decode("数据库迁移\n".encode("gbk"))
-    with pytest.raises(InvalidInputError, match="UTF-8"):
-        source.encode(source.text + "✓")
 
 
 def test_links():

@@ -12,7 +12,7 @@ TYPE_CHECKING = False  # the prompt hook has no time for typing or pathlib
 if TYPE_CHECKING:
     from typing import Any
 
-SCHEMA = 3  # raise it with any change to what is stored, or to how text becomes terms
+SCHEMA = 4  # raise it with any change to what is stored, or to how text becomes terms
 FOLDER = f"index-{SCHEMA}"
 BUILTIN = "(built-in)"  # a second type in the full-text index
 BUSY_SECONDS = 60.0

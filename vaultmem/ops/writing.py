@@ -152,9 +152,7 @@ def _change(
         workspace.writer.commit_outside_edits([path])
         return WriteResult(path=path, rev=rev_of(after), commit=None, merged=stale, hints=[]), result
     commit = workspace.commit({path: (before, after)}, note)
-    converted = source.codec == "cp1252" and not after.isascii() and decode(after).codec != source.codec
-    hints = ["The file is now UTF-8: its old encoding could not hold the new text."] if converted else []
-    return WriteResult(path=path, rev=rev_of(after), commit=commit, merged=stale, hints=hints), result
+    return WriteResult(path=path, rev=rev_of(after), commit=commit, merged=stale, hints=[]), result
 
 
 def _finish(workspace: Workspace, saved: Saved) -> WriteResult:

@@ -4,27 +4,19 @@ Everything above this module sees text with LF line ends. `Source.encode` puts t
 encoding, byte-order mark and line ends back, so untouched lines keep their bytes.
 """
 
-import codecs
 import hashlib
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
+from vaultmem import charsets
+from vaultmem.charsets import normalise as normalise
+from vaultmem.charsets import text_of as text_of
 from vaultmem.errors import InvalidInputError
 from vaultmem.patterns import lazy
 
 REV_LENGTH = 12
 
-_BOMS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF32_LE, "utf-32-le"),  # before UTF-16 LE, whose mark it starts with
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
-_STRAY = lazy("[\udc80-\udcff]")
 _LINE = lazy(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 
@@ -34,10 +26,6 @@ def blob_id(data: bytes) -> str:
 
 def rev_of(data: bytes) -> str:
     return blob_id(data)[:REV_LENGTH]
-
-
-def normalise(text: str) -> str:
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def split_lines(text: str) -> list[str]:
@@ -58,23 +46,20 @@ class Source:
         return self.codec, self.bom, self.newline
 
     def encode(self, text: str) -> bytes:
-        """`text` saved the way this file was, or as UTF-8 if cp1252 cannot hold it."""
+        """`text` saved the way this file was. The codec may be a wrong guess, so the file is never converted."""
         if self.raw is None:
             raise InvalidInputError(
                 f"The file is damaged {self.codec.upper()}, so changing it would lose text. "
                 "Save it as UTF-8 in an editor first."
             )
-        raw = self._with_own_line_ends(self.raw, text)
         with suppress(UnicodeEncodeError):
-            data = self.bom + raw.encode(self.codec, "surrogateescape")
-            if self.codec != "cp1252" or decode(data).text == text:
+            data = self.bom + self._with_own_line_ends(self.raw, text).encode(self.codec, "surrogateescape")
+            if self.codec.startswith("utf") or "".join(set(text) - set(self.text)).isascii() or text_of(data) == text:
                 return data
-        # Western text has no long runs of accents. This may be GBK or Shift JIS misread as cp1252.
-        if re.search(r"[^\x00-\x7f]{4}", self.raw):
-            raise InvalidInputError(
-                "The file is in a legacy encoding that cannot hold the new text. Save it as UTF-8 in an editor first."
-            )
-        return raw.translate(_STRAY_BYTES).encode("utf-8")
+        raise InvalidInputError(
+            f"The file is in a legacy encoding (read as {self.codec}) that cannot hold the new text. "
+            "Save it as UTF-8 in an editor first, or keep to ASCII."
+        )
 
     def _with_own_line_ends(self, raw: str, text: str) -> str:
         uniform = text.replace("\n", self.newline)
@@ -95,39 +80,12 @@ class Source:
 
 
 def decode(data: bytes) -> Source:
-    """Never fails: what is neither UTF-8 nor UTF-16 is read as cp1252."""
-    bom, codec = next(((bom, codec) for bom, codec in _BOMS if data.startswith(bom)), (b"", ""))
-    payload = data[len(bom) :]
-    codec = codec or _unmarked_utf16(payload) or "utf-8"
-    raw: str | None
-    try:
-        raw = text = payload.decode(codec)
-    except UnicodeDecodeError:
-        if codec == "utf-8":
-            raw = payload.decode(codec, "surrogateescape")
-            strays = len(_STRAY.findall(raw))
-            if not bom and sum(not char.isascii() for char in raw) < 2 * strays:
-                codec, raw = "cp1252", payload.decode("cp1252", "surrogateescape")
-            text = raw.translate(_STRAY_BYTES)
-        else:
-            raw, text = None, payload.decode(codec, "replace")
-    return Source(normalise(text), codec, bom, _usual_newline(text), raw)
-
-
-def text_of(data: bytes) -> str:
-    """`decode(data).text`, sooner for a plain file."""
-    if b"\r" not in data and b"\0" not in data:
-        with suppress(UnicodeDecodeError):
-            return data.decode().removeprefix("\ufeff")
-    return decode(data).text
-
-
-def _unmarked_utf16(data: bytes) -> str:
-    head = data[:4096]
-    even, odd = head[0::2].count(0), head[1::2].count(0)
-    if len(data) % 2 or max(even, odd) * 10 <= len(head) or min(even, odd) * 4 > max(even, odd):
-        return ""
-    return "utf-16-le" if odd > even else "utf-16-be"
+    """Never fails."""
+    exact, codec = charsets.decode_exactly(data)
+    raw = exact.removeprefix("\ufeff")
+    bom = "\ufeff".encode(codec) if len(raw) < len(exact) else b""
+    is_whole = "\ufffd" not in exact or exact.encode(codec, "surrogateescape") == data
+    return Source(charsets.readable(exact), codec, bom, _usual_newline(raw), raw if is_whole else None)
 
 
 def _usual_newline(text: str) -> str:

@@ -1,0 +1,55 @@
+"""Bytes to text, for any file that a person may have saved. Light enough for the prompt hook."""
+
+_WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
+# With more Latin code pages to choose from, chardet takes Western text for Central European.
+_LEGACY = ("cp1252", "cp1251", "koi8-r", "cp1253", "gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949")
+_LEAST_CONFIDENCE = 0.1  # below this, as for one short word, the guess is noise
+_STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
+
+
+def text_of(data: bytes) -> str:
+    """The text with LF line ends and no byte-order mark. Never fails."""
+    return readable(decode_exactly(data)[0])
+
+
+def decode_exactly(data: bytes) -> tuple[str, str]:
+    """The text as it was saved, and its codec. A byte that the codec lacks is kept as a surrogate."""
+    codec = _codec_of(data)
+    return data.decode(codec, "replace" if codec in _WIDE else "surrogateescape"), codec
+
+
+def readable(exact: str) -> str:
+    """The text from `decode_exactly` with LF line ends, no byte-order mark and no surrogate."""
+    try:
+        exact.encode()
+    except UnicodeEncodeError:
+        exact = exact.translate(_STRAY_BYTES)
+    return normalise(exact.removeprefix("\ufeff"))
+
+
+def normalise(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _codec_of(data: bytes) -> str:
+    is_utf8 = _is_utf8(data)
+    if is_utf8 and b"\0" not in data:  # English in UTF-16 is valid UTF-8 too
+        return "utf-8"
+    import chardet  # slow to import
+
+    guess = chardet.detect(
+        data, include_encodings=_WIDE if is_utf8 else _WIDE + _LEGACY, no_match_encoding=None, compat_names=False
+    )
+    codec = guess["encoding"] if guess["confidence"] >= _LEAST_CONFIDENCE else None
+    if codec in ("utf-16", "utf-32"):  # saving needs the file's own byte order
+        return f"{codec}-le" if data.startswith(b"\xff") else f"{codec}-be"
+    if codec and data.decode(codec, "replace").encode(codec, "replace") == data:
+        return codec
+    return "utf-8" if is_utf8 else "cp1252"  # both give every byte back
+
+
+def _is_utf8(data: bytes) -> bool:
+    """A few damaged bytes do not make it another encoding, though chardet would say so."""
+    text = data.decode("utf-8", "ignore")
+    damaged = len(data) - len(text.encode())
+    return not damaged or text.startswith("\ufeff") or damaged <= len(text) - len(text.encode("ascii", "ignore"))
