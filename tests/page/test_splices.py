@@ -74,3 +74,27 @@ def test_a_portable_name_has_no_problem(name):
     assert names.is_page(f"{made}.md")
     assert "/" not in made
     assert len(made.encode()) < 200
+
+
+GUIDE = "## Testing\n\nOld.\n\n## Release\n\nTag it.\n"
+
+
+@pytest.mark.parametrize(
+    "heading",
+    ["## Testing", "# testing:", "\n#### **TESTING** ##\n", "Testing\n=======", "Testing\n---\n", "**Testing:**"],
+)
+def test_a_repeated_heading_is_left_out_of_appended_text(heading):
+    appended = edits.append(Page("P.md", GUIDE), f"{heading}\nNew.", "Testing")
+    assert appended == GUIDE.replace("Old.", "Old.\n\nNew.")
+
+
+@pytest.mark.parametrize("start", ["### Testing tools", "#testing", "Testing", "**Testing** is slow", "- Testing"])
+def test_other_openings_are_kept_in_appended_text(start):
+    appended = edits.append(Page("P.md", GUIDE), f"{start}\nNew.", "Testing")
+    assert appended == GUIDE.replace("Old.", f"Old.\n\n{start}\nNew.")
+
+
+def test_the_last_heading_is_not_repeated_at_the_end_of_the_page():
+    assert edits.append(Page("P.md", GUIDE), "## Release\n\nPush it.", None) == f"{GUIDE}\nPush it.\n"
+    with pytest.raises(InvalidInputError, match="only the heading"):
+        edits.append(Page("P.md", GUIDE), "## Release\n", None)

@@ -1,7 +1,7 @@
 """Commands that find, read and change pages."""
 
 import sys
-from pathlib import Path
+from contextlib import nullcontext
 
 import click
 
@@ -81,7 +81,11 @@ def read(page: str, section: str | None, rev: str | None) -> Output:
     "--file", metavar="PATH", callback=native_path, help="Take the text from this file, not from standard input."
 )
 @_base_rev
-@click.option("--force", is_flag=True, help="Allow dropping most of a page or a conflict, or a name close to another.")
+@click.option(
+    "--force",
+    is_flag=True,
+    help="Allow dropping most of a page or a conflict, a placeholder, or a name close to another.",
+)
 def write(page: str, summary: str, file: str | None, base_rev: str | None, force: bool) -> Output:
     """Create a page, or replace one (needs --base-rev).
 
@@ -89,12 +93,13 @@ def write(page: str, summary: str, file: str | None, base_rev: str | None, force
     Example:
       vaultmem write "Job Queue" -m "Describe the queue" --file queue.md
     """
-    from vaultmem.page.encoding import decode
+    from vaultmem.ops import inputs
 
     if file is None and sys.stdin.isatty():
         raise click.UsageError("Give the text on standard input, or with --file.")
-    source = decode(sys.stdin.buffer.read() if file in (None, "-") else Path(file or "").read_bytes())
-    result = open_memory().vault.write(page, source.text, summary, base_rev, force)
+    with nullcontext(sys.stdin.buffer) if file is None or file == "-" else open(file, "rb") as stream:
+        content = inputs.page_text(stream)
+    result = open_memory().vault.write(page, content, summary, base_rev, force)
     return Output(result, replies.write(result))
 
 

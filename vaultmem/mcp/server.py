@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import anyio
 from mcp import MCPError, types
 from mcp.server import Server
-from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from vaultmem import __version__
 from vaultmem.errors import VaultError
-from vaultmem.mcp import guidance
+from vaultmem.mcp import arguments, guidance, stdio
 from vaultmem.mcp.callers import Callers
 from vaultmem.mcp.tools import TOOLS, Tool, input_schema
+from vaultmem.ops import parts
 from vaultmem.ops.serving import Background
 from vaultmem.vault import Vault
 
@@ -100,17 +100,15 @@ def _call(memory: "Memory", background: Background, params: types.CallToolReques
     if tool is None:
         return f"No tool {params.name!r}. The tools are: {', '.join(TOOLS)}.", True
     try:
-        call = tool.model_validate(
-            {name: value for name, value in (params.arguments or {}).items() if value is not None}
-        )
+        call = arguments.parse(tool, params.arguments or {})
     except ValidationError as error:
         faults = {str(fault["loc"][0]) if fault["loc"] else "arguments": fault["msg"] for fault in error.errors()}
         listed = "; ".join(f"`{name}`: {message}" for name, message in faults.items())
         return f"Wrong arguments. {listed}. `{tool.name}` takes: {', '.join(tool.model_fields)}.", True
     try:
-        reply = call.run(memory)
+        reply = call.reply(memory)
     except VaultError as error:
-        return str(error), True
+        return parts.capped(str(error)), True
     if call.writes:
         background.after_write()
     return reply, False
@@ -127,7 +125,7 @@ def serve(vault: Vault) -> None:
         os._exit(0)
 
     async def run() -> None:
-        async with stdio_server() as (incoming, outgoing):
+        async with stdio.streams() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     for number in (signal.SIGINT, signal.SIGTERM):

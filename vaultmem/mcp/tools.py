@@ -9,12 +9,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from vaultmem import replies
 from vaultmem.memory import replies as memory_replies
+from vaultmem.ops import parts
 from vaultmem.page.types import FOLDERS
 
 if TYPE_CHECKING:  # the memory layer is loaded after the handshake
     from vaultmem.memory.front import Memory
-
-_LONGEST_DIFF = 20_000
 
 
 class Tool(BaseModel):
@@ -26,6 +25,7 @@ class Tool(BaseModel):
     read_only: ClassVar[bool] = False
     reaches_network: ClassVar[bool] = False
     removes: ClassVar[bool] = False
+    if_cut: ClassVar[str] = "`read` the pages that it names for the rest."
 
     @property
     def writes(self) -> bool:
@@ -33,6 +33,10 @@ class Tool(BaseModel):
 
     @abstractmethod
     def run(self, memory: Memory) -> str: ...
+
+    def reply(self, memory: Memory) -> str:
+        """No longer than a client takes."""
+        return parts.capped(self.run(memory), self.if_cut)
 
 
 class Recall(Tool):
@@ -43,6 +47,7 @@ class Recall(Tool):
         "procedural. Journals older than a week need type=journal."
     )
     read_only = True
+    if_cut = "The best pages came first. Use a smaller `budget`, and `read` a page for more of it."
 
     query: str
     keywords: list[str] | str | None = None
@@ -61,6 +66,7 @@ class Search(Tool):
     name = "search"
     description = "List matching pages with snippets. With no query, the most recent pages."
     read_only = True
+    if_cut = "Narrow it with `query`, `type` or `tag`."
 
     query: str = ""
     type: str | None = None
@@ -83,7 +89,11 @@ class Read(Tool):
     rev: str | None = None
 
     def run(self, memory: Memory) -> str:
-        return replies.read(memory.vault.read(self.page, self.section, self.rev))
+        section, start = parts.split_offset(self.section)
+        return parts.read_reply(memory.vault.read(self.page, section, self.rev), section, start)
+
+    def reply(self, memory: Memory) -> str:
+        return self.run(memory)  # already in parts
 
 
 class Write(Tool):
@@ -101,7 +111,7 @@ class Write(Tool):
     force: bool = False
 
     def run(self, memory: Memory) -> str:
-        return replies.write(memory.vault.write(self.page, self.content, self.summary, self.base_rev, self.force))
+        return replies.write(memory.write(self.page, self.content, self.summary, self.base_rev, self.force))
 
 
 class Edit(Tool):
@@ -151,6 +161,7 @@ class History(Tool):
     name = "history"
     description = "List who changed the vault or a page, when and why. With `commit`, show that commit's diff."
     read_only = True
+    if_cut = "Name one `page`, or `read` it with the commit as `rev`."
 
     page: str | None = None
     commit: str | None = None
@@ -159,8 +170,7 @@ class History(Tool):
     def run(self, memory: Memory) -> str:
         if not self.commit:
             return replies.history(memory.vault.history(self.page, limit=self.limit))
-        text = replies.diff(memory.vault.diff(self.page, commit=self.commit))
-        return text if len(text) <= _LONGEST_DIFF else f"{text[:_LONGEST_DIFF]}\n(Cut short. Name one page.)"
+        return replies.diff(memory.vault.diff(self.page, commit=self.commit))
 
 
 class Remember(Tool):

@@ -1,6 +1,6 @@
 """`forget`: a fact loses its line; a page is archived, or deleted."""
 
-from vaultmem.errors import VaultError
+from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.memory import entities, observations
 from vaultmem.memory.draft import Draft
 from vaultmem.memory.remembering import find_fact, identity, without_rivals
@@ -15,6 +15,11 @@ from vaultmem.sync import forgotten
 
 def forget(draft: Draft, reference: str, fact_id: str | None, hard: bool, agent: str) -> Forgotten:
     workspace = draft.workspace
+    if fact_id is not None and not fact_id.strip():
+        raise InvalidInputError(
+            "`fact` is empty, so nothing was removed. Give a fact's ^id; `inspect` lists them. "
+            "For the whole page, leave `fact` out, or `edit` its status to archived."
+        )
     try:
         path = lookup.require_page(workspace, reference)
     except VaultError:

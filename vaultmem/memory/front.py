@@ -29,8 +29,9 @@ from vaultmem.memory.episodes import CALLER, REMOTE, Episodes
 from vaultmem.memory.loops import Loops
 from vaultmem.memory.remembering import checked_text
 from vaultmem.memory.results import Candidate, Step, Stored
-from vaultmem.ops import lookup
-from vaultmem.page import facts
+from vaultmem.ops import lookup, writing
+from vaultmem.page import facts, limits
+from vaultmem.results import WriteResult
 from vaultmem.vault import Vault
 
 T = TypeVar("T")
@@ -127,6 +128,11 @@ class Memory:
         path = self.vault._ask(lambda workspace: lookup.find_page(workspace, page) or page) if addition else page
         return addition and self._run(lambda: journal.stamped(self._workspace, path, addition))
 
+    def write(self, page: str, content: str, summary: str, base_rev: str | None, force: bool) -> WriteResult:
+        """`Vault.write` for an agent, who gets a long page in parts and may have seen only the first."""
+        note = self.vault._note(summary)
+        return self._run(lambda: writing.write(self._workspace, page, content, note, base_rev, force, in_parts=True))
+
     def forget(self, page: str, fact: str | None = None, *, hard: bool = False) -> results.Forgotten:
         return self._draft(lambda draft: forgetting.forget(draft, page, fact, hard, self._agent))
 
@@ -156,7 +162,9 @@ class Memory:
         return self._run(lambda: loops.carry_out(order))
 
     def add(self, file: Path) -> Stored:
-        return self._draft(lambda draft: routines.add(draft, file.name, file.read_bytes(), self._agent))
+        with file.open("rb") as stream:
+            data = stream.read(limits.PAGE_BYTES + 1)
+        return self._draft(lambda draft: routines.add(draft, file.name, data, self._agent))
 
     def retire(self, routine: str, by: str | None = None) -> Stored:
         return self._draft(lambda draft: routines.retire(draft, routine, by, self._agent))

@@ -1,8 +1,10 @@
 """`import` a folder wiki or Claude Code's auto-memory, and `export` the pages. Neither overwrites anything."""
 
+import filecmp
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -27,6 +29,7 @@ _CLAUDE_TYPES = {"user": "entity", "feedback": "decision", "project": "topic", "
 _INDEX_LINE = re.compile(r"\s*(#.*|[-*] \[[^\]]*\]\([^)]*\).*)?")
 _WIKI_BOOKKEEPING = re.compile(r"(wiki/)?(index|log)\.md", re.I)
 _ATTACHMENT_BYTES = 20 * 1024 * 1024
+_COMMIT_BYTES = 32 * 1024 * 1024  # a commit is built in memory
 
 
 class _SkippedError(Exception):
@@ -44,13 +47,15 @@ def import_folder(workspace: Workspace, path: str | None, agent: str) -> Transfe
     )
     project = workspace.project_key() if from_claude and root == _auto_memory(workspace) else ""
 
-    def work() -> Transfer:
+    origin = "Claude Code" if from_claude else workspace.printable(root.name)
+
+    def copy_in(batch: list[str]) -> Transfer:
         workspace.index.check_disk(scan=True)
         workspace.index.history.catch_up()
         taken = {names.fold(file): file for file in workspace.catalog.files()}
         contents: dict[str, tuple[bytes | None, bytes | None]] = {}
         skipped = []
-        for name in _files_in(root):
+        for name in batch:
             try:
                 data = _read(source, name)
                 target, data = (
@@ -62,12 +67,35 @@ def import_folder(workspace: Workspace, path: str | None, agent: str) -> Transfe
                 contents[target], taken[names.fold(target)] = (None, data), target
             except (_SkippedError, VaultError) as reason:
                 skipped.append(Problem(path=workspace.printable(name), line=0, kind="skipped", message=str(reason)))
-        origin = "Claude Code" if from_claude else workspace.printable(root.name)
         summary = f"Import {plural(len(contents), 'file')} from {origin}"
         commit = workspace.commit(contents, Note(summary, agent)) if contents else None
         return Transfer(path=str(root), files=list(contents), skipped=skipped, commit=commit)
 
-    return workspace.writer.run(lambda: workspace.index.mending(work))
+    def run(batch: list[str]) -> Transfer:
+        return workspace.writer.run(lambda: workspace.index.mending(lambda: copy_in(batch)))
+
+    done = [run(batch) for batch in _batches(source)]
+    return Transfer(
+        path=str(root),
+        files=[file for batch in done for file in batch.files],
+        skipped=[problem for batch in done for problem in batch.skipped],
+        commit=next((batch.commit for batch in reversed(done) if batch.commit), None),
+    )
+
+
+def _batches(source: disk.Folder) -> Iterator[list[str]]:
+    """The files, in groups that are small enough for one commit."""
+    batch: list[str] = []
+    held = 0
+    for name in _files_in(source.root):
+        info = source.stat_file(name)
+        size = info.st_size if info and info.st_size <= _ATTACHMENT_BYTES else 0
+        if held + size > _COMMIT_BYTES:
+            yield batch
+            batch, held = [], 0
+        batch.append(name)
+        held += size
+    yield batch
 
 
 def _auto_memory(workspace: Workspace) -> Path:
@@ -164,11 +192,12 @@ def export(workspace: Workspace, path: str) -> Transfer:
     root.mkdir(parents=True, exist_ok=True)
     target, written, skipped = disk.Folder(root), [], []
     for name in workspace.catalog.files():
-        data = workspace.worktree.folder.read(name) or b""
-        if target.blocker(name) or (target.lstat(name) and target.read(name) != data):
+        original, copy = workspace.worktree.folder.native(name), target.native(name)
+        is_copied = bool(target.stat_file(name)) and filecmp.cmp(original, copy, shallow=False)
+        if target.blocker(name) or (target.lstat(name) and not is_copied):
             skipped.append(Problem(path=name, line=0, kind="skipped", message="something else of that name is there"))
         else:
-            os.makedirs(os.path.dirname(target.native(name)), exist_ok=True)
-            disk.write_file(target.native(name), data, durably=False)
+            os.makedirs(os.path.dirname(copy), exist_ok=True)
+            shutil.copyfile(original, copy)
             written.append(name)
     return Transfer(path=str(root), files=written, skipped=skipped)

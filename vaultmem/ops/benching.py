@@ -11,12 +11,13 @@ from vaultmem import replies
 from vaultmem.errors import InvalidInputError
 from vaultmem.found import RecallResult
 from vaultmem.index import tokens
-from vaultmem.ops import lookup, recall
+from vaultmem.ops import inputs, lookup, recall
 from vaultmem.ops.workspace import Workspace
 from vaultmem.page import names
 from vaultmem.page.encoding import text_of
 from vaultmem.results import BenchResult
 
+_FILE_BYTES = 16 * 1024 * 1024
 _EXAMPLE = '{"question": "Why Postgres?", "pages": ["decisions/Queues.md"], "evidence": ["one less service"]}'
 
 
@@ -37,7 +38,9 @@ class _Score(NamedTuple):
 def read_cases(file: Path, vault_name: str, only: str | None) -> list[Case]:
     """A file for several vaults needs `only`, unless the vault's folder is named as one of them."""
     by_vault: dict[str, list[Case]] = {}
-    for number, line in enumerate(text_of(file.read_bytes()).split("\n"), 1):
+    with file.open("rb") as stream:
+        data = inputs.read_at_most(stream, _FILE_BYTES, f"{file} is larger than the limit of 16 MiB. Split it.")
+    for number, line in enumerate(text_of(data).split("\n"), 1):
         try:
             if line.strip():
                 row = json.loads(line)

@@ -1,10 +1,14 @@
 """Checks on what a caller passes in."""
 
+from typing import BinaryIO
+
 from vaultmem.errors import InvalidInputError
 from vaultmem.git.commits import one_line
 from vaultmem.page import limits
+from vaultmem.page.encoding import text_of
 from vaultmem.patterns import lazy
 
+TEXT_TOO_LARGE = f"The text is {limits.PAGE_TOO_LARGE}. Split it into linked pages."
 _NOT_TEXT = lazy("[\0\ud800-\udfff]")
 
 
@@ -14,6 +18,19 @@ def text(value: object, what: str) -> str:
     if _NOT_TEXT.search(value):
         raise InvalidInputError(f"The {what} holds a NUL or is not valid Unicode. Send plain text as UTF-8.")
     return value
+
+
+def read_at_most(stream: BinaryIO, size: int, refusal: str) -> bytes:
+    """The stream's content. A longer stream is refused without being read to its end."""
+    data = stream.read(size + 1)
+    if len(data) > size:
+        raise InvalidInputError(refusal)
+    return data
+
+
+def page_text(stream: BinaryIO) -> str:
+    """The limit is on a page's UTF-8, and the stream may be in an encoding that is four times as wide."""
+    return text_of(read_at_most(stream, 4 * limits.PAGE_BYTES, TEXT_TOO_LARGE))
 
 
 def summary(value: str) -> str:

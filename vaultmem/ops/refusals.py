@@ -5,17 +5,19 @@ from collections.abc import Iterable, Sequence
 
 from vaultmem.errors import InvalidInputError, StorageError
 from vaultmem.merge.outcome import Collision
+from vaultmem.ops import inputs, parts
 from vaultmem.ops.workspace import Workspace
-from vaultmem.page import limits, secrets
+from vaultmem.page import limits, placeholders, secrets
 from vaultmem.page.model import Page
 from vaultmem.page.types import FOLDERS
 
 _SMALL_LOSS = 200  # characters; a stub may be rewritten freely
+_FEW_WORDS = 50
 
 
 def check_size(data: bytes) -> None:
     if len(data) > limits.PAGE_BYTES:
-        raise InvalidInputError(f"The text is {limits.PAGE_TOO_LARGE}. Split it into linked pages.")
+        raise InvalidInputError(inputs.TEXT_TOO_LARGE)
 
 
 def check_page(workspace: Workspace, new: Page, old: Page | None) -> None:
@@ -50,6 +52,25 @@ def check_losses(base: Page, written: Page, current: Page, result: Page) -> None
             f"This would drop an open [!conflict] callout from {current.path}. "
             "Keep it, settle it with `edit`, or pass `force`."
         )
+
+
+def check_placeholder(base: Page, text: str, advice: str) -> None:
+    if note := placeholders.find(base.text, text):
+        raise InvalidInputError(
+            f"{note[:100]!r} looks like a placeholder, and the text of {base.path} that it stands for would be lost. "
+            f"Nothing was written. {advice}"
+        )
+
+
+def check_unread_parts(base: Page, text: str) -> None:
+    """Refuse a write that lacks what comes after the part of the page that one `read` gives."""
+    if later := placeholders.words(base.text[len(parts.first_part(base.text)) :]):
+        lost = (placeholders.words(base.text) - placeholders.words(text)) & later
+        if lost.total() > min(_FEW_WORDS, later.total() // 2):
+            raise InvalidInputError(
+                f"{base.path} is longer than one `read` shows, and this would drop text from its later parts. "
+                "Nothing was written. Use `edit` to change a part, or pass `force` if that text should go."
+            )
 
 
 def check_writable(workspace: Workspace, paths: Iterable[str]) -> None:

@@ -43,21 +43,36 @@ class Edit:
     def apply(self, page: Page) -> str:
         if self.old is not None and self.new is not None:
             within = self.section if self.append is None else None
-            page = Page(page.path, edits.replace_snippet(page, normalise(self.old), normalise(self.new), within))
+            text = edits.replace_snippet(page, normalise(self.old), normalise(self.new), within)
+            advice = "Put only what changes in `old` and `new`. If it is meant, delete the text first, then add it."
+            refusals.check_placeholder(page, text, advice)
+            page = Page(page.path, text)
         if self.append is not None:
             page = Page(page.path, edits.append(page, normalise(self.append), self.section))
         return properties.set_keys(page.text, self.keys) if self.keys else page.text
 
 
 def write(
-    workspace: Workspace, reference: str, content: str, note: Note, base_rev: str | None, force: bool
+    workspace: Workspace,
+    reference: str,
+    content: str,
+    note: Note,
+    base_rev: str | None,
+    force: bool,
+    *,
+    in_parts: bool = False,
 ) -> WriteResult:
+    """`in_parts` says that the caller's `read` cuts a long page."""
     refusals.check_size(inputs.text(content, "content").encode())
     text = normalise(content.removeprefix("\ufeff"))
 
     def replacement(base: Page) -> str:
         # The writer never typed the title that we added for a name that no file can have.
         known_by_title = base.title == reference.strip() != base.name
+        if not force:
+            refusals.check_placeholder(base, text, "Send the whole text, use `edit` for a part, or pass `force`.")
+            if in_parts:
+                refusals.check_unread_parts(base, text)
         return _titled(Page(base.path, text), base.title if known_by_title else "")
 
     def work() -> Saved:

@@ -6,10 +6,14 @@ from difflib import get_close_matches
 from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
 from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
-from vaultmem.page.sections import find_section
+from vaultmem.page.sections import find_section, title_key
 from vaultmem.patterns import lazy
 
 _ITEM = lazy(r"[ \t]*(?:[-*+]|\d{1,9}[.)])(?:[ \t]|$)")
+# ATX, setext, or a bold line.
+_HEADING = lazy(
+    r"\s*(?:#{1,6}(.+)|(.+)\n {0,3}(?:=+|-{2,})[ \t]*|((?:\*\*|__).+(?:\*\*|__):?)[ \t]*)(?:\n[ \t]*(?=\n))*(?:\n|\Z)"
+)
 
 
 def replace_snippet(page: Page, old: str, new: str, section: str | None) -> str:
@@ -38,10 +42,12 @@ def append(page: Page, addition: str, section: str | None) -> str:
     """Add to the end of a section's own text, or of the page. A list or a table is continued."""
     if not addition.strip():
         raise InvalidInputError("`append` is empty. Give the text to add.")
+    found = find_section(page.sections, section) if section else None
+    if host := found or (page.sections[-1] if page.sections else None):
+        addition = _without_heading(addition, host.trail[-1])
     addition = addition.strip("\n")
     text, end = page.text, len(page.text)
-    if section:
-        found = find_section(page.sections, section)
+    if found:
         end = found.end if re.match(r"#{1,6} ", addition) else found.own_end
     last_character = len(text[:end].rstrip())
     if not last_character:
@@ -52,6 +58,20 @@ def append(page: Page, addition: str, section: str | None) -> str:
     gap = "\n" if not blocks or _continues(page, blocks[-1], addition) else "\n\n"
     apart = "\n" if after.partition("\n")[0].strip() else ""
     return f"{before}{gap}{addition}\n{apart}{after}"
+
+
+def _without_heading(addition: str, title: str) -> str:
+    """Models often begin with the heading that they append to. A second one would make its name ambiguous."""
+    heading = _HEADING.match(addition)
+    if not heading or re.fullmatch(r"\s*#[^\s#]+\s*", heading[0]):  # a #tag
+        return addition
+    if title_key(re.sub(r"\s#+\Z", "", (heading[1] or heading[2] or heading[3]).rstrip())) != title_key(title):
+        return addition
+    if not addition[heading.end() :].strip():
+        raise InvalidInputError(
+            f"`append` holds only the heading {title[:100]!r}, which is there. Give the text to add."
+        )
+    return addition[heading.end() :]
 
 
 def with_fence_closed(page: Page) -> str:

@@ -49,10 +49,14 @@ def _labels(trails: list[tuple[str, ...]]) -> list[str]:
 
 def find_section(sections: list[Section], name: str) -> Section:
     name = re.sub(r"^#+\s*", "", name.strip()) or name
-    wanted = [_key(part) for part in name.split("#")]
+    wanted = [title_key(part) for part in name.split("#")]
     matches = (
         [section for section in sections if section.label == name]
-        or [section for section in sections if _key(name) in (_key(section.label), _key(section.trail[-1]))]
+        or [
+            section
+            for section in sections
+            if title_key(name) in (title_key(section.label), title_key(section.trail[-1]))
+        ]
         or [section for section in sections if _ends_with(section.trail, wanted)]
     )
     if len(matches) == 1:
@@ -66,10 +70,11 @@ def find_section(sections: list[Section], name: str) -> Section:
     raise NotFoundError(f"No section {name!r}. Closest: {', '.join(closest)}")
 
 
-def _key(title: str) -> str:
-    return " ".join(re.sub(r"[*_`]|\[\[|\]\]|[:：]$", "", fold(title)).split())
+def title_key(title: str) -> str:
+    """Equal for titles that differ only in case, spacing, emphasis or a final colon."""
+    return " ".join(re.sub(r"[*_`]|\[\[|\]\]|[:：](?=[*_]*$)", "", fold(title)).split())
 
 
 def _ends_with(trail: tuple[str, ...], wanted: list[str]) -> bool:
-    outer = iter(_key(title) for title in trail[:-1])
-    return _key(trail[-1]) == wanted[-1] and all(part in outer for part in wanted[:-1])
+    outer = iter(title_key(title) for title in trail[:-1])
+    return title_key(trail[-1]) == wanted[-1] and all(part in outer for part in wanted[:-1])

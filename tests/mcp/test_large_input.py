@@ -1,0 +1,47 @@
+import io
+import json
+import os
+
+import pytest
+
+from tests.helpers import Server, files, save
+from vaultmem.errors import InvalidInputError
+from vaultmem.mcp.stdio import MESSAGE_BYTES
+from vaultmem.memory import transfer
+from vaultmem.memory.front import Memory
+from vaultmem.ops import benching, inputs
+
+
+def test_the_server_refuses_an_oversized_request_and_goes_on(vault):
+    call = {"jsonrpc": "2.0", "method": "tools/call", "params": {"id": 9, "content": "a" * (MESSAGE_BYTES + 5)}}
+    with Server(vault) as server:
+        for request in ({"id": 7} | call, call | {"id": "last"}):
+            server.process.stdin.write(json.dumps(request).encode() + b"\n")
+            server.process.stdin.flush()
+            reply = json.loads(server.process.stdout.readline())
+            assert reply["id"] == request["id"]
+            assert "16 MiB" in reply["error"]["message"]
+        assert "shared memory" in server.call("read", page="Home")
+
+
+def test_input_is_read_no_further_than_its_limit(vault, tmp_path):
+    stream = io.BytesIO(b"a" * 10_000_000)
+    with pytest.raises(InvalidInputError, match="2 MiB"):
+        inputs.page_text(stream)
+    assert stream.read()
+    huge = save(tmp_path, "huge.md", "")
+    os.truncate(huge, 64 << 20)
+    with pytest.raises(InvalidInputError, match="2 MiB"):
+        Memory(vault).add(huge)
+    with pytest.raises(InvalidInputError, match="16 MiB"):
+        benching.read_cases(huge, "vault", None)
+
+
+def test_a_large_import_is_made_in_several_commits(vault, tmp_path, monkeypatch):
+    monkeypatch.setattr(transfer, "_COMMIT_BYTES", 25)
+    wiki = {f"{name}.png": name.encode() * 10 for name in "abc"}
+    for name, data in wiki.items():
+        save(tmp_path / "wiki", name, data)
+    assert Memory(vault).import_folder(str(tmp_path / "wiki")).files == list(wiki)
+    assert [commit.paths for commit in vault.history(limit=2).commits] == [["c.png"], ["a.png", "b.png"]]
+    assert files(vault).items() >= wiki.items()
