@@ -87,7 +87,7 @@ def upgrade(add: bool, dry_run: bool) -> Output:
     "--format", "style", type=click.Choice(["text", "github"]), default="text", help="github: annotations for Actions."
 )
 def lint(base: str | None, style: str) -> Output:
-    """Find broken links, bad frontmatter and unportable names.
+    """Find broken links, bad frontmatter, conflict markers and unportable names.
 
     With --base, also credentials and open conflicts. Exits with 1 if it finds any.
 
@@ -105,7 +105,7 @@ def lint(base: str | None, style: str) -> Output:
 def doctor() -> Output:
     """Check the settings, the repository, the index and the clients' wiring.
 
-    Also lists pages that are skipped or have bad frontmatter. Exits with 1 if the vault itself has a fault.
+    Also lists pages that are skipped or not read as meant. Exits with 1 if the vault itself has a fault.
 
     \b
     Example:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 SCHEMA = 4  # raise it with any change to what is stored, or to how text becomes terms
 FOLDER = f"index-{SCHEMA}"
 BUILTIN = "(built-in)"  # a second type in the full-text index
+FAULTY = "has faults"  # as a page's `problem`: the checks read the page to name them
 BUSY_SECONDS = 60.0
 CATALOG = """
 CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from vaultmem import project
 from vaultmem.index import analysis
+from vaultmem.index.database import FAULTY
 from vaultmem.index.document import Document, document_of
-from vaultmem.page import builtins, cards, entries, facts, names, secrets
-from vaultmem.page.encoding import decode, rev_of
+from vaultmem.page import builtins, cards, copies, entries, facts, faults, names, secrets
+from vaultmem.page.encoding import is_utf8, rev_of, text_of
 from vaultmem.page.model import Page
 
 
@@ -27,12 +28,13 @@ class Digest(NamedTuple):
 
 
 def digest(job: Job) -> Digest:
-    page = Page(job.path, decode(job.data).text)
+    page = Page(job.path, text_of(job.data))
     visible = not (job.ignored or page.frontmatter.past_limit or page.retired)
     document = document_of(page, rev_of(job.data)) if job.for_text and visible else None
     if not job.for_catalog:
         return Digest({}, {}, document)
-    return Digest(_columns(page, ignored=job.ignored, visible=visible), _rows(page), document)
+    has_faults = not job.ignored and (b"\0" in job.data or not is_utf8(job.data) or bool(faults.faults_of(page)))
+    return Digest(_columns(page, has_faults=has_faults, visible=visible), _rows(page), document)
 
 
 def name_row(kind: str, name: str) -> tuple[object, ...]:
@@ -43,15 +45,15 @@ def _project_of(page: Page) -> str:
     return project.current_key(page.frontmatter.text("project"), {})
 
 
-def _columns(page: Page, *, ignored: bool, visible: bool) -> dict[str, object]:
+def _columns(page: Page, *, has_faults: bool, visible: bool) -> dict[str, object]:
     block, page_type = page.frontmatter, builtins.type_of(page)
     return {
         "title": page.title,
         "type": page_type,
         "visible": visible,
-        "problem": f"frontmatter, {block.problem}" if block.problem and not ignored else "",
+        "problem": FAULTY if has_faults else "",
         "skipped": block.past_limit,
-        "conflicts": len(page.conflicts),
+        "conflicts": len(page.conflicts) + len(page.markers) + bool(copies.original_of(page.path)),
         "retired": page.retired,
         "card": json.dumps(cards.card_of(page)) if visible and page_type and cards.can_fire(page) else None,
         "project": _project_of(page),

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from vaultmem.index import tokens
 from vaultmem.index.chunk import PROPERTIES, Chunk
-from vaultmem.page import entries, facts
+from vaultmem.page import entries, facts, links
 from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
 
@@ -14,6 +14,8 @@ TARGET_TOKENS = 128
 _WHOLE_CODE_TOKENS = 400  # half a command is worse than a long passage
 _WHOLE_ENTRY_TOKENS = 3000
 _LABEL_KEYS = frozenset({"type", "title", "id", "tags", "aliases", "status", "cssclasses", "builtin", "priority"})
+_MASK = "\ud800"  # in no page's text
+_UNMASKED = re.compile(f"[^{_MASK}]+")
 _SPLITTERS = (re.compile(r"\n(?=\S)"), re.compile(r"\n"), re.compile(r"[.!?]\s+|[。！？]"), re.compile(r"\s+"))
 
 
@@ -48,7 +50,20 @@ def chunks_of(page: Page) -> list[Chunk]:
         found[:0] = _gather(
             page.text, list(_pieces(page.text, Span(block.start, block.end), TARGET_TOKENS)), PROPERTIES
         )
-    return found or [Chunk(0, 0, "")]
+    return _without_data(page.text, found) or [Chunk(0, 0, "")]
+
+
+def _without_data(text: str, chunks: list[Chunk]) -> list[Chunk]:
+    """Cut the base64 of inline images out of the passages."""
+    if ";base64," not in text:
+        return chunks
+    masked = links.DATA_URI.sub(lambda data: _MASK * len(data[0]), text)
+    return [
+        chunk._replace(start=piece.start(), end=piece.end())
+        for chunk in chunks
+        for piece in _UNMASKED.finditer(masked, chunk.start, chunk.end)
+        if piece[0].strip()
+    ]
 
 
 def _entry_spans(page: Page) -> dict[int, int]:

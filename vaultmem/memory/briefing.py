@@ -17,7 +17,7 @@ from vaultmem.memory.results import Loop
 from vaultmem.ops.hits import date_of
 from vaultmem.ops.unreviewed import Accepted
 from vaultmem.ops.workspace import Workspace
-from vaultmem.page import entries, facts, names
+from vaultmem.page import entries, facts, links, names
 from vaultmem.page.model import Page
 from vaultmem.page.types import FOLDERS
 from vaultmem.replies import plural
@@ -177,9 +177,10 @@ class _Sources:
                 confidence = facts.level(fact.fields.get("confidence"))
                 if owner in ("", self._key):
                     doubt = ", unsure" if confidence is not None and confidence < 0.5 else ""
-                    origin = f"{page.title} ({date_of(changed)}{doubt}{', OPEN CONFLICT' * bool(page.conflicts)})"
+                    conflict = ", OPEN CONFLICT" if page.conflicts or page.markers else ""
+                    origin = f"{page.title} ({date_of(changed)}{doubt}{conflict})"
                     rank = (bool(doubt), owner != self._key, -round(confidence or 0.8, 1), place // 3, age)
-                    ranked.append((rank, page, f"{origin}: {fact.text}", fact.text))
+                    ranked.append((rank, page, f"{origin}: {fact.words}", fact.text))
         ranked.sort(key=lambda found: found[0])
         return [self._line("fact", page, text, words) for _, page, text, words in ranked[:60]]
 
@@ -214,5 +215,9 @@ def _first_words(page: Page) -> str:
     """The first paragraph under a heading such as Decision, else the page's first."""
     stated = (found.start for found in page.sections if found.trail[-1].casefold() in ("decision", "conclusion"))
     start = next(stated, page.frontmatter.body_start)
-    blocks = (page.text[block.start : block.end] for block in page.structure.blocks if block.start >= start)
+    blocks = (
+        links.DATA_URI.sub("", page.text[block.start : block.end])
+        for block in page.structure.blocks
+        if block.start >= start
+    )
     return entries.one_line(next((text for text in blocks if not text.startswith(("#", "```", "%%", "<"))), "")[:2000])

@@ -71,7 +71,7 @@ def _fold(draft: Draft, path: str) -> list[str]:
     page = draft.page(path)
     linking = "".join(draft.page(source).text for source in (path, *draft.workspace.catalog.backlinks(path)))
     extra = [fact for fact in _duplicates(draft.workspace, page) if f"#^{fact.id}" not in linking]
-    if page.conflicts or not _is_writable(draft.workspace, path):
+    if page.conflicts or page.markers or not _is_writable(draft.workspace, path):
         return []
     draft.put(path, entries.without(page.text, [fact.span for fact in extra]))
     return [f"{path}: {draft.workspace.shown(fact.text)}" for fact in extra]

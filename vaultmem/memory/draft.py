@@ -16,6 +16,7 @@ from vaultmem.page.types import folder_for
 T = TypeVar("T")
 
 _SUMMARY_CHARACTERS = 100
+_INDENTED_LINES = re.compile(r"(?:\n[ \t]+\S.*)+")
 
 
 class Draft:
@@ -59,12 +60,12 @@ class Draft:
         """After the section's last item. The section is made if the page lacks it."""
         page = self.page(path)
         items = list(entries.in_section(page, heading))
-        sections = [
-            found for found in page.sections if heading and found.trail[-1].casefold().rstrip(":") == heading.casefold()
-        ]
+        sections = entries.sections_titled(page, heading) if heading else []
         items = [item for item in items if not sections or item.span.end <= sections[0].own_end]
         if items:
             end = items[-1].span.end
+            if indented := _INDENTED_LINES.match(page.text, end):  # the item may be nested in a longer one
+                end = indented.end()
             self.put(path, f"{page.text[:end]}\n{line}{page.text[end:] or chr(10)}")
         elif sections or not heading:
             self.put(path, edits.append(page, line, sections[0].label if sections else None))

@@ -34,9 +34,9 @@ def forget(draft: Draft, reference: str, fact_id: str | None, hard: bool, agent:
     body = ""
     if fact_id is not None:
         fact = find_fact(page, fact_id)
-        _drop_fact(draft, page, fact)
+        hints = _drop_fact(draft, page, fact)
         body = forgotten.note(fact.id, path)
-        hints = observations.drop(draft, page, fact.text)
+        hints += observations.drop(draft, page, fact.text)
         outcome, summary = "removed", f"Forget the fact {fact.id} about {page.name}"
     elif hard:
         hints = observations.drop(draft, page, None)
@@ -50,11 +50,15 @@ def forget(draft: Draft, reference: str, fact_id: str | None, hard: bool, agent:
     return Forgotten(path=path, outcome=outcome, commit=draft.commit(summary, agent, body=body), hints=hints)
 
 
-def _drop_fact(draft: Draft, page: Page, fact: Entry) -> None:
-    """With its duplicates and any conflicting version, or recall would still find it."""
+def _drop_fact(draft: Draft, page: Page, fact: Entry) -> list[str]:
+    """With its duplicates and any conflicting version, or recall would still find it. Names what else goes."""
     page = without_rivals(page, fact.id)
     same = identity(draft.workspace, fact.text, fact.project)
-    spans = [
-        found.span for found in facts.facts_of(page) if identity(draft.workspace, found.text, found.project) == same
+    dropped = [
+        found
+        for found in facts.facts_of(page)
+        if found.id == fact.id or identity(draft.workspace, found.text, found.project) == same
     ]
-    draft.put(page.path, entries.without(page.text, spans))
+    draft.put(page.path, entries.without(page.text, [found.span for found in dropped]))
+    added = entries.one_line(" ".join(found.remark + page.text[found.lead.end : found.span.end] for found in dropped))
+    return [f"Removed with it: {draft.workspace.shown(added)}"] if added else []

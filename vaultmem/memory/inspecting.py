@@ -72,7 +72,7 @@ def _statements(workspace: Workspace, page: Page, found: Iterable[Entry]) -> lis
         Statement(
             id=entry.id or page.frontmatter.text("id"),
             path=page.path,
-            text=workspace.shown(entry.text),
+            text=workspace.shown(entry.words),
             confidence=facts.level(entry.fields.get("confidence")),
             project=workspace.current_key(entry.project or page.frontmatter.text("project")),
             source=entry.fields.get("from", ""),

@@ -34,6 +34,6 @@ def repoint(draft: Draft, entity: Page, new_path: str) -> None:
         text = page.text
         for seen in reversed(list(entries.in_section(page, facts.OBSERVATIONS))):
             if names.loose(seen.about) in known:
-                line = entries.render(seen.text, {**seen.fields, "about": f"[[{names.name_of(new_path)}]]"}, seen.id)
-                text = text[: seen.lead.start] + line + text[seen.lead.end :]
+                fields = {**seen.fields, "about": f"[[{names.name_of(new_path)}]]"}
+                text = entries.rewrite(text, seen, seen.text, fields)
         draft.put(page.path, text)

@@ -46,9 +46,13 @@ def likeness(one: str, other: str) -> float:
 
 
 def find_fact(page: Page, fact_id: str) -> Entry:
-    known = facts.facts_of(page)
+    known, wanted = facts.facts_of(page), fact_id.strip().removeprefix("^")
     for fact in known:
-        if fact.id == fact_id.strip().removeprefix("^"):
+        if fact.id == wanted:
+            return fact
+    # An older vaultmem does not see an id that words follow, and hands out a hash of the whole line.
+    for fact, line in zip(known, entries.in_section(page, facts.HEADING), strict=True):
+        if not line.id and facts.id_for(line.text, line.project) == wanted:
             return fact
     raise NotFoundError(f"{page.path} has no fact {fact_id[:40]!r}. `inspect` lists its facts with their ids.")
 
@@ -62,7 +66,9 @@ def already_known(draft: Draft, memory: Candidate) -> Stored | None:
         wanted = identity(workspace, written.text if written else memory.text, memory.project)
         for fact in facts.facts_of(page):
             # A general fact holds in this project too.
-            if identity(workspace, fact.text, fact.project or memory.project) == wanted:
+            if wanted in (
+                identity(workspace, text, fact.project or memory.project) for text in (fact.text, fact.words)
+            ):
                 differs = memory.confidence not in (None, facts.level(fact.fields.get("confidence")))
                 hints = ["Its confidence is unchanged; `replaces` sets it."] * differs
                 return Stored(outcome="known", path=path, id=fact.id, hints=hints)
@@ -81,7 +87,7 @@ def store(draft: Draft, memory: Candidate) -> Stored:
     commit = draft.commit(f"Remember {memory.entity}: {memory.text}", memory.agent, memory.episode or None)
     near = sorted(((likeness(fact.text, memory.text), fact) for fact in others), key=lambda pair: -pair[0])
     hints += [
-        f"Similar: {draft.workspace.shown(fact.text)[:200]} ^{fact.id}. "
+        f"Similar: {draft.workspace.shown(fact.words)[:200]} ^{fact.id}. "
         "If that is outdated, `forget` it; `replaces` does both in one call."
         for score, fact in near[:_MOST_SIMILAR]
         if score >= matching.SIMILAR
@@ -130,13 +136,19 @@ def _correct(draft: Draft, memory: Candidate) -> Stored:
         ),
         None,
     )
-    if twin and old.lead == old.span:
+    if twin and old.lead == old.span and not old.remark:
         draft.put(path, entries.without(page.text, [old.span]))
     else:
         fields = {"confidence": "", **old.fields}
         fields["confidence"] = facts.spelled(memory.confidence) or fields["confidence"]
-        line, twin = entries.render(memory.text, fields, old.id), None
-        draft.put(path, page.text[: old.lead.start] + line + page.text[old.lead.end :])
+        twin = None
+        draft.put(path, entries.rewrite(page.text, old, memory.text, fields))
+    # The id is a hash of the first text. Any other text may hold words that a person added.
+    is_as_stored = facts.is_ours(page, old) and old.id == facts.id_for(old.text, old.project)
+    if not is_as_stored and facts.normal(old.text) not in facts.normal(memory.text):
+        hints.append(f"It said: {workspace.shown(old.text)}")
+    if old.remark:
+        hints.append(f"Kept after its id: {workspace.shown(entries.one_line(old.remark))}")
     commit = draft.commit(f"Correct {memory.entity}: {memory.text}", memory.agent, memory.episode or None)
     hints += [f"{path} is retired, so recall leaves it out."] * page.retired
     return Stored(

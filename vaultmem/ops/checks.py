@@ -1,26 +1,39 @@
 """`lint` looks at the pages; `doctor` at everything else, and at pages that cannot be read properly."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from vaultmem import config, disk
 from vaultmem.git.worktree import ignore_matcher
+from vaultmem.index.database import FAULTY
 from vaultmem.ops import lookup
 from vaultmem.ops.repository_checks import repository_problems
+from vaultmem.ops.skipped import left_out
 from vaultmem.ops.workspace import Workspace
-from vaultmem.page import names, secrets
-from vaultmem.page.encoding import decode
+from vaultmem.page import copies, faults, names, secrets
+from vaultmem.page.encoding import Source, decode, is_utf8
 from vaultmem.page.model import Page
 from vaultmem.page.resolution import resolve
+from vaultmem.replies import listed
 from vaultmem.results import CheckResult, Problem
+
+MARKERS = (
+    "conflict markers from git or another tool. Edit the page, or run `vaultmem resolve`: "
+    "--keep text keeps the first side, and --keep callout the second"
+)
 
 
 def lint(workspace: Workspace) -> CheckResult:
     workspace.index.check_disk(scan=True)
     ignored = ignore_matcher(workspace.settings().ignore)
     files = workspace.catalog.files()
-    problems = [*broken_links(workspace, files), *unreadable(workspace), *bad_names(files)]
+    problems = [
+        *broken_links(workspace, files),
+        *page_faults(workspace),
+        *bad_names(files),
+        *_conflicts(workspace, files),
+    ]
     problems = [problem for problem in problems if not ignored(problem.path)]
     return CheckResult(problems=sorted(problems, key=lambda problem: (problem.path, problem.line)))
 
@@ -45,16 +58,52 @@ def broken_links(
                 yield Problem(path=path, line=page.line_of(link.span.start), kind="broken-link", message=message)
 
 
-def unreadable(workspace: Workspace) -> Iterator[Problem]:
+def page_faults(workspace: Workspace, *, remarks: bool = False) -> Iterator[Problem]:
+    """With `remarks`, also what may well be meant: another encoding, or a status of the user's own."""
+    statuses = defaultdict(list)
     for path, problem, skipped in workspace.catalog.problems():
-        line = int(found[1]) if (found := re.match(r"frontmatter, line (\d+): ", problem)) else 0
-        message = f"bad frontmatter: {problem[found.end() :]}" if found else problem
-        yield Problem(
-            path=path,
-            line=line,
-            kind="skipped" if skipped else "frontmatter",
-            message=message + "; it is not indexed" * skipped,
-        )
+        ending = "; it is not indexed" if skipped else ""
+        if problem != FAULTY:
+            yield Problem(path=path, line=0, kind="skipped", message=problem + ending)
+            continue
+        data = lookup.load(workspace, path)
+        source = decode(data)
+        if remarks and (doubt := _encoding_doubt(source, data)):
+            yield Problem(path=path, line=0, kind="encoding", message=doubt)
+        for line, kind, message in faults.faults_of(Page(path, source.text)):
+            found = Problem(
+                path=path, line=line, kind="skipped" if skipped else kind, message=secrets.masked(message) + ending
+            )
+            if kind == "status":
+                statuses[message].append(found)
+            else:
+                yield found
+    for first, *others in statuses.values() if remarks else ():
+        also = f". Likewise {listed([other.path for other in others], 5)}" if others else ""
+        yield replace(first, message=first.message + also)
+
+
+def _encoding_doubt(source: Source, data: bytes) -> str:
+    """Empty for UTF-8, and for an intact file whose byte-order mark names its encoding."""
+    if source.codec == "utf-8":
+        strays = "some of its bytes are not UTF-8, and are read as cp1252. Check that text, and save it as UTF-8"
+        return "" if is_utf8(data) else strays
+    if not source.bom:
+        return f"it is not UTF-8, and is read as {source.codec}, which is a guess. Save it as UTF-8"
+    if source.raw is None or (data.endswith(b"\n") and not source.text.endswith("\n")):
+        return f"it is damaged {source.codec.upper()}, as when a shell adds UTF-8 to it. Check its end, and save it as UTF-8"
+    return ""
+
+
+def _conflicts(workspace: Workspace, files: list[str]) -> Iterator[Problem]:
+    """Those that other tools left. `conflicts` lists vaultmem's own too."""
+    for path in filter(copies.is_from_another_tool, files):
+        message = f"a conflicted copy of {copies.original_of(path)}; keep one version with `vaultmem resolve`"
+        yield Problem(path=path, line=0, kind="conflict", message=message)
+    for path in workspace.catalog.with_conflicts():
+        page = Page(path, decode(lookup.load(workspace, path)).text)
+        for conflict in page.markers:
+            yield Problem(path=path, line=page.line_of(conflict.span.start), kind="conflict", message=MARKERS)
 
 
 def bad_names(files: list[str]) -> Iterator[Problem]:
@@ -76,14 +125,5 @@ def doctor(workspace: Workspace) -> CheckResult:
     workspace.index.fulltext.searchers()
     warnings = [Problem(path=config.VAULT_CONFIG, line=0, kind="config", message=text) for text in workspace.warnings()]
     warnings += [Problem(path="semantic", line=0, kind="config", message=text) for text in workspace.aids.faults()]
-    return CheckResult(
-        problems=[*warnings, *repository_problems(workspace), *unreadable(workspace), *_unseen(workspace)]
-    )
-
-
-def _unseen(workspace: Workspace) -> Iterator[Problem]:
-    for path, _ in workspace.worktree.folder.walk(lambda folder: not names.is_hidden(folder)):
-        if names.is_page(path) and disk.printable(path) != path:
-            yield Problem(
-                path=disk.printable(path), line=0, kind="skipped", message="its name is not UTF-8; it is not indexed"
-            )
+    pages = [*page_faults(workspace, remarks=True), *left_out(workspace)]
+    return CheckResult(problems=[*warnings, *repository_problems(workspace), *pages])

@@ -1,4 +1,4 @@
-"""`conflicts` and `resolve`: open callouts, and conflicted copies of files that are not pages."""
+"""`conflicts` and `resolve`: open callouts, other tools' conflict markers, and conflicted copies of files."""
 
 from typing import get_args
 
@@ -9,11 +9,12 @@ from vaultmem.git.objects import BLOB
 from vaultmem.ops import lookup, refusals
 from vaultmem.ops.log import described
 from vaultmem.ops.workspace import Workspace
-from vaultmem.page import callouts
+from vaultmem.page import callouts, copies, markers
+from vaultmem.page.copies import original_of
 from vaultmem.page.encoding import decode, rev_of
+from vaultmem.page.markers import Markers
 from vaultmem.page.model import Page
 from vaultmem.results import Commit, Conflict, ConflictsResult, WriteResult
-from vaultmem.sync.files import original_of
 
 _SEARCHED_REVISIONS = 200
 
@@ -25,7 +26,13 @@ def conflicted_paths(workspace: Workspace) -> list[str]:
 def _copies(workspace: Workspace) -> list[str]:
     folder = workspace.worktree.folder
     settings = [f"{name}/{file}" for name in (".vaultmem", ".obsidian") for file in folder.names_in(name)]
-    return [path for path in workspace.catalog.paths_containing("(Conflicted copy ") + settings if original_of(path)]
+    return [path for path in workspace.catalog.paths_containing(copies.IN_EVERY_NAME) + settings if original_of(path)]
+
+
+def _open_in(page: Page) -> list[callouts.Callout | Markers]:
+    """In the order in which they are numbered."""
+    found: list[callouts.Callout | Markers] = [*page.conflicts, *page.markers]
+    return sorted(found, key=lambda conflict: conflict.span)
 
 
 def conflicts(workspace: Workspace) -> ConflictsResult:
@@ -34,7 +41,10 @@ def conflicts(workspace: Workspace) -> ConflictsResult:
     found = []
     for path in workspace.catalog.with_conflicts():
         page = Page(path, decode(lookup.load(workspace, path)).text)
-        for number, callout in enumerate(page.conflicts, 1):
+        for number, callout in enumerate(_open_in(page), 1):
+            if isinstance(callout, Markers):
+                found.append(_marked(workspace, page, number, callout))
+                continue
             span = callout.standing(page.text)
             text = page.text[span.start : span.end] if span else ""
             text_by, other_by = _authors(workspace, path, text, callout)
@@ -55,6 +65,20 @@ def conflicts(workspace: Workspace) -> ConflictsResult:
             Conflict(path=path, number=1, line=0, text=original_of(path) or "", other=path, text_by=None, other_by=None)
         )
     return ConflictsResult(conflicts=found)
+
+
+def _marked(workspace: Workspace, page: Page, number: int, conflict: Markers) -> Conflict:
+    shown = workspace.shown(page.text)
+    text, other = (shown[start:end].rstrip("\n") for start, end in conflict.sides or (conflict.span, conflict.span))
+    return Conflict(
+        path=page.path,
+        number=number,
+        line=page.line_of(conflict.span.start),
+        text=text,
+        other=other if conflict.sides else "(the markers are not clear; edit the page)",
+        text_by=None,
+        other_by=None,
+    )
 
 
 def _authors(
@@ -90,17 +114,29 @@ def resolve(workspace: Workspace, reference: str, keep: callouts.Keep, number: i
 
     def plan() -> tuple[str, dict[str, tuple[bytes | None, bytes | None]]]:
         workspace.index.check_disk()
-        if copy := next((path for path in _copies(workspace) if reference in (path, original_of(path))), None):
+        if copy := _copy_meant(workspace, reference):
             return _settle_copy(workspace, copy, keep)
         path = lookup.require_page(workspace, reference)
         before = lookup.load(workspace, path)
         source = decode(before)
-        callout = _chosen(Page(path, source.text), number)
-        if callout.kind == "page" and keep == "callout":
+        page = Page(path, source.text)
+        if not _open_in(page) and (copy := _copy_meant(workspace, path)):
+            return _settle_copy(workspace, copy, keep)
+        conflict = _chosen(page, number)
+        if isinstance(conflict, Markers):
+            settled = Page(path, markers.settle(page.text, conflict, keep))
+            if (
+                keep == "both"
+                and conflict.span.start < settled.frontmatter.end
+                and "twice" in settled.frontmatter.problem
+            ):
+                raise InvalidInputError("Both sides set the same frontmatter key. Keep one, or edit the page.")
+        elif conflict.kind == "page" and keep == "callout":
             return path, {path: (before, None)}
-        text = callouts.settle(source.text, callout, keep)
-        refusals.check_page(workspace, Page(path, text), Page(path, source.text))
-        return path, {path: (before, source.encode(text))}
+        else:
+            settled = Page(path, callouts.settle(page.text, conflict, keep))
+            refusals.check_page(workspace, settled, page)
+        return path, {path: (before, source.encode(settled.text))}
 
     def work() -> WriteResult:
         path, contents = workspace.index.mending(plan)
@@ -112,8 +148,14 @@ def resolve(workspace: Workspace, reference: str, keep: callouts.Keep, number: i
     return workspace.writer.run(work)
 
 
-def _chosen(page: Page, number: int | None) -> callouts.Callout:
-    total = len(page.conflicts)
+def _copy_meant(workspace: Workspace, path: str) -> str | None:
+    """The copy at that path, or a copy of the file there."""
+    return next((copy for copy in _copies(workspace) if path in (copy, original_of(copy))), None)
+
+
+def _chosen(page: Page, number: int | None) -> callouts.Callout | Markers:
+    found = _open_in(page)
+    total = len(found)
     if not total:
         raise NotFoundError(f"{page.path} has no open conflict. `conflicts` lists the pages that do.")
     if number is None and total > 1:
@@ -122,7 +164,7 @@ def _chosen(page: Page, number: int | None) -> callouts.Callout:
         )
     if number is not None and not 1 <= number <= total:
         raise NotFoundError(f"{page.path} has no conflict {number}. Choose from 1 to {total}.")
-    return page.conflicts[(number or 1) - 1]
+    return found[(number or 1) - 1]
 
 
 def _settle_copy(
@@ -134,5 +176,5 @@ def _settle_copy(
         return original, {copy: (data, None)}
     if keep == "callout" and (present is not None or not workspace.worktree.folder.lstat(original)):
         return original, {copy: (data, None), original: (present, data)}
-    kept = copy.replace("(Conflicted copy ", "(copy ")
+    kept = copies.settled_name(copy)
     return kept, {copy: (data, None), kept: (workspace.worktree.read(kept), data)}

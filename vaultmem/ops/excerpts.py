@@ -10,6 +10,7 @@ from vaultmem.index.ranking import Hit
 from vaultmem.ops.hits import Reader, date_of
 from vaultmem.ops.relevance import Judged
 from vaultmem.ops.unreviewed import Accepted
+from vaultmem.page import copies, markers
 from vaultmem.page.markdown import Span
 
 _MOST_RELATED = 5
@@ -57,7 +58,10 @@ def _chosen(reader: Reader, accepted: Accepted, judged: list[Judged], room: int)
         if excerpts and tokens.roughly(reader.text(hit)) > 1.3 * room:
             continue
         spans = _with_conflicts(reader, path, Span(chunk.start, chunk.end))
-        new = _Excerpt(hit, {hit.number}, spans, project, conflict=len(spans) > 1)
+        marked = _markers_at(reader, path, spans[0])
+        conflict = len(spans) > 1 or bool(marked) or bool(copies.original_of(path))
+        spans += [span for span in marked if tokens.roughly(text[span.start : span.end]) <= room // 2]
+        new = _Excerpt(hit, {hit.number}, spans, project, conflict)
         if accepted.applies:
             new.unreviewed = accepted.lacks(
                 reader.page(path), [_whole_lines(text, span) for span in spans], chunk.section
@@ -66,7 +70,7 @@ def _chosen(reader: Reader, accepted: Accepted, judged: list[Judged], room: int)
         host = next((old for old in kin if _adjoins(old, new)), None)
         heading = _heading_cost(reader, new, kin, host)
         cost = heading + sum(tokens.count(text[start:end]) for start, end in spans)
-        if cost > room and not excerpts and not new.conflict:  # the best passage is cut rather than left out
+        if cost > room and not excerpts and len(spans) == 1:  # the best passage is cut rather than left out
             start = tokens.cut(reader.text(hit), room - heading - 2)
             new.spans, cost = [Span(chunk.start, chunk.start + len(start))], room if start else cost
         if cost > room:
@@ -99,6 +103,12 @@ def _with_conflicts(reader: Reader, path: str, span: Span) -> list[Span]:
         if callout.kind == "page" or span.overlaps(callout.span) or span.overlaps(standing):
             spans += [callout.span] if callout.kind == "page" else [standing, callout.span]
     return spans
+
+
+def _markers_at(reader: Reader, path: str, span: Span) -> list[Span]:
+    """The conflicts from another tool that the passage is part of, each with both sides."""
+    found = reader.page(path).markers if markers.may_have(reader.texts[path]) else []
+    return [conflict.span for conflict in found if conflict.span.overlaps(span)]
 
 
 def _whole_lines(text: str, span: Span) -> str:

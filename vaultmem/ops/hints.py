@@ -3,7 +3,7 @@
 from vaultmem.errors import InvalidInputError
 from vaultmem.index import analysis, ranking
 from vaultmem.ops.workspace import Workspace
-from vaultmem.page import cards, limits, names
+from vaultmem.page import cards, faults, limits, names, secrets
 from vaultmem.page.encoding import text_of
 from vaultmem.page.model import Page
 from vaultmem.replies import listed
@@ -21,6 +21,14 @@ def hints_for(workspace: Workspace, page: Page) -> list[str]:
     if missing:
         shown = [_with_remedy(workspace, target) for target in missing[:_SHOWN]] + missing[_SHOWN:]
         hints.append(f"Links to missing pages: {listed(shown, _SHOWN)}.")
+    hints += [
+        secrets.masked(f"Line {fault.line}: {fault.message}.")
+        for fault in faults.faults_of(page)
+        if fault.kind != "status"
+    ][:_SHOWN]
+    if page.markers:
+        line = page.line_of(page.markers[0].span.start)
+        hints.append(f"Line {line} has conflict markers. Keep the right text, and remove them.")
     if not page.type:
         hints.append("No type: set one in the frontmatter, such as topic, decision or runbook.")
     if page.frontmatter.find("trigger_phrases"):

@@ -9,7 +9,7 @@ from vaultmem.git.guard import Alarm
 from vaultmem.git.worktree import ignore_matcher
 from vaultmem.ops import checks, snapshots
 from vaultmem.ops.workspace import Workspace
-from vaultmem.page import names
+from vaultmem.page import copies, faults, names
 from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
 from vaultmem.page.resolution import resolve
@@ -71,7 +71,7 @@ class _Changes:
     def conflicts(self) -> Iterator[Problem]:
         for path, data in self._written.items():
             shown = self._workspace.printable(path)
-            if files.original_of(path) and path not in self._old_files:
+            if copies.original_of(path) and path not in self._old_files:
                 yield Problem(path=shown, line=0, kind="conflict", message="a conflicted copy; keep one version")
             if files.is_mergeable_page(path, data):
                 page, old = Page(path, decode(data).text), self._old_page(path)
@@ -81,6 +81,18 @@ class _Changes:
                     if known[text] < 0:
                         line = page.line_of(callout.span.start)
                         yield Problem(path=shown, line=line, kind="conflict", message="an open conflict; resolve it")
+                old_markers = {old.text[slice(*conflict.span)] for conflict in old.markers}
+                for conflict in page.markers:
+                    if page.text[slice(*conflict.span)] not in old_markers:
+                        line = page.line_of(conflict.span.start)
+                        yield Problem(path=shown, line=line, kind="conflict", message=checks.MARKERS)
+
+    def _had(self, problem: Problem) -> bool:
+        """Whether the page had this fault before. Broken YAML counts as one fault, whatever its cause."""
+        old = self._old_page(problem.path)
+        if old.frontmatter.problem and problem.kind in ("frontmatter", "skipped"):
+            return True
+        return any(fault.message == problem.message for fault in faults.faults_of(old))
 
     def page_faults(self) -> Iterator[Problem]:
         """A link also counts if the page that it meant was removed."""
@@ -101,8 +113,8 @@ class _Changes:
             *checks.broken_links(self._workspace, paths, is_news),
             *(
                 problem
-                for problem in checks.unreadable(self._workspace)
-                if problem.path in self._written and not self._old_page(problem.path).frontmatter.problem
+                for problem in checks.page_faults(self._workspace)
+                if problem.path in self._written and not self._had(problem)
             ),
             *(problem for problem in checks.bad_names(paths) if problem.path in self._written.keys() - self._old_files),
         ]

@@ -73,6 +73,10 @@ def search(workspace: Workspace, query: str | None, page_type: str | None, tag: 
 def _snippet(body: str, terms: Collection[str]) -> str:
     """The stretch that holds the most of the query, else the opening."""
     body = body.partition("\n")[2].lstrip() or body if body.startswith("# ") else body
+    if ";base64," in body:
+        from vaultmem.page.links import DATA_URI  # loads the Markdown parser
+
+        body = DATA_URI.sub("", body)
     best = _densest(body, terms)
     start = max(min(best - _LEAD_CHARACTERS, len(body) - _SNIPPET_CHARACTERS), 0)
     if start and (space := body.find(" ", start, best)) >= 0:

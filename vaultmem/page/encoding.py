@@ -28,6 +28,11 @@ def rev_of(data: bytes) -> str:
     return blob_id(data)[:REV_LENGTH]
 
 
+def is_utf8(data: bytes) -> bool:
+    """Strictly, without one stray byte."""
+    return data.isascii() or data.decode(errors="replace").encode() == data
+
+
 def split_lines(text: str) -> list[str]:
     """Lines with their ends. Unlike `str.splitlines`, a form feed or U+2028 ends no line."""
     return _LINE.findall(text)

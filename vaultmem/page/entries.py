@@ -5,23 +5,34 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
+from vaultmem.page.sections import Section, title_key
 from vaultmem.patterns import lazy
 
 KEYS = ("confidence", "project", "about", "from", "by")
+OWN_ID = "f[0-9a-f]{7}"
 
 _CODE = r"(?P<code>(?<![`\\])(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`))"
-_KEY = rf"(?i:{'|'.join(KEYS)}) ?::"
+_SPACE = r"[^\S\n]"  # a no-break space too
+_KEY = rf"{_SPACE}*(?i:{'|'.join(KEYS)}){_SPACE}*::"
 _FIELD = lazy(rf"{_CODE}|[ \t]*(?<!\\)\[(?P<key>{_KEY})(?P<value>(?:\[\[[^\[\]]*\]\]|[^\[\]])*)\]")
 _ID = lazy(r"[ \t]+\^([A-Za-z0-9-]+)[ \t]*\Z")
+# One of ours anywhere but in code or a link, or anyone's at the end.
+_INNER_ID = lazy(rf"{_CODE}|(?<![#\[\\])\^(?P<id>{OWN_ID}(?![\w-])|(?<=\s\^)[A-Za-z0-9-]+(?=\s*\Z))")
+_BULLET = r"(?:[-*+]|\d{1,9}[.)])"
+_INDENT = rf"(?: (?=\S))?(?P<indent>{_SPACE}*)"  # one space is no indent
+_MARKER = lazy(rf"^{_INDENT}{_BULLET}{_SPACE}+(?=\S)", re.M)
 _ITEM = lazy(
-    r"^ ?(?:[-*+]|\d{1,9}[.)])[ \t]+(?P<lead>\S.*(?:\n(?![ \t]*(?:[-*+>]|\d{1,9}[.)]) )[ \t]+\S.*)*)"
-    r"(?:(?:\n[ \t]*(?=\n))*\n(?:  |\t).*\S.*)*",
+    rf"^{_INDENT}{_BULLET}{_SPACE}+(?P<lead>\S.*(?:\n(?!{_SPACE}*(?:>|{_BULLET}){_SPACE})[ \t]+\S.*)*)"
+    r"(?:(?:\n[ \t]*(?=\n))*\n(?:(?P=indent)(?:  |\t)).*\S.*)*",
     re.M,
 )
+_SIGN_OF_FACT = lazy(rf"(?<![#\[\\])\^{OWN_ID}\b|\S{_SPACE}*\[{_SPACE}*(?i:confidence){_SPACE}*::")
+# A line that stands for a heading: bold, with hashes but no space, or ending in a colon.
+_LABEL = lazy(rf"^(?!{_BULLET}\s)(?:(?:\*\*|__).+(?:\*\*|__):?|#{{2,6}}.+|\S.*[:：]){_SPACE}*$", re.M)
 # What would open a block, a comment or a field, or be taken for the id.
 _HAZARD = (
     rf"\[(?={_KEY})|<(?=!--|(?i:script|style|pre|textarea)\b)|%(?=\\?%)|\$(?=\\?\$)|\[(?=\\?\[(?![^\[\]]+\]\]))"
@@ -39,6 +50,12 @@ class Entry:
     id: str  # empty if the line has none
     lead: Span  # its own lines, without the last line end
     span: Span  # with whatever is indented under it
+    remark: str = ""  # what a person typed after a fact's id, as it stands
+
+    @property
+    def words(self) -> str:
+        """The text with the remark, for showing."""
+        return one_line(f"{self.text} {self.remark}")
 
     @property
     def project(self) -> str:
@@ -70,43 +87,108 @@ def _value(value: str) -> str:
     return value if re.fullmatch(r"\[\[[^\[\]]+\]\]", value) else value.translate(str.maketrans("[]`", "()'"))
 
 
-def parse(item: str, start: int = 0) -> Entry | None:
-    match = _ITEM.match(item, start)
-    return _entry(match) if match else None
+def rewrite(text: str, entry: Entry, words: str, fields: Mapping[str, str]) -> str:
+    """The page's text with new words and fields in the entry. Its indent, marker, id and remark stay."""
+    marker = _MARKER.match(text, entry.lead.start)
+    line = render(words, fields, entry.id, marker=marker[0] if marker else "- ")
+    gap = " " if entry.remark[:1].strip() else ""
+    return text[: entry.lead.start] + line + gap + entry.remark + text[entry.lead.end :]
+
+
+def parse(text: str, start: int | None = None) -> Entry | None:
+    """The top-level item that `text` is, or the item of any depth whose line begins at `start`."""
+    match = _ITEM.match(text, start or 0)
+    return _entry(match) if match and (start is not None or not match["indent"]) else None
 
 
 def _entry(match: re.Match[str]) -> Entry:
-    fields = {}
-
-    def taken(field: re.Match[str]) -> str:
-        if field["key"]:
-            fields[field["key"].rstrip(": ").lower()] = field["value"].strip()
-        return field["code"] or ""
-
     text = one_line(match["lead"])
     if block_id := _ID.search(text):
         text = text[: block_id.start()]
-    text = _ESCAPED.sub(lambda found: found["code"] or found["number"] or "", _FIELD.sub(taken, text).strip())
-    return Entry(
-        text, fields, block_id[1] if block_id else "", Span(match.start(), match.end("lead")), Span(*match.span())
-    )
+    fields = {
+        found["key"].strip(": ").lower(): found["value"].strip() for found in _FIELD.finditer(text) if found["key"]
+    }
+    lead = Span(match.start(), match.end("lead"))
+    return Entry(_unescaped(_without_fields(text)), fields, block_id[1] if block_id else "", lead, Span(*match.span()))
+
+
+def _without_fields(text: str) -> str:
+    return _FIELD.sub(lambda field: field["code"] or "", text)
+
+
+def _unescaped(text: str) -> str:
+    return _ESCAPED.sub(lambda found: found["code"] or found["number"] or "", text.strip())
+
+
+def with_inner_id(text: str, entry: Entry) -> Entry:
+    """The entry with the id that fields or words follow, if it has one. `text` is the page's."""
+    lead = _without_fields(_MARKER.sub("", text[entry.lead.start : entry.lead.end], count=1))
+    found = next((found for found in _INNER_ID.finditer(lead) if found["id"]), None)
+    if not found or not (words := _unescaped(one_line(lead[: found.start()]))):
+        return entry
+    remark = lead[found.end() :]
+    return replace(entry, text=words, id=found["id"], remark=remark if remark.strip() else "")
+
+
+def sections_titled(page: Page, title: str) -> list[Section]:
+    return [section for section in page.sections if title_key(section.trail[-1]) == title.casefold()]
 
 
 def in_section(page: Page, title: str | None) -> Iterator[Entry]:
-    """The top-level items under every heading of that title, or in the whole body."""
-    areas = [
-        Span(section.start, section.end)
-        for section in page.sections
-        if title and section.trail[-1].casefold().rstrip(":") == title.casefold()
-    ]
-    areas = areas if title else [Span(page.frontmatter.body_start, len(page.text))]
+    """The items under every heading of that title, or in the whole body. Of nested ones, only facts count."""
+    areas = _areas(page, title) if title else [Span(page.frontmatter.body_start, len(page.text))]
     for block in page.structure.blocks if areas else ():
-        if any(map(block.overlaps, areas)) and _is_list(page, block):
-            yield from map(_entry, _ITEM.finditer(page.text, page.text.rfind("\n", 0, block.start) + 1, block.end))
+        overlapping = [area for area in areas if block.overlaps(area)]
+        if overlapping and (_is_list(page, block) or (title and _is_loosely_typed_list(page, block))):
+            start = max(page.text.rfind("\n", 0, block.start) + 1, min(area.start for area in overlapping))
+            yield from _items(page, Span(start, min(block.end, max(area.end for area in overlapping))))
+
+
+def _areas(page: Page, title: str) -> list[Span]:
+    """The sections of that title, and what follows a line such as `**Facts**`."""
+    areas = [Span(section.start, section.end) for section in sections_titled(page, title)]
+    if title.casefold() not in page.text.casefold():
+        return areas
+    for block in page.structure.blocks:
+        label = _LABEL.match(page.text, block.start)
+        if label and title_key(label[0].strip().strip("#")) == title.casefold() and not any(map(block.overlaps, areas)):
+            end = next((found.start for found in page.sections if found.start > block.start), len(page.text))
+            following = _LABEL.search(page.text, label.end(), end)
+            areas.append(Span(block.start, following.start() if following else end))
+    return areas
 
 
 def _is_list(page: Page, block: Span) -> bool:
-    return bool(re.match(r" ?(?:[-*+]|\d{1,9}[.)])\s", page.text[block.start : block.start + 12]))
+    return bool(re.match(rf" {{0,3}}{_BULLET}\s", page.text[block.start : block.start + 14]))
+
+
+def _is_loosely_typed_list(page: Page, block: Span) -> bool:
+    """Markdown takes a list with a deep indent for code, and one with no-break spaces for a paragraph."""
+    if block in page.structure.indented_code:
+        return bool(_MARKER.match(page.text, page.text.rfind("\n", 0, block.start) + 1))
+    return block not in page.structure.fences and block not in page.structure.html_blocks
+
+
+def _items(page: Page, area: Span) -> Iterator[Entry]:
+    text, starts = page.text, []
+    nested_from = None  # the indent at which an item is under the last top-level one
+    for marker in _MARKER.finditer(text, area.start, area.end):
+        indent = len(marker["indent"].expandtabs(4))
+        if nested_from is None or indent < nested_from:
+            nested_from = indent + 2
+            starts.append(marker.start())
+        elif _is_nested_fact(page, marker):
+            starts.append(marker.start())
+    for start, end in zip(starts, [*starts[1:], area.end], strict=False):
+        if match := _ITEM.match(text, start, end):
+            yield _entry(match)
+
+
+def _is_nested_fact(page: Page, marker: re.Match[str]) -> bool:
+    """Without an id or a confidence of its own, a nested item is a detail of the one above."""
+    line_end = page.text.find("\n", marker.end())
+    line = Span(marker.end(), len(page.text) if line_end < 0 else line_end)
+    return bool(_SIGN_OF_FACT.search(page.text, *line)) and not any(map(line.overlaps, page.structure.fences))
 
 
 def without(text: str, spans: list[Span]) -> str:
@@ -120,4 +202,6 @@ def searchable(text: str) -> str:
     """Without the fields that would match a query for "project" or "confidence" on every line."""
     if "::" not in text:
         return text
-    return _FIELD.sub(lambda field: field["code"] or (f" {field['value']}" if "about" in field["key"] else ""), text)
+    return _FIELD.sub(
+        lambda field: field["code"] or (f" {field['value']}" if "about" in field["key"].lower() else ""), text
+    )

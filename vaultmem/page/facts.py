@@ -15,7 +15,7 @@ from vaultmem.patterns import lazy
 
 HEADING, OBSERVATIONS = "Facts", "Observations"
 LEVELS = {"low": 0.3, "medium": 0.6, "high": 0.85, "verified": 1.0}
-OWN_ID = lazy(r"f[0-9a-f]{7}")
+OWN_ID = lazy(entries.OWN_ID)
 
 
 def normal(text: str) -> str:
@@ -35,13 +35,20 @@ def facts_of(page: Page) -> list[Entry]:
     taken = {fact.id for fact in found}
     for number, fact in enumerate(found):
         if not fact.id:
-            found[number] = replace(fact, id=id_for(fact.text, fact.project, taken))
+            marked = entries.with_inner_id(page.text, fact)
+            # An id that another fact has is a mention of that fact.
+            is_own = marked.id and marked.id not in taken
+            found[number] = marked if is_own else replace(fact, id=id_for(fact.text, fact.project, taken))
             taken.add(found[number].id)
     return found
 
 
 def is_ours(page: Page, fact: Entry) -> bool:
-    return bool(OWN_ID.fullmatch(fact.id)) and page.text[: fact.lead.end].rstrip().endswith(f" ^{fact.id}")
+    return (
+        bool(OWN_ID.fullmatch(fact.id))
+        and not fact.remark
+        and page.text[: fact.lead.end].rstrip().endswith(f" ^{fact.id}")
+    )
 
 
 def line(text: str, confidence: float | None, project: str, fact_id: str) -> str:
@@ -55,7 +62,8 @@ def spelled(confidence: float | None) -> str:
 def level(value: object) -> float | None:
     """None for anything that is no confidence."""
     text = str(value).strip().casefold().replace(",", ".")
-    number = float(text) if re.fullmatch(r"\d*\.?\d+", text, re.A) else LEVELS.get(text)
+    found = re.fullmatch(r"(\d*\.?\d+)\s*(%?)", unicodedata.normalize("NFKC", text), re.A)
+    number = float(found[1]) / (100 if found[2] else 1) if found else LEVELS.get(text)
     return number if number is not None and number <= 1 else None
 
 

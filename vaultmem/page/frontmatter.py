@@ -16,6 +16,16 @@ _OPENING = lazy(r"\s*?^---[ \t]*\n", re.M)
 _CLOSING = lazy(r"^---[ \t]*(?:\n|\Z)", re.M)
 _KEY_LINE = lazy(r"^[^\s#:\-][^\n:]*:(?:[ \t]|$)", re.M)
 
+_MISTAKES = (
+    (lazy(r" *\t\s*\S"), "it is indented with a tab. Use spaces"),
+    (lazy(r" *[\xa0\u3000]|[\w-]+:[\xa0\u3000]"), "it has a no-break or full-width space. Use a plain one"),
+    (lazy(r"[\w -]+："), "it has a full-width colon. Use `key: value`"),
+    (lazy(r"[\w-]+:(?!//)\S"), "a space is missing after the colon"),
+    (lazy(r"[\w-]+ *="), "it has an equals sign. Use `key: value`"),
+    (lazy(r"[\w-]+: +(?:[“„‘].*: |[\"'].*[”’]\s*$)"), "it has curly quotes. Use straight ones"),
+    (lazy(r"(?:--|-{4,}|[–—][-–—]*|\.\.\.| +---)\s*$"), "the closing fence must be --- alone on a line"),
+)
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -85,7 +95,8 @@ def parse(text: str) -> Frontmatter:
     closing = _CLOSING.search(text, opening.end())
     if not closing:
         unclosed = on_first_line and _KEY_LINE.match(text, opening.end())
-        return Frontmatter(problem="line 1: the opening --- is never closed" if unclosed else "")
+        problem = "line 1: the opening --- is never closed by a line of exactly ---"
+        return Frontmatter(problem=problem if unclosed else "")
     block = _read(text, Frontmatter(opening.end(), closing.start(), closing.end()))
     # After blank lines, a pair of rules is frontmatter only if it plainly says so.
     if on_first_line or any(entry.name in KNOWN_KEYS for entry in block.entries):
@@ -104,12 +115,27 @@ def _read(text: str, block: Frontmatter) -> Frontmatter:
     except YamlError as error:
         if not _KEY_LINE.search(source) and not source.lstrip().startswith(("{", "[")):
             return Frontmatter()  # prose between two horizontal rules
-        line = text.count("\n", 0, error.offset) + 1
         entries = [] if error.past_limit else _salvage(text, block)
-        return replace(block, entries=entries, problem=f"line {line}: {error}", past_limit=error.past_limit)
+        return replace(block, entries=entries, problem=_explained(text, block, error), past_limit=error.past_limit)
     if root is None:
         return block
     return replace(block, entries=_entries(text, root), braces=root if root.style else None)
+
+
+def _explained(text: str, block: Frontmatter, error: YamlError) -> str:
+    """The line and the cause. The parser often stops at the line after a mistake, and does not name it."""
+    line = text.count("\n", 0, error.offset) + 1
+    numbered = enumerate(text[block.start : block.end].split("\n"), text.count("\n", 0, block.start) + 1)
+    suspects = [(number, typed) for number, typed in numbered if number <= line and typed.strip()][-2:]
+    for number, typed in [] if error.past_limit else suspects:
+        if cause := typing_mistake(typed):
+            return f"line {number}: {cause}"
+    return f"line {line}: {error}"
+
+
+def typing_mistake(line: str) -> str:
+    """The common mistake that keeps a line from being YAML, if it has one."""
+    return next((cause for pattern, cause in _MISTAKES if pattern.match(line)), "")
 
 
 def _entries(text: str, root: Node) -> list[Entry]:

@@ -9,6 +9,12 @@ from vaultmem.page.frontmatter import Frontmatter
 from vaultmem.page.markdown import Span, Structure
 from vaultmem.patterns import lazy
 
+# An inline image's data, with the brackets or quotes around it.
+DATA_URI = lazy(
+    r"""[(<"']{0,2}data:[\w/+.;=-]{0,100};base64,[\w+/=%-]{40,}(?:\n[A-Za-z0-9+/=]{60,})*[)>"']{0,2}""", re.A
+)
+
+_UNQUOTED = lazy(r"""(?<!\S)#.*|\[\[(?![\["']|[\d.\s-]*,[\d.,\s-]*\])[^\[\]\n]+\]\]""")
 _WIKI = lazy(r"!?\[\[ *([^\n|#]*?) *(?:#|\\?\||\]\])")
 _DESTINATION = lazy(r"""\]\(\s*(?:<([^>\n]*)>|((?:\\.|[^\s()\\]|\([^\s()]*\))*))(?:\s+["'(].*["')])?\s*\)\Z""", re.S)
 _DEFINITION = lazy(r"^ {0,3}\[[^\]^\n][^\]\n]*\]:[ \t]*(?:<([^>\n]+)>|(\S+))(?=[ \t]*$|[ \t]+[\"'(])", re.M)
@@ -36,17 +42,27 @@ def body_links(text: str, start: int, structure: Structure) -> list[Link]:
 
 
 def frontmatter_links(text: str, block: Frontmatter) -> list[Link]:
-    links = []
+    links, scanned = [], []
     for entry in block.entries:
         for node in entry.node.scalars():
             if "[[" not in node.text and "](" not in node.text:
                 continue
             source = text[node.start : node.end]
+            scanned.append(Span(node.start, node.end))
             for link in body_links(source, 0, markdown.scan(source)):
                 target = link.target.replace("''", "'") if node.style == "'" else link.target
                 span = Span(node.start + link.span.start, node.start + link.span.end)
                 links.append(replace(link, target=target, span=span, yaml_quote=node.style))
-    return links
+    return sorted(links + _unquoted_links(text, block, scanned), key=lambda link: link.span)
+
+
+def _unquoted_links(text: str, block: Frontmatter, scanned: list[Span]) -> list[Link]:
+    """To YAML, `up: [[Page]]` is a list in a list. Comments, and real lists of numbers or quoted text, are skipped."""
+    if block.past_limit or text.find("[[", block.start, block.end) < 0:
+        return []
+    found = _UNQUOTED.finditer(markdown.blank_out(text[: block.end], scanned), block.start)
+    links = (_wiki(text, Span(*match.span())) for match in found if match[0].startswith("["))
+    return [link for link in links if link and link.target]
 
 
 def _wiki(text: str, span: Span) -> Link | None:

@@ -2,8 +2,9 @@
 
 from functools import cached_property
 
-from vaultmem.page import callouts, frontmatter, links, markdown, names
+from vaultmem.page import callouts, frontmatter, links, markdown, markers, names
 from vaultmem.page.markdown import Span
+from vaultmem.page.markers import Markers
 from vaultmem.page.sections import Section, sections_of
 from vaultmem.page.types import RETIRED_STATUSES
 
@@ -19,7 +20,8 @@ class Page:
 
     @cached_property
     def structure(self) -> markdown.Structure:
-        return markdown.scan(self.text, self.frontmatter.body_start)
+        text = markers.masked(self.text, self.markers) if self.markers else self.text
+        return markdown.scan(text, self.frontmatter.body_start)
 
     @cached_property
     def sections(self) -> list[Section]:
@@ -45,6 +47,13 @@ class Page:
     @cached_property
     def conflicts(self) -> list[callouts.Callout]:
         return callouts.find(self.text, self.structure) if "[!" in self.text else []
+
+    @cached_property
+    def markers(self) -> list[Markers]:
+        """The conflicts that another tool left."""
+        if not markers.may_have(self.text):
+            return []
+        return markers.find(self.text, markdown.scan(self.text, self.frontmatter.body_start).fences)
 
     @property
     def name(self) -> str:
