@@ -91,7 +91,7 @@ def _encoding_doubt(source: Source, data: bytes) -> str:
     if not source.bom:
         return f"it is not UTF-8, and is read as {source.codec}, which is a guess. Save it as UTF-8"
     if source.raw is None or (data.endswith(b"\n") and not source.text.endswith("\n")):
-        return f"it is damaged {source.codec.upper()}, as when a shell adds UTF-8 to it. Check its end, and save it as UTF-8"
+        return f"it is damaged {source.codec.upper()}, as when a shell appends UTF-8. Fix its end, and save it as UTF-8"
     return ""
 
 
