@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VAULT ?= $(HOME)/vault
 CLIENTS ?= $(CURDIR)/.venv/clients
-BENCHMARKS ?= quality speed peers scale hooks serving laptops growth
+BENCHMARKS ?= quality speed peers scale hooks serving replays laptops growth
 BIN := $(CURDIR)/.venv/bin
 
 .PHONY: run test e2e bench docs

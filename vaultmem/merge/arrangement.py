@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
+from itertools import pairwise
 
 from vaultmem.merge import matching
 from vaultmem.merge.outcome import choose
@@ -12,9 +13,11 @@ _FIRST = -2  # the slot before a parent's first child
 
 
 def parents_of(base: Version, a: Version, b: Version) -> dict[int, int]:
-    parents = _parents_from(base, a, b) | _parents_from(base, b, a)
-    for unit in a.units.keys() & b.units.keys():
-        parents[unit] = choose(base.parents.get(unit, b.parents[unit]), a.parents[unit], b.parents[unit])
+    parents = {
+        unit: choose(base.parents.get(unit, b.parents[unit]), a.parents[unit], b.parents[unit])
+        for unit in a.units.keys() & b.units.keys()
+    }
+    parents |= _parents_from(base, a, b) | _parents_from(base, b, a)
     # Each side moved one section into the other. Without b's moves there is no circle.
     if any(_in_circle(unit, parents) for unit in parents if parents[unit] != a.parents.get(unit)):
         return b.parents | a.parents
@@ -30,7 +33,7 @@ def _in_circle(unit: int, parents: dict[int, int]) -> bool:
 
 
 def _parents_from(base: Version, side: Version, other: Version) -> dict[int, int]:
-    """Parents for what only `side` has.
+    """Parents for what only `side` has, or has moved to another parent.
 
     Where the other side put a heading above a unit's neighbours, or took theirs away, the unit stays
     with its neighbours. Where it moved them to another existing section, the unit stays behind.
@@ -48,7 +51,7 @@ def _parents_from(base: Version, side: Version, other: Version) -> dict[int, int
             if unit in shared:
                 new = other.parents[unit]
                 home = new if gone or (new != ROOT and new not in base) else parent
-            elif unit not in other:
+            elif unit not in other or base.parents.get(unit) == other.parents[unit] != parent:
                 level = side.units[unit].level
                 fits = gone or not level or home == parent or 0 < other.units[home].level < level
                 parents[unit] = home if fits else parent
@@ -72,6 +75,26 @@ def document_order(kept: Collection[int], parents: dict[int, int], versions: lis
             children.sort(key=lambda unit: -(_level(unit, versions) or 7))
             waiting += reversed(children)
     return order[1:]
+
+
+def keeps_order(order: list[int], versions: list[Version]) -> bool:
+    """Whether each side's units stand in that side's order, but for those that the other side moved."""
+    base, a, b = versions
+    places = {unit: place for place, unit in enumerate(order)}
+    moves = [_moved(base.ids, side.ids) for side in (a, b)]
+    if all(moves):
+        return True
+    for side, other, moved in ((a, b, moves[1]), (b, a, moves[0])):
+        # An addition goes along with a neighbour that was moved.
+        carried = set(moved)
+        for ids in (side.ids, side.ids[::-1]):
+            for neighbour, unit in pairwise(ids):
+                if neighbour in carried and not (unit in base and unit in other):
+                    carried.add(unit)
+        found = [places[u] for u in side.ids if u in places and u not in carried and (u in base or u not in other)]
+        if found != sorted(found):
+            return False
+    return True
 
 
 def _level(unit: int, versions: list[Version]) -> int:

@@ -1,19 +1,20 @@
 """Merge Markdown bodies: trace every unit through the three versions, settle its text, then its place."""
 
 import re
-from bisect import bisect_right
-from collections import defaultdict
 from dataclasses import replace
 
-from vaultmem.merge import arrangement, doubts, lineage, twins, units
+from vaultmem.merge import arrangement, doubts, lineage, reclassified, twins, units
+from vaultmem.merge.annotation import with_callouts
 from vaultmem.merge.diff3 import merge_code
+from vaultmem.merge.lines import merge_lines
 from vaultmem.merge.outcome import Collision, Merged, choose, collide, differ
 from vaultmem.merge.regroup import regroup
 from vaultmem.merge.sentences import merge_prose
+from vaultmem.merge.soundness import is_sound
 from vaultmem.merge.spacing import gap_between
 from vaultmem.merge.units import ROOT, Unit
 from vaultmem.merge.version import Version
-from vaultmem.page import callouts, markdown
+from vaultmem.page import markdown
 
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`\n]*$)|~{3,})", re.M)
 
@@ -22,6 +23,15 @@ def merge_body(base: str, a: str, b: str) -> Merged:
     """The merged body, with a callout after each block that holds a collision."""
     if not differ(base, a, b):
         return Merged(choose(base, a, b))
+    if (by_line := merge_lines(base, a, b)) is not None and is_sound(base, a, b, by_line):
+        return Merged(by_line)
+    by_unit = None if reclassified.in_body(base, a, b) else _merge_by_unit(base, a, b)
+    merged = by_unit or merge_code(base, a, b)
+    return Merged(with_callouts(merged.text, merged.collisions), merged.collisions)
+
+
+def _merge_by_unit(base: str, a: str, b: str) -> Merged | None:
+    """None if the two sides' outlines do not fit together without moving text that nobody moved."""
     cut, tails = zip(*(units.split(text) for text in (base, a, b)), strict=True)
     regrouped = regroup(list(cut))
     for version in regrouped:
@@ -33,7 +43,7 @@ def merge_body(base: str, a: str, b: str) -> Merged:
         for unit in first.units | second.units
         if (merged := _merge_unit(old.units.get(unit), first.units.get(unit), second.units.get(unit)))
     }
-    for unit, remark in doubts.remarks(old, first, second).items():
+    for unit, remark in doubts.remarks(old, first, second, kept).items():
         text = kept[unit].text
         kept[unit] = Merged(text, [*kept[unit].collisions, Collision(text, "", remark=remark)])
     parents = arrangement.parents_of(old, first, second)
@@ -41,9 +51,11 @@ def merge_body(base: str, a: str, b: str) -> Merged:
     order = arrangement.document_order(kept, parents, versions)
     if not order:
         return Merged("")
+    if not arrangement.keeps_order(order, versions):
+        return None
     lead = choose(*(version[0].gap if version else "" for version in regrouped))
     tail = choose(*(end if version else tails[0] for end, version in zip(tails, regrouped, strict=True)))
-    return _with_callouts(_assemble(order, kept, parents, versions, lead, tail))
+    return _assemble(order, kept, parents, versions, lead, tail)
 
 
 def _merge_unit(base: Unit | None, a: Unit | None, b: Unit | None) -> Merged | None:
@@ -58,7 +70,7 @@ def _merge_unit(base: Unit | None, a: Unit | None, b: Unit | None) -> Merged | N
     if not differ(base.text, a.text, b.text):
         return Merged(choose(base.text, a.text, b.text))
     if base.family == "prose" and not twins.fact_id(base):
-        return merge_prose(base.text, a.text, b.text)
+        return merge_prose(base.text, a.text, b.text, ordinal=base.ordinal and a.ordinal and b.ordinal)
     if base.kind == "code":
         return merge_code(base.text, a.text, b.text)
     return (
@@ -111,41 +123,3 @@ def _closed(text: str) -> str:
     if not opening or len(markdown.scan(f"{text}\n\nx").blocks) > 1:
         return text
     return f"{text}\n{opening[0]}"
-
-
-def _with_callouts(merged: Merged) -> Merged:
-    text = merged.text
-    if not merged.collisions:
-        return merged
-    blocks = markdown.scan(text).blocks
-    after: dict[int, list[str]] = defaultdict(list)
-    for collision in merged.collisions:
-        last = collision.offset + len(collision.standing)
-        number = bisect_right(blocks, last - 1, key=lambda block: block.start) - 1
-        start, end = blocks[number] if number >= 0 else (0, last)
-        end = len(text[: max(end, last)].rstrip())
-        end = text.index("\n", end) if "\n" in text[end:] else len(text)
-        callout = _callout(collision, text[min(start, collision.offset) : collision.offset], text[last:end])
-        if callout not in text and callout not in after[end]:
-            after[end].append(callout)
-    for end in sorted(after, reverse=True):
-        apart = "\n" if text[end + 1 :].partition("\n")[0].strip() and after[end] else ""
-        text = text[:end] + "".join(f"\n\n{callout}" for callout in after[end]) + apart + text[end:]
-    return Merged(text, merged.collisions)
-
-
-def _callout(collision: Collision, before: str, after: str) -> str:
-    """`before` and `after` are the rest of the block; they tell a reader where to look."""
-    where = "above"
-    if "\n" in before or "\n" in after:
-        where = f"in the {_ordinal(before.count(chr(10)) + 1)} line above"
-    if collision.remark:
-        return callouts.render_remark(where, collision.remark)
-    if not collision.other and "\n\n" in collision.standing and not after:
-        where = f"in the {collision.standing.count(chr(10)) + 1} lines above"
-    return callouts.render(collision.standing, collision.other, where=where, language="" if collision.code else None)
-
-
-def _ordinal(number: int) -> str:
-    suffix = "th" if number % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
-    return f"{number}{suffix}"

@@ -53,13 +53,12 @@ def _overlaps(earlier: _Hunk, later: _Hunk, by_likeness: bool) -> bool:
 
 
 def _hunks(base: Sequence[str], side: Sequence[str], number: int, by_likeness: bool) -> list[_Hunk]:
-    pairs = matching.equal_pairs(base, side)
-    edited: matching.Pairs = []
-    for olds, news in matching.gaps(pairs, len(base), len(side)):
+    aligned = matching.align(base, side)
+    pairs = [(i, j) for i, j in aligned if base[i] == side[j]]
+    edited = [(i, j) for i, j in aligned if by_likeness and base[i] != side[j]]
+    for olds, news in matching.gaps(sorted(pairs + edited), len(base), len(side)):
         if len(olds) == len(news):
             edited += zip(olds, news, strict=True)
-        elif by_likeness:
-            edited += matching.similar_pairs(olds, news, lambda i, j: matching.similarity(base[i], side[j]))
     rest = matching.gaps(sorted(pairs + edited), len(base), len(side))
     return [_Hunk(i, i + 1, number, 0) for i, _ in edited] + [
         _Hunk(olds.start, olds.stop, number, len(news) - len(olds)) for olds, news in rest

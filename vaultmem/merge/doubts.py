@@ -1,18 +1,48 @@
 """Changes that touch different lines, and yet cannot both be right. Both are kept, with a remark."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 
+from vaultmem.merge.matching import words
+from vaultmem.merge.outcome import Merged
+from vaultmem.merge.sentences import key_of
 from vaultmem.merge.units import ROOT
 from vaultmem.merge.version import Version
+from vaultmem.page.callouts import quoted
 
 _DEFINITION = re.compile(r" {0,3}(\[[^\]\n]+\]):")
-_QUOTED_CHARACTERS = 200
 
 
-def remarks(base: Version, a: Version, b: Version) -> dict[int, str]:
-    """For a unit, the rest of a sentence that starts "What stands above"."""
-    return dict([*_rival_moves(base, a, b), *_old_columns(base, a, b), *_old_columns(base, b, a), *_labels(base, a, b)])
+def remarks(base: Version, a: Version, b: Version, merged: Mapping[int, Merged]) -> dict[int, str]:
+    """For a unit, the rest of a sentence that starts "It"."""
+    return dict(
+        [
+            *_removed_lines(base, a, b, merged),
+            *_rival_moves(base, a, b),
+            *_old_columns(base, a, b),
+            *_old_columns(base, b, a),
+            *_labels(base, a, b),
+        ]
+    )
+
+
+def _removed_lines(base: Version, a: Version, b: Version, merged: Mapping[int, Merged]) -> Iterator[tuple[int, str]]:
+    """Units that bring back a line which one side removed, because the other side moved it or joined it to another."""
+    old, first, second = (
+        Counter(key_of(line) for unit in version.units.values() for line in unit.text.split("\n"))
+        for version in (base, a, b)
+    )
+    texts = [" ".join(unit.key for unit in side.units.values()) for side in (a, b)]
+    for number, result in merged.items():
+        is_plain_edit = number in base and "\n" not in result.text
+        if result.collisions or is_plain_edit or (number in a and number in b and number not in base):
+            continue
+        is_code = (a if number in a else b).units[number].kind == "code"
+        for line in map(key_of, result.text.split("\n")):
+            was_removed = old[line] == 1 and first[line] + second[line] == 1 and words(line)
+            if was_removed and not (is_code and number in base) and not all(line in text for text in texts):
+                yield number, "holds a line that another edit removed"
 
 
 def _rival_moves(base: Version, a: Version, b: Version) -> Iterator[tuple[int, str]]:
@@ -21,7 +51,7 @@ def _rival_moves(base: Version, a: Version, b: Version) -> Iterator[tuple[int, s
         parents = {version.parents[unit] for version in (base, a, b)}
         if len(parents) == 3 and all(parent == ROOT or (parent in a and parent in b) for parent in parents):
             other = b.parents[unit]
-            yield unit, "was also moved " + ("to the top" if other == ROOT else f"under {_quoted(b.units[other].text)}")
+            yield unit, "was also moved " + ("to the top" if other == ROOT else f"under {quoted(b.units[other].text)}")
 
 
 def _old_columns(base: Version, changed: Version, side: Version) -> Iterator[tuple[int, str]]:
@@ -33,7 +63,7 @@ def _old_columns(base: Version, changed: Version, side: Version) -> Iterator[tup
                 cell != now[number] and cell in now for number, cell in enumerate(theirs)
             )
             if shifted and header in base and _cells(base.units[header].text) != now:
-                yield unit, f"was written for the columns {_quoted(', '.join(theirs))}"
+                yield unit, f"was written for the columns {quoted(', '.join(theirs))}"
 
 
 def _labels(base: Version, a: Version, b: Version) -> Iterator[tuple[int, str]]:
@@ -47,12 +77,8 @@ def _labels(base: Version, a: Version, b: Version) -> Iterator[tuple[int, str]]:
     )
     for label in first.keys() & second.keys():
         if a.units[first[label]].key != b.units[second[label]].key:
-            yield second[label], f"has the label {_quoted(label)}, which was also given to another note or link"
+            yield second[label], f"has the label {quoted(label)}, which was also given to another note or link"
 
 
 def _cells(header: str) -> list[str]:
     return [cell.strip() for cell in header.partition("\n")[0].strip(" \t>|").split("|")]
-
-
-def _quoted(text: str) -> str:
-    return "`" + " ".join(text.replace("`", "'").replace("%%", "%").split())[:_QUOTED_CHARACTERS] + "`"

@@ -1,19 +1,25 @@
 """Merge frontmatter by key. Each key keeps the spelling and the comments that a side gave it."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import NamedTuple
 
-from vaultmem.merge import lists
+from vaultmem.merge import lists, stamps
 from vaultmem.merge.diff3 import merge_code
+from vaultmem.merge.lines import merge_lines
 from vaultmem.merge.outcome import Collision, Merged, choose, collide, differ
 from vaultmem.page import frontmatter, properties
 from vaultmem.page.encoding import split_lines
 from vaultmem.page.frontmatter import Entry
 from vaultmem.page.yamltree import Node, Value
 
-_LATER_WINS = frozenset({"updated", "modified"})
+# Lists in which only membership counts. So does it in any list of links.
+_SET_KEYS = frontmatter.LIST_KEYS | {
+    *("sources", "participants", "trigger_phrases", "cwd_hints"),
+    *("related", "links", "people", "attendees", "categories", "topics", "keywords"),
+}
+_POSITIONAL = re.compile(r"[-+]?[\d.,:]+[%a-z]{0,3}|true|false|", re.I)  # means something only by its place
 _Name = tuple[str, int]
 
 
@@ -40,6 +46,8 @@ def merge_keys(base: str, a: str, b: str) -> Merged:
     """The arguments and the result are YAML without its fences."""
     if not differ(base, a, b):
         return Merged(choose(base, a, b))
+    if (by_line := merge_lines(base, a, b)) is not None and _is_valid(by_line):
+        return Merged(by_line)
     old, first, second = _fields(base), _fields(a), _fields(b)
     by_key = None if old is None or first is None or second is None else _by_key(old, first, second)
     merged = by_key or merge_code(base, a, b)
@@ -97,11 +105,12 @@ def _merge_field(name: str, base: _Field | None, a: _Field | None, b: _Field | N
         return Merged(choose(old, first, second))
     if a is None or b is None:
         survivor = a or b
-        return Merged("") if base and survivor and survivor.value == base.value else _collide(first, second)
+        is_respelt = base and survivor and (survivor.value, _comments(survivor)) == (base.value, _comments(base))
+        return Merged("") if is_respelt else _collide(first, second)
     if base and not differ(base.value, a.value, b.value):
         return _keeping_comment(base, *((b, a) if a.value == base.value else (a, b)))
-    if name in _LATER_WINS and (one := _moment(a.value)) and (other := _moment(b.value)):
-        return Merged(first if one >= other else second)
+    if stamps.is_stamp_key(name) and (later := stamps.first_is_later(_scalar_text(a), _scalar_text(b))) is not None:
+        return _keeping_comment(base, *((a, b) if later else (b, a)))
     if a.value == b.value:
         return _keeping_comment(base, a, b)
     if _is_list(name, a) and _is_list(name, b) and (by_item := _merge_lists(name, base, a, b)):
@@ -109,8 +118,25 @@ def _merge_field(name: str, base: _Field | None, a: _Field | None, b: _Field | N
     if isinstance(a.value, dict | list) and isinstance(b.value, dict | list):
         by_line = merge_code(old, first, second)
         if not by_line.collisions and _is_valid(by_line.text):
-            return by_line
+            result = frontmatter.parse(_fenced(by_line.text)).entries[0].node.value
+            written = _scalar_lists([a.value, b.value, {}])
+            if all(found in written for found in _scalar_lists(result)):
+                return by_line
     return _collide(first, second)
+
+
+def _scalar_text(field: _Field) -> str:
+    """The value if it is a single text, also in the brackets of an unquoted link."""
+    scalars = field.entry.node.scalars() if field.entry else []
+    return scalars[0].text if len(scalars) == 1 else ""
+
+
+def _scalar_lists(value: Value) -> list[Value]:
+    """Every list of plain values, at any depth."""
+    if isinstance(value, list) and not any(isinstance(item, dict | list) for item in value):
+        return [value]
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return [found for item in inner for found in _scalar_lists(item)]
 
 
 def _keeping_comment(base: _Field | None, winner: _Field, *losers: _Field) -> Merged:
@@ -155,8 +181,12 @@ def _items(name: str, field: _Field | None) -> list[_Item]:
 def _merge_lists(name: str, base: _Field | None, a: _Field, b: _Field) -> Merged | None:
     versions = [_items(name, field) for field in (base, a, b)]
     identities = [[item.identity for item in version] for version in versions]
-    plain = all(item.is_scalar for version in versions for item in version)
-    is_set = plain and (name in frontmatter.LIST_KEYS or all(len(set(found)) == len(found) for found in identities))
+    items = [item for version in versions for item in version]
+    named_set = name in _SET_KEYS and all(item.is_scalar for item in items)
+    is_set = named_set or all("[[" in item.spelling and "{" not in item.identity for item in items)
+    values = [value for field in (base, a, b) if field and isinstance(field.value, list) for value in field.value]
+    if not is_set and any(not isinstance(value, dict) and _is_positional(value) for value in values):
+        return None
     merged = (lists.merge_set if is_set else lists.merge_sequence)(*identities)
     if merged is None or a.entry is None:
         return None
@@ -170,12 +200,9 @@ def _merge_lists(name: str, base: _Field | None, a: _Field, b: _Field) -> Merged
     return _keeping_comment(base, result, a, b)
 
 
-def _moment(value: Value) -> datetime | None:
-    try:
-        moment = datetime.fromisoformat(str(value).replace("/", "-"))
-    except ValueError:
-        return None
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+def _is_positional(value: Value) -> bool:
+    """Whether it is a number, a boolean, a blank or a row of a matrix."""
+    return isinstance(value, list) or bool(_POSITIONAL.fullmatch(str(value or "")))
 
 
 def _collide(a: str, b: str) -> Merged:

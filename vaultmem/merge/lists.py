@@ -1,5 +1,6 @@
 """Merge the items of a frontmatter list."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar
 
@@ -14,13 +15,14 @@ def in_common_order(base: Iterable[H], a: Iterable[H], b: Iterable[H]) -> list[H
     old, first, second = (dict.fromkeys(items) for items in (base, a, b))
     unmoved = [item for item in first if item in old] == [item for item in old if item in first]
     leader, follower = (second, first) if unmoved else (first, second)
-    order = list(leader)
-    position = 0
+    added: dict[H | None, list[H]] = defaultdict(list)  # by the leader's item that they follow
+    previous = None
     for item in follower:
-        if item not in leader:
-            order.insert(position, item)
-        position = order.index(item) + 1
-    return order
+        if item in leader:
+            previous = item
+        else:
+            added[previous].append(item)
+    return added[None] + [found for item in leader for found in (item, *added[item])]
 
 
 def merge_set(base: Sequence[str], a: Sequence[str], b: Sequence[str]) -> list[str]:
@@ -30,14 +32,19 @@ def merge_set(base: Sequence[str], a: Sequence[str], b: Sequence[str]) -> list[s
 
 
 def merge_sequence(base: Sequence[str], a: Sequence[str], b: Sequence[str]) -> list[str] | None:
-    """For items that repeat or have parts. None if both sides changed the same one."""
+    """Merge a list whose order may mean something. None if the result would be a blend that neither side meant."""
+    moved = any(sorted(kept := [item for item in side if item in base], key=base.index) != kept for side in (a, b))
+    if (moved and len(set(base)) == len(base)) or all(
+        set(side) - set(base) and set(base) - set(side) for side in (a, b)
+    ):
+        return None
     merged: list[str] = []
-    for region in diff3.regions(base, a, b, by_likeness=True):
+    for region in diff3.regions(base, a, b, by_likeness=False):
         was, one, other = base[region.base], a[region.a], b[region.b]
         if not differ(was, one, other):
             merged += choose(was, one, other)
-        elif was:
+        elif was or not base or set(one) & set(other):
             return None
         else:
-            merged += [*one, *(item for item in other if item not in one)]
+            merged += [*one, *other]
     return merged

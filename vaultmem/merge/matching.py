@@ -4,14 +4,17 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Sequence
-from difflib import SequenceMatcher
 from functools import lru_cache
 from itertools import pairwise
 
-Pairs = list[tuple[int, int]]
+from vaultmem.merge.linediff import Pairs, common_ends, kept_pairs
+
+Weight = Callable[[int, int], float]
 
 SIMILAR = 0.5
-_MOST_COMPARISONS = 250_000
+EQUAL = 1.0
+REPLACED = 0.01  # the weight of two unlike items in one place, which only breaks ties
+_MOST_COMPARISONS = 40_000
 _WORD = re.compile(r"[\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]+")
 
 
@@ -49,38 +52,67 @@ def in_order(pairs: Pairs) -> Pairs:
     return kept[::-1]
 
 
-def equal_pairs(old: Sequence[str], new: Sequence[str]) -> Pairs:
-    """Anchored on unique items, so that repeated ones such as `}` pair with their own neighbours."""
-    anchors = in_order(unique_pairs(old, new))
-    pairs = list(anchors)
-    for olds, news in gaps(anchors, len(old), len(new)):
-        found = _common(old[olds.start : olds.stop], new[news.start : news.stop])
-        pairs += [(olds[i], news[j]) for i, j in found]
+def crossing_groups(pairs: Pairs) -> list[Pairs]:
+    """Split pairs, sorted by their second members, into the smallest groups that keep their mutual order."""
+    groups: list[Pairs] = [[]]
+    highest = -1
+    for (i, j), expected in zip(pairs, sorted(i for i, _ in pairs), strict=True):
+        groups[-1].append((i, j))
+        highest = max(highest, i)
+        if highest == expected:
+            groups.append([])
+    return groups[:-1]
+
+
+def edit_weight(one: str, other: str) -> float:
+    """How much it counts for an alignment that these two are paired. An edit counts less than an equal pair."""
+    if one == other:
+        return EQUAL
+    share = similarity(one, other)
+    return 0.6 * share**2 if share >= SIMILAR else REPLACED
+
+
+def align(old: Sequence[str], new: Sequence[str], weight: Weight | None = None) -> Pairs:
+    """The equal and the edited items: the in-order pairing with the most weight, less the pairs that are unlike."""
+    weigh = weight or (lambda i, j: edit_weight(old[i], new[j]))
+    pairs: Pairs = []
+    waiting = [(range(len(old)), range(len(new)))]
+    while waiting:
+        olds, news = waiting.pop()
+        first, second = old[olds.start : olds.stop], new[news.start : news.stop]
+        head, tail = common_ends(first, second)
+        if head or tail:
+            anchors = [(n, n) for n in range(head)] + [(len(olds) - n, len(news) - n) for n in range(tail, 0, -1)]
+        elif len(olds) * len(news) <= _MOST_COMPARISONS:
+            pairs += _heaviest_pairs(olds, news, weigh)
+            continue
+        else:
+            candidates = _sharing_rare_words(first, second)
+            anchors = in_order([(i, j) for i, j in candidates if weigh(olds[i], news[j]) > REPLACED])
+            anchors = anchors or kept_pairs(first, second)
+        pairs += [(olds[i], news[j]) for i, j in anchors]
+        if anchors:
+            rest = gaps(anchors, len(olds), len(news))
+            waiting += [(olds[i.start : i.stop], news[j.start : j.stop]) for i, j in rest if i and j]
     return sorted(pairs)
 
 
-def _common(old: Sequence[str], new: Sequence[str]) -> Pairs:
-    shorter = min(len(old), len(new))
-    head = next((n for n in range(shorter) if old[n] != new[n]), shorter)
-    tail = next((n for n in range(shorter - head) if old[-1 - n] != new[-1 - n]), shorter - head)
-    pairs = [(n, n) for n in range(head)] + [(len(old) - 1 - n, len(new) - 1 - n) for n in range(tail)]
-    if head + tail < shorter:
-        old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-        matcher = SequenceMatcher(None, old, new, autojunk=len(old) * len(new) > _MOST_COMPARISONS)
-        pairs += [(head + i + n, head + j + n) for i, j, size in matcher.get_matching_blocks() for n in range(size)]
-    return pairs
+def _sharing_rare_words(old: Sequence[str], new: Sequence[str]) -> Pairs:
+    """Items that share words which no other item has, where those words all point to one partner."""
+    olds, news = ([(word, n) for n, item in enumerate(items) for word in words(item)] for items in (old, new))
+    shared = unique_pairs([word for word, _ in olds], [word for word, _ in news])
+    pairs = list(dict.fromkeys((olds[one][1], news[other][1]) for one, other in shared))
+    old_partners, new_partners = Counter(i for i, _ in pairs), Counter(j for _, j in pairs)
+    return [(i, j) for i, j in pairs if old_partners[i] == new_partners[j] == 1]
 
 
-def similar_pairs(olds: Sequence[int], news: Sequence[int], score: Callable[[int, int], float]) -> Pairs:
-    """The in-order pairing with the best total score, of pairs that score at least `SIMILAR`."""
-    if len(olds) * len(news) > _MOST_COMPARISONS:
-        return [(i, j) for i, j in zip(olds, news, strict=False) if score(i, j) >= SIMILAR]
+def _heaviest_pairs(olds: range, news: range, weigh: Weight) -> Pairs:
     best = [[0.0] * (len(news) + 1) for _ in range(len(olds) + 1)]
     for row, i in enumerate(olds):
         for column, j in enumerate(news):
-            gain = score(i, j)
-            paired = best[row][column] + gain if gain >= SIMILAR else 0.0
-            best[row + 1][column + 1] = max(paired, best[row][column + 1], best[row + 1][column])
+            best[row + 1][column + 1] = max(
+                best[row][column] + weigh(i, j), best[row][column + 1], best[row + 1][column]
+            )
     pairs = []
     row, column = len(olds), len(news)
     while row and column:
@@ -91,7 +123,7 @@ def similar_pairs(olds: Sequence[int], news: Sequence[int], score: Callable[[int
         else:
             row, column = row - 1, column - 1
             pairs.append((olds[row], news[column]))
-    return pairs[::-1]
+    return [(i, j) for i, j in pairs if weigh(i, j) > REPLACED]
 
 
 def gaps(pairs: Pairs, old_length: int, new_length: int) -> list[tuple[range, range]]:

@@ -1,8 +1,12 @@
 """Merge whole pages: frontmatter, body, and the way the file is saved."""
 
+from vaultmem.merge import annotation, reclassified
 from vaultmem.merge.body import merge_body
+from vaultmem.merge.diff3 import merge_code
 from vaultmem.merge.keys import merge_keys
+from vaultmem.merge.lines import merge_lines
 from vaultmem.merge.outcome import Collision, Merged, choose, differ
+from vaultmem.merge.soundness import is_sound
 from vaultmem.page import callouts, frontmatter
 from vaultmem.page.encoding import decode
 
@@ -13,14 +17,21 @@ def merge_text(base: str, a: str, b: str) -> Merged:
     """Merge two pages with LF line ends. Swapping `a` and `b` gives the same result."""
     if not differ(base, a, b):
         return Merged(choose(base, a, b))
+    if (by_line := merge_lines(base, a, b)) is not None and is_sound(base, a, b, by_line):
+        return Merged(by_line)
     # Every later tie goes to the first side, so this order makes the result symmetric.
-    openings, blocks, closings, bodies = zip(*map(_parts, (base, *sorted((a, b)))), strict=True)
+    a, b = sorted((a, b))
+    if reclassified.across_frontmatter(base, a, b):
+        merged = merge_code(base, a, b)
+        body_start = frontmatter.parse(merged.text).body_start
+        return Merged(annotation.with_callouts(merged.text, merged.collisions, body_start), merged.collisions)
+    openings, blocks, closings, bodies = zip(*map(_parts, (base, a, b)), strict=True)
     keys, body = merge_keys(*blocks), merge_body(*bodies)
     head = ""
     if keys.text or choose(*openings):
         closing = (choose(*closings) or _FENCE).removesuffix("\n")
         head = f"{choose(*openings) or _FENCE}{keys.text}{closing}\n"
-    notes = [_key_callout(collision) for collision in keys.collisions]
+    notes = [annotation.key_callout(collision) for collision in keys.collisions]
     return Merged(callouts.open_body(head + body.text, len(head), notes), keys.collisions + body.collisions)
 
 
@@ -30,6 +41,8 @@ def merge_bytes(base: bytes, a: bytes, b: bytes) -> tuple[bytes, list[Collision]
         return choose(base, a, b), []
     old, first, second = decode(base), decode(min(a, b)), decode(max(a, b))
     merged = merge_text(old.text, first.text, second.text)
+    if (by_line := merge_lines(base, a, b)) is not None and decode(by_line).text == merged.text:
+        return by_line, []  # with each line's own ending
     for source in (first, second):
         source.encode(merged.text)  # refuses text that was read in a doubtful encoding
     return (second if first.style == old.style else first).encode(merged.text), merged.collisions
@@ -43,10 +56,3 @@ def _parts(text: str) -> tuple[str, str, str, str]:
         text[block.end : block.body_start],
         text[block.body_start :],
     )
-
-
-def _key_callout(collision: Collision) -> str:
-    where = "in the properties"
-    if not collision.other:
-        where += f" as `{collision.standing.strip().split(chr(10))[0].partition(':')[0]}`"
-    return callouts.render(collision.standing, collision.other, where=where, language="yaml")

@@ -4,21 +4,31 @@ import re
 from typing import NamedTuple
 
 from vaultmem.merge import diff3, matching
+from vaultmem.merge.linediff import common_ends
 from vaultmem.merge.outcome import Collision, Merged, choose, collide, differ
 
 # Indentation, quote marks and a list marker. A checkbox belongs to the sentence: to tick an item
 # that the other side reworded would claim something that nobody said.
 PREFIX = re.compile(r"[ \t>]*(?:(?:[-*+]|\d{1,9}[.)])(?:[ \t]+|$))?")
 
-_CLOSERS = r"""["'”’)\]*_」』）]*"""
+_CLOSERS = r"""["'”’)\]*_~=」』）】》〉〕]*+"""
 _ENDS_SENTENCE = re.compile(rf"[.!?…。！？]{_CLOSERS}\s*\Z")
+_ENDS_CJK_SENTENCE = re.compile(rf"[。！？]{_CLOSERS}\Z")
+# No sentence ends inside a span, or its closing mark could be parted from its opening one.
+_LITERAL = r"`+[^`\n]*`+|\[[^\[\]\n]*\]|\([^()\n]*\)|\"[^\"\n]*\"|%%.*?%%|<!--.*?-->"
+_QUOTED = "|".join(rf"{pair[0]}[^{pair}\n]*{pair[1]}" for pair in ("“”", "「」", "『』", "（）", "【】", "《》"))
+_EMPHASISED = r"(?P<mark>\*{1,3}|(?<![A-Za-z0-9])_{1,3}|==|~~)(?![\s*_])[^\n]{1,500}?(?<!\s)(?P=mark)"
 _BREAK = re.compile(
-    rf"(?P<skip>`+[^`\n]*`+|\[[^\[\]\n]*\]|\([^()\n]*\)|“[^“”\n]*”|\"[^\"\n]*\")"
-    rf"|[.!?]{_CLOSERS}(?P<space>[ \t]+)(?=\S)|[。！？]+{_CLOSERS}(?P<cjk>[ \t]*)(?=\S)|(?P<line>\n[\s>]*)"
+    rf"(?P<skip>{_LITERAL})|(?P<span>{_QUOTED}|{_EMPHASISED})|(?P<line>\n[\s>]*)"
+    rf"""|(?P<stop>[.!?。！？]++["'”’)\]」』）】》〉〕]*+)"""
 )
+_SPACE = re.compile(r"[ \t]*+(?=\S)")
+_HARD_BREAK = re.compile(r"(?<=\S) {2,}(?=\n|\Z)")
+_LABEL = re.compile(r"(?:\[.\] )?[*_`]*([^\W\d][\w -]{0,30}?)[*_`]* ?(?::(?!//)|[：=])")
 _ABBREVIATION = re.compile(
     r"(?:\b(?:[^\W\d]|vs|cf|ca|etc|incl|approx|mrs?|ms|dr|prof|st|no|fig|inc|ltd|jr|sr)|\.)\.\Z", re.I
 )
+_ORDINAL = re.compile(r"(?:^[-*+>\s]*|\b(?:am|ab|bis|vom|zum|im|de[mnr]) )\d+\.\Z", re.I)  # the 13. of "am 13. Mai"
 _FIELD = re.compile(r"[*_`]*[\w -]{1,30}[*_`]*::?[*_]*\s")
 _UNRELATED = 0.3
 
@@ -30,7 +40,13 @@ class Sentence(NamedTuple):
 
 def key_of(text: str) -> str:
     """Equal for texts that differ only in spacing or in where their lines wrap."""
-    return " ".join(re.sub(r"\n[\s>]*", " ", text).split())
+    return re.sub(r"[ \t]*\n[ \t\n>]*|[ \t]+", " ", text).strip(" ")
+
+
+def label_of(text: str) -> str:
+    """The `Status` of `- Status: done`; empty for a line of another shape."""
+    match = _LABEL.match(split_prefix(text)[1])
+    return match[1].casefold() if match else ""
 
 
 def ends_sentence(text: str) -> bool:
@@ -66,19 +82,26 @@ def split(text: str) -> list[Sentence]:
     found = []
     gap, start, line = "", 0, 0
     for match in _BREAK.finditer(text):
-        group = match.lastgroup or "skip"
-        begin, end = match.span(group)
-        if group == "line":
+        begin, end = match.span()
+        if match["line"]:
             breaks = match[0].count("\n") > 1 or not wrapped[line]
             line += match[0].count("\n")
-        elif group == "space":
-            breaks = not text[end].islower() and not _ABBREVIATION.search(text[max(0, begin - 12) : begin])
+        elif not match["skip"] and (space := _SPACE.match(text, end)):
+            begin, end = space.span()
+            breaks = _is_boundary(text[max(start, match.start() - 12) : begin], space[0], text[end])
         else:
-            breaks = group == "cjk"
+            continue
         if breaks:
             found.append(Sentence(gap, text[start:begin]))
             gap, start = text[begin:end], end
     return [*found, Sentence(gap, text[start:])]
+
+
+def _is_boundary(before: str, space: str, following: str) -> bool:
+    if _ENDS_CJK_SENTENCE.search(before):
+        return True
+    is_short_form = _ABBREVIATION.search(before[-12:]) or _ORDINAL.search(before)
+    return bool(space) and ends_sentence(before) and not following.islower() and not is_short_form
 
 
 def split_prefix(text: str) -> tuple[str, str]:
@@ -87,20 +110,39 @@ def split_prefix(text: str) -> tuple[str, str]:
     return text[:end], text[end:]
 
 
-def merge_prose(base: str, a: str, b: str) -> Merged:
-    prefixes, bodies = zip(*(split_prefix(text) for text in (base, a, b)), strict=True)
-    old, first, second = (split(body) for body in bodies)
-    keys = [[key_of(sentence.text) for sentence in version] for version in (old, first, second)]
-    if differ(*keys) and any(_replaced(keys[0], side) for side in keys[1:]):
+def merge_prose(base: str, a: str, b: str, *, ordinal: bool) -> Merged:
+    """Merge the list marker, the sentences and a final hard break, each on its own.
+
+    With `ordinal` the item's number only counts its place. Any other number, such as a day, is part of the sentence.
+    """
+    texts = [text.rstrip(" \t") for text in (base, a, b)]
+    prefixes, bodies = zip(*map(split_prefix, texts), strict=True)
+    if not ordinal and len({re.sub(r"\D", "", prefix) for prefix in prefixes} - {""}) > 1:
+        prefixes, bodies = ("", "", ""), tuple(texts)
+    if differ(*(re.sub(r"\d+", "1", prefix) for prefix in prefixes)):
         return collide(a, b)
+    merged = _merge_sentences(choose(*prefixes), *map(split, bodies))
+    ending = choose(*(whole[len(text) :] for whole, text in zip((base, a, b), texts, strict=True)))
+    return Merged(merged.text + ending, merged.collisions) if merged else collide(a, b)
+
+
+def _keys(sentences: list[Sentence]) -> list[str]:
+    return [key_of(_HARD_BREAK.sub("\\\\", sentence.text)) for sentence in sentences]
+
+
+def _merge_sentences(prefix: str, old: list[Sentence], first: list[Sentence], second: list[Sentence]) -> Merged | None:
+    """None if the texts collide as a whole."""
+    keys = [_keys(version) for version in (old, first, second)]
+    if differ(*keys) and any(_replaced(keys[0], side) for side in keys[1:]):
+        return None
     pieces: list[tuple[list[Sentence], list[Sentence] | None]] = []
     for region in diff3.regions(*keys, by_likeness=True):
         standing, rival = _decide(old[region.base], first[region.a], second[region.b])
         if standing:
             pieces.append((standing, rival))
     if len(pieces) == 1 and pieces[0][1]:
-        return collide(a, b)
-    return _assemble(choose(*prefixes), pieces) or collide(a, b)
+        return None
+    return _assemble(prefix, pieces)
 
 
 def _replaced(base: list[str], side: list[str]) -> bool:
@@ -109,14 +151,16 @@ def _replaced(base: list[str], side: list[str]) -> bool:
 
 
 def _decide(base: list[Sentence], a: list[Sentence], b: list[Sentence]) -> tuple[list[Sentence], list[Sentence] | None]:
-    old, first, second = ([key_of(sentence.text) for sentence in version] for version in (base, a, b))
+    old, first, second = map(_keys, (base, a, b))
     if not differ(old, first, second):
         winner = b if first == old and (second != old or a == base) else a
         if len(base) == len(a) == len(b) == 1:
             return [Sentence(choose(base[0].gap, a[0].gap, b[0].gap), winner[0].text)], None
         return winner, None
     if not base:
-        return a + [sentence for sentence, key in zip(b, second, strict=True) if key not in first], None
+        shared, _ = common_ends(first, second)
+        if set(first[shared:]).isdisjoint(second[shared:]):
+            return a + b[shared:], None
     return (a, b) if a else (b, a)
 
 
@@ -146,4 +190,4 @@ def _joined(sentences: list[Sentence]) -> str:
 
 
 def _gap(before: str, sentence: Sentence) -> str:
-    return sentence.gap or ("" if re.search(rf"[。！？]{_CLOSERS}\Z", before[-8:]) else " ")
+    return sentence.gap or ("" if _ENDS_CJK_SENTENCE.search(before) else " ")

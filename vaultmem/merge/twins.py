@@ -1,4 +1,4 @@
-"""A fact that both sides added. Its id shows it to be one fact, however each side spelt it."""
+"""A unit that both sides added. A fact's id shows it to be one fact, however each side spelt it."""
 
 import re
 
@@ -15,10 +15,12 @@ def fact_id(unit: Unit) -> str:
 
 
 def merge_added(a: Unit, b: Unit) -> Merged:
-    """The surer of two spellings, or the corrected one of two texts."""
+    """One of two that differ only in spacing, the surer spelling of a fact, or the corrected one of its texts."""
+    if a.key == b.key:
+        return Merged(max(a.text, b.text, key=len))  # the longer has any hard break
     first, second = (entries.parse(unit.text.lstrip()) for unit in (a, b))
-    if a.key == b.key or not (first and second):
-        return Merged(a.text)
+    if not (first and second and fact_id(a) and fact_id(a) == fact_id(b)):
+        return collide(a.text, b.text, code=a.kind == "code")
     if (facts.normal(first.text), first.project) == (facts.normal(second.text), second.project):
         sure = [facts.level(fact.fields.get("confidence")) or 0 for fact in (first, second)]
         return Merged(b.text if sure[1] > sure[0] else a.text)

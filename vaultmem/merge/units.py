@@ -18,7 +18,7 @@ Kind = Literal["heading", "code", "conflict", "table", "row", "item", "text"]
 ROOT = -1
 
 _ITEM = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])(?:[ \t]|$)")
-_NUMBER = re.compile(r"^([ \t>]*)\d{1,9}([.)] )")
+_NUMBER = re.compile(r"^([ \t>]*)(\d{1,9})([.)] )")
 _OWN_LINE = re.compile(r"[ \t>]*(?:$|\[!|\[[^\]]+\]:|#|\||\^|%%)")
 _CALLOUT_TITLE = re.compile(r" {0,3}> ?\[!")
 _MATH = re.compile(r"^[ \t]*\$\$[ \t]*\n[^$]*?^[ \t]*\$\$", re.M)
@@ -32,6 +32,7 @@ class Unit:
     block: int  # which top-level block it is in
     level: int = 0  # of a heading
     parent: int = ROOT
+    ordinal: bool = False  # whether its number only counts its place in a list, unlike a day or a year
 
     @property
     def family(self) -> str:
@@ -39,10 +40,10 @@ class Unit:
 
     @cached_property
     def key(self) -> str:
-        """Equal for units that differ only in spacing, indentation or numbering."""
+        """Equal for units that differ only in spacing, indentation or their place in a numbered list."""
         if self.kind in ("code", "conflict"):
             return self.text
-        return sentences.key_of(_NUMBER.sub(r"\g<1>1\2", self.text))
+        return sentences.key_of(_NUMBER.sub(r"\g<1>1\3", self.text) if self.ordinal else self.text)
 
 
 def split(body: str) -> tuple[list[Unit], str]:
@@ -60,7 +61,18 @@ def split(body: str) -> tuple[list[Unit], str]:
         end = starts[last + 1]
         level = levels.get(first, 0) if kind == "heading" else 0
         units.append(Unit(kind, body[starts[first] : end - 1], gap, bisect_right(block_starts, first), level))
+    _mark_ordinals(units)
     return units, body[end - 1 :] if units else body
+
+
+def _mark_ordinals(units: list[Unit]) -> None:
+    """Mark the items whose numbers count up from 1."""
+    latest: dict[str, int] = {}  # by indentation
+    for unit in units:
+        if unit.kind == "item" and (match := _NUMBER.match(unit.text)):
+            number = int(match[2])
+            unit.ordinal = number == 1 or number - latest.get(match[1], -2) in (0, 1)
+            latest[match[1]] = number if unit.ordinal else -2
 
 
 def _claims(

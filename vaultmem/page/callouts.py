@@ -17,6 +17,7 @@ from vaultmem.patterns import lazy
 
 Keep = Literal["text", "callout", "both"]
 
+_QUOTED_CHARACTERS = 200
 _CALLOUT = lazy(r"^ {0,3}> ?\[!conflict\]([^\n]*)((?:\n {0,3}>(?! ?\[!conflict\])[^\n]*)*)", re.M | re.I)
 _MARK = lazy(r"%%(text|code|page|note)-([a-z]{1,5})-([a-z]{1,7})%%")
 _FENCED = lazy(r"(`{3,})\w*\n(.*)\n\1", re.S)
@@ -51,20 +52,25 @@ class Callout:
         return None
 
 
-def render(standing: str, other: str, *, where: str = "above", language: str | None = None) -> str:
-    """A callout without a final newline. With a `language`, the other version is fenced as code."""
-    what = f"Another version of what stands {where}" if other else f"What stands {where} was also removed"
+def quoted(text: str) -> str:
+    """The text as one code span for a callout's title, where it can open no link, tag or comment."""
+    return "`" + " ".join(re.sub("%+", "%", text.replace("`", "'")).split())[:_QUOTED_CHARACTERS] + "`"
+
+
+def render(standing: str, other: str, place: str, *, language: str | None = None) -> str:
+    """A callout, with no final newline, about the standing text at `place`. A `language` fences `other` as code."""
+    what = f"Another version of {place}" if other else f"Another edit removed {place}"
     kind = "text" if language is None else "code"
     mark = f"%%{kind}-{_letters(len(standing))}-{_letters(zlib.crc32(standing.encode()))}%%"
     if other and language is not None:
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", other))])
         other = f"{fence}{language}\n{other}\n{fence}"
-    quoted = "".join(f"\n> {line}" if line else "\n>" for line in other.split("\n")) if other else ""
-    return f"> [!conflict] {what}; either may be the newer {mark}{quoted}"
+    lines = "".join(f"\n> {line}" if line else "\n>" for line in other.split("\n")) if other else ""
+    return f"> [!conflict] {what}; either may be the newer {mark}{lines}"
 
 
-def render_remark(where: str, remark: str) -> str:
-    return f"> [!conflict] What stands {where} {remark} %%note-a-a%%"
+def render_remark(place: str, remark: str) -> str:
+    return f"> [!conflict] Check {place}: it {remark} %%note-a-a%%"
 
 
 def remark_of(text: str, callout: Callout) -> str:

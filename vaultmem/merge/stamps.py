@@ -1,0 +1,44 @@
+"""The last-changed stamps that editor plugins keep in frontmatter. Of two, the later one is right."""
+
+import re
+from datetime import UTC, datetime
+
+_KEY = re.compile(
+    r"(date|time|last|file|note)*(updated?|modified|modification|mod|edited|edit|changed|mtime)(at|on|date|time)*"
+    r"|最[后後終]?(修改|更新|编辑)(时间|時間|日期|日時?)?|(修改|更新|编辑)(时间|時間|日期|日時?)"
+)
+
+
+def is_stamp_key(name: str) -> bool:
+    """Whether the key is one such as `updated`, `date modified`, `last_modified_at` or `lastmod`."""
+    return bool(_KEY.fullmatch(re.sub(r"[\s_.-]", "", name.casefold())))
+
+
+def first_is_later(one: str, other: str) -> bool | None:
+    """Whether `one` is no earlier than `other`. None if either is no date, or if day and month cannot be told apart."""
+    if re.fullmatch(r"[0-9]{8,14}", one) and re.fullmatch(r"[0-9]{8,14}", other) and len(one) == len(other):
+        return one >= other  # a Unix time, or 202612260749
+    readings = [(_moment(one, day_first), _moment(other, day_first)) for day_first in _orders(one, other)]
+    answers = {first >= second for first, second in readings if first and second}
+    return answers.pop() if len(answers) == 1 else None
+
+
+def _orders(*texts: str) -> list[bool]:
+    """Whether the day may come first, and whether the month may, given that one plugin wrote both."""
+    dates = [match for text in texts if (match := re.match(r"\[*(\d\d?)([./-])(\d\d?)\b", text))]
+    if any(date[2] == "." or int(date[1]) > 12 for date in dates):
+        return [True]
+    return [False] if any(int(date[3]) > 12 for date in dates) else [False, True]
+
+
+def _moment(text: str, day_first: bool) -> datetime | None:
+    from dateutil import parser  # slow to import, and seldom needed
+
+    text = re.sub(r"(\d+)年 ?(\d+)月 ?(\d+)日", r"\1-\2-\3", text.strip("[]"))
+    if not re.search(r"\d{4}", text) or text.isdigit():
+        return None
+    try:
+        moment = parser.parse(text, default=datetime(2000, 1, 1), dayfirst=day_first and not text[:4].isdigit())
+    except (ValueError, OverflowError):
+        return None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)

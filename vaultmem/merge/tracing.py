@@ -1,0 +1,200 @@
+"""Find each unit of one side in the base.
+
+A unit is looked for under its own parent first, so that an edit stays in its section. Equal text elsewhere is a move
+only on strong evidence. What is not found counts as removed and added, so the other side's edit to it gets a callout.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby
+
+from vaultmem.merge import matching, sentences, twins
+from vaultmem.merge.linediff import Pairs
+from vaultmem.merge.outline import Outline
+from vaultmem.merge.units import ROOT, Unit
+
+_MOVE_WORDS = 4  # fewer turn up elsewhere by chance
+_SAME_LABEL = 0.55  # the weight of one field with two values; two such edits outweigh one equal pair
+_RENAMED = 0.6  # the weight of two headings or items with the same content under them
+_CHECKBOX = re.compile(r"\[.\] ")
+
+
+def trace(base: list[Unit], side: list[Unit]) -> dict[int, int]:
+    """For each unit of `side` that was kept, edited or moved, its position in `base`."""
+    return _Tracer(base, side).trace()
+
+
+class _Tracer:
+    def __init__(self, base: list[Unit], side: list[Unit]) -> None:
+        self._base, self._side = base, side
+        self._old, self._new = Outline(base), Outline(side)
+        self._origin: dict[int, int] = {}
+        self._taken: set[int] = set()
+        self._parents = [(ROOT, ROOT)]  # the traced units that have children in both versions
+        self._matched_parents = 0
+
+    def trace(self) -> dict[int, int]:
+        """Goes from the surest evidence to the weakest."""
+        old_ids, new_ids = ([twins.fact_id(unit) for unit in units] for units in (self._base, self._side))
+        self._accept([(i, j) for i, j in matching.unique_pairs(old_ids, new_ids) if old_ids[i]])
+        self._accept(self._moved())
+        self._accept_rewritten()
+        self._accept_reparented()
+        self._accept_rewritten()
+        return self._origin
+
+    def _record(self, pairs: Pairs) -> None:
+        for i, j in pairs:
+            if self._is_free(i, j):
+                self._origin[j] = i
+                self._taken.add(i)
+                if self._old.children[i] and self._new.children[j]:
+                    self._parents.append((i, j))
+
+    def _is_free(self, i: int, j: int) -> bool:
+        return i < len(self._base) and j < len(self._side) and i not in self._taken and j not in self._origin
+
+    def _accept(self, pairs: Pairs) -> None:
+        """Record the pairs, and match the children of every parent that is new."""
+        self._record(pairs)
+        while self._matched_parents < len(self._parents):
+            parents = self._parents[self._matched_parents]
+            self._matched_parents += 1
+            self._record(self._sure_children(*parents))
+            for olds, news in list(self._gaps(*parents)):
+                self._record(self._aligned(olds, news))
+
+    def _sure_children(self, old_parent: int, new_parent: int) -> Pairs:
+        """Equal children that are the same unit in whatever order they now stand."""
+        olds, news = self._old.children[old_parent], self._new.children[new_parent]
+
+        def unique(old_keys: list[str], new_keys: list[str]) -> Pairs:
+            return [(olds[i], news[j]) for i, j in matching.unique_pairs(old_keys, new_keys)]
+
+        whole = unique([self._old.whole(i) for i in olds], [self._new.whole(j) for j in news])
+        equal = unique([_tagged(self._base[i]) for i in olds], [_tagged(self._side[j]) for j in news])
+        labels = Counter(sentences.label_of(self._base[i].key) for i in olds)
+        reordered = [
+            pair
+            for group in matching.crossing_groups(equal)
+            if len(group) > 1 and self._in_one_list(group)
+            for pair in group
+            if not (label := sentences.label_of(self._base[pair[0]].key)) or labels[label] == 1
+        ]
+        headings = [(i, j) for i, j in equal if self._base[i].kind == "heading"]
+        return [(i, j) for i, j in whole if self._old.children[i]] + headings + reordered + self._telling(equal)
+
+    def _in_one_list(self, pairs: Pairs) -> bool:
+        blocks = {(self._base[i].block, self._side[j].block) for i, j in pairs}
+        return len(blocks) == 1 and all(self._base[i].kind in ("item", "row") for i, _ in pairs)
+
+    def _telling(self, pairs: Pairs) -> Pairs:
+        """The pairs that are no coincidence: they bring their content along, or are part of a long enough run."""
+        found = [(i, j) for i, j in pairs if self._keeps_content(i, j)]
+        for _, numbered in groupby(enumerate(pairs), lambda item: (item[1][0] - item[0], item[1][1] - item[0])):
+            run = [pair for _, pair in numbered]
+            if sum(_telling_words(self._base[i].key) for i, _ in run) >= _MOVE_WORDS:
+                found += run
+        return found
+
+    def _gaps(self, old_parent: int, new_parent: int) -> Iterator[tuple[list[int], list[int]]]:
+        """The untraced children between each two traced ones, where both versions have some."""
+        olds, news = self._old.children[old_parent], self._new.children[new_parent]
+        places = {i: place for place, i in enumerate(olds)}
+        traced = [(places[i], place) for place, j in enumerate(news) if (i := self._origin.get(j, ROOT)) in places]
+        for old_places, new_places in matching.gaps(matching.in_order(traced), len(olds), len(news)):
+            free_olds = [olds[place] for place in old_places if olds[place] not in self._taken]
+            free_news = [news[place] for place in new_places if news[place] not in self._origin]
+            if free_olds and free_news:
+                yield free_olds, free_news
+
+    def _aligned(self, olds: list[int], news: list[int]) -> Pairs:
+        texts = [self._old.whole(i) for i in olds], [self._new.whole(j) for j in news]
+        return [(olds[i], news[j]) for i, j in matching.align(*texts, lambda i, j: self._weight(olds[i], news[j]))]
+
+    def _weight(self, i: int, j: int) -> float:
+        old, new = self._base[i], self._side[j]
+        if _tagged(old) == _tagged(new):
+            if not self._old.children[i]:
+                return matching.EQUAL
+            # Repeated headings are told apart by what stands under them.
+            return 0.7 + 0.3 * matching.similarity(self._old.whole(i), self._new.whole(j))
+        if not _comparable(old, new):
+            return 0.0
+        before, after = self._old.key_counts, self._new.key_counts
+        if after[old.key] < before[old.key] and after[new.key] > before[new.key] and self._keeps_content(i, j):
+            return _RENAMED
+        if old.kind == "heading" or (old.kind == "item" and self._old.children[i]):
+            shorter, longer = sorted((matching.words(old.key), matching.words(new.key)), key=len)
+            return matching.edit_weight(old.key, new.key) if shorter <= longer else 0.0
+        weight = matching.edit_weight(old.key, new.key)
+        label = sentences.label_of(old.key)
+        return max(weight, _SAME_LABEL) if label and label == sentences.label_of(new.key) else weight
+
+    def _keeps_content(self, i: int, j: int) -> bool:
+        """Whether `j` has just what stood under `i`, or half of it with enough words that stood nowhere else."""
+        if not (self._old.children[i] and self._new.children[j]):
+            return False
+        had, has = Counter(self._old.content(i)), Counter(self._new.content(j))
+        kept = had.keys() & has.keys()
+        own = [key for key in kept if had[key] == self._old.key_counts[key]]
+        is_telling = sum(map(_telling_words, own)) >= _MOVE_WORDS
+        return bool(own) and (had == has or (is_telling and 2 * len(kept) >= len(had)))
+
+    def _moved(self) -> Pairs:
+        """Units that each version has once, under different parents."""
+        pairs = matching.unique_pairs([*map(_wording, self._base)], [*map(_wording, self._side)])
+        return [
+            (i, j)
+            for i, j in self._telling([pair for pair in pairs if self._is_free(*pair)])
+            if self._base[i].kind != "heading" or not self._old.children[i] or self._keeps_content(i, j)
+        ]
+
+    def _accept_rewritten(self) -> None:
+        """Pair unlike units in the same place. One with children is another unit, or it would have been matched."""
+        for parents in self._parents:
+            for olds, news in list(self._gaps(*parents)):
+                waiting = [i for i in reversed(olds) if not self._old.children[i]]
+                for j in news:
+                    is_new_section = self._side[j].kind == "heading" and self._new.children[j]
+                    if waiting and _comparable(self._base[waiting[-1]], self._side[j]) and not is_new_section:
+                        self._record([(waiting.pop(), j)])
+
+    def _accept_reparented(self) -> None:
+        """Pair units that still follow the same one, but were indented or got a new heading above them."""
+        for j, unit in enumerate(self._side):
+            before = j - 1
+            while before >= 0 and before not in self._origin and self._new.children[before]:
+                before -= 1
+            i = self._origin.get(before, -1) + 1
+            if self._is_free(i, j) and (before < 0 or before in self._origin):
+                is_edited = _telling_words(unit.key) >= _MOVE_WORDS and self._weight(i, j) > matching.REPLACED
+                if is_edited or _tagged(self._base[i]) == _tagged(unit):
+                    self._accept([(i, j)])
+
+
+def _tagged(unit: Unit) -> str:
+    return f"{unit.family} {unit.key}"
+
+
+def _comparable(old: Unit, new: Unit) -> bool:
+    # Callouts are never edited into each other, so merging them again cannot nest them.
+    return old.family == new.family != "conflict" and len({twins.fact_id(old), twins.fact_id(new)} - {""}) < 2
+
+
+def _wording(unit: Unit) -> str:
+    """Equal for an item that was ticked or given another marker, or a heading given another level, as it was moved."""
+    if unit.family == "prose":
+        return f"prose {_without_marker(unit.key)}"
+    return f"heading {unit.key.lstrip('#')}" if unit.kind == "heading" else _tagged(unit)
+
+
+def _telling_words(key: str) -> float:
+    """How many words identify a text. A field with a short value has none, and a CJK character is half a word."""
+    count = sum(0.5 if word >= "\u2e80" else 1 for word in matching.words(_without_marker(key)))
+    return 0 if count < 2 * _MOVE_WORDS and sentences.label_of(key) else count
+
+
+def _without_marker(key: str) -> str:
+    return _CHECKBOX.sub("", sentences.split_prefix(key)[1], count=1)
