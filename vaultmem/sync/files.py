@@ -1,6 +1,8 @@
-"""Merge one file. A page merges by text; anything else that both sides changed is kept twice."""
+"""Merge one file: a page by its text, JSON by key, other text by line. What cannot be merged is kept twice."""
 
 import posixpath
+import re
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -8,46 +10,81 @@ from typing import NamedTuple
 from vaultmem import config, disk
 from vaultmem.errors import ConflictError, VaultError
 from vaultmem.merge.diff3 import merge_code
+from vaultmem.merge.jsontext import merge_json
+from vaultmem.merge.lines import merge_lines
 from vaultmem.merge.outcome import Collision, choose, differ
 from vaultmem.merge.pages import merge_bytes
-from vaultmem.page import callouts, frontmatter, limits, names
+from vaultmem.page import callouts, frontmatter, limits, names, yamltree
 from vaultmem.page.encoding import blob_id, decode
 from vaultmem.patterns import lazy
 
 _COPY = lazy(r" \(Conflicted copy [^()/]*\)(?=(\.[^./]*)?$)")
+_DRAWING = lazy(r"^#+ Drawing\n```(?:compressed-)?json\n.*?^```", re.M | re.S)  # Excalidraw's data
+_SETTINGS = lazy(r"\.obsidian/[^/]+\.json")
+_TEXT_BYTES = 4 * limits.PAGE_BYTES
 
 
 class MergedFile(NamedTuple):
     data: bytes
-    collisions: list[Collision]
+    collisions: Sequence[Collision] = ()
     copy: bytes | None = None  # the version that could not be merged in
+    note: str = ""  # what was settled without a conflict
 
 
 def merge_file(path: str, base: bytes, a: bytes, b: bytes) -> MergedFile:
     if not base and path != ".gitignore":  # two vaults that were made separately began from the template
         base = disk.Folder(config.shipped_folder("template-vault")).read(path) or b""
     if not differ(base, a, b):
-        return MergedFile(choose(base, a, b), [])
+        return MergedFile(choose(base, a, b))
     a, b = sorted((a, b))
-    with suppress(VaultError):
+    with suppress(VaultError, yamltree.YamlError):
         if is_mergeable_page(path, base, a, b):
-            return MergedFile(*merge_bytes(base, a, b))
-        is_rules = posixpath.basename(path) in (".gitignore", ".gitattributes")
-        if is_rules or path == config.VAULT_CONFIG or (path.endswith(".base") and "/_" in path):
-            old, first, second = (decode(data) for data in (base, a, b))
-            merged = merge_code(old.text, first.text, second.text)
-            if is_rules:  # one rule a line, so both sides' rules can stand
-                lines = merged.text.rstrip("\n").split("\n")
-                others = [line for collision in merged.collisions for line in collision.other.split("\n")]
-                return MergedFile(
-                    first.encode("\n".join([*lines, *(line for line in others if line not in lines), ""])), []
-                )
-            if not merged.collisions:
-                data = first.encode(merged.text)
-                if path == config.VAULT_CONFIG:
-                    config.parse_vault_config(data)
-                return MergedFile(data, [])
-    return MergedFile(a, [], b)
+            return _merge_page(base, a, b) or MergedFile(a, copy=b)
+        if all(len(data) <= _TEXT_BYTES and "\0" not in decode(data).text for data in (base, a, b)):
+            return _merge_other_text(path, base, a, b) or MergedFile(a, copy=b)
+    return MergedFile(a, copy=b)
+
+
+def _merge_page(base: bytes, a: bytes, b: bytes) -> MergedFile | None:
+    """None for a drawing that both sides changed, or that would need a callout, which its editor would not show."""
+    drawings = [_DRAWING.findall(decode(data).text) for data in (base, a, b)]
+    if differ(*drawings):
+        return None
+    data, collisions = merge_bytes(base, a, b)
+    return None if collisions and any(drawings) else MergedFile(data, collisions)
+
+
+def _merge_other_text(path: str, base: bytes, a: bytes, b: bytes) -> MergedFile | None:
+    """None if the changes collide. Raises if the result is not valid in its format."""
+    old, first, second = (decode(data) for data in (base, a, b))
+    name = posixpath.basename(path).lower()
+    if name in (".gitignore", ".gitattributes"):
+        return MergedFile(merge_lines(base, a, b) or first.encode(_all_rules(old.text, first.text, second.text)))
+    if name.endswith((".json", ".canvas", ".excalidraw")):
+        merged = merge_json(old.text, first.text, second.text, settings=bool(_SETTINGS.fullmatch(path)))
+        if merged is None:
+            return None
+        note = f"Both machines changed {path}. Not kept: {', '.join(merged.dropped)[:300]}." if merged.dropped else ""
+        return MergedFile(first.encode(merged.text), note=note)
+    data = merge_lines(base, a, b) if first.style == second.style else None
+    if data is None and (path == config.VAULT_CONFIG or name.endswith(".base")):  # one setting a line
+        by_line = merge_code(old.text, first.text, second.text)
+        data = None if by_line.collisions else first.encode(by_line.text)
+    if data is None:
+        return None
+    if path == config.VAULT_CONFIG:
+        config.parse_vault_config(data)
+    if name.endswith((".base", ".yaml", ".yml")):
+        yamltree.parse(decode(data).text)
+    return MergedFile(data)
+
+
+def _all_rules(base: str, a: str, b: str) -> str:
+    """Merge a file of one rule a line. Where the changes collide, both sides' rules stand."""
+    merged = merge_code(base, a, b)
+    lines = merged.text.rstrip("\n").split("\n")
+    others = [line for collision in merged.collisions for line in collision.other.split("\n")]
+    return "\n".join([*lines, *(line for line in others if line not in lines), ""])
 
 
 def is_mergeable_page(path: str, *versions: bytes) -> bool:

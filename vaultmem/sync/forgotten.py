@@ -20,7 +20,7 @@ def note(fact_id: str, path: str) -> str:
 
 
 def without_forgotten(repository: Repository, merged: str, base: str | None, side: str, commits: Iterable[str]) -> str:
-    """A fact that one side added and forgot leaves no trace in its tree, so the other side's copy would stand."""
+    """Remove the facts that `side` forgot, where the other side added the same one or only moved it."""
 
     def page(tree: str | None, path: str) -> tuple[Entry | None, Page]:
         entry = repository.trees.lookup(tree, path)
@@ -28,7 +28,8 @@ def without_forgotten(repository: Repository, merged: str, base: str | None, sid
 
     for fact_id, path in sorted({found for c in commits for found in _FORGOT.findall(repository.commit(c).message)}):
         entry, result = page(merged, path)
-        if entry and not any(f"^{fact_id}" in page(tree, path)[1].text for tree in (base, side)):
+        in_base, in_side = (f"^{fact_id}" in page(tree, path)[1].text for tree in (base, side))
+        if entry and not in_side and not (in_base and result.conflicts):
             same = (f for f in facts.facts_of(result) if f.id == fact_id == facts.id_for(f.text, f.project))
             text = entries.without(result.text, [fact.span for fact in same])
             data = decode(repository.objects.read(entry.id)).encode(text)

@@ -1,8 +1,7 @@
 """One side of a tree merge: what became of each of the base's files, and what was added."""
 
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -11,10 +10,7 @@ from vaultmem import disk
 from vaultmem.git.renames import find_renames, follow_renames
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
-from vaultmem.page import names
-from vaultmem.page.encoding import decode
-
-_NEIGHBOURS = 5
+from vaultmem.sync.rename_check import RenameCheck
 
 
 class File(NamedTuple):
@@ -44,30 +40,25 @@ class Side:
         """Commit by commit, then from end to end for a file that was deleted and put back elsewhere."""
         objects, trees = self._repository.objects, self._repository.trees
         steps = (trees.diff(*step) for step in pairwise(self._way)) if len(self._way) > 2 else ()
-        followed = follow_renames(objects, steps, self._stock_lines)
-        for renames in (followed, find_renames(objects, self.changes, reused_names=True, stock=self._stock_lines)):
+        confirm = RenameCheck(self._repository, self._way[0]).is_sure
+        followed = follow_renames(objects, steps, confirm)
+        for renames in (followed, find_renames(objects, self.changes, reused_names=True, confirm=confirm)):
             for old, new in renames.items():
                 if old in self.changes and new in self.changes:
                     self._note_rename(old, new)
 
-    def _stock_lines(self, path: str) -> set[str]:
-        """Lines that several of the page's neighbours have too."""
-        paths = self._base_pages.get(names.folder_of(path), [])
-        middle = bisect_left(paths, (path,))
-        neighbours = [
-            blob for other, blob in paths[max(middle - _NEIGHBOURS, 0) : middle + _NEIGHBOURS] if other != path
-        ]
-        texts = (decode(self._repository.objects.read(blob)).text for blob in set(neighbours))
-        counts = Counter(line for text in texts for line in set(text.split("\n")))
-        return {line for line, count in counts.items() if count > 1}
-
-    @cached_property
-    def _base_pages(self) -> dict[str, list[tuple[str, str]]]:
-        by_folder = defaultdict(list)
-        for path, entry in sorted(self._repository.trees.files(self._way[0]).items()):
-            if entry.is_file and names.is_page(path):
-                by_folder[names.folder_of(path)].append((path, entry.id))
-        return by_folder
+    def renamed_folders(self) -> dict[str, str]:
+        """Old name to new for each folder that is gone, and whose files were all moved to one folder that is new."""
+        targets = defaultdict(set)
+        for old, new in self.renames.items():
+            for folder in disk.parents(old):
+                rest = old[len(folder) :]
+                if folder not in self.names:
+                    targets[folder].add(new[: -len(rest)] if new.endswith(rest) else None)
+        moves = {old: new for old, found in targets.items() if len(found - {None}) == 1 for new in found if new}
+        old_files = self._repository.trees.files(self._way[0]) if moves else {}
+        old_folders = {folder for path in old_files for folder in disk.parents(path)}
+        return {old: new for old, new in moves.items() if new not in old_folders}
 
     def agree_on_renames(self, other: "Side") -> None:
         """A move with a heavy edit looks like a new file, unless the other side made the same move."""
@@ -80,6 +71,14 @@ class Side:
         if old not in self.renames and new not in self._destinations:
             self.renames[old] = new
             self._destinations.add(new)
+
+    def relocate(self, moves: Mapping[str, str]) -> None:
+        """Give files that this side added, or moved somewhere, other paths."""
+        for old, new in moves.items():
+            self.changes[new] = self.changes[old]
+            self.changes[old] = Change(None, None)
+        self.renames = {old: moves.get(new, new) for old, new in self.renames.items()}
+        self._destinations = set(self.renames.values())
 
     def fate(self, path: str, before: Entry) -> File | None:
         if path not in self.renames and path in self._destinations:

@@ -8,15 +8,13 @@ from vaultmem.git.ancestry import Ancestry
 from vaultmem.git.commits import Note
 from vaultmem.git.objects import BLOB
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Change, Entry
+from vaultmem.git.trees import Entry
 from vaultmem.git.worktree import is_volatile
 from vaultmem.merge.outcome import Collision, choose, differ
 from vaultmem.page import names
-from vaultmem.page.encoding import decode
-from vaultmem.page.model import Page
-from vaultmem.page.relink import relink
 from vaultmem.page.types import folder_for
 from vaultmem.sync import files, forgotten
+from vaultmem.sync.following import follow_moves, relink_side
 from vaultmem.sync.side import File, Side
 
 
@@ -35,13 +33,16 @@ def merge_trees(repository: Repository, base: str | None, a: str, b: str, *, pur
     return _Merge(repository, Side(repository, base, [a]), Side(repository, base, [b]), purged=purged).run()
 
 
-def merge_commits(repository: Repository, ancestry: Ancestry, a: str, b: str) -> MergedTree:
-    """Like `merge_trees`, but it also learns of moves from the commits in between."""
+def merge_commits(repository: Repository, ancestry: Ancestry, a: str, b: str, *, follow: bool = False) -> MergedTree:
+    """Like `merge_trees`, but it also learns of moves from the commits in between.
+
+    With `follow`, one side's new links and files follow the other side's renames, which a host's merge does not do.
+    """
     bases = ancestry.merge_bases([a], b)
     base = base_tree(repository, ancestry, bases)
     ways = (ancestry.way(bases[0], tip)[1:] if len(bases) == 1 else [tip] for tip in (a, b))
     first, second = (Side(repository, base, [repository.commit(commit).tree for commit in way]) for way in ways)
-    merged = _Merge(repository, first, second, purged=False).run()
+    merged = _Merge(repository, first, second, purged=False).run(follow=follow)
     for side, own, other in ((first, a, b), (second, b, a)):
         merged.tree = forgotten.without_forgotten(
             repository, merged.tree, base, side.tree, ancestry.only_in(own, other)
@@ -55,7 +56,7 @@ def join(repository: Repository, ours: str, theirs: str, label: str) -> tuple[st
     for newer, older in ((theirs, ours), (ours, theirs)):
         if not ancestry.only_in(older, newer):
             return newer, MergedTree()
-    merged = merge_commits(repository, ancestry, ours, theirs)
+    merged = merge_commits(repository, ancestry, ours, theirs, follow=True)
     return repository.new_commit(merged.tree, [ours, theirs], Note(f"Merge {label}")), merged
 
 
@@ -77,15 +78,18 @@ class _Merge:
         self._results: list[File] = []
         self._outcome = MergedTree()
 
-    def run(self) -> MergedTree:
+    def run(self, *, follow: bool = False) -> MergedTree:
         a, b = self._a, self._b
-        if a.changes.keys() & b.changes.keys():  # else a move is as good as a deletion and an addition
+        removes = any(not change.after for side in (a, b) for change in side.changes.values())
+        if a.changes.keys() & b.changes.keys() or (follow and removes):  # else no move matters
             a.find_renames()
             b.find_renames()
             a.agree_on_renames(b)
             b.agree_on_renames(a)
         twins = self._twin_entities()
-        self._relink(self._rival_renames() | twins)
+        relink_side(self._objects, b, self._rival_renames() | twins)  # the first side's name stands
+        if follow:
+            self._outcome.notes += follow_moves(self._objects, a, b) + follow_moves(self._objects, b, a)
         touched = a.changes | b.changes
         for path, (before, _) in touched.items():
             if before:
@@ -109,21 +113,6 @@ class _Merge:
         moves = {b.renames[old]: new for old, new in a.renames.items() if b.renames.get(old, new) != new}
         self._outcome.notes += [f"{new} was also renamed to {lost}; it keeps one name." for lost, new in moves.items()]
         return moves
-
-    def _relink(self, moves: dict[str, str]) -> None:
-        """The first side's name stands, and the other side's links follow it."""
-        if not moves:
-            return
-        b = self._b
-        by_key = defaultdict(list)
-        for path in b.files:
-            by_key[names.link_key(path)].append(path)
-        for path, (before, after) in b.changes.items():
-            if after and after.is_file and files.is_mergeable_page(path, data := self._objects.read(after.id)):
-                source = decode(data)
-                text = relink(Page(path, source.text), moves, by_key)
-                if text != source.text and source.codec == "utf-8":
-                    b.changes[path] = Change(before, Entry(after.mode, self._objects.add(BLOB, source.encode(text))))
 
     def _merge_fates(self, path: str, before: Entry, a: File | None, b: File | None) -> None:
         if a and b:
@@ -157,6 +146,8 @@ class _Merge:
         mode = choose(before.mode if before else b.mode, a.mode, b.mode)
         if merged.collisions:
             self._outcome.conflicts.setdefault(path, []).extend(merged.collisions)
+        if merged.note:
+            self._outcome.notes.append(merged.note)
         if merged.copy is not None:
             self._keep_copy(path, Entry(mode, self._objects.add(BLOB, merged.copy)))
         return Entry(mode, self._objects.add(BLOB, merged.data))
