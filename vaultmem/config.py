@@ -35,6 +35,8 @@ _USER_KEYS: dict[str, type] = {
     "sync.auto": bool,
     "sync.delay": int,
     "sync.timeout": int,
+    "sync.max_file_mb": int,
+    "recall.include_ignored": bool,
     "secrets.allow": list,
     "serve.hosts": list,
     "semantic": object,
@@ -59,6 +61,8 @@ class UserConfig:
     sync_auto: bool = True
     sync_delay: int = 5
     sync_timeout: int = 30
+    sync_max_file_mb: int = 50
+    recall_include_ignored: bool = False
     secrets_allow: list[str] = field(default_factory=list)
     serve_hosts: list[str] = field(default_factory=list)
     semantic: str = ""  # the model
@@ -123,6 +127,8 @@ def load_user_config() -> UserConfig:
         raise ConfigError(f"{path}: unknown key {unknown[0]!r}. Remove it; the keys are {', '.join(_USER_KEYS)}.")
     if too_small := [key for key in ("sync.delay", "sync.timeout", "reranker.timeout") if values.get(key, 1) < 1]:
         raise ConfigError(f"{path}: {too_small[0]} is in seconds and must be at least 1. Mend that line.")
+    if values.get("sync.max_file_mb", 1) < 1:
+        raise ConfigError(f"{path}: sync.max_file_mb is in megabytes and must be at least 1. Fix that line.")
     values |= {key: choice(key, values[key], str(path)) for key in CHOICES if key in values}
     values["semantic"] = _model(values.get("semantic", False), path)
     if not re.match(r"https?://[^/\s]|$", values.get("reranker.url", ""), re.I):

@@ -89,11 +89,15 @@ def remote(url: str | None) -> Output:
 
 @command("sync")
 @click.option("--watch", is_flag=True, help="Keep running, and sync after every pause in the editing.")
-@click.option("--allow-deletions", is_flag=True, help="Confirm a mass deletion, made here or on the remote.")
+@click.option(
+    "--allow-deletions", is_flag=True, help="Confirm a mass deletion or emptying, made here or on the remote."
+)
 @click.option(
     "--accept-rewrite", is_flag=True, help="Take the remote's rewritten history and replay unpushed work on it."
 )
-@click.option("--scrub", is_flag=True, help="Rebuild unpushed commits without the credentials in them.")
+@click.option(
+    "--scrub", is_flag=True, help="Rebuild unpushed commits without credentials and oversized or private files."
+)
 def sync(watch: bool, allow_deletions: bool, accept_rewrite: bool, scrub: bool) -> Output | None:
     """Commit outside edits, pull, merge and push.
 

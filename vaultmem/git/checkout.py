@@ -2,7 +2,8 @@
 
 import os
 import stat
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 
@@ -12,6 +13,7 @@ from vaultmem.git import flushing
 from vaultmem.git.trees import EXECUTABLE, SYMLINK, Change, Entry
 from vaultmem.git.worktree import WorkTree, is_volatile
 from vaultmem.page.encoding import blob_id
+from vaultmem.page.names import fold
 
 _SYNC_EACH_UP_TO = 200  # files; beyond it one sync of the whole disk is far cheaper
 
@@ -32,6 +34,7 @@ class Checkout:
 
     def prepare(self) -> None:
         each = len(self._changes) <= _SYNC_EACH_UP_TO or not hasattr(os, "sync")
+        self._worktree.clean_ids(self._changes)  # asked now, before any .gitattributes is replaced
         for number, (path, (before, after)) in enumerate(self._changes.items()):
             if after and after.is_file and not self._is_left_alone(path, before):
                 self._check_place(path)
@@ -50,6 +53,7 @@ class Checkout:
             if not (self._worktree.holds(path, _blob(before)) or self._worktree.holds(path, _blob(after))):
                 raise ChangedMeanwhileError(path)
             self._place(temporary, path)
+        self._respell_folders(self._prepared)
         folders = {parent for path in self._changes for parent in ("", *disk.parents(path))}
         flushing.together(partial(disk.sync_folder, self._folder.native(folder)) for folder in folders)
 
@@ -64,6 +68,14 @@ class Checkout:
                 temporary = self._temporary(number, path)
                 self._write(temporary, path, before, durably=True)
                 self._place(temporary, path)
+        self._respell_folders(path for path, change in self._changes.items() if change.before)
+
+    def _respell_folders(self, paths: Iterable[str]) -> None:
+        """A folder that changes only in case outlives its files' removal if it also holds untracked ones."""
+        spellings = Counter(map(fold, {parent for path in self._changes for parent in disk.parents(path)}))
+        for folder in sorted({parent for path in paths for parent in disk.parents(path)}):
+            if spellings[fold(folder)] > 1:
+                self._folder.respell(folder)
 
     def clean_up(self) -> None:
         for number, path in enumerate(self._changes):
@@ -100,8 +112,8 @@ class Checkout:
         return self._folder.native(_temporary_name(folder, number))
 
     def _write(self, temporary: bytes, path: str, entry: Entry, *, durably: bool) -> None:
-        data = self._worktree.for_disk(path, self._worktree.repository.objects.read(entry.id))
-        disk.write_file(temporary, data, 0o777 if entry.mode == EXECUTABLE else 0o666, durably=durably)
+        content = self._worktree.content_for_disk(path, entry.id)
+        disk.write_file(temporary, content, 0o777 if entry.mode == EXECUTABLE else 0o666, durably=durably)
         if present := self._folder.stat_file(path):
             mode = stat.S_IMODE(present.st_mode)
             before = self._changes[path].before

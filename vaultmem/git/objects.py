@@ -4,23 +4,25 @@ import hashlib
 import os
 import threading
 import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from dulwich.objects import ShaFile
-from dulwich.pack import UnpackedObject, full_unpacked_object, write_pack_data, write_pack_index
+from dulwich.pack import PackFileDisappeared, UnpackedObject, full_unpacked_object, write_pack_data, write_pack_index
 
 from vaultmem.disk import create_file, sync_folder
 from vaultmem.errors import StorageError
-from vaultmem.git import flushing
+from vaultmem.git import flushing, streaming
+from vaultmem.git.streaming import Stream
 
 COMMIT, TREE, BLOB = 1, 2, 3
 _TYPE_NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob"}
 _PACK_FROM = 100  # objects; below this, loose files are cheaper
-_MOST_WAITING_BYTES = 128 * 1024 * 1024
+_MOST_WAITING_BYTES = 32 * 1024 * 1024
 # A large tree is mostly hashes: deflating it costs more than the rest of a write and saves a third.
 _DEFLATE_TREES_BELOW = 32 * 1024
 
@@ -30,29 +32,63 @@ class Objects:
         self._store = store
         self._folder = Path(store.path)
         self._reading = threading.Lock()  # dulwich's open packs are not thread-safe
+        self._last_pack: list[Any] = []  # the one that held the last streamed blob, if any
         self.waiting: dict[str, tuple[int, bytes]] = {}
         self._spillable: dict[str, int] = {}
         self._waiting_bytes = 0
         self.loose_bytes = 0  # disk taken by the loose files that this process wrote
+        self.fetch_missing: Callable[[Collection[str]], None] | None = None  # set in a partial clone
 
     def get(self, object_id: str) -> tuple[int, bytes]:
         if found := self.waiting.get(object_id):
             return found
-        with self._reading:
+        self._fetch_if_missing(object_id)
+        with self._reading, _reporting_damage(object_id):
             try:
-                try:
-                    kind, data = self._store.get_raw(object_id.encode())
-                except (KeyError, FileNotFoundError):
-                    # It may have been packed between the look at the packs and at the loose files.
-                    kind, data = self._store.get_raw(object_id.encode())
-            except OSError:
-                raise
-            except Exception as error:  # dulwich has no common base for a damaged store
-                raise StorageError(
-                    f"The git object {object_id[:12]} is missing or damaged. Run `git fsck` in the vault; "
-                    "if it is beyond repair, clone again and copy your pages over."
-                ) from error
+                kind, data = self._store.get_raw(object_id.encode())
+            except (KeyError, FileNotFoundError):
+                # It may have been packed between the look at the packs and at the loose files.
+                kind, data = self._store.get_raw(object_id.encode())
         return int(kind), bytes(data)
+
+    def _fetch_if_missing(self, object_id: str) -> None:
+        if self.fetch_missing and not self.has(object_id):
+            self.fetch_missing([object_id])
+
+    def size(self, blob: str) -> int:
+        with self._opened(blob) as stream:
+            return stream.size
+
+    def chunks(self, blob: str) -> Iterator[bytes]:
+        with self._opened(blob) as stream:
+            yield from stream.chunks
+
+    @contextmanager
+    def _opened(self, blob: str) -> Iterator[Stream]:
+        with ExitStack() as files, _reporting_damage(blob):
+            stream = None if blob in self.waiting else self._stream(blob, files)
+            if stream is None:
+                data = self.read(blob)
+                stream = Stream(len(data), iter([data]))
+            yield stream
+
+    def _stream(self, blob: str, files: ExitStack) -> Stream | None:
+        """None if it has to be read whole."""
+        self._fetch_if_missing(blob)
+        with suppress(FileNotFoundError):
+            return streaming.from_loose(files.enter_context(open(f"{self._folder}/{blob[:2]}/{blob[2:]}", "rb")))
+        with self._reading:
+            for pack in self._packs():
+                with suppress(KeyError, FileNotFoundError, PackFileDisappeared):
+                    offset = pack.index.object_offset(blob.encode())
+                    self._last_pack = [pack]
+                    return streaming.from_pack(files.enter_context(open(pack.data.path, "rb")), offset)
+        return None
+
+    def _packs(self) -> Iterator[Any]:
+        """The likeliest first, since listing them costs more than reading a page."""
+        yield from self._last_pack
+        yield from self._store.packs
 
     def has(self, object_id: str) -> bool:
         with self._reading:
@@ -79,6 +115,34 @@ class Objects:
                 self.persist(self._spillable)
                 self._spillable, self._waiting_bytes = {}, 0
         return object_id
+
+    def add_stream(self, blob: str, stream: Stream) -> bool:
+        """Durably write a large blob at once. False, with nothing written, if the content is not that blob's."""
+        if self.has(blob):
+            return True
+        header, digest = b"blob %d\0" % stream.size, hashlib.sha1(usedforsecurity=False)
+
+        def deflated() -> Iterator[bytes]:
+            deflater = zlib.compressobj(1)
+            for chunk in chain([header], stream.chunks):
+                digest.update(chunk)
+                yield deflater.compress(chunk)
+            yield deflater.flush()
+
+        path = self._folder / blob[:2] / blob[2:]
+        temporary = path.with_name(f"tmp_obj_{os.urandom(6).hex()}")
+        try:
+            with _created(temporary) as file:
+                file.writelines(deflated())
+                file.flush()
+                os.fsync(file.fileno())
+            if digest.hexdigest() != blob:
+                return False
+            temporary.replace(path)
+        finally:
+            temporary.unlink(missing_ok=True)
+        flushing.together(partial(sync_folder, folder) for folder in (path.parent, self._folder))
+        return True
 
     def discard(self) -> None:
         self.waiting, self._spillable, self._waiting_bytes = {}, {}, 0
@@ -141,6 +205,27 @@ class Objects:
         finally:
             pack.unlink(missing_ok=True)
             index.unlink(missing_ok=True)
+
+
+def streamed_id(stream: Stream) -> str:
+    """The id of a blob with this content."""
+    digest = hashlib.sha1(b"blob %d\0" % stream.size, usedforsecurity=False)
+    for chunk in stream.chunks:
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+@contextmanager
+def _reporting_damage(object_id: str) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, MemoryError, StorageError):
+        raise
+    except Exception as error:  # dulwich has no common base for a damaged store
+        raise StorageError(
+            f"The git object {object_id[:12]} is missing or damaged. Run `git fsck` in the vault; "
+            "if it is beyond repair, clone again and copy your pages over."
+        ) from error
 
 
 def _created(path: Path) -> BinaryIO:

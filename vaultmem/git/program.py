@@ -7,14 +7,19 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, Any, NamedTuple
 
 # Set inside git's own hooks; they would point the child at another repository.
 _FOREIGN = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
 # -P keeps the working folder, which may be a vault that others write to, off the import path.
 PYTHON = [sys.executable, "-P", "-m"]
+# Above bigFileThreshold git streams a file, and looks for no delta, which would hold several in memory.
+_SETTINGS = ("gc.auto=0", "maintenance.auto=false", "core.fsync=committed", "core.bigFileThreshold=4m")
+_CREATE_NEW_PROCESS_GROUP, _CREATE_NO_WINDOW = 0x200, 0x8000000
+_LOCAL_TIMEOUT_SECONDS = 120.0
 
 
 class Finished(NamedTuple):
@@ -29,45 +34,74 @@ def has_git() -> bool:
 
 def run_git(root: Path, *arguments: str, patience: float | None = None, feed: str = "") -> Finished:
     """Raises TimeoutError once git has printed nothing for `patience` seconds."""
+    with tempfile.TemporaryFile() as output:
+        code, errors = _run(root, arguments, output, feed.encode(), patience)
+        output.seek(0)
+        return Finished(code == 0, output.read().decode(errors="replace"), errors)
+
+
+def git_output(
+    root: Path,
+    *arguments: str,
+    feed: bytes = b"",
+    success: Collection[int] = (0,),
+    timeout: float = _LOCAL_TIMEOUT_SECONDS,
+) -> bytes | None:
+    """The exact output of a git command. None if it times out, or its exit code is not in `success`."""
+    with tempfile.TemporaryFile() as output, suppress(TimeoutError):
+        if _run(root, arguments, output, feed, timeout)[0] in success:
+            output.seek(0)
+            return output.read()
+    return None
+
+
+def git_to_file(root: Path, *arguments: str, output: IO[bytes], timeout: float) -> bool:
+    """Whether the command succeeded."""
+    with suppress(TimeoutError):
+        return _run(root, arguments, output, b"", timeout)[0] == 0
+    return False
+
+
+def _run(
+    root: Path, arguments: Sequence[str], output: IO[bytes], feed: bytes, timeout: float | None
+) -> tuple[int, str]:
+    """The exit code and the standard error."""
     environment = {name: value for name, value in os.environ.items() if name not in _FOREIGN}
     environment |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "LC_ALL": "C", "LANGUAGE": "C"}
-    command = [
-        shutil.which("git") or "git",
-        "-c",
-        "gc.auto=0",
-        "-c",
-        "maintenance.auto=false",
-        "-c",
-        "core.fsync=committed",
-    ]
     if feed:  # git would ask a program for a password that it lacks
         environment["GIT_ASKPASS"] = ""
-    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
-        # A session of its own has no terminal, so ssh fails instead of asking.
+    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+    with tempfile.TemporaryFile() as errors:
         process = subprocess.Popen(
-            [*command, *arguments],
+            [shutil.which("git") or "git", *settings, *arguments],
             cwd=root,
             env=environment,
             stdin=subprocess.PIPE if feed else subprocess.DEVNULL,
             stdout=output,
             stderr=errors,
-            start_new_session=True,
+            **_without_terminal(),
         )
         try:
             if process.stdin:
-                with process.stdin:
-                    process.stdin.write(feed.encode())
+                with suppress(OSError), process.stdin:  # git ended before it read everything
+                    process.stdin.write(feed)
             printed, since = 0, time.monotonic()
             while not _has_ended(process):
                 if (size := os.fstat(errors.fileno()).st_size) != printed:
                     printed, since = size, time.monotonic()
-                elif patience and time.monotonic() - since > patience:
+                elif timeout and time.monotonic() - since > timeout:
                     raise TimeoutError
         finally:
             _stop(process)
-        output.seek(0)
         errors.seek(0)
-        return Finished(process.returncode == 0, *(file.read().decode(errors="replace") for file in (output, errors)))
+        return process.returncode, errors.read().decode(errors="replace")
+
+
+def _without_terminal() -> dict[str, Any]:
+    """Popen's options for a child that has no terminal or window, so that ssh fails instead of asking."""
+    if sys.platform == "win32":
+        return {"creationflags": _CREATE_NEW_PROCESS_GROUP | _CREATE_NO_WINDOW}
+    return {"start_new_session": True}
 
 
 def _has_ended(process: "subprocess.Popen[bytes]") -> bool:
@@ -80,7 +114,9 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
     """Politely, so that git removes its locks, and with ssh or any other child."""
     if process.poll() is None:
         if sys.platform == "win32":
-            process.terminate()
+            tree = ["taskkill", "/T", "/F", "/PID", str(process.pid)]
+            with suppress(OSError):
+                subprocess.run(tree, stdin=subprocess.DEVNULL, capture_output=True, **_without_terminal())
         else:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGTERM)
@@ -97,7 +133,6 @@ def start_detached(module: str, *arguments: str) -> None:
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+        **_without_terminal(),
     )
     process.returncode = 0  # nobody will wait for it, which Python would warn about

@@ -7,26 +7,28 @@ import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
 from dulwich.config import apply_instead_of
-from dulwich.errors import NotGitRepository
+from dulwich.errors import NotGitRepository, PackedRefsException
 from dulwich.file import FileLocked
 from dulwich.objects import ZERO_SHA
 from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 
-from vaultmem.disk import sync_folder, to_bytes, to_text
+from vaultmem.disk import Folder, sync_folder, to_bytes, to_text
 from vaultmem.errors import AmbiguousError, NotFoundError, StorageError
 from vaultmem.git import commits
 from vaultmem.git.commits import CommitInfo, Note
 from vaultmem.git.locks import patience
 from vaultmem.git.objects import COMMIT, Objects
+from vaultmem.git.partial import fetch_objects
 from vaultmem.git.trees import Trees
 
 DEFAULT_BRANCH = "main"
 _PLAIN_REF, _LOOSE_REF = re.compile(r"refs/(?:heads|remotes)(?:/[\w-]+)+", re.A), re.compile(rb"[0-9a-f]{40}\n")
+_VALID_REF = re.compile(rb"[0-9a-fA-F]{40}(?:\s|$)|ref:\s*refs/")
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
     "rebase-merge": "rebase",
@@ -52,7 +54,11 @@ class Repository:
 
     @staticmethod
     def create(root: Path) -> None:
-        Repo.init(root, default_branch=DEFAULT_BRANCH.encode())
+        with Repo.init(root, default_branch=DEFAULT_BRANCH.encode()) as repo:
+            if Folder(root).ignores_case():  # as `git init` does
+                settings = repo.get_config()
+                settings.set(b"core", b"ignorecase", True)
+                settings.write_to_path()
 
     def close(self) -> None:
         self.dulwich.close()
@@ -63,6 +69,10 @@ class Repository:
         except ValueError as error:
             raise StorageError(f"A git config file is malformed ({error}). `git config --list` names it.") from None
         self.shallow = {commit.decode() for commit in self.dulwich.get_shallow()}
+        remotes = (to_text(section[-1]) for section in self.settings.sections() if section[0] == b"remote")
+        promisors = (name for name in remotes if self.flag("remote", name, "promisor"))
+        self.promisor = next(promisors, self.setting("extensions", "partialclone"))  # a partial clone's remote
+        self.objects.fetch_missing = partial(fetch_objects, self.root, self.promisor) if self.promisor else None
 
     def setting(self, *key: str) -> str | None:
         try:
@@ -102,26 +112,57 @@ class Repository:
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else None
 
     def head(self) -> str | None:
-        return self.ref("HEAD")
+        """The last commit. If that cannot be read, the one before it in the reflog, so that reading goes on."""
+        tip = self.ref("HEAD")
+        if tip is None or self._is_readable(tip):
+            return tip
+        return self.last_logged(f"refs/heads/{self.branch()}") or tip
 
     def ref(self, name: str) -> str | None:
+        """The commit that a ref points to. For a damaged ref that is the last one in its reflog, if any."""
+        branch = self.branch() if name == "HEAD" else None
+        full = f"refs/heads/{branch}" if branch else name
         with suppress(OSError):  # a loose ref is read several times in each call, and dulwich's way is slow
-            full = f"refs/heads/{self.branch() or ''}" if name == "HEAD" else name
             if _PLAIN_REF.fullmatch(full):
                 with open(f"{self.common_folder}/{full}", "rb", buffering=0) as file:
                     if _LOOSE_REF.fullmatch(data := file.read(64)):
                         return data[:40].decode()
+        if self.is_malformed(full):
+            return self.last_logged(full)
         try:
             return str(self.dulwich.refs[to_bytes(name)].decode())
         except KeyError:
             return None
+        except (PackedRefsException, StopIteration):
+            raise StorageError(
+                f"{self.common_folder / 'packed-refs'} is damaged, as after a power failure. "
+                "Move it aside and try again; your pages are not affected."
+            ) from None
+
+    def ref_file(self, name: str) -> Path:
+        return (self.git_folder if name == "HEAD" else self.common_folder) / os.fsdecode(to_bytes(name))
+
+    def is_malformed(self, name: str) -> bool:
+        """Whether the ref has a file that holds neither an id nor another ref's name."""
+        with suppress(OSError, ValueError):
+            return not _VALID_REF.match(self.ref_file(name).read_bytes())
+        return False
+
+    def last_logged(self, name: str) -> str | None:
+        """The newest readable commit in the ref's reflog."""
+        return next(filter(self._is_readable, reversed(self.earlier_values(name))), None)
+
+    def _is_readable(self, commit: str) -> bool:
+        with suppress(StorageError):
+            return bool(self._parsed(commit))
+        return False
 
     def refs_under(self, prefix: str) -> dict[str, str]:
         return {to_text(name): tip.decode() for name, tip in self.dulwich.refs.as_dict(to_bytes(prefix)).items()}
 
     def swap_ref(self, name: str, old: str | None, new: str, reason: str) -> bool:
         """Compare and swap, durably. False if the ref is not at `old`."""
-        path = self.common_folder / os.fsdecode(to_bytes(name))
+        path = self.ref_file(name)
         for _ in patience(path.with_name(f"{path.name}.lock")):
             with suppress(FileLocked):
                 swapped = self.dulwich.refs.set_if_equals(
@@ -223,9 +264,37 @@ class Repository:
                     f"A git {operation} is in progress in the vault. "
                     f"Finish it, or run `git {operation} --abort`, then try again."
                 )
+        if damage := self.damage():
+            raise StorageError(damage)
         if branch := self.branch():
             return branch
         raise StorageError("The vault is on no branch (detached HEAD). Run `git switch BRANCH` there, then try again.")
+
+    def damage(self) -> str:
+        """How to repair HEAD or its branch, if one is emptied, garbled, gone or unreadable. Else empty."""
+        cause = "is damaged, as after a power failure. Your pages are not affected."
+        if not (branch := self.branch()):
+            if not self.is_malformed("HEAD"):
+                return ""
+            usual = self.setting("vaultmem", "branch") or next(iter(self.refs_under("refs/heads/")), DEFAULT_BRANCH)
+            return f"{self.ref_file('HEAD')} {cause} Make its only line `ref: refs/heads/{usual}`, then try again."
+        name = f"refs/heads/{branch}"
+        tip = self.ref(name)
+        if not self.is_malformed(name) and (self._is_readable(tip) if tip else not self.last_logged(name)):
+            return ""
+        last = self.last_logged(name)
+        fix = f"run `git update-ref {name} {last}` in the vault" if last else "sync, which commits them afresh"
+        return f"The branch's ref {name} {cause} Delete {self.ref_file(name)} if it exists, then {fix}."
+
+    def repair_refs(self, prefix: str) -> None:
+        """Set damaged refs that only mirror the remote back to their last logged commit, or remove them."""
+        for file in self.ref_file(prefix).rglob("*"):
+            name = file.relative_to(self.common_folder).as_posix()
+            if file.suffix != ".lock" and self.is_malformed(name):
+                last = self.last_logged(name)
+                file.unlink()
+                if last:
+                    self.set_ref(name, last, "repair")
 
 
 def _open(root: Path) -> Repo:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import stat
 import struct
 from bisect import bisect_left
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from vaultmem.errors import StorageError
 from vaultmem.git.trees import Entry
 
 _FIXED = struct.Struct(">10I20sH")  # ctime, mtime, device, inode, mode, owner, group, size, id, flags
-_EXTENDED, _STAGES, _NAME_LENGTH = 0x4000, 0x3000, 0xFFF
+_ASSUME_UNCHANGED, _EXTENDED, _STAGES, _NAME_LENGTH = 0x8000, 0x4000, 0x3000, 0xFFF
 _SKIP_WORKTREE, _INTENT_TO_ADD = 0x40, 0x20  # in the first byte of the extended flags
 _U32 = 0xFFFFFFFF
 
@@ -74,6 +75,18 @@ class Staging:
         raw = self._raw(to_bytes(path))[1]
         return None if raw is None or _has(raw, _INTENT_TO_ADD) else Entry(int.from_bytes(raw[24:28]), raw[40:60].hex())
 
+    def has(self, path: str) -> bool:
+        return self._raw(to_bytes(path))[1] is not None
+
+    def mark(self, path: str) -> str:
+        """The flag by which git was told to overlook this file's changes. Empty if it has none."""
+        raw = self._raw(to_bytes(path))[1]
+        if raw is None or not _is_file(raw):
+            return ""
+        if is_off_disk(raw):
+            return "skip-worktree"
+        return "assume-unchanged" if raw[60] << 8 & _ASSUME_UNCHANGED else ""
+
     def snapshot(self) -> dict[str, bytes]:
         return dict(zip(map(to_text, self._names), self._entries, strict=True))
 
@@ -88,7 +101,7 @@ class Staging:
         )
 
     def put(self, path: str, entry: Entry | None, info: os.stat_result | None) -> None:
-        """Without `info`, git will look at the file itself. Links and submodules are not on disk."""
+        """Without `info`, git will look at the file itself. The entry keeps its mark."""
         self._signature = None
         name = to_bytes(path)
         if entry:
@@ -98,14 +111,16 @@ class Staging:
         if entry is None:
             del self._names[span], self._entries[span]
             return
-        flags = min(len(name), _NAME_LENGTH) | (0 if entry.is_file else _EXTENDED)
+        skipped = not entry.is_file or self.mark(path) == "skip-worktree"  # links and submodules are not on disk
+        flags = min(len(name), _NAME_LENGTH) | (_EXTENDED if skipped else 0)
+        flags |= old[60] << 8 & _ASSUME_UNCHANGED if old else 0
         numbers = [0] * 6 + [entry.mode, 0, 0, 0]
         if info:
             numbers = [*_times(info), info.st_dev, info.st_ino, entry.mode, info.st_uid, info.st_gid, info.st_size]
         fixed = _FIXED.pack(*(number & _U32 for number in numbers), bytes.fromhex(entry.id), flags)
-        self._extended |= not entry.is_file
+        self._extended |= skipped
         self._names[span] = [name]
-        self._entries[span] = [_padded(fixed + (b"" if entry.is_file else bytes([_SKIP_WORKTREE, 0])) + name)]
+        self._entries[span] = [_padded(fixed + (bytes([_SKIP_WORKTREE, 0]) if skipped else b"") + name)]
         self._recent.add(name)
 
     def _drop_clashes(self, name: bytes) -> None:
@@ -142,6 +157,10 @@ class Staging:
 def is_off_disk(raw: bytes) -> bool:
     """Whether git was told that this file is absent on purpose."""
     return _has(raw, _SKIP_WORKTREE)
+
+
+def _is_file(raw: bytes) -> bool:
+    return stat.S_ISREG(int.from_bytes(raw[24:28]))
 
 
 def _has(raw: bytes, extended_flag: int) -> bool:

@@ -2,20 +2,28 @@
 
 import os
 import stat
-from collections.abc import Callable
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
-
-from dulwich.ignore import IgnoreFilter, IgnoreFilterManager
 
 from vaultmem import disk
 from vaultmem.disk import Folder
+from vaultmem.git import filters
 from vaultmem.git.attributes import Attributes, is_plain_text
+from vaultmem.git.ignoring import Ignore
+from vaultmem.git.ignoring import ignore_matcher as ignore_matcher
+from vaultmem.git.objects import streamed_id
 from vaultmem.git.repository import Repository
+from vaultmem.git.rules import RuleFiles
 from vaultmem.git.staging import Staging, is_off_disk
+from vaultmem.git.streaming import Stream
 from vaultmem.git.trees import EXECUTABLE, FILE, Entry, entry_of
 from vaultmem.page.encoding import blob_id
 from vaultmem.patterns import lazy
 
+TOO_LONG = (
+    "the full path is over Windows' limit of 260 characters. "
+    "To lift that, enable long paths in Windows and run `git config core.longpaths true`"
+)
 # Obsidian rewrites these all day. They are never committed, even where they are tracked already.
 _VOLATILE = lazy(r"(?:^|/)(?:\.[^/]+/workspaces?(?:-mobile)?(?:\.json)?|\.obsidian/cache|\.DS_Store)$")
 # A hidden file may be a credential or another tool's state. Only these are picked up unasked.
@@ -28,7 +36,7 @@ _HIDDEN = lazy(r"(?:^|/)\.")
 class Found(NamedTuple):
     """A file on disk, with its content as git would store it."""
 
-    data: bytes
+    data: bytes | None  # None for a large file, which is streamed
     entry: Entry
     info: os.stat_result
 
@@ -37,42 +45,103 @@ def is_volatile(path: str) -> bool:
     return bool(_VOLATILE.search(path))
 
 
+def _may_be_shared(path: str) -> bool:
+    """Whether an untracked file, or a folder with a final slash, belongs in the repository by its name."""
+    if _HIDDEN.search(path) and not (_SHARED_HIDDEN.match(path) and "/.git/" not in path):
+        return False
+    return not is_volatile(path)
+
+
 class WorkTree:
     def __init__(self, repository: Repository) -> None:
         self.repository = repository
         self.folder = Folder(repository.root)
+        self.staging = Staging(repository.git_folder / "index")  # only for the holder of the write lock
         self.reload_rules()
 
     def reload_rules(self) -> None:
         """Forget the cached settings, .gitignore and .gitattributes files."""
         self.repository.reload_settings()
-        self.attributes = Attributes(self.repository, self.folder)
-        self._ignore: IgnoreFilterManager | None = None
+        self.rules = RuleFiles(self.repository)
+        self.attributes, self.ignore = Attributes(self.rules), Ignore(self.rules)
+        self._clean_ids: dict[str, tuple[object, str | None]] = {}
         self._modes_matter = self.repository.flag("core", "filemode", default=True) and os.name != "nt"
 
     def committed(self, path: str) -> Entry | None:
         return self.repository.trees.lookup(self.repository.tree_of(self.repository.head()), path)
+
+    def committed_among(self, paths: Iterable[str]) -> dict[str, Entry]:
+        """The entries of those of the paths that the last commit has."""
+        tree = self.repository.tree_of(self.repository.head())
+        return {path: entry for path in paths if (entry := self.repository.trees.lookup(tree, path))}
+
+    def read_staging(self) -> Staging:
+        """A copy of git's index that needs no lock."""
+        staging = Staging(self.staging.path)
+        staging.load()
+        return staging
 
     def read(self, path: str) -> bytes | None:
         """The content as git would store it."""
         data = self.folder.read(path)
         return None if data is None else self.for_git(path, data)
 
-    def find(self, path: str, known: Entry | None) -> Found | None:
+    def find_all(self, paths: Collection[str]) -> Iterator[tuple[str, Found | None]]:
+        """Each path with its file. A file whose name on disk differs in case or Unicode form is another file."""
+        misspelt = self.folder.misspelt(paths)
+        committed = self.committed_among(paths)
+        for path in paths:
+            yield path, None if path in misspelt else self._find(path, committed.get(path))
+
+    def _find(self, path: str, known: Entry | None) -> Found | None:
         """`known` is the committed entry; it gives the mode where the file system has none."""
         info = self.folder.stat_file(path)  # before reading, so that a save in between is not vouched for
-        data = self.read(path)
-        if info is None or data is None:
+        if info is None:
             return None
+        mode = self._mode(info, known)
+        if self._is_streamed(path, info):
+            return Found(None, Entry(mode, streamed_id(self.stream(path, info))), info)
+        data = self.read(path)
+        return None if data is None else Found(data, Entry(mode, blob_id(data)), info)
+
+    def _mode(self, info: os.stat_result, known: Entry | None) -> int:
         executable = info.st_mode & stat.S_IXUSR if self._modes_matter else known and known.mode == EXECUTABLE
-        return Found(data, Entry(EXECUTABLE if executable else FILE, blob_id(data)), info)
+        return EXECUTABLE if executable else FILE
+
+    def stream(self, path: str, info: os.stat_result) -> Stream:
+        return Stream(info.st_size, self.folder.chunks(path))
+
+    def _is_streamed(self, path: str, info: os.stat_result) -> bool:
+        return info.st_size > disk.STREAM_ABOVE and self.keeps_bytes(path, self.folder.chunks(path))
+
+    def keeps_bytes(self, path: str, chunks: Iterator[bytes]) -> bool:
+        """Whether git leaves the line ends of this content alone."""
+        to_lf = self.attributes.conversion(path).to_lf
+        return to_lf == "never" or (to_lf == "auto" and any(b"\0" in chunk for chunk in chunks))
 
     def holds(self, path: str, blob: str | None) -> bool:
         """Whether the file has exactly this content, or is absent for None."""
+        if blob is None:
+            return self.folder.stat_file(path) is None
+        return self.holds_unfiltered(path, blob) or self.clean_ids([path]).get(path) == blob
+
+    def holds_unfiltered(self, path: str, blob: str) -> bool:
+        """Like `holds`, without passing the file through git's filter."""
+        info = self.folder.stat_file(path)
+        if info and self._is_streamed(path, info):
+            return streamed_id(self.stream(path, info)) == blob
         data = self.folder.read(path)
-        if data is None or blob is None:
-            return data is None and blob is None
-        return blob in (blob_id(data), blob_id(self._as_lf(path, data)))
+        return data is not None and blob in (blob_id(data), blob_id(self._as_lf(path, data)))
+
+    def clean_ids(self, paths: Iterable[str]) -> dict[str, str | None]:
+        """For each file that has a filter, the blob that git would make of it. Git is asked once for all."""
+        known = self._clean_ids
+        infos = {path: info for path in self.attributes.filters(paths) if (info := self.folder.stat_file(path))}
+        stamps = {path: (info.st_mtime_ns, info.st_ctime_ns, info.st_size) for path, info in infos.items()}
+        unknown = [path for path, stamp in stamps.items() if path not in known or known[path][0] != stamp]
+        answers = filters.clean_ids(self.rules, unknown)
+        known.update({path: (stamps[path], answers.get(path)) for path in unknown})
+        return {path: known[path][1] for path in stamps}
 
     def for_git(self, path: str, data: bytes) -> bytes:
         converted = self._as_lf(path, data)
@@ -88,75 +157,114 @@ class WorkTree:
         to_lf = self.attributes.conversion(path).to_lf
         return data.replace(b"\r\n", b"\n") if to_lf == "always" or (to_lf == "auto" and is_plain_text(data)) else data
 
+    def content_for_disk(self, path: str, blob: str) -> Iterable[bytes]:
+        """A blob as it belongs on disk, before any filter."""
+        objects = self.repository.objects
+        if self.attributes.filter_of(path) or self.keeps_bytes(path, objects.chunks(blob)):
+            return objects.chunks(blob)
+        return [self.for_disk(path, objects.read(blob))]
+
     def for_disk(self, path: str, data: bytes) -> bytes:
         """A file that has CRLF on disk only by git's conversion keeps it."""
         conversion = self.attributes.conversion(path)
-        if conversion.to_lf == "never" or b"\r" in data or b"\0" in data:
+        if conversion.to_lf == "never" or b"\r" in data or b"\0" in data or data.startswith(filters.LFS_POINTER):
             return data
         present = self.folder.read(path) or b""
         crlf = b"\r\n" in present if b"\n" in present else conversion.crlf_on_disk
         return data.replace(b"\n", b"\r\n") if crlf else data
 
     def why_not_committable(self, path: str) -> str:
-        """Empty if vaultmem may commit `path`."""
-        if converter := self.attributes.conversion(path).filter:
-            return f"git passes it through {converter}, which vaultmem cannot run"
-        if self.committed(path):
-            return ""
-        if nested := next(filter(self.is_repository, disk.parents(path)), None):
+        """Empty if vaultmem may commit `path`. Needs the write lock."""
+        if converter := self.attributes.filter_of(path):
+            return f"git passes it through {converter}, so only git can commit it"
+        if self.is_too_long(path):
+            return TOO_LONG
+        self.staging.load()
+        if mark := self.staging.mark(path):
+            return f"git is told to skip it ({mark})"
+        committed = self.committed(path)
+        if not committed and (nested := next(filter(self.is_repository, disk.parents(path)), None)):
             return f"{nested} is a git repository of its own"
-        return "git is told to ignore it" if self._is_ignored(path) else ""
+        is_tracked = committed and self.staging.has(path)
+        return "git is told to ignore it" if not is_tracked and self.ignore.matching([path]) else ""
+
+    def is_too_long(self, path: str) -> bool:
+        return self.folder.is_too_long(path) and not self.repository.flag("core", "longpaths")
 
     def is_repository(self, folder: str) -> bool:
         return self.folder.lstat(f"{folder}/.git") is not None
 
-    def _is_ignored(self, path: str) -> bool:
-        if self._ignore is None:
-            self._ignore = IgnoreFilterManager.from_repo(self.repository.dulwich, self.repository.settings)
-        return bool(self._ignore.is_ignored(os.fsdecode(disk.to_bytes(path))))
-
     def wants(self, path: str) -> bool:
         """Whether an untracked file, or a folder with a final slash, belongs in the repository."""
-        if _HIDDEN.search(path) and not (_SHARED_HIDDEN.match(path) and "/.git/" not in path):
-            return False
-        return not is_volatile(path) and not self._is_ignored(path)
+        return _may_be_shared(path) and not self.ignore.matching([path.removesuffix("/")])
+
+    def ignored_files(self) -> set[str]:
+        """The files on disk that only an ignore rule keeps from being committed."""
+        staging = self.read_staging()
+        found = self.folder.walk(lambda folder: _may_be_shared(f"{folder}/") and not self.is_repository(folder))
+        return self.ignore.matching(path for path, _ in found if _may_be_shared(path) and not staging.has(path))
 
     def outside_edits(self) -> list[str]:
-        """The files that were added, changed or deleted since the last commit.
+        """The files that were added, changed, deleted or untracked on purpose since the last commit.
 
         Compared with the commit and not with git's index, which a racing `git commit` can leave stale.
         """
         repository = self.repository
         tracked = repository.trees.raw_files(repository.tree_of(repository.head()))
-        staging = Staging(repository.git_folder / "index")
-        staging.load()
+        staging = self.read_staging()
         staged = staging.snapshot()
-        on_disk = dict(self.folder.walk(lambda path: self.wants(f"{path}/") and not self.is_repository(path)))
-        edited = [path for path in on_disk if path not in tracked and self.wants(path)]
+        on_disk = self._walk()
+        added = {path for path in on_disk if path not in tracked and _may_be_shared(path)}
+        unstaged = {path for path in tracked if path not in staged and not is_volatile(path)}
+        ignored = self.ignore.matching(added | unstaged)
+        edited = (added - ignored) | (unstaged & ignored)
+        # On a disk that ignores case, the old name of a renamed file still opens it.
+        misspelt = self.folder.misspelt(path for path in tracked if path not in on_disk)
+        doubtful = {}
         for path, listed in tracked.items():
-            raw, info = staged.get(path), on_disk.get(path) or self.folder.stat_file(path)
+            raw, info = staged.get(path), on_disk.get(path)
+            if not info and path not in misspelt:
+                info = self.folder.stat_file(path)
             if raw and info and staging.vouches(raw, info, listed[-20:]):
                 continue
             entry = entry_of(listed)
             if not entry.is_file or is_volatile(path) or (raw and is_off_disk(raw) and not info):
                 continue
-            if not info and (self._is_link(path) or self._is_link(self.folder.blocker(path))):
-                continue  # replaced by a symlink: not deleted, but not ours to follow
-            found = self.find(path, entry)
-            if not found or found.entry != entry:
-                edited.append(path)
-        return sorted(edited)
+            if info:
+                doubtful[path] = entry, info
+            elif not (self._is_link(path) or self._is_link(self.folder.blocker(path))):
+                edited.add(path)  # a symlink in its place is no deletion, but not ours to follow
+        return sorted(edited.union(self._changed(doubtful)))
+
+    def _changed(self, files: dict[str, tuple[Entry, os.stat_result]]) -> Iterator[str]:
+        clean_ids = self.clean_ids(files)
+        for path, (entry, info) in files.items():
+            if clean_ids.get(path) == entry.id and self._mode(info, entry) == entry.mode:
+                continue
+            resized = self._is_streamed(path, info) and info.st_size != self.repository.objects.size(entry.id)
+            if resized or not (found := self._find(path, entry)) or found.entry != entry:
+                yield path
+
+    def _walk(self) -> dict[str, os.stat_result]:
+        """The files outside ignored folders. Git is asked about such folders a level at a time."""
+        found: dict[str, os.stat_result] = {}
+        starts, doubtful = [""], []
+
+        def enter(folder: str) -> bool:
+            if not _may_be_shared(f"{folder}/") or self.is_repository(folder):
+                return False
+            if self.ignore.could_match(folder):
+                doubtful.append(folder)
+                return False
+            return True
+
+        while starts:
+            for start in starts:
+                found.update(self.folder.walk(enter, start))
+            starts = list(set(doubtful) - self.ignore.matching(doubtful))
+            doubtful.clear()
+        return found
 
     def _is_link(self, path: str | None) -> bool:
         info = self.folder.lstat(path) if path else None
         return bool(info and stat.S_ISLNK(info.st_mode))
-
-
-def ignore_matcher(patterns: list[str]) -> Callable[[str], bool]:
-    """Whether a path matches these patterns, read as the lines of a .gitignore."""
-    if not patterns:
-        return lambda _: False
-    rules = IgnoreFilter([disk.to_bytes(pattern) for pattern in patterns if pattern.strip()])
-    return lambda path: any(
-        rules.is_ignored(disk.to_bytes(part)) for part in (*(f"{parent}/" for parent in disk.parents(path)), path)
-    )

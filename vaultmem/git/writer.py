@@ -15,16 +15,16 @@ from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from vaultmem import disk
-from vaultmem.errors import StorageError
+from vaultmem.errors import InvalidInputError, StorageError
 from vaultmem.git import flushing
 from vaultmem.git.checkout import ChangedMeanwhileError, Checkout
 from vaultmem.git.commits import Note
-from vaultmem.git.guard import Guard
+from vaultmem.git.guard import RAISE_LIMIT, Guard, Screen
 from vaultmem.git.locks import exclusive, patience, remove_if_abandoned
 from vaultmem.git.objects import BLOB
-from vaultmem.git.staging import Staging
 from vaultmem.git.trees import FILE, Change, Entry
-from vaultmem.git.worktree import WorkTree
+from vaultmem.git.worktree import Found, WorkTree
+from vaultmem.page.names import fold
 
 T = TypeVar("T")
 
@@ -37,7 +37,7 @@ class Writer:
         self._worktree = worktree
         self._repository = repository = worktree.repository
         self._threads = threading.Lock()
-        self._staging = Staging(repository.git_folder / "index")
+        self._staging = worktree.staging
         self._index_lock = repository.git_folder / "index.lock"
         self._claim = repository.own_folder / "claim"  # a second name for an index.lock that is ours
         self._journal = repository.own_folder / "journal"
@@ -83,6 +83,9 @@ class Writer:
 
         Anything uncommitted in those files is committed first, as the person's.
         """
+        for path in contents:
+            if reason := self._worktree.why_not_committable(path):
+                raise InvalidInputError(f"{disk.printable(path)} cannot be committed: {reason}. Nothing was written.")
         self._guard.refuse_in("The summary", note.summary)
         self._guard.refuse({path: after for path, (_, after) in contents.items()})
         self.commit_outside_edits(list(contents))
@@ -103,35 +106,35 @@ class Writer:
     def commit_outside_edits(
         self, paths: Sequence[str], note: Note | None = None, held: dict[str, str] | None = None
     ) -> None:
-        """Commit these files as they are on disk. One with a credential is refused, or named in `held`."""
+        """Commit these files as they are on disk. One that must stay out of git is refused, or named in `held`."""
         repository, worktree = self._repository, self._worktree
         tree = repository.tree_of(repository.head())
+        if held is None:  # a sync's own list has both names
+            paths = [*paths, *self._former_spellings(paths, tree)]
         known = {path: repository.trees.lookup(tree, path) for path in paths}
+        blobs = {entry.id for entry in known.values() if entry}
         screen = self._guard.screen(known.values())
         self._staging.load()
         entries: dict[str, Entry | None] = {}
         staged_only = {}
         stats = {}
-        for path, before in known.items():
-            found = worktree.find(path, before)
-            entry = found.entry if found else None
+        for path, found in worktree.find_all(known):
+            before, entry = known[path], found.entry if found else None
             if entry != before and (found or (before and before.is_file)):
-                if found and (alarm := next(screen.alarms(path, found.data), None)):
-                    if held is None:
-                        raise alarm.refusal(on_disk=True)
-                    held[path] = alarm.held_back()
+                if found and not self._admits(path, found, screen, held, moved=found.entry.id in blobs):
                     continue
                 entries[path] = entry
                 if found:
                     stats[path] = found.info
-                    repository.objects.add(BLOB, found.data)
+                    self._store(path, found)
             # Staged and then changed again: a third version, which only the index holds.
             staged = self._staging.staged(path)
             if (
                 staged
                 and staged.is_file
                 and staged not in (before, entry)
-                and not any(screen.alarms(path, repository.objects.read(staged.id)))
+                and not self._guard.why_too_large(repository.objects.size(staged.id))
+                and not any(screen.alarms(path, repository.objects.chunks(staged.id)))
             ):
                 staged_only[path] = staged
                 entries[path] = entry
@@ -144,6 +147,44 @@ class Writer:
                 self._advance(
                     head, self._on_top(parent, entries, note), note.summary, on_disk=stats, also_stage=entries
                 )
+
+    def _former_spellings(self, paths: Sequence[str], tree: str | None) -> list[str]:
+        """The committed names of those files that an editor renamed only in case or Unicode form."""
+        trees, folder = self._repository.trees, self._worktree.folder
+        new = {fold(path) for path in paths if not trees.lookup(tree, path) and folder.stat_file(path)}
+        return sorted(folder.misspelt(old for old in trees.raw_files(tree) if fold(old) in new)) if new else []
+
+    def _admits(self, path: str, found: Found, screen: Screen, held: dict[str, str] | None, *, moved: bool) -> bool:
+        """Whether the file may be committed. If not, it is named in `held`, or refused where there is none."""
+        if not moved and (reason := self._guard.why_too_large(found.info.st_size)):
+            message = f"{disk.printable(path)} {reason}. {RAISE_LIMIT}"
+            if held is None:
+                raise InvalidInputError(message)
+            held[path] = message
+            return False
+        content = self._worktree.folder.chunks(path) if found.data is None else found.data
+        if alarm := next(screen.alarms(path, content), None):
+            if held is None:
+                raise alarm.refusal(on_disk=True)
+            held[path] = alarm.held_back()
+        return not alarm
+
+    def _store(self, path: str, found: Found) -> None:
+        objects = self._repository.objects
+        if found.data is not None:
+            objects.add(BLOB, found.data)
+        elif not objects.add_stream(found.entry.id, self._worktree.stream(path, found.info)):
+            raise ChangedMeanwhileError(path)
+
+    def refresh_index(self, files: Mapping[str, tuple[Entry, os.stat_result]]) -> None:
+        """Record in git's index that these files, as they were when `stat` was taken, hold these entries."""
+        with self._index_locked():
+            self._staging.load()
+            self._staging.expose_hidden_edits(self._worktree.holds_unfiltered)
+            for path, (entry, info) in files.items():
+                if self._staging.staged(path) == entry:
+                    self._staging.put(path, entry, info)
+            self._publish_index(self._write_index())
 
     def check_out(self, head: str | None, commit: str, reason: str, sparing: Collection[str] = ()) -> None:
         """Move the branch from `head` to `commit`, and with it all files but those to spare."""
@@ -185,18 +226,23 @@ class Writer:
         untouched = list(sparing if on_disk is None else changes)
         checkout = self._checkout(changes, untouched)
         self._staging.load()
-        self._staging.expose_hidden_edits(self._worktree.holds)
+        self._staging.expose_hidden_edits(self._worktree.holds_unfiltered)
+        # After `git rm --cached`, an entry would make the file tracked again.
+        unstaged = [
+            path for path in sparing if path in changes and changes[path].before and not self._staging.has(path)
+        ]
         repository.persist(new)
-        disk.write_file(
-            self._journal, json.dumps({"ref": ref, "old": old, "new": new, "untouched": untouched}).encode()
-        )
+        journal = {"ref": ref, "old": old, "new": new, "untouched": untouched, "unstaged": unstaged}
+        disk.write_file(self._journal, json.dumps(journal).encode())
         checkout.prepare()
         checkout.apply()
-        for path, entry in ({path: change.after for path, change in changes.items()} | dict(also_stage or {})).items():
+        entries = {path: change.after for path, change in changes.items()} | dict(also_stage or {})
+        for path, entry in (entries | dict.fromkeys(unstaged)).items():
             self._staging.put(path, entry, (on_disk or checkout.written).get(path))
         checksum = self._write_index()
         if not repository.swap_ref(ref, old, new, reason):
             raise ChangedMeanwhileError("the branch")
+        disk.flush_drive(self._journal)
         self._publish_index(checksum)
 
     def _write_index(self) -> bytes:
@@ -214,7 +260,7 @@ class Writer:
         info = self._index_lock.stat()
         self._index_lock.replace(self._staging.path)
         self._staging.saved(info, checksum)
-        self._journal.unlink()
+        self._journal.unlink(missing_ok=True)
 
     @contextmanager
     def _index_locked(self) -> Iterator[None]:
@@ -278,8 +324,8 @@ class Writer:
             self._journal.unlink()
             return
         self._staging.load()
-        self._staging.expose_hidden_edits(self._worktree.holds)
-        for path, entry in now.items():
+        self._staging.expose_hidden_edits(self._worktree.holds_unfiltered)
+        for path, entry in (now | dict.fromkeys(journal.get("unstaged", []))).items():
             self._staging.put(path, entry, None)
         self._publish_index(self._write_index())
 

@@ -11,6 +11,8 @@ from vaultmem.page import names
 from vaultmem.page.resolution import resolve
 from vaultmem.page.types import JOURNAL, Card
 
+# A git-ignored page has a row with no rev, so that its path opens it, and no names, links or text.
+IGNORED = "(rev IS NULL AND path LIKE '%.md')"
 _LISTING = f"""SELECT path, title, type, {CHANGED} AS changed, {COMMITTED} IS NOT NULL, builtin, rev, secrets,
     project, confidence, body FROM files"""
 
@@ -111,8 +113,11 @@ class Catalog:
         return [Name(*row) for row in rows if f" {' '.join(analysis.words(row[2]))} " in text]
 
     def listings(self, paths: Iterable[str]) -> dict[str, Listing]:
-        rows = self._database.rows(f"{_LISTING} WHERE path IN {AMONG}", among(paths))
+        rows = self._database.rows(f"{_LISTING} WHERE path IN {AMONG} AND NOT {IGNORED}", among(paths))
         return {row[0]: Listing(*row) for row in rows}
+
+    def ignored_among(self, paths: Iterable[str]) -> set[str]:
+        return set(self._database.column(f"SELECT path FROM files WHERE path IN {AMONG} AND {IGNORED}", among(paths)))
 
     def recent(self, limit: int, types: Sequence[str] = (), tag: str = "") -> list[Listing]:
         """Journals and built-ins only if `types` asks for them, and built-ins last."""
@@ -220,7 +225,9 @@ class Catalog:
         return self._database.column("SELECT path FROM files WHERE conflicts ORDER BY path")
 
     def paths_containing(self, text: str) -> list[str]:
-        return self._database.column("SELECT path FROM files WHERE instr(path, ?) ORDER BY path", text)
+        return self._database.column(
+            f"SELECT path FROM files WHERE instr(path, ?) AND NOT {IGNORED} ORDER BY path", text
+        )
 
     def all_links(self) -> list[tuple[str, str]]:
         return self._database.rows("SELECT path, target FROM links JOIN files ON id = file ORDER BY path")

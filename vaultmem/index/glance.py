@@ -3,12 +3,14 @@
 import json
 import os
 import sqlite3
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from vaultmem import places
+from vaultmem import charsets, places
 from vaultmem.index import cues
 from vaultmem.index.database import CATALOG, CHANGED, FOLDER, Database
+from vaultmem.index.rule_state import RuleState
 from vaultmem.patterns import lazy
 
 TYPE_CHECKING = False
@@ -47,11 +49,15 @@ class Glance:
         self._root, self._reasons = os.fsencode(root), reasons
         self._folder = os.path.join(cache, FOLDER)
         self._database = Database(os.path.join(self._folder, "catalog.sqlite"), CATALOG, patience=0.2)
+        self._rules = RuleState(self._database)
+        self._rules_checked: dict[str, bool] = {}
 
     def is_behind(self) -> bool:
         """Edits to a large vault are left to the server's watcher, and to the scan when a session starts."""
         with suppress(sqlite3.Error, OSError):
             if not self._is_searchable() or self._database.rows("SELECT 1 FROM pending LIMIT 1"):
+                return True
+            if self._rules_changed(""):
                 return True
             known = dict(self._database.rows("SELECT path, mtime FROM files LIMIT ?", _ALWAYS_SCAN_BELOW))
             return len(known) < _ALWAYS_SCAN_BELOW and self._has_news(known, self._root, "")
@@ -60,15 +66,31 @@ class Glance:
     def _is_searchable(self) -> bool:
         return self._database.meta("generation") == places.load(os.path.join(self._folder, "generation")) != ""
 
+    def _rules_changed(self, folder: str) -> bool:
+        """Whether git may have begun to ignore an indexed page in this folder."""
+        rules, checked = self._rules, self._rules_checked
+        if folder in checked:
+            return checked[folder]
+        if folder:
+            own = os.fsdecode(self._file(f"{folder}/.gitignore"))
+            checked[folder] = self._rules_changed(folder.rpartition("/")[0]) or rules.is_new(own)
+        else:
+            checked[folder] = rules.have_files_changed() or (bool(rules.tracked()) and rules.has_staging_changed())
+        return checked[folder]
+
     def _has_news(self, known: dict[str, float], folder: bytes, prefix: str) -> bool:
         with os.scandir(folder) as entries:
-            for entry in (entry for entry in entries if not entry.name.startswith(b".")):
-                path = prefix + entry.name.decode(errors="replace")
+            for entry in entries:
+                if entry.name.startswith(b"."):
+                    if entry.name == b".gitignore" and self._rules_changed(prefix[:-1]):
+                        return True
+                    continue
+                path = prefix + _name_of(entry.name)
                 if entry.is_dir(follow_symlinks=False):
                     if self._has_news(known, entry.path, f"{path}/"):
                         return True
                 elif (
-                    path.endswith(".md")
+                    path.lower().endswith(".md")
                     and "\ufffd" not in path
                     and entry.is_file(follow_symlinks=False)
                     and known.get(path) != entry.stat().st_mtime
@@ -117,7 +139,9 @@ class Glance:
         return best if sure else None
 
     def _page(self, path: str) -> Page | None:
-        """None unless the file is as the catalog knows it."""
+        """None unless the file is as the catalog knows it, under the ignore rules that it knows."""
+        if self._rules_changed(path.rpartition("/")[0]):
+            return None
         rows = self._database.rows(_PAGE, path)
         page = Page(path, rows[0], under_review=bool(self._database.meta("accepted"))) if rows else None
         with suppress(OSError):
@@ -133,20 +157,21 @@ class Glance:
         if page is None or page.rev != rev or page.has_conflicts:  # one version alone would mislead
             return None
         with open(self._file(path), "rb") as file:
-            text = _decoded(file.read())
+            text = charsets.text_of(file.read())
         start, end, section, is_entry = chunk
         if section == "(properties)" and "trigger_phrases" in text[start:end]:  # a routine that was not asked for
             return None
         return Passage(page, section, text[start:end], is_entry=is_entry)
 
 
-def _decoded(data: bytes) -> str:
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data and b"\r" not in data:
-            return data.decode().removeprefix("\ufeff")
-    from vaultmem.page.encoding import decode
+def _name_of(name: bytes) -> str:
+    """As the catalog has it: macOS may hand a name back decomposed."""
+    text = name.decode(errors="replace")
+    if sys.platform == "darwin" and not text.isascii():
+        import unicodedata
 
-    return decode(data).text
+        return unicodedata.normalize("NFC", text)
+    return text
 
 
 def _is_foreign(project: str, own: list[str]) -> bool:

@@ -3,6 +3,7 @@
 import json
 import os
 import sqlite3
+import sys
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
@@ -10,8 +11,12 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from vaultmem import disk
-from vaultmem.git.worktree import WorkTree, ignore_matcher
+from vaultmem.git.ignoring import ignore_matcher
+from vaultmem.git.rules import IGNORE_FILE
+from vaultmem.git.worktree import WorkTree
+from vaultmem.index.catalog import IGNORED
 from vaultmem.index.database import AMONG, Database, among
+from vaultmem.index.exclusion import Exclusion
 from vaultmem.page import limits, names
 from vaultmem.page.encoding import rev_of
 
@@ -38,7 +43,7 @@ class _Stamp(NamedTuple):
 class _File(NamedTuple):
     path: str
     stamp: _Stamp
-    rev: str | None = None  # None for a file that is not a page
+    rev: str | None = None  # None for a file that is not a page, or that git ignores
     problem: str = ""  # why it could not be read
     unchanged: bool = False
 
@@ -57,6 +62,7 @@ class Intake:
     def __init__(self, database: Database, worktree: WorkTree) -> None:
         self._database = database
         self._worktree = worktree
+        self._exclusion = Exclusion(database, worktree)
         self._patterns: list[str] = []
         self._is_ignored = ignore_matcher([])
 
@@ -74,12 +80,15 @@ class Intake:
     def scan(self, progress: Progress | None = None, taker: Taker | None = None) -> int:
         """Check every file. Returns how many there are. `taker` gets the documents, to spare a second parse."""
         known = dict(self._database.rows("SELECT path, signature FROM files"))
-        changed, count = {}, 0
+        changed, count, ignore_files = {}, 0, []
         for path, info in self._worktree.folder.walk(is_visible):
             if path in known or is_visible(path):
                 count += 1
                 if known.pop(path, None) != _signature(info):
                     changed[path] = _stamp(info)
+            elif is_ignore_file(path):
+                ignore_files.append(path)
+        self.apply_ignore_rules(ignore_files, progress)
         self._reconcile(changed, list(known), progress, taker)
         if not self._database.meta("scanned"):
             self._database.set_meta("scanned", "yes")
@@ -88,17 +97,51 @@ class Intake:
     def check(self, paths: Collection[str]) -> None:
         if paths := list(filter(is_visible, paths)):
             known = dict(self._database.rows(f"SELECT path, signature FROM files WHERE path IN {AMONG}", among(paths)))
-            found = {path: info for path in paths if (info := self._worktree.folder.stat_file(path))}
+            found = self._stat(paths)
             changed = {path: _stamp(info) for path, info in found.items() if known.get(path) != _signature(info)}
             self._reconcile(changed, [path for path in known if path not in found], None, None)
 
+    def apply_ignore_rules(self, ignore_files: Collection[str], progress: Progress | None = None) -> None:
+        """Hide or let in pages, if a rule or git's index has changed. `ignore_files` may be new .gitignore files."""
+        with self._exclusion.reviewing(ignore_files) as paths:
+            if paths:
+                found = self._stat(paths)
+                changed = {path: _stamp(info) for path, info in found.items()}
+                self._reconcile(changed, [path for path in paths if path not in found], progress, None, recheck=True)
+
+    def _stat(self, paths: Collection[str]) -> dict[str, os.stat_result]:
+        folder = self._worktree.folder
+        misspelt = folder.misspelt(paths)
+        return {path: info for path in paths if path not in misspelt and (info := folder.stat_file(path))}
+
+    def _hide_ignored(self, changed: Mapping[str, _Stamp], *, recheck: bool) -> set[str]:
+        """Give the git-ignored pages a row without content. An indexed page is asked about only with `recheck`."""
+        query = f"SELECT path FROM files WHERE path IN {AMONG} AND NOT {IGNORED}"
+        indexed = set(self._database.column(query, among(changed)))
+        doubtful = [path for path in changed if names.is_page(path) and (recheck or path not in indexed)]
+        ignored = self._exclusion.among(doubtful) if doubtful else set()
+        if ignored:
+            with self._database.transaction() as connection:
+                for path in ignored:
+                    _store(connection, _File(path, changed[path]), None)
+                _queue(connection, list(ignored & indexed))
+        return ignored
+
     def _reconcile(
-        self, changed: Mapping[str, _Stamp], gone: list[str], progress: Progress | None, taker: Taker | None
+        self,
+        changed: Mapping[str, _Stamp],
+        gone: list[str],
+        progress: Progress | None,
+        taker: Taker | None,
+        *,
+        recheck: bool = False,
     ) -> None:
         if gone:
             with self._database.transaction() as connection:
                 connection.execute(f"DELETE FROM files WHERE path IN {AMONG}", [among(gone)])
                 _queue(connection, gone)
+        ignored = self._hide_ignored(changed, recheck=recheck) if changed else set()
+        changed = {path: stamp for path, stamp in changed.items() if path not in ignored}
         if not changed:
             return
         read = self._read_all(changed, for_text=taker is not None)
@@ -153,8 +196,13 @@ def is_visible(path: str) -> bool:
     return not names.is_hidden(path) and (path.isascii() or disk.printable(path) == path)
 
 
+def is_ignore_file(path: str) -> bool:
+    return path.rpartition("/")[2] == IGNORE_FILE
+
+
 def _signature(info: os.stat_result) -> str:
-    return f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size} {info.st_ino}"
+    inode = 0 if sys.platform == "win32" else info.st_ino  # there, a folder's listing gives 0 and `lstat` the real one
+    return f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size} {inode}"
 
 
 def _stamp(info: os.stat_result) -> _Stamp:
@@ -184,7 +232,8 @@ def _store(connection: sqlite3.Connection, file: _File, made: "Digest | None") -
             connection.executemany(
                 f"INSERT INTO {table} VALUES (?{', ?' * len(own[0])})", [(number, *row) for row in own]
             )
-    _queue(connection, [file.path])
+    if file.rev is not None:
+        _queue(connection, [file.path])
 
 
 def _queue(connection: sqlite3.Connection, paths: list[str]) -> None:

@@ -10,16 +10,19 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from vaultmem import disk
 from vaultmem.config import VaultConfig
 from vaultmem.errors import StorageError, VaultError
 from vaultmem.git.locks import exclusive
+from vaultmem.git.rules import IGNORE_FILE
 from vaultmem.git.worktree import WorkTree
-from vaultmem.index.catalog import Catalog
+from vaultmem.index.catalog import IGNORED, Catalog
 from vaultmem.index.database import AMONG, CATALOG, FOLDER, SCHEMA, Database, among, is_damage
 from vaultmem.index.fulltext import DamagedIndexError, FullText, watching_for_damage
 from vaultmem.index.history import History
-from vaultmem.index.intake import BATCH, Intake, Progress, Taker, digested
+from vaultmem.index.intake import BATCH, Intake, Progress, Taker, digested, is_ignore_file
 from vaultmem.index.watcher import Watcher
+from vaultmem.page import names
 
 if TYPE_CHECKING:
     from vaultmem.index.document import Document
@@ -96,6 +99,7 @@ class Index:
             trusted = (watched and now < self._watched_until) or (unless_recent and now < self._recent_until)
             try:
                 if trusted and not scan and self.catalog.is_built() and not any(map(self._is_folder, changed)):
+                    self._intake.apply_ignore_rules(list(filter(is_ignore_file, changed)))
                     self._intake.check(changed)
                     return
                 files = self._intake.scan(self._report, taker)
@@ -105,6 +109,13 @@ class Index:
             if files >= _ALWAYS_SCAN_BELOW:
                 self._watched_until = now + _RESCAN_SECONDS if watched else 0.0
                 self._recent_until = time.monotonic() + _RECENT_SECONDS
+
+    def check_ignore_rules(self) -> None:
+        """Apply a change of git's ignore rules to the pages that the catalog has, without a scan."""
+        innermost = set(map(names.folder_of, self.catalog.files())) - {""}
+        folders = {parent for folder in innermost for parent in disk.parents(f"{folder}/")}
+        ignore_files = filter(self._worktree.folder.stat_file, (f"{folder}/{IGNORE_FILE}" for folder in folders))
+        self._intake.apply_ignore_rules(list(ignore_files))
 
     def _is_folder(self, path: str) -> bool:
         """A folder's arrival or move is one event, with none for the files in it."""
@@ -156,7 +167,9 @@ class Index:
     def backlog(self, most: int) -> list[str]:
         """The newest pages that wait to be indexed. With no follower, a longer queue is worked off now."""
         waiting = self.catalog.pending(most + 1)
-        if len(waiting) > most and self._follower is None:
+        # The text of a page that git has begun to ignore must not be found a moment longer.
+        has_ignored = self._database.rows(f"SELECT 1 FROM pending JOIN files USING (path) WHERE {IGNORED} LIMIT 1")
+        if has_ignored or (len(waiting) > most and self._follower is None):
             self.index_text()
             return []
         return waiting[: _MOST_DEFERRED if self._follower else most]

@@ -1,10 +1,11 @@
 """Collect the paths that change in a vault, for a process that stays running."""
 
 import logging
+import os
 import threading
 
 from vaultmem.disk import Folder
-from vaultmem.index.intake import is_visible
+from vaultmem.index.intake import is_ignore_file, is_visible
 
 
 class Watcher:
@@ -20,7 +21,7 @@ class Watcher:
     def _watch(self) -> None:
         import watchfiles
 
-        git = str(self._folder.root / ".git")  # each commit makes dozens of events there
+        git = os.path.join(self._folder.root, ".git", "")  # each commit makes dozens of events there
         try:
             for changes in watchfiles.watch(
                 self._folder.root,
@@ -34,7 +35,7 @@ class Watcher:
             ):
                 paths = {self._folder.relative(path) for _, path in changes if not path.startswith(git)}
                 with self._lock:
-                    self._changed.update(filter(is_visible, paths))
+                    self._changed.update(path for path in paths if is_visible(path) or is_ignore_file(path))
                 self.live = True
         except (OSError, RuntimeError) as error:
             logging.getLogger("vaultmem").warning("Cannot watch the vault, so each call scans it: %s", error)

@@ -16,6 +16,7 @@ from vaultmem.page.encoding import decode, split_lines
 from vaultmem.results import Commit, DiffResult, HistoryResult
 
 Versions = dict[str, tuple[bytes | None, bytes | None]]
+_TOO_LARGE = b"\0\0\0\0 too large "  # stands in for content that is not read
 
 
 def history(workspace: Workspace, reference: str | None, limit: int) -> HistoryResult:
@@ -72,11 +73,8 @@ def diff(workspace: Workspace, reference: str | None, commit: str | None, rev: s
             raise NotFoundError("A rev belongs to a page. Name the page too.")
         return _render({path: (at_rev(workspace, path, rev), worktree.read(path))})
     if not commit:
-        edited = [found for found in worktree.outside_edits() if path in (None, found)]
-        if edited:
-            return _render(
-                {found: (_content(workspace, worktree.committed(found)), worktree.read(found)) for found in edited}
-            )
+        if edited := _uncommitted(workspace, path):
+            return _render(edited)
         latest = history(workspace, path, 1).commits
         if not latest:
             return _render({})
@@ -95,8 +93,31 @@ def diff(workspace: Workspace, reference: str | None, commit: str | None, rev: s
     return _render(versions, origins)
 
 
+def _uncommitted(workspace: Workspace, path: str | None) -> Versions:
+    """A file that the user keeps from git is shown only if it is asked for."""
+    from vaultmem.sync import holding  # it loads the merge, which `history` does without
+
+    worktree = workspace.worktree
+    edits = [edit for edit in worktree.outside_edits() if path in (None, edit)]
+    holds = {} if path else holding.by_rule(worktree, workspace.guard, edits)
+    misspelt = worktree.folder.misspelt(edits)
+    return {
+        edit: (_content(workspace, worktree.committed(edit)), None if edit in misspelt else _on_disk(workspace, edit))
+        for edit in edits
+        if edit not in holds or holds[edit].kind != "private"
+    }
+
+
+def _on_disk(workspace: Workspace, path: str) -> bytes | None:
+    info = workspace.worktree.folder.stat_file(path)
+    return _TOO_LARGE if info and info.st_size > limits.PAGE_BYTES else workspace.worktree.read(path)
+
+
 def _content(workspace: Workspace, entry: Entry | None) -> bytes | None:
-    return workspace.repository.objects.read(entry.id) if entry and entry.is_file else None
+    if not (entry and entry.is_file):
+        return None
+    objects = workspace.repository.objects
+    return _TOO_LARGE + entry.id.encode() if objects.size(entry.id) > limits.PAGE_BYTES else objects.read(entry.id)
 
 
 def _render(versions: Versions, origins: dict[str, str] | None = None) -> DiffResult:
@@ -104,11 +125,15 @@ def _render(versions: Versions, origins: dict[str, str] | None = None) -> DiffRe
     return DiffResult(paths=[disk.printable(path) for path in versions], diff=disk.printable(text))
 
 
+def _can_be_shown(data: bytes) -> bool:
+    return len(data) <= limits.PAGE_BYTES and not data.startswith(_TOO_LARGE)
+
+
 def _file_diff(old_path: str, path: str, before: bytes | None, after: bytes | None) -> str:
     moved = f"rename from {old_path}\nrename to {path}\n" if old_path != path else ""
     if before == after:
         return moved
-    texts = [decode(data or b"").text if len(data or b"") <= limits.PAGE_BYTES else "\0" for data in (before, after)]
+    texts = [decode(data or b"").text if _can_be_shown(data or b"") else "\0" for data in (before, after)]
     if any("\0" in text for text in texts):
         return f"{moved}{path}: a binary or very large file changed\n"
     old, new = (split_lines(secrets.masked(text)) for text in texts)

@@ -19,6 +19,7 @@ def status(workspace: Workspace) -> StatusResult:
     """Touches no network: `ahead` and `behind` are as of the last fetch."""
     from vaultmem.ops.autosync import why_off  # these load sync and merge, which the map and the index do without
     from vaultmem.ops.conflicts import conflicted_paths
+    from vaultmem.sync import holding, smudging
 
     repository, worktree = workspace.repository, workspace.worktree
     workspace.index.check_disk()
@@ -26,8 +27,9 @@ def status(workspace: Workspace) -> StatusResult:
     remote = Remote(repository)
     head, tip = repository.head(), remote.tip()
     edits = worktree.outside_edits()
-    held = held_back(workspace, edits)
-    notes = [*workspace.warnings(), *held.values()]
+    held = holding.all_holds(worktree, workspace.guard, edits)
+    notes = [*workspace.warnings(), *(hold.message for hold in held.values()), *smudging.unusable(worktree).values()]
+    notes += filter(None, [repository.damage()])
     notes += [f"{folder} {NESTED}" for folder in nested_repositories(workspace)]
     if workspace.settings().review:
         notes.append("Review is on: a sync that is asked for proposes changes. `vaultmem review` shows their state.")
@@ -60,13 +62,6 @@ def nested_repositories(workspace: Workspace) -> list[str]:
     return sorted(folder for folder in nested if worktree.wants(f"{folder}/") and not worktree.committed(folder))
 
 
-def held_back(workspace: Workspace, edits: list[str]) -> dict[str, str]:
-    """The uncommitted files that sync would not commit for a credential, each with the reason."""
-    screen = workspace.guard.screen(map(workspace.worktree.committed, edits))
-    alarms = {path: next(screen.alarms(path, workspace.worktree.read(path) or b""), None) for path in edits}
-    return {path: alarm.held_back() for path, alarm in alarms.items() if alarm}
-
-
 def memory_map(workspace: Workspace) -> MapResult:
     workspace.index.check_disk()
     workspace.index.history.catch_up(workspace.index.progress)
@@ -74,7 +69,8 @@ def memory_map(workspace: Workspace) -> MapResult:
 
 
 def map_as_indexed(workspace: Workspace) -> MapResult:
-    """From the catalog as it stands, without a look at the disk."""
+    """From the catalog as it stands, without a scan of the disk."""
+    workspace.index.check_ignore_rules()
     catalog = workspace.catalog
     types = catalog.counts_by_type()
     lasting = [name for name in types if name not in ("episode", JOURNAL)] or ["topic"]

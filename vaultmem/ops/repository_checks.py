@@ -4,24 +4,24 @@ from collections.abc import Iterator
 
 from vaultmem.errors import VaultError
 from vaultmem.git.locks import is_held
-from vaultmem.git.staging import Staging
 from vaultmem.git.worktree import is_volatile
-from vaultmem.ops.overview import NESTED, held_back, nested_repositories
+from vaultmem.ops.overview import NESTED, nested_repositories
 from vaultmem.ops.workspace import Workspace
 from vaultmem.results import Problem
+from vaultmem.sync import holding, smudging
 from vaultmem.sync.remote import Remote
 
 
 def repository_problems(workspace: Workspace) -> Iterator[Problem]:
-    repository = workspace.repository
+    repository, worktree = workspace.repository, workspace.worktree
 
     def problem(message: str, path: str = ".git", kind: str = "git") -> Problem:
         return Problem(path=path, line=0, kind=kind, message=message)
 
-    workspace.worktree.reload_rules()
+    worktree.reload_rules()
     try:
         branch = repository.writable_branch()
-        Staging(repository.git_folder / "index").load()
+        worktree.read_staging()
     except VaultError as error:
         yield problem(str(error))
         return
@@ -34,8 +34,11 @@ def repository_problems(workspace: Workspace) -> Iterator[Problem]:
         yield problem("A plain `git pull` would not use vaultmem's merge. Run `vaultmem init` on the vault.")
     for path in filter(is_volatile, repository.trees.files(repository.tree_of(repository.head()))):
         yield problem("Tracked, though it changes all the time. Untrack it with `git rm --cached`.", path)
-    for path, reason in held_back(workspace, workspace.worktree.outside_edits()).items():
-        yield problem(reason, workspace.printable(path), "secret")
+    for path, hold in holding.all_holds(worktree, workspace.guard, worktree.outside_edits()).items():
+        if hold.kind != "private":  # that is how the user wants it
+            yield problem(hold.message, workspace.printable(path), hold.kind)
+    for path, message in smudging.unusable(worktree).items():
+        yield problem(message, workspace.printable(path), "filter")
     for folder in nested_repositories(workspace):
         yield problem(f"It {NESTED}", folder, "sync")
     if failure := (Remote(repository).last_outcome() or (0, ""))[1]:

@@ -16,7 +16,7 @@ from vaultmem.ops.syncing import session
 from vaultmem.ops.workspace import Workspace
 from vaultmem.page import names, secrets
 from vaultmem.results import RemoteResult
-from vaultmem.sync import local
+from vaultmem.sync import holding, local
 from vaultmem.sync.remote import Remote, checked_url
 from vaultmem.sync.terms import Consent
 
@@ -80,7 +80,8 @@ def _furnish(workspace: Workspace, *, ours: bool) -> None:
     elif unborn and ours:
         wanted.append(".gitignore")
     if ours:  # these rules hold even where the vault has a .gitignore of its own
-        _add_line(repository.common_folder / "info" / "exclude", (template.read(".gitignore") or b"").decode().strip())
+        rules = (template.read(".gitignore") or b"").decode().strip()
+        disk.add_line(repository.common_folder / "info" / "exclude", rules)
     _register_merge_driver(repository)
 
     def work() -> None:
@@ -97,9 +98,11 @@ def _furnish(workspace: Workspace, *, ours: bool) -> None:
             worktree.outside_edits() if adopting.exists() else [path for path in wanted if not worktree.committed(path)]
         )
         paths = sorted({*paths, *([] if worktree.committed(config.VAULT_CONFIG) else [config.VAULT_CONFIG])})
-        local.commit_edits(
-            worktree, workspace.writer, paths, allow_deletions=True, note=Note("Set up the vault", "vaultmem")
-        )
+        untracked = set(paths) - {config.VAULT_CONFIG, *worktree.committed_among(paths)}
+        paths = sorted(set(paths) - worktree.ignore.matching(untracked))
+        holds = holding.by_rule(worktree, workspace.guard, paths)
+        note = Note("Set up the vault", "vaultmem")
+        local.commit_edits(worktree, workspace.writer, paths, holds, allow_deletions=True, note=note)
         adopting.unlink(missing_ok=True)
 
     adopting = repository.own_folder / "adopting"
@@ -118,15 +121,7 @@ def _register_merge_driver(repository: Repository) -> None:
     driver = f"{command} %O %A %B || git merge-file %A %O %B"
     if repository.setting("merge", "vaultmem", "driver") != driver:
         repository.configure(("merge", "vaultmem"), name="vaultmem page merge", driver=driver)
-    _add_line(repository.common_folder / "info" / "attributes", MERGE_ATTRIBUTE)
-
-
-def _add_line(path: Path, text: str) -> None:
-    present = path.read_bytes() if path.exists() else b""
-    if text.encode() not in present:
-        path.parent.mkdir(exist_ok=True)
-        with path.open("ab") as file:
-            file.write((b"\n" if present and not present.endswith(b"\n") else b"") + text.encode() + b"\n")
+    disk.add_line(repository.common_folder / "info" / "attributes", MERGE_ATTRIBUTE)
 
 
 def remote(workspace: Workspace, url: str | None) -> RemoteResult:

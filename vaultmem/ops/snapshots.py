@@ -25,12 +25,13 @@ def _read(workspace: Workspace, entry: Entry | None) -> bytes | None:
 
 
 def tree_on_disk(workspace: Workspace) -> str:
-    """With uncommitted edits, which are only lent for reading."""
+    """With uncommitted edits, which are only lent for reading. A large file is left as it was committed."""
     repository, worktree = workspace.repository, workspace.worktree
     entries: dict[str, Entry | None] = {}
-    for path in worktree.outside_edits():
-        found = worktree.find(path, worktree.committed(path))
-        entries[path] = found.entry if found else None
-        if found:
+    for path, found in worktree.find_all(worktree.outside_edits()):
+        if found is None:
+            entries[path] = None
+        elif found.data is not None:
+            entries[path] = found.entry
             repository.objects.add(BLOB, found.data, spill=False)
     return repository.trees.splice(repository.tree_of(repository.head()), entries)

@@ -8,21 +8,30 @@ from vaultmem.git import ancestry
 from vaultmem.git.commits import Note
 from vaultmem.git.guard import Guard
 from vaultmem.git.objects import BLOB
-from vaultmem.git.repository import Repository
 from vaultmem.git.transport import LostRaceError, RejectedError, Transport
 from vaultmem.git.trees import FILE, Entry
+from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
-from vaultmem.sync import mode, rewrite, safety
+from vaultmem.sync import deletions, mode, outgoing, rewrite
 from vaultmem.sync.proposal import Proposal, Push
 from vaultmem.sync.remote import Remote
-from vaultmem.sync.terms import Report
+from vaultmem.sync.terms import Consent, Report
 
 
 class Proposer:
     def __init__(
-        self, repository: Repository, writer: Writer, guard: Guard, remote: Remote, transport: Transport, report: Report
+        self,
+        worktree: WorkTree,
+        writer: Writer,
+        guard: Guard,
+        remote: Remote,
+        transport: Transport,
+        report: Report,
+        consent: Consent,
     ) -> None:
-        self._repository = repository
+        self._worktree = worktree
+        self._repository = worktree.repository
+        self._consent = consent
         self._writer = writer
         self._guard = guard
         self._remote = remote
@@ -55,7 +64,7 @@ class Proposer:
             entry = Entry(FILE, repository.objects.add(BLOB, data))
             tree = repository.trees.splice(repository.tree_of(shared), {config.VAULT_CONFIG: entry})
             commit = repository.new_commit(tree, [shared] if shared else [], Note(mode.summary(review), "vaultmem"))
-            safety.check_outgoing(self._guard, [commit])
+            outgoing.check(self._worktree, self._guard, {commit}, [shared])
             repository.persist(commit)
             return commit
 
@@ -97,7 +106,10 @@ class Proposer:
         head = tip = repository.head() or shared
         if head in (shared, branch_tip):
             return None
-        safety.check_outgoing(self._guard, ancestry.only_in(repository, head, shared, branch_tip))
+        unpushed = ancestry.only_in(repository, head, shared, branch_tip)
+        outgoing.check(self._worktree, self._guard, unpushed, [shared, branch_tip])
+        if not self._consent.allow_deletions:
+            self._check_deletions(head, shared, branch_tip)
         pending = ancestry.only_in(repository, head, shared)
         tree = repository.commit(head).tree
         merges = [commit for commit in pending if len(repository.commit(commit).parents) != 1]
@@ -112,6 +124,14 @@ class Proposer:
                 self._writer.repoint(head, tip, "sync")
             return None
         return Push(head, tip)
+
+    def _check_deletions(self, head: str, shared: str, branch_tip: str | None) -> None:
+        """What the proposal's branch has already was confirmed when it was pushed."""
+        repository = self._repository
+        before, after = repository.tree_of(shared), repository.tree_of(head)
+        unpushed = repository.trees.diff(repository.tree_of(branch_tip or shared), after)
+        changes = {path: change for path, change in repository.trees.diff(before, after).items() if path in unpushed}
+        deletions.check_commits(repository, changes, before, "commits that are not proposed yet")
 
     def _overlaps(self, pending: set[str], shared: str) -> bool:
         """Whether the shared branch has changed a file since the proposal's commits began to change it."""

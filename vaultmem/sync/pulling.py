@@ -1,17 +1,28 @@
 """The local steps of a sync: commit outside edits, merge what was fetched, update the files."""
 
-from vaultmem import config
+from collections.abc import Mapping
+from contextlib import nullcontext
+
+from vaultmem import config, disk
 from vaultmem.errors import SyncError
-from vaultmem.git import ancestry
+from vaultmem.git import ancestry, preview
+from vaultmem.git.attributes import Attributes
 from vaultmem.git.commits import Note
 from vaultmem.git.guard import Guard
+from vaultmem.git.rules import is_rule_file
+from vaultmem.git.trees import Change
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
-from vaultmem.sync import files, local, rewrite, safety
+from vaultmem.page import secrets
+from vaultmem.replies import listed
+from vaultmem.sync import carrying, deletions, exposure, files, holding, local, outgoing, rewrite, safety, smudging
+from vaultmem.sync.holding import Hold
 from vaultmem.sync.proposal import Proposal
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.terms import Consent, Report
 from vaultmem.sync.treemerge import MergedTree, join
+
+_NAMED = 20  # files in one message
 
 
 class Puller:
@@ -26,7 +37,8 @@ class Puller:
         self._remote = remote
         self._consent = consent
         self._scanned: list[str] | None = None
-        self._edits: list[str] = []
+        self._holds: dict[str, Hold] = {}
+        self._holds_are_outdated = False  # by the remote's rules, or its changes to the held files
         self._held_moves: dict[str, str] = {}
 
     def scan(self) -> None:
@@ -34,14 +46,31 @@ class Puller:
         self._scanned = self._worktree.outside_edits()
 
     def commit_edits(self) -> None:
-        self._edits = self._worktree.outside_edits() if self._scanned is None else self._scanned
+        worktree = self._worktree
+        edits = worktree.outside_edits() if self._scanned is None else self._scanned
         self._scanned = None
-        self._held_moves = local.held_moves(self._worktree, self._guard, self._edits)
-        paths = [path for path in self._edits if path not in self._held_moves]
-        self.report.held = local.commit_edits(
-            self._worktree, self._writer, paths, allow_deletions=self._consent.allow_deletions
+        deferred = self._held_by_incoming_rules(edits)
+        self._holds_are_outdated = bool(deferred)
+        holds = deferred | holding.by_rule(worktree, self._guard, edits)
+        self._held_moves = local.held_moves(worktree, self._guard, edits, holds)
+        paths = [path for path in edits if path not in self._held_moves]
+        self._holds = local.commit_edits(
+            worktree, self._writer, paths, holds, allow_deletions=self._consent.allow_deletions
         )
-        self.report.changed.update(self._edits)
+        self.report.held = {path: hold.message for path, hold in self._holds.items()}
+        self.report.changed.update(edits)
+
+    def _held_by_incoming_rules(self, edits: list[str]) -> dict[str, Hold]:
+        """An ignore or filter rule that was just fetched already counts for the edits of this sync."""
+        repository = self._repository
+        head, tip = repository.head(), self._remote.tip()
+        if not (edits and tip) or not ancestry.only_in(repository, tip, head):
+            return {}
+        tree = repository.commit(tip).tree
+        if not any(map(is_rule_file, repository.trees.diff(repository.tree_of(head), tree))):
+            return {}
+        with preview.rules_of(repository, tree, edits) as rules:
+            return holding.by_incoming_rules(self._worktree, rules, tree, edits)
 
     def pull(self) -> None:
         repository, remote = self._repository, self._remote
@@ -53,8 +82,8 @@ class Puller:
             remote.opt_in()
         self.commit_edits()
         head, tip = repository.head(), remote.tip()
-        if head and head != tip and rewrite.withdrawn(repository, head, tip, published := remote.published()):
-            self._follow_rewrite(head, tip, published)
+        if head and head != tip and (dropped := rewrite.withdrawn(repository, head, tip, remote.published())):
+            self._follow_rewrite(head, tip, dropped)
         elif tip and head != tip and (incoming := ancestry.only_in(repository, tip, head)):
             commit, merged = join(repository, head, tip, remote.label) if head else (tip, MergedTree())
             self.check_out(head, self._with_sound_config(head, commit))
@@ -63,6 +92,8 @@ class Puller:
             self.report.pulled += len(incoming)
         if tip:
             remote.remember(tip)
+        if self._holds_are_outdated:
+            self.commit_edits()
         if self._consent.scrub and (head := repository.head()):
             self._scrub(head, tip)
 
@@ -80,55 +111,91 @@ class Puller:
         tree = repository.trees.splice(repository.tree_of(commit), {config.VAULT_CONFIG: ours, copy: theirs})
         return repository.new_commit(tree, [commit], Note("Set a malformed config aside"))
 
-    def _follow_rewrite(self, head: str, tip: str | None, published: set[str]) -> None:
+    def _follow_rewrite(self, head: str, tip: str | None, dropped: set[str]) -> None:
+        repository, published, notes = self._repository, self._remote.published(), []
+        proposal = Proposal.load(repository)
+        if proposal and proposal.pushes and not repository.ref(self._remote.prefix + proposal.branch):
+            dropped = dropped | ancestry.only_in(repository, proposal.pushes[-1].covered, tip)
+            published = {*published, *proposal.pushes[-1]}
+            notes.append(f"The proposal {proposal.branch} has ended, so its changes are not replayed.")
+        elif proposal:
+            notes.append(f"The branch {proposal.branch} still holds the old history. Delete it on the host.")
+        replayed = rewrite.replay(repository, head, tip, published)
+        backup = _backup_ref(head, "before-rewrite")
+        losses = _describe_losses(rewrite.reverted(repository, dropped, head, replayed), backup)
         if not self._consent.accept_rewrite:
             raise SyncError(
                 "The remote's history was rewritten, perhaps to purge a secret: it no longer has commits that it had. "
                 "Merging would push them back, so nothing was exchanged. Run `vaultmem sync --accept-rewrite` to take "
-                "the new history and replay only this machine's unpushed work on it."
+                f"the new history and replay only this machine's unpushed work on it. {losses}".rstrip()
             )
-        backup = self._back_up(head, "before-rewrite")
-        proposal = Proposal.load(self._repository)
-        if proposal and proposal.pushes and not self._repository.ref(self._remote.prefix + proposal.branch):
-            published = {*published, *proposal.pushes[-1]}
-            self.report.notes.append(f"The proposal {proposal.branch} has ended, so its changes are not replayed.")
-        elif proposal:
-            self.report.notes.append(
-                f"The branch {proposal.branch} still holds the old history. Delete it on the host."
-            )
-        self.check_out(head, rewrite.replay(self._repository, head, tip, published))
-        Proposal.drop(self._repository)
+        repository.set_ref(backup, head, "before-rewrite")
+        self.check_out(head, replayed)
+        Proposal.drop(repository)
         if tip is None:
             self._remote.forget()
-        self.report.pulled += len(ancestry.only_in(self._repository, tip, head))
-        self.report.notes.append(f"The old history stays on this machine as {backup}.")
+        self.report.pulled += len(ancestry.only_in(repository, tip, head))
+        self.report.notes += [*notes, f"The old history stays on this machine as {backup}. {losses}".rstrip()]
 
     def _scrub(self, head: str, tip: str | None) -> None:
-        scrubbed = rewrite.scrub(self._repository, self._guard, head, ancestry.only_in(self._repository, head, tip))
+        repository = self._repository
+        proposal = Proposal.load(repository)
+        tips = [tip, repository.ref(self._remote.prefix + proposal.branch) if proposal else None]
+        commits = ancestry.only_in(repository, head, tip)
+        unfit = outgoing.unfit(self._worktree, self._guard, commits, tips)
+        scrubbed = rewrite.scrub(repository, self._guard, head, commits, unfit)
         if scrubbed != head:
-            backup = self._back_up(head, "before-scrub")
+            repository.set_ref(backup := _backup_ref(head, "before-scrub"), head, "before-scrub")
             self._writer.repoint(head, scrubbed, "scrub")
             self.commit_edits()
+            removed = _named(sorted({version.path for version in unfit})) if unfit else "the credential"
             self.report.notes.append(
-                f"The unpushed commits were rebuilt without the credential. The originals stay here as {backup}."
+                f"The unpushed commits were rebuilt without {removed}. The originals stay here as {backup}."
             )
 
-    def _back_up(self, head: str, reason: str) -> str:
-        ref = f"refs/vaultmem/{reason}/{head[:12]}"
-        self._repository.set_ref(ref, head, reason)
-        return ref
-
     def check_out(self, head: str | None, commit: str, *, reviewed: bool = False) -> None:
-        """What a review removes is kept in history or under a ref, so it needs no confirming."""
+        """The files that a review removes are kept in history or under a ref, so they need no confirming."""
         repository, worktree = self._repository, self._worktree
         before, after = repository.tree_of(head), repository.commit(commit).tree
         changes = repository.trees.diff(before, after)
         safety.check_incoming(worktree, changes, after)
-        if not (self._consent.allow_deletions or reviewed):
-            safety.check_deletions(worktree, changes, before, "were deleted on the remote")
-        local.refuse_untracked_in_the_way(worktree, changes, self._edits)
-        held = list(self.report.held)
+        if not self._consent.allow_deletions:
+            counted = {path: change for path, change in changes.items() if change.after or not reviewed}
+            deletions.check_commits(repository, counted, before, "the remote's changes")
+        worktree.staging.load()
+        marked = filter(worktree.staging.mark, changes)
+        sparse = [path for path in marked if not worktree.folder.stat_file(path)]
+        spared = {*self._holds, *self._held_moves, *sparse}
+        safety.check_replaceable(worktree, changes, spared)
         moved = {new: changes[old] for old, new in self._held_moves.items() if old in changes}
-        local.carry_held(worktree, moved | changes, held)
-        self._writer.check_out(head, commit, "sync", sparing=[*held, *self._held_moves])
+        has_new_rules = any(map(is_rule_file, changes))
+        with preview.rules_of(repository, after, changes) if has_new_rules else nullcontext(worktree.rules) as rules:
+            notes = carrying.carry(worktree, rules, moved | changes, self._holds)
+            smudging.queue(worktree, Attributes(rules).filters(changes.keys() - spared))
+        notes += exposure.keep_private(worktree, after, changes, self._holds)
+        self._writer.check_out(head, commit, "sync", sparing=spared)
+        worktree.reload_rules()
+        self._holds_are_outdated |= any(path in changes for path in self._holds)
+        self.report.notes += notes
         self.report.changed.update(changes)
+
+
+def _backup_ref(head: str, reason: str) -> str:
+    return f"refs/vaultmem/{reason}/{head[:12]}"
+
+
+def _named(paths: list[str]) -> str:
+    return listed([secrets.masked(disk.printable(path)) for path in paths], _NAMED)
+
+
+def _describe_losses(changes: Mapping[str, Change], backup: str) -> str:
+    """What taking a rewritten history does to the files. Empty if it changes none."""
+    if not changes:
+        return ""
+    dropped = [path for path, change in changes.items() if not change.after]
+    set_back = [path for path, change in changes.items() if change.after]
+    effects = [f"{verb} {_named(paths)}" for verb, paths in (("drops", dropped), ("sets back", set_back)) if paths]
+    return (
+        f"Taking the new history {', and '.join(effects)}. Once it is taken, `git diff --stat {backup}` lists "
+        f"the changes, and `git restore --source={backup} -- PATH` brings a file back for the next sync."
+    )

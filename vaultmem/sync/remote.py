@@ -56,6 +56,10 @@ class Remote:
             for name in self._repository.refs_under(prefix):
                 self._repository.delete_ref(prefix + name)
 
+    def repair_refs(self) -> None:
+        for prefix in (self.prefix, _SYNCED):
+            self._repository.repair_refs(prefix)
+
     @property
     def shared_branch(self) -> str | None:
         """The local branch that syncs automatically; None until the user has asked for a sync."""

@@ -1,16 +1,17 @@
-"""Rebuild local commits: on another history, or without a credential."""
+"""Rebuild local commits: on another history, or without what must not be pushed."""
 
 import re
 from collections.abc import Collection
 
 from vaultmem.git import ancestry
 from vaultmem.git.commits import CommitInfo, Note
-from vaultmem.git.guard import Guard, text_of
+from vaultmem.git.guard import Guard, secrets_in, text_of
 from vaultmem.git.objects import BLOB, COMMIT
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Entry
+from vaultmem.git.trees import Change, Entry
 from vaultmem.page import secrets
 from vaultmem.page.encoding import decode
+from vaultmem.sync.outgoing import Version
 from vaultmem.sync.treemerge import join, merge_trees
 
 
@@ -22,6 +23,15 @@ def withdrawn(repository: Repository, head: str, tip: str | None, published: Col
         return set(published)
     graph = ancestry.Ancestry(repository, [head, tip, *published])
     return graph.only_in(head, tip) & graph.reachable(published)
+
+
+def reverted(repository: Repository, dropped: Collection[str], head: str, replayed: str) -> dict[str, Change]:
+    """How the files that the dropped commits had changed would differ after a replay."""
+    touched: set[str] = set()
+    for commit in map(repository.commit, dropped):
+        touched.update(repository.trees.diff(repository.tree_of(next(iter(commit.parents), None)), commit.tree))
+    changes = repository.trees.diff(repository.tree_of(head), repository.tree_of(replayed))
+    return {path: change for path, change in changes.items() if path in touched}
 
 
 def replay(repository: Repository, head: str, tip: str | None, published: Collection[str]) -> str:
@@ -52,8 +62,8 @@ def _tree_before(repository: Repository, commit: CommitInfo) -> str | None:
     return repository.tree_of(joined)
 
 
-def scrub(repository: Repository, guard: Guard, head: str, outgoing: set[str]) -> str:
-    """`head` with every credential that the outgoing commits bring in replaced by a mark."""
+def scrub(repository: Repository, guard: Guard, head: str, outgoing: set[str], unfit: Collection[Version]) -> str:
+    """`head` without the unfit versions, and with a mark for each credential that the outgoing commits bring in."""
     fingerprints = {alarm.secret.fingerprint for commit in outgoing for alarm in guard.alarms_in(commit)}
 
     def cleaned(text: str) -> str:
@@ -67,16 +77,28 @@ def scrub(repository: Repository, guard: Guard, head: str, outgoing: set[str]) -
         for path, (_, after) in repository.trees.diff(
             repository.tree_of(parents[0] if parents else None), commit.tree
         ).items():
-            if after and after.is_file:
-                data = repository.objects.read(after.id)
-                text = text_of(data)
-                if (clean := cleaned(text)) != text:
-                    after = Entry(after.mode, repository.objects.add(BLOB, decode(data).encode(clean)))
+            if after and Version(path, after.id) in unfit:
+                changes[path] = _earlier_entry(repository, parents, path)
+            elif after and after.is_file and fingerprints:
+                found = secrets_in(repository.objects.chunks(after.id))
+                if any(secret.fingerprint in fingerprints for _, secret in found):
+                    data = repository.objects.read(after.id)
+                    after = Entry(after.mode, repository.objects.add(BLOB, decode(data).encode(cleaned(text_of(data)))))
                 changes |= {path: None, cleaned(path): after}
         tree, message = repository.trees.splice(commit.tree, changes), cleaned(commit.message)
         if (tree, tuple(parents), message) != (commit.tree, commit.parents, commit.message):
             copies[commit.id] = _copy(repository, commit.id, tree, parents, message)
     return copies.get(head, head)
+
+
+def _earlier_entry(repository: Repository, parents: list[str], path: str) -> Entry | None:
+    """What the parents have at `path`. Of a merge's two, the second counts if it changed the file."""
+    entries = [repository.trees.lookup(repository.tree_of(parent), path) for parent in parents]
+    if len(entries) > 1:
+        bases = ancestry.Ancestry(repository, parents).merge_bases(parents[:1], parents[-1])
+        if entries[-1] != repository.trees.lookup(repository.tree_of(next(iter(bases), None)), path):
+            return entries[-1]
+    return next(iter(entries), None)
 
 
 def _copy(repository: Repository, commit: str, tree: str, parents: list[str], message: str) -> str:

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from vaultmem.errors import SyncError, VaultError
-from vaultmem.git import ancestry
+from vaultmem.git import ancestry, partial
 from vaultmem.git.guard import Guard
 from vaultmem.git.locks import exclusive, reclaiming
 from vaultmem.git.transport import LostRaceError, RejectedError, connect
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
-from vaultmem.sync import mode, safety
+from vaultmem.sync import deletions, mode, outgoing, smudging
 from vaultmem.sync.proposal import Proposal
 from vaultmem.sync.proposing import Proposer
 from vaultmem.sync.pulling import Puller
@@ -40,7 +40,7 @@ class Session:
         self._puller = Puller(worktree, writer, guard, remote, consent)
         self._report = self._puller.report
         self._settler = Settler(repository, remote, self._puller, patience, asked=consent.asked)
-        self._proposer = Proposer(repository, writer, guard, remote, self._transport, self._report)
+        self._proposer = Proposer(worktree, writer, guard, remote, self._transport, self._report, consent)
 
     def run(self, *, push: bool = True) -> Report:
         with self._alone():
@@ -71,6 +71,7 @@ class Session:
             exclusive(repository.own_folder / "sync.lock", "syncing"),
             reclaiming(repository.own_folder / "syncing", ours),
         ):
+            self._remote.repair_refs()
             yield
 
     def _exchange(self, *, push: bool) -> None:
@@ -81,6 +82,7 @@ class Session:
                 self._settler.ask_host()
                 self._puller.scan()
                 head = self._writer.run(self._pull)
+                self._smudge()
                 if not (push and head and self._send(head)):
                     return
             except LostRaceError as error:
@@ -109,6 +111,8 @@ class Session:
             ):
                 self._transport.fetch(whole_history=True)
                 repository.reload_settings()
+            if repository.promisor and tip:
+                partial.fetch_incoming(repository.root, repository.promisor, tip, head)
         except SyncError:
             self._writer.run(self._puller.commit_edits)
             raise
@@ -117,6 +121,10 @@ class Session:
         self._puller.pull()
         self._settler.settle(just_pushed=self._proposer.has_pushed)
         return self._repository.head()
+
+    def _smudge(self) -> None:
+        notes = smudging.smudge_queued(self._worktree, self._writer)
+        self._report.notes += [note for note in notes if note not in self._report.notes]
 
     def _send(self, head: str) -> bool:
         """True if another round must follow."""
@@ -143,18 +151,18 @@ class Session:
     def _push(self, head: str) -> None:
         repository, remote = self._repository, self._remote
         tip = remote.tip()
-        outgoing = ancestry.only_in(repository, head, tip)
-        if not outgoing:
+        commits = ancestry.only_in(repository, head, tip)
+        if not commits:
             return
-        safety.check_outgoing(self._guard, outgoing)
+        outgoing.check(self._worktree, self._guard, commits, [tip])
         if tip and not self._consent.allow_deletions:
             before = repository.tree_of(tip)
             changes = repository.trees.diff(before, repository.tree_of(head))
-            safety.check_deletions(self._worktree, changes, before, "are deleted by commits that are not pushed yet")
+            deletions.check_commits(repository, changes, before, "commits that are not pushed yet")
         try:
             remote.push(self._transport, head)
         except RejectedError as error:
             advice = " If the branch is protected, run `vaultmem review on` to propose changes as pull requests."
             raise SyncError(f"{error}{advice}") from None
         remote.remember(head)
-        self._report.pushed += len(outgoing)
+        self._report.pushed += len(commits)

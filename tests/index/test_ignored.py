@@ -1,0 +1,118 @@
+"""Git-ignored pages stay out of everything but `read`."""
+
+import pytest
+
+from tests.agents.scene import CARD, Client
+from tests.helpers import eventually, git, save
+from vaultmem import NotFoundError, config
+from vaultmem.index import glance, keeper
+from vaultmem.memory.front import Memory
+from vaultmem.ops import overview
+from vaultmem.views import dashboard, graph, pages
+
+DIARY = "---\ntype: entity\n---\nThe salary talk with my manager went badly. See [[Home]] and the Job Queue.\n"
+PROMPT = "draft an agenda for the salary talk with my manager"
+
+
+def found(vault):
+    return [hit.path for hit in vault.search("salary").results]
+
+
+def look(vault):
+    return glance.Glance(str(vault.path), str(config.cache_folder(vault.path)), [])
+
+
+def test_a_page_that_becomes_ignored_is_in_no_reply_but_can_be_read(vault):
+    save(vault, "private/Diary.md", f"{DIARY}\n## Facts\n\n- The salary is low\n")
+    save(vault, "private/Routine.md", CARD)
+    save(vault, "private/2024-01-02.md", "---\ntype: journal\n---\nA salary day.\n")
+    assert "private/Diary.md" in found(vault)
+    assert "private/Diary.md" in vault.read("private/Diary.md").path
+    save(vault, ".gitignore", "private/\n")
+    memory = Memory(vault)
+    with pytest.raises(NotFoundError) as missing:
+        vault.read("Diarry")
+    replies = [
+        vault.write("Job Queue", "Not in the diary.", "Add").hints,
+        vault.recall("salary talk"),
+        vault.recall("deploy to staging"),
+        vault.search(),
+        vault.read("Home"),
+        vault.map(),
+        vault.status(),
+        vault.lint(),
+        missing.value,
+        memory.context("full"),
+        memory.inspect(),
+        memory.stats(),
+        memory.consolidate(dry_run=True),
+        *map(vault._ask, (dashboard.dashboard, graph.graph, pages.journal)),
+    ]
+    assert [reply for reply in map(repr, replies) if any(w in reply for w in ("private/", "Diary", "is low"))] == []
+    assert "went badly" in vault.read("private/Diary.md").content
+
+
+@pytest.mark.parametrize("rules", [".gitignore", "private/.gitignore", ".git/info/exclude", "~/.config/git/ignore"])
+def test_search_the_map_and_the_hook_follow_each_kind_of_ignore_file(vault, home, rules):
+    save(vault, "private/Diary.md", DIARY)
+    assert found(vault) == ["private/Diary.md"]
+    assert not look(vault).is_behind()
+    assert look(vault).passage(PROMPT, [])
+    file = save(home, rules[2:], "Diary.md\n") if rules.startswith("~") else save(vault, rules, "Diary.md\n")
+    assert look(vault).is_behind()
+    assert look(vault).passage(PROMPT, []) is None
+    assert "Diary" not in vault._ask(overview.map_as_indexed).recent
+    assert found(vault) == []
+    assert not look(vault).is_behind()
+    file.unlink()
+    assert found(vault) == ["private/Diary.md"]
+
+
+def test_a_tracked_page_is_not_ignored_until_it_is_untracked(vault):
+    vault.write("private/Diary", DIARY, "Add")
+    save(vault, ".gitignore", "private/\n")
+    assert found(vault) == ["private/Diary.md"]
+    git(vault, "rm", "--cached", "private/Diary.md")
+    assert look(vault).passage(PROMPT, []) is None
+    assert found(vault) == []
+    git(vault, "add", "-f", "private/Diary.md")
+    assert found(vault) == ["private/Diary.md"]
+
+
+def test_only_the_users_config_lets_ignored_pages_in(vault, home):
+    save(vault, ".gitignore", "private/\n")
+    save(vault, "private/Diary.md", DIARY)
+    save(vault, ".vaultmem/config.toml", "[recall]\ninclude_ignored = true\n")
+    save(home, ".vaultmem.toml", "[recall]\ninclude_ignored = true\n")
+    assert found(vault) == []
+    config.set_user_key("recall.include_ignored", True)
+    assert found(vault) == ["private/Diary.md"]
+    config.set_user_key("recall.include_ignored", False)
+    assert look(vault).passage(PROMPT, []) is None
+    assert found(vault) == []
+
+
+@pytest.mark.e2e
+def test_an_index_built_without_regard_to_the_rules_is_corrected(vault, home):
+    save(vault, "private/Diary.md", DIARY)
+    client = Client(vault, home)
+    vault.index()
+    save(vault, ".gitignore", "private/\n")
+    vault._workspace.index._database.rows("DELETE FROM meta WHERE name = 'ignore files'")
+    assert client.ask(PROMPT) == ""
+    assert found(vault) == []
+
+
+def test_a_server_that_trusts_its_watcher_follows_the_rules(vault, monkeypatch):
+    monkeypatch.setattr(keeper, "_ALWAYS_SCAN_BELOW", 0)
+    save(vault, "private/Diary.md", DIARY)
+    index = vault._workspace.index
+    index.follow()
+    eventually(lambda: index._watcher.live)
+    assert found(vault) == ["private/Diary.md"]
+    file = save(vault, ".git/info/exclude", "private/\n")
+    assert found(vault) == []
+    file.unlink()
+    assert found(vault) == ["private/Diary.md"]
+    save(vault, "private/.gitignore", "*\n")
+    eventually(lambda: found(vault) == [])

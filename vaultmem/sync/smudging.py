@@ -1,0 +1,106 @@
+"""Put incoming LFS, git-crypt and other filtered files on disk as git's own filter gives them.
+
+A checkout writes them as they are stored. The filter runs afterwards, without the write lock, since it may
+wait for the network.
+"""
+
+import json
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from vaultmem import disk
+from vaultmem.git import filters
+from vaultmem.git.program import has_git
+from vaultmem.git.trees import Entry
+from vaultmem.git.worktree import WorkTree
+from vaultmem.git.writer import Writer
+from vaultmem.page import names
+from vaultmem.replies import listed
+
+_STORED_FORMS = {
+    filters.LFS_POINTER: "LFS pointers stand in for {}. Install git and git-lfs, run `git lfs install`, and sync.",
+    filters.GIT_CRYPT: "git-crypt is locked, so these are still encrypted: {}. Run `git-crypt unlock` in the vault.",
+}
+
+
+def queue(worktree: WorkTree, paths: Collection[str]) -> None:
+    """Call before a checkout writes these filtered files, so that the next sync finishes what a crash cut short."""
+    if paths:
+        _save_queue(worktree, {*_queued(worktree), *paths})
+
+
+def smudge_queued(worktree: WorkTree, writer: Writer) -> list[str]:
+    """Run the filter on the queued files and on any LFS pointer. Returns notes on those that are still unusable."""
+    queued = _queued(worktree)
+    has_lfs = any(worktree.repository.setting("filter", "lfs", key) for key in ("process", "smudge"))
+    pointers = _in_stored_form(worktree)[filters.LFS_POINTER] if has_lfs else []
+    done: dict[str, tuple[Entry, os.stat_result]] = {}
+    failed = []
+    for path in worktree.attributes.filters(sorted({*queued, *pointers})):
+        entry = worktree.committed(path)
+        if entry and entry.is_file and worktree.holds_unfiltered(path, entry.id):
+            if not _smudge(worktree, path, entry):
+                failed.append(path)
+            elif (info := worktree.folder.stat_file(path)) and worktree.holds(path, entry.id):
+                done[path] = entry, info
+    if done:
+        writer.run(lambda: writer.refresh_index(done))
+    if queued or failed:
+        _save_queue(worktree, failed)
+    if failed:
+        cause = "git's filter failed on" if has_git() else "git is not installed to run the filter for"
+        shown = listed([disk.printable(path) for path in failed], 5)
+        return [f"{cause} {shown}, so the disk has the stored form. The next sync tries again."]
+    return list(unusable(worktree).values()) if queued else []
+
+
+def unusable(worktree: WorkTree) -> dict[str, str]:
+    """A message for each kind of file that is on disk as a pointer or as ciphertext, by the first such path."""
+    return {
+        paths[0]: _STORED_FORMS[start].format(listed([disk.printable(path) for path in paths], 5))
+        for start, paths in _in_stored_form(worktree).items()
+        if paths
+    }
+
+
+def _in_stored_form(worktree: WorkTree) -> dict[bytes, list[str]]:
+    repository = worktree.repository
+    found: dict[bytes, list[str]] = {start: [] for start in _STORED_FORMS}
+    for path in worktree.attributes.filters(repository.trees.raw_files(repository.tree_of(repository.head()))):
+        head = next(worktree.folder.chunks(path, 64), b"")
+        for start in filter(head.startswith, found):
+            found[start].append(path)
+    return found
+
+
+def _smudge(worktree: WorkTree, path: str, entry: Entry) -> bool:
+    """False if the filter fails. A file that was saved meanwhile is left as it is."""
+    temporary = worktree.folder.native(names.join(names.folder_of(path), ".vaultmem-smudge.tmp"))
+    info = worktree.folder.stat_file(path)
+    try:
+        with disk.create_file(temporary, info.st_mode & 0o777 if info else 0o666) as file:
+            if not filters.smudge(worktree.rules, path, entry.id, file):
+                return False
+            os.fsync(file.fileno())
+        if worktree.holds_unfiltered(path, entry.id):
+            os.replace(temporary, worktree.folder.native(path))
+        return True
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(temporary)
+
+
+def _queue_file(worktree: WorkTree) -> Path:
+    return worktree.repository.own_folder / "to-smudge"
+
+
+def _queued(worktree: WorkTree) -> list[str]:
+    with suppress(FileNotFoundError, ValueError):
+        return list(json.loads(_queue_file(worktree).read_bytes()))
+    return []
+
+
+def _save_queue(worktree: WorkTree, paths: Collection[str]) -> None:
+    disk.write_atomically(_queue_file(worktree), json.dumps(sorted(paths)).encode(), durably=True)
