@@ -18,7 +18,7 @@ OWN_ID = "f[0-9a-f]{7}"
 _CODE = r"(?P<code>(?<![`\\])(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`))"
 _SPACE = r"[^\S\n]"  # a no-break space too
 _KEY = rf"{_SPACE}*(?i:{'|'.join(KEYS)}){_SPACE}*::"
-_FIELD = lazy(rf"{_CODE}|[ \t]*(?<!\\)\[(?P<key>{_KEY})(?P<value>(?:\[\[[^\[\]]*\]\]|[^\[\]])*)\]")
+_FIELD = lazy(rf"{_CODE}|(?<![ \t])[ \t]*(?<!\\)\[(?P<key>{_KEY})(?P<value>(?:\[\[[^\[\]]*\]\]|[^\[\]])*)\]")
 _ID = lazy(r"[ \t]+\^([A-Za-z0-9-]+)[ \t]*\Z")
 # One of ours anywhere but in code or a link, or anyone's at the end.
 _INNER_ID = lazy(rf"{_CODE}|(?<![#\[\\])\^(?P<id>{OWN_ID}(?![\w-])|(?<=\s\^)[A-Za-z0-9-]+(?=\s*\Z))")

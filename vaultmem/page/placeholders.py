@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
-from difflib import SequenceMatcher
+from collections.abc import Container
+from itertools import islice
 
 from vaultmem.patterns import lazy
 
 _LONGEST = 200  # characters
 _SMALL_LOSS = 80  # characters
+_MOST_NOTES = 20  # that are looked into
 
 _DOTS = r"(?:\.{3,}|\. \. \.|…+|⋯|⋮)"
 _ELLIPSIS = lazy(_DOTS)
@@ -42,6 +44,7 @@ _NOT_A_NOTE = lazy(r"`[^`]+`|\[\[.*?\]\]|\[[^\]]*\]\([^)]*\)|\"[^\"]+\"|“[^”
 _LINE_START = lazy(r"\A(?:\s*(?:>|(?:[-*+]|\d+[.)])(?=\s)(?: \[.\])?))*")
 _ENCLOSED = lazy(r"<!--.*?-->|%%.*?%%|/\*.*?\*/|\[[^\[\]]*\]|<[^<>]*>|\{[^{}]*\}|【.*?】|[(（][^()（）]*[)）]")
 _COMMENT = lazy(rf"(?:<!--|%%|/\*|//|--\s|;|(?:#+\s*)?{_DOTS})")
+_MARK = lazy(rf"[\[(<{{【（%/;]|--|{_DOTS}")  # what every comment, bracket or ellipsis has
 _TRAILING = lazy(rf"(?:{_DOTS}|\s//|\s#\s).*")
 _WORD = lazy(r"[a-zA-Z0-9]+|\w")
 
@@ -49,21 +52,33 @@ _WORD = lazy(r"[a-zA-Z0-9]+|\w")
 def find(before: str, after: str) -> str | None:
     """A placeholder that is new in `after`, if text of `before` is gone in its favour."""
     old, new = _lines(before), _lines(after)
-    added = Counter(new) - Counter(old)
-    notes = {line: note for line in added if (note := _placeholder_in(line))}
-    notes = {line: note for line, note in notes.items() if after.count(note) > before.count(note)}
+    gone, added = Counter(old) - Counter(new), Counter(new) - Counter(old)
+    found = ((line, note) for line in (added if gone else ()) if (note := _placeholder_in(line)))
+    notes = {line: note for line, note in islice(found, _MOST_NOTES) if after.count(note) > before.count(note)}
     if not notes:
         return None
     if sum(map(len, old)) - sum(len(line.replace(notes.get(line, ""), "")) for line in new) >= _SMALL_LOSS:
         return next(iter(notes.values()))
-    gone = Counter(old) - Counter(new)
-    for action, i, old_end, j, new_end in SequenceMatcher(None, old, new).get_opcodes():
-        if action == "replace" and (note := next((notes[line] for line in new[j:new_end] if line in notes), None)):
-            removed = words(" ".join(line for line in old[i:old_end] if line in gone))
-            lost = (removed - words(" ".join(new[j:new_end]).replace(note, ""))).total()
+    removed_at = _runs(old, gone)
+    for place, lines in _runs(new, added).items():
+        if note := next((notes[line] for line in lines if line in notes), None):
+            removed = words(" ".join(removed_at.get(place, [])))
+            lost = (removed - words(" ".join(lines).replace(note, ""))).total()
             if lost > min(removed.total() // 2, 4):  # more than a few corrected words
                 return note
     return None
+
+
+def _runs(lines: list[str], changed: Container[str]) -> dict[str, list[str]]:
+    """The changed lines, by the unchanged line that they follow."""
+    runs: dict[str, list[str]] = {}
+    place = ""
+    for line in lines:
+        if line in changed:
+            runs.setdefault(place, []).append(line)
+        else:
+            place = line
+    return runs
 
 
 def words(text: str) -> Counter[str]:
@@ -77,6 +92,8 @@ def _lines(text: str) -> list[str]:
 
 def _placeholder_in(line: str) -> str | None:
     """The line, or the part of it, that is a placeholder."""
+    if not (_MARK.search(line) or (len(line) <= _LONGEST and _KEPT.search(line.replace("_", " ")))):
+        return None
     text = _LINE_START.sub("", line).strip("*_| \t")
     if len(text) <= _LONGEST and not _NOT_A_NOTE.search(text) and _is_placeholder_line(text):
         return line
