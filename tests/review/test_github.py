@@ -10,6 +10,7 @@ from tests.helpers import git, run, save
 from tests.review.team import notes, propose
 from tests.servers import QuietHandler, serving
 from vaultmem import SyncError
+from vaultmem.sync.hosts import github_variables
 from vaultmem.sync.site import site_of
 
 SECRET = "s3cret-for-the-api"
@@ -185,3 +186,41 @@ def test_turning_review_off_pushes_no_proposal_whose_fate_is_unknown(team, githu
     github.failure = None
     ann.sync()
     assert notes(ann) == reviewer.sees("main") == []
+
+
+@pytest.mark.parametrize(
+    ("url", "api", "variable"),
+    [
+        ("https://github.com/team/memory", "https://api.github.com", "GH_TOKEN"),
+        ("https://acme.ghe.com/team/memory.git", "https://api.acme.ghe.com", "GH_TOKEN"),
+        ("acme@acme.ghe.com:team/memory.git", "https://api.acme.ghe.com", "GH_TOKEN"),
+        ("https://acme-ghe.com/team/memory.git", None, "GH_ENTERPRISE_TOKEN"),
+    ],
+)
+def test_githubs_own_sites_have_their_api_on_another_host(vault, url, api, variable):
+    site = site_of(vault._workspace.repository, url)
+    assert site.github_cloud_api == api
+    assert github_variables(site)[0] == variable
+
+
+def test_a_host_that_cannot_be_asked_does_not_stop_a_sync(team, github, monkeypatch):
+    ann, _, reviewer = team
+    branch = propose(ann, "apples")
+    ann.review("open")
+
+    def sync_with(word):
+        ann.edit("P", "Add", append=f"- {word}")
+        assert "still open is not known" in ann.sync().notes[0]
+        assert word in reviewer.sees(branch)
+
+    github.failure = ("GET", 429, {"message": "Slow down", "errors": 1}, ("Retry-After", "3600"))
+    sync_with("limited")
+    github.failure = ("GET", 200, 5)
+    sync_with("nonsense")
+    github.failure = None
+    monkeypatch.setenv("http_proxy", "127.0.0.1:port")
+    sync_with("proxy")
+    git(ann, "config", f"url.{git(reviewer, 'remote', 'get-url', 'origin')}.insteadOf", "git@localhost:team/memory")
+    git(ann, "remote", "set-url", "origin", "git@localhost:team/memory")
+    git(ann, "config", "vaultmem.web", "not an address")
+    sync_with("misconfigured")

@@ -9,7 +9,30 @@ from vaultmem.git.repository import Repository
 from vaultmem.page.secrets import masked
 from vaultmem.patterns import lazy
 
+# Of a failure on the way to a server, in the words of curl and of urllib3.
+_CONNECTION_CAUSES = [
+    (
+        r"(?i)(code|response|error:|failed:|resp) 407|proxy (authentication|credentials)|rejected by the SOCKS"
+        r"|SOCKS5 authentication|authentication methods? w",
+        "The proxy refused the login. Check the user and password in its address. "
+        "Only the git program can use Digest, NTLM or Negotiate",
+    ),
+    (
+        r"(?i)unable to connect to proxy.*certificate",
+        "The proxy's TLS certificate is not trusted. Set git's http.proxySSLCAInfo",
+    ),
+    (
+        r"(?i)(resolve|connect to|unsupported|from) proxy|tunnel (connection )?failed|SOCKS(\d|HTTP)",
+        "The proxy cannot be reached, or did not connect to the remote. Check git's http.proxy and the proxy variables",
+    ),
+    (
+        r"(?i)certificate[ _](is )?required|alert[ _](bad[ _]certificate|unknown[ _]ca)",
+        "The remote wants a client certificate that it trusts. Set git's http.sslCert and http.sslKey",
+    ),
+    (r"(?i)certificate", "The remote's TLS certificate is not trusted. Check the URL, or set git's http.sslCAInfo"),
+]
 _CAUSES = [
+    *_CONNECTION_CAUSES,
     (
         r"Host key verification failed|HOST IDENTIFICATION HAS CHANGED",
         "SSH does not trust the remote's host key. Connect once with `ssh` to check and accept it",
@@ -22,7 +45,6 @@ _CAUSES = [
         r"Authentication failed|could not read (Username|Password)|error: 40[13]|resp 40[13]|No valid credentials",
         "The remote refused the credentials, or none are stored. Run `git fetch` in the vault once and sign in",
     ),
-    (r"(?i)certificate", "The remote's TLS certificate is not trusted. Check the URL, or set git's http.sslCAInfo"),
     (r"(?i)timed out", "The remote did not answer in time. Sync again later, or raise `timeout` under [sync]"),
     (
         r"(?i)resolve host|name resolution|not known|refused|unreachable|No route|(Failed|n't) (to )?connect",
@@ -33,6 +55,7 @@ _CAUSES = [
         "There is no git repository at that address. Check it with `vaultmem remote`",
     ),
 ]
+_ADDRESS = lazy(r"https?://\S+|with url: \S+")  # its words are no cause
 _NOISE = lazy(r"(remote: *)?((Enumerating|Counting|Compressing|Writing|Receiving|Resolving|Total|Delta) |hint:|$)")
 _LOST_RACE = lazy(
     r"fetch first|non-fast-forward|cannot lock ref|failed to (update ref|lock)|incorrect old value|unable to set"
@@ -76,12 +99,26 @@ def connect(repository: Repository, remote: str, patience: float) -> Transport:
 
 def failure(url: str, detail: str) -> SyncError:
     """One short message for whatever git, ssh or the server said."""
-    said = detail.replace(url, "")
-    cause = next((message for pattern, message in _CAUSES if re.search(pattern, said)), None)
+    cause = _first_cause(_CAUSES, _ADDRESS.sub("", detail.replace(url, "")))
     return SyncError(masked(f"{cause or f'The remote failed: {gist(detail)}'} ({url}). Local work is safe."))
 
 
-def rejection(reason: str) -> RejectedError:
+def connection_cause(detail: str) -> str | None:
+    """What to tell the user, if the error is about a proxy or a certificate."""
+    return _first_cause(_CONNECTION_CAUSES, _ADDRESS.sub("", detail))
+
+
+def _first_cause(causes: list[tuple[str, str]], detail: str) -> str | None:
+    return next((message for pattern, message in causes if re.search(pattern, detail)), None)
+
+
+def rejection(reason: str) -> SyncError:
+    if re.search(r"`workflows?` (scope|permission)", reason):  # no RejectedError: another branch would not help
+        return SyncError(
+            "GitHub rejected the push: it changes .github/workflows, and the token lacks the `workflow` scope. "
+            "Add that scope (`gh auth refresh -s workflow`; for a fine-grained token, write access to Workflows), "
+            "or push over SSH. Your commits are safe here."
+        )
     return RejectedError(
         masked(
             f"The remote rejected the push: {gist(reason)}. "

@@ -63,7 +63,8 @@ class DulwichClient:
         if urlsplit(url).scheme not in ("http", "https"):
             return {}
         login = login_for(self._repository, url, self._patience)
-        return {"pool_manager": pool_for(self._repository, url, self._patience), **(login._asdict() if login else {})}
+        pool = pool_for(self._repository, self._remote, url, url, self._patience)
+        return {"pool_manager": pool, **(login._asdict() if login else {})}
 
     def fetch(self, *, whole_history: bool = False) -> None:
         repository = self._repository

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Literal, get_args
 
 from vaultmem import config
-from vaultmem.errors import InvalidInputError, NotFoundError, SyncError
+from vaultmem.errors import ConfigError, InvalidInputError, NotFoundError, SyncError
 from vaultmem.git import ancestry
 from vaultmem.git.commits import Note
 from vaultmem.git.locks import exclusive
@@ -102,7 +102,7 @@ def _status(workspace: Workspace) -> ReviewResult:
         try:
             syncing.session(workspace, Consent()).look()
             request = hosts.request_for(repository, Remote(repository), proposal, workspace.user.sync_timeout)
-        except SyncError as error:
+        except (SyncError, ConfigError) as error:
             notes.append(f"The state may be out of date. {error}")
     if edits := workspace.worktree.outside_edits():
         notes.append(f"Not committed yet: {listed([workspace.printable(path) for path in edits], 10)}")
@@ -123,7 +123,7 @@ def _open(workspace: Workspace) -> ReviewResult:
     by_hand = f"The branch {result.branch} is pushed. Open a pull request into {remote.branch}"
     by_hand += f" at {link}" if link else " on your host"
     try:
-        host = site and hosts.connect(repository, site, workspace.user.sync_timeout)
+        host = site and hosts.connect(repository, remote.name, site, workspace.user.sync_timeout)
         if host:
             return replace(_pending(workspace, _publish(workspace, host, result, remote.branch)), notes=notes)
     except SyncError as error:

@@ -1,22 +1,25 @@
 """Pull requests on GitHub and on Gitea or Forgejo, whose REST APIs are nearly alike."""
 
-import base64
 import json
 import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
 from vaultmem.errors import SyncError
 from vaultmem.git.commits import one_line
 from vaultmem.git.credentials import login_for
 from vaultmem.git.repository import Repository
+from vaultmem.git.transport import connection_cause
 from vaultmem.page.secrets import masked
 from vaultmem.sync.proposal import Proposal
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.site import Site, site_of
+
+if TYPE_CHECKING:
+    from urllib3 import PoolManager
 
 _LONGEST_WAIT = 15.0
 _MOST_PAGES = {"open": 100, "closed": 4}  # closed ones come latest first, and ours would be recent
@@ -47,29 +50,32 @@ class HostError(SyncError):
 class _Api:
     """Follows no redirect and no link, so the token goes to this address alone."""
 
-    def __init__(self, repository: Repository, root: str, patience: float, authorization: str = "") -> None:
-        from vaultmem.git.http import pool_for  # slow to import
-
+    def __init__(self, pool: "PoolManager", root: str, authorization: str = "") -> None:
+        self._pool = pool
         self._root = root
-        self._pool = pool_for(repository, root, min(patience, _LONGEST_WAIT))
         self._authorization = authorization
 
     def call(self, method: str, path: str, data: object = None) -> tuple[Any, bool]:
         """The answer, and whether it has a next page."""
+        from urllib3 import HTTPHeaderDict
         from urllib3.exceptions import HTTPError
 
         host = urlsplit(self._root).netloc
-        headers = {"Accept": "application/json", "Content-Type": "application/json", "User-Agent": "vaultmem"}
-        headers |= {"Authorization": self._authorization} if self._authorization else {}
+        headers = HTTPHeaderDict(self._pool.headers)
+        headers.update({"Accept": "application/json", "Content-Type": "application/json"})
+        if self._authorization:
+            headers["Authorization"] = self._authorization
         body = None if data is None else json.dumps(data).encode()
         try:
             response = self._pool.request(method, self._root + path, body=body, headers=headers, redirect=False)
-        except (HTTPError, OSError, ValueError):
-            raise HostError(f"{host} cannot be reached, or its certificate is not trusted. Try again later.") from None
+        except (HTTPError, OSError, ValueError) as error:
+            raise HostError(f"{host} cannot be reached. {connection_cause(str(error)) or 'Try again later'}.") from None
+        if response.status == 407:
+            raise HostError(f"{host} cannot be reached. {connection_cause('Proxy Authentication Required')}.")
         answer = None
-        with suppress(ValueError):
+        with suppress(ValueError, RecursionError):
             answer = json.loads(response.data)
-        if response.status >= 300 or answer is None:
+        if response.status >= 300 or not isinstance(answer, dict | list):
             moved = "The repository has moved. Set its new address with `vaultmem remote URL`"
             advice = moved if 300 <= response.status < 400 else _ADVICE.get(response.status, "Try again later")
             reason = self._reason(answer)
@@ -79,7 +85,8 @@ class _Api:
         return answer, 'rel="next"' in response.headers.get("Link", "")
 
     def _reason(self, answer: Any) -> str:
-        faults = [answer, *(answer.get("errors") or [])] if isinstance(answer, dict) else []
+        details = answer.get("errors") if isinstance(answer, dict) else None
+        faults = [answer, *details] if isinstance(details, list) else [answer]
         text = ": ".join(str(fault["message"]) for fault in faults if isinstance(fault, dict) and "message" in fault)
         if self._authorization:
             text = text.replace(self._authorization.split()[-1], "***")
@@ -111,7 +118,7 @@ class Host:
             answer = self._api.call("GET", f"{self._project}/git/{name}")[0]
             for ref in answer if isinstance(answer, list) else [answer]:
                 if ref["ref"] == name:
-                    return request._replace(head=ref["object"]["sha"])
+                    return request._replace(head=str(ref["object"]["sha"]))
         return request
 
     def _listed(self, branch: str, state: str) -> Iterator[Request]:
@@ -140,55 +147,59 @@ def _is_from(item: Any, branch: str) -> bool:
     try:
         head = item["head"]
         return branch in (head["ref"], head.get("label")) and head["repo"]["id"] == item["base"]["repo"]["id"]
-    except (KeyError, TypeError):
+    except (AttributeError, KeyError, TypeError):
         return False
 
 
 def _request(item: Any) -> Request:
     try:
         state: Any = "merged" if item.get("merged_at") else "open" if item["state"] == "open" else "closed"
-        url, head = one_line(item["html_url"]), item["head"]["sha"]
-        return Request(int(item["number"]), url, state, head, item["title"], item["body"] or "")
+        url, head = one_line(item["html_url"]), str(item["head"]["sha"])
+        return Request(int(item["number"]), url, state, head, str(item["title"]), str(item["body"] or ""))
     except (AttributeError, KeyError, TypeError, ValueError):
         raise HostError("The host's answer is not a pull request. Check the remote's address.") from None
 
 
-def connect(repository: Repository, site: Site, patience: float) -> Host | None:
+def connect(repository: Repository, remote: str, site: Site, patience: float) -> Host | None:
     """None without a token, or for a kind of host that is not known."""
     login = login_for(repository, site.git_url, patience)
-    github_token, gitea_token = _token(_github_variables(site)), _token(_GITEA_TOKENS)
+    github_token, gitea_token = _token(github_variables(site)), _token(_GITEA_TOKENS)
     if not (login or github_token or gitea_token):
         return None
-    on_github = site.host == "github.com"
-    if not on_github and _answers(repository, f"{site.root}/api/v1", "/version", patience):
-        basic = login and f"Basic {base64.b64encode(':'.join(login).encode()).decode()}"
-        authorization = f"token {gitea_token}" if gitea_token else basic
+    from vaultmem.git.http import basic_authorization, pool_for  # slow to import
+
+    cloud_api = site.github_cloud_api
+    pool = pool_for(repository, remote, site.git_url, cloud_api or f"{site.root}/api", min(patience, _LONGEST_WAIT))
+    if not cloud_api and _answers(_Api(pool, f"{site.root}/api/v1"), "/version"):
+        authorization = f"token {gitea_token}" if gitea_token else login and basic_authorization(login)
         root, github = f"{site.root}/api/v1", False
-    elif on_github or _answers(repository, f"{site.root}/api/v3", "/meta", patience):
+    elif cloud_api or _answers(_Api(pool, f"{site.root}/api/v3"), "/meta"):
         token = github_token or (login and login.password)
         authorization = token and f"Bearer {token}"
-        root, github = "https://api.github.com" if on_github else f"{site.root}/api/v3", True
+        root, github = cloud_api or f"{site.root}/api/v3", True
     else:
         return None
-    return Host(_Api(repository, root, patience, authorization), site, github=github) if authorization else None
+    return Host(_Api(pool, root, authorization), site, github=github) if authorization else None
 
 
-def _github_variables(site: Site) -> tuple[str, ...]:
-    """As GitHub's own command line has it, so that a token for github.com goes nowhere else."""
-    named = os.environ.get("GH_HOST") in (site.host, urlsplit(site.root).netloc)
+def github_variables(site: Site) -> tuple[str, ...]:
+    """The variables that may hold the site's token. As in GitHub's command line, its own go to no other server."""
     usual = ("GH_TOKEN", "GITHUB_TOKEN")
     enterprise = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
-    return usual if site.host == "github.com" else enterprise + usual * named
+    if site.github_cloud_api:
+        return usual if site.host == "github.com" else usual + enterprise
+    is_named = os.environ.get("GH_HOST") in (site.host, urlsplit(site.root).netloc)
+    return enterprise + usual if is_named else enterprise
 
 
 def _token(variables: tuple[str, ...]) -> str:
     return next(filter(None, (re.sub(r"\s", "", os.environ.get(name, "")) for name in variables)), "")
 
 
-def _answers(repository: Repository, root: str, path: str, patience: float) -> bool:
+def _answers(api: _Api, path: str) -> bool:
     """Asked without the token. A server that needs a login even for this says so in JSON."""
     try:
-        return isinstance(_Api(repository, root, patience).call("GET", path)[0], dict)
+        return isinstance(api.call("GET", path)[0], dict)
     except HostError as error:
         if not error.status or error.status >= 500:
             raise
@@ -197,5 +208,5 @@ def _answers(repository: Repository, root: str, path: str, patience: float) -> b
 
 def request_for(repository: Repository, remote: Remote, proposal: Proposal, patience: float) -> Request | None:
     site = site_of(repository, remote.url or "")
-    host = site and connect(repository, site, patience)
+    host = site and connect(repository, remote.name, site, patience)
     return host.find(proposal) if host else None

@@ -1,6 +1,6 @@
 """Take in what reviewers did to this clone's proposal: their commits, a merge, or a rejection."""
 
-from vaultmem.errors import SyncError
+from vaultmem.errors import VaultError
 from vaultmem.git import ancestry
 from vaultmem.git.commits import Note
 from vaultmem.git.repository import Repository
@@ -32,7 +32,7 @@ class Settler:
             return
         try:
             self._request = hosts.request_for(self._repository, self._remote, proposal, self._patience)
-        except SyncError as error:
+        except VaultError as error:
             if proposal.number:
                 self.doubt = True
                 self._note(f"Whether {proposal.url} is still open is not known. {error}")

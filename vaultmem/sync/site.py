@@ -20,6 +20,12 @@ class Site(NamedTuple):
     def host(self) -> str:
         return urlsplit(self.root).hostname or ""
 
+    @property
+    def github_cloud_api(self) -> str | None:
+        """GitHub's own sites have their API on a host of its own."""
+        is_cloud = self.host == "github.com" or self.host.endswith(".ghe.com")
+        return f"https://api.{self.host}" if is_cloud else None
+
     def link_to_propose(self, branch: str, base: str) -> str:
         page, branch, base = f"{self.root}/{self.project}", quote(branch), quote(base)
         if "gitlab" in self.host:
@@ -51,8 +57,8 @@ def _site(repository: Repository, url: str) -> Site | None:
         return Site(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{'/'.join(prefix)}", project, url)
     host = "github.com" if parts.hostname == "ssh.github.com" else parts.hostname
     root = (repository.setting("vaultmem", "web") or f"https://{host}{'/'.join(prefix)}").rstrip("/")
-    if not re.fullmatch(r"https?://[^@\s]+", root):
+    if not re.fullmatch(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d+)?(?:/[^@\s]*)?", root):
         raise ConfigError(
-            "vaultmem.web must be an HTTP(S) address without a login. Mend it with `git config` in the vault."
+            "vaultmem.web must be an HTTP(S) address without a login. Fix it with `git config` in the vault."
         )
     return Site(root, project, f"{root}/{project}.git")

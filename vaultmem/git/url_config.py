@@ -1,0 +1,105 @@
+"""Git settings that can be given for one URL, such as `http.<url>.proxy` and `credential.<url>.helper`."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+from urllib.parse import SplitResult, unquote, urlsplit
+
+from dulwich.config import env_config
+
+from vaultmem.disk import to_text
+from vaultmem.errors import SyncError
+from vaultmem.git.program import has_git, run_git
+from vaultmem.git.repository import Repository
+
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+Closeness = tuple[int, int, bool]  # the length of the host and of the path that matched, and whether a user did
+
+
+class Setting(NamedTuple):
+    section: str
+    subsection: str
+    name: str  # in lower case
+    value: str
+
+
+def read_settings(repository: Repository) -> list[Setting]:
+    """Every setting in the order that git reads them. Git knows best where its files are, so it is asked."""
+    if not has_git():
+        return list(_read_without_git(repository))
+    listing = run_git(repository.root, "config", "--list", "--null")
+    if not listing.ok:
+        raise SyncError("git cannot read its settings. `git config --list` in the vault names the cause.")
+    settings = []
+    for entry in listing.output.split("\0")[:-1]:
+        key, has_value, value = entry.partition("\n")
+        section, _, rest = key.partition(".")
+        subsection, _, name = rest.rpartition(".")
+        settings.append(Setting(section, subsection, name, value if has_value else "true"))
+    return settings
+
+
+def _read_without_git(repository: Repository) -> Iterator[Setting]:
+    try:
+        from_environment = env_config(os.environ)
+    except (KeyError, ValueError):
+        raise SyncError("GIT_CONFIG_COUNT does not match the GIT_CONFIG_KEY and VALUE variables. Fix them.") from None
+    for file in filter(None, [*reversed(repository.settings.backends), from_environment]):
+        for section in file.sections():
+            kind, subsection = to_text(section[0]).lower(), to_text(b"".join(section[1:]))
+            for name, value in file.items(section):
+                yield Setting(kind, subsection, to_text(name).lower(), to_text(value))
+
+
+def http_settings(settings: list[Setting], *urls: str) -> dict[str, list[str]]:
+    """The values of each `http` setting that apply to any of the URLs. The last one is the one that counts."""
+    values: dict[str, list[str]] = {}
+    best: dict[str, Closeness] = {}
+    for section, pattern, name, value in settings:
+        if section == "http" and (matches := [found for url in urls if (found := _closeness(pattern, url))]):
+            best[name] = max(*matches, best.get(name, matches[0]))
+            if best[name] in matches:
+                values.setdefault(name, []).append(value)
+    return values
+
+
+def credential_settings(settings: list[Setting], url: str) -> dict[str, list[str]]:
+    """Unlike for `http`, every match counts, and a pattern may leave out the scheme."""
+    values: dict[str, list[str]] = {}
+    for section, pattern, name, value in settings:
+        full_pattern = pattern if "://" in pattern or not pattern else f"{urlsplit(url).scheme}://{pattern}"
+        if section == "credential" and _closeness(full_pattern, url):
+            values.setdefault(name, []).append(value)
+    return values
+
+
+def since_reset(values: list[str]) -> list[str]:
+    """An empty value clears those before it."""
+    return values[len(values) - values[::-1].index("") :] if "" in values else values
+
+
+def is_true(value: str) -> bool:
+    return value.lower() not in ("false", "no", "off", "0", "")
+
+
+def _closeness(pattern: str, url: str) -> Closeness | None:
+    """None if the pattern does not match the URL."""
+    if not pattern:
+        return 0, 0, False
+    try:
+        wanted, given = urlsplit(pattern), urlsplit(url)
+        if (wanted.scheme, _port(wanted)) != (given.scheme, _port(given)):
+            return None
+    except ValueError:
+        return None
+    host, path = wanted.hostname or "", unquote(wanted.path).rstrip("/")
+    if not re.fullmatch(re.escape(host).replace(r"\*", "[^.]+"), given.hostname or ""):
+        return None
+    if not f"{unquote(given.path)}/".startswith(f"{path}/") or wanted.username not in (None, given.username):
+        return None
+    return len(host), len(path), wanted.username is not None
+
+
+def _port(url: SplitResult) -> int | None:
+    return url.port or _DEFAULT_PORTS.get(url.scheme)
