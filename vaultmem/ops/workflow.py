@@ -2,15 +2,16 @@
 
 import json
 import re
-from contextlib import suppress
-from importlib import metadata
+from collections.abc import Iterator
 
 from vaultmem.errors import InvalidInputError
 from vaultmem.git.commits import Note
-from vaultmem.ops import refusals
+from vaultmem.ops import install_source, refusals
 from vaultmem.ops.workspace import Workspace
+from vaultmem.results import Problem
 
-_DISTRIBUTION = "vaultmem-git"
+_FOLDERS = (".forgejo/workflows", ".gitea/workflows", ".github/workflows")
+_FILE = "vaultmem.yml"
 _HEADER = "# Written by `vaultmem review workflow`. Remove this line to keep your own edits.\n"
 _WORKFLOW = """\
 name: vaultmem
@@ -21,13 +22,13 @@ jobs:
   lint:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0
           persist-credentials: false
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
-          python-version: "3.11"
+          python-version: "3.13"
       - name: Install vaultmem
         # -I, so that no file in the proposal can stand in for pip.
         run: python -I -m pip install -- "$SOURCE"
@@ -41,34 +42,39 @@ jobs:
 
 
 def write(workspace: Workspace, source: str | None, agent: str) -> list[str]:
-    """`source` is what pip installs vaultmem from."""
-    source = source or _own_source()
-    if "${{" in source or not re.fullmatch(r"[ -~]+", source):
-        raise InvalidInputError("That is nothing that pip can install. Give a requirement, such as git+URL@TAG.")
+    """`source` is what pip installs vaultmem from. The default is where this install came from."""
     # Gitea and Forgejo read .github only where they find no folder of their own.
-    folder = next((name for name in (".forgejo", ".gitea") if workspace.worktree.folder.lstat(f"{name}/workflows")), "")
-    path = f"{folder or '.github'}/workflows/vaultmem.yml"
-    data = (_HEADER + _WORKFLOW.replace("@SOURCE@", json.dumps(source))).encode()
+    existing = (folder for folder in _FOLDERS if workspace.worktree.folder.lstat(folder))
+    path = f"{next(existing, _FOLDERS[-1])}/{_FILE}"
 
-    def work() -> None:
+    def work() -> str:
         before = workspace.worktree.read(path)
         if before is not None and _HEADER.strip().encode() not in before:
             raise InvalidInputError(f"{path} exists, and vaultmem did not write it. Move it aside, or keep it.")
+        pinned = install_source.checked(source) if source else install_source.of_this_install()
+        data = (_HEADER + _WORKFLOW.replace("@SOURCE@", json.dumps(pinned))).encode()
         if before != data:
             refusals.check_writable(workspace, [path])
             workspace.commit({path: (before, data)}, Note("Lint proposals in CI", agent))
+        return pinned
 
-    workspace.writer.run(work)
+    pinned = workspace.writer.run(work)
     return [
-        f"Wrote {path}. Run `vaultmem sync` to share it.",
-        f"It installs {source}. If CI should get vaultmem elsewhere, run `vaultmem review workflow SOURCE`.",
+        f"Wrote {path}. Run `vaultmem sync` to share it. On GitHub, a token needs the `workflow` scope to push it.",
+        f"It installs {pinned}, which CI must be able to read. For another, run `vaultmem review workflow SOURCE`.",
     ]
 
 
-def _own_source() -> str:
-    """The repository and commit that this installation came from, if CI can reach it; else this version."""
-    with suppress(KeyError):
-        origin = json.loads(metadata.distribution(_DISTRIBUTION).read_text("direct_url.json") or "{}")
-        if re.match(r"https://[^@]*$", origin["url"]):
-            return f"git+{origin['url']}@{origin['vcs_info']['commit_id']}"
-    return f"{_DISTRIBUTION}=={metadata.version(_DISTRIBUTION)}"
+def workflow_problems(workspace: Workspace) -> Iterator[Problem]:
+    """For `doctor`: generated workflows that install vaultmem by a name that anyone could register."""
+    for path in (f"{folder}/{_FILE}" for folder in _FOLDERS):
+        lines = (workspace.worktree.read(path) or b"").decode(errors="replace").splitlines()
+        for number, line in enumerate(lines, 1):
+            match = re.match(r"""\s*SOURCE: *["']?([^"'#]*)""", line)
+            if match and install_source.is_unpublished(match[1]):
+                message = (
+                    "It installs vaultmem by a name that is not vaultmem's on the package index, so whoever holds "
+                    "the name can run code in your CI. Run `vaultmem review workflow git+https://HOST/PATH@COMMIT`, "
+                    "or delete the file."
+                )
+                yield Problem(path=path, line=number, kind="workflow", message=message)
