@@ -133,3 +133,16 @@ def test_a_changed_setting_counts_at_once(client, memory, shop):
 def test_the_folders_are_the_platforms(kind, monkeypatch):
     monkeypatch.delenv("VAULTMEM_HOME")
     assert places.app_folder(kind) == getattr(platformdirs, f"user_{kind}_dir")("vaultmem", appauthor=False)
+
+
+@pytest.mark.e2e
+@pytest.mark.parametrize(("megabytes", "is_skipped"), [(7, False), (400, True)])
+def test_a_large_event_fits_in_300_megabytes(vault, megabytes, is_skipped):
+    command = ["sh", "-c", 'ulimit -v 300000 && exec "$0" hook', PROGRAM]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write('{"hook_event_name": "UserPromptSubmit", "prompt": "🙂'.encode())
+        for _ in range(megabytes):
+            process.stdin.write(b"word " * (2**20 // 5))
+        output, errors = process.communicate(b'"}')
+    assert (process.returncode, output) == (0, b"{}\n")
+    assert errors == (b"vaultmem hook: The event is over 8 MiB, and was skipped.\n" if is_skipped else b"")

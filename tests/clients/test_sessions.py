@@ -85,6 +85,23 @@ def test_the_plugin(laptop, client):
     assert "both present" in laptop.vaultmem("doctor")
 
 
+@pytest.mark.parametrize("as_plugin", [True, False])
+def test_a_codex_session_commits_under_one_name_and_with_the_users_variables(laptop, as_plugin):
+    laptop.env |= {"PATH": f"{laptop.env['PATH']}:{PROGRAM.parent}", "GIT_AUTHOR_NAME": "From The Shell"}
+    if as_plugin:
+        settings = laptop.home / ".codex/config.toml"
+        settings.write_bytes(b"mcp_optional_startup_grace_ms = 30000\n" + settings.read_bytes())
+        laptop.client("codex", "plugin", "marketplace", "add", ROOT)
+        laptop.client("codex", "plugin", "add", "vaultmem@vaultmem")
+    else:
+        laptop.vaultmem("install", "codex")
+    start = git(laptop.vault, "rev-parse", "HEAD")
+    laptop.session("codex", "Look into the stalls", tool("remember", entity="Job Queue", fact="retries eleven times"))
+    eventually(lambda: "End episode" in git(laptop.vault, "log", "--format=%s"))
+    log = git(laptop.vault, "log", "--format=%an, %(trailers:key=Agent,separator=)", f"{start}..")
+    assert set(log.splitlines()) == {"From The Shell, Agent: codex"}
+
+
 @pytest.mark.parametrize("folder", [ROOT, ROOT / "plugin"], ids=["marketplace", "plugin"])
 def test_the_plugin_is_valid(laptop, folder):
     assert "passed" in laptop.client("claude", "plugin", "validate", "--strict", folder)[0]

@@ -1,6 +1,8 @@
 import json
 import plistlib
 import tomllib
+from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -26,6 +28,37 @@ def test_the_services_keep_an_odd_path_whole_and_hold_no_token(tmp_path, monkeyp
     job = service.definition("launchd", root, Address.parse("[::1]:80"))
     assert plistlib.loads(job.encode())["ProgramArguments"][-4:] == [str(root), "serve", "--listen", "[::1]:80"]
     assert "must-not-show" not in unit + job
+
+
+@pytest.mark.parametrize(
+    ("proxy", "kept"),
+    [
+        ("http://proxy.test:3128", "http://proxy.test:3128"),
+        ("http://ann:must-not@sh/ow@proxy.test:3128", "http://ann@proxy.test:3128"),
+        ("ann:must-not-show@proxy.test:3128", "ann@proxy.test:3128"),
+        ("socks5://must-not-show@proxy.test", "socks5://proxy.test"),
+    ],
+)
+def test_the_services_get_the_network_settings_but_no_credential(tmp_path, monkeypatch, proxy, kept):
+    plain = {"SSH_AUTH_SOCK": "/run/agent", "GIT_SSL_CAINFO": "/ca.pem", "NO_PROXY": "a.test", "HF_HOME": "/models"}
+    hidden = {"HTTPS_PROXY": proxy, "GH_TOKEN": "must-not-show", "GIT_SSH_COMMAND": "sshpass -p must-not-show ssh"}
+    for name, value in (plain | hidden).items():
+        monkeypatch.setenv(name, value)
+    address = Address.parse("127.0.0.1:7878")
+    unit, job, task = (service.definition(manager, tmp_path, address) for manager in ("systemd", "launchd", "windows"))
+    for name, value in (plain | {"HTTPS_PROXY": kept}).items():
+        assert f"{name}={value}" in unit
+        assert plistlib.loads(job.encode())["EnvironmentVariables"][name] == value
+    for definition in (unit, job, task):
+        assert "must-not" not in definition
+        assert "GH_TOKEN" in definition
+
+
+def test_the_windows_task_keeps_an_odd_path_whole():
+    task = service.definition("windows", Path("C:/Zoë & <Ann>/my vault"), Address.parse("127.0.0.1:7878"))
+    assert task.isascii()
+    arguments = ElementTree.fromstring(task).findtext(".//{*}Arguments")
+    assert arguments.endswith('--vault "C:/Zoë & <Ann>/my vault" serve --listen 127.0.0.1:7878')
 
 
 def test_a_url_needs_no_vault(home):

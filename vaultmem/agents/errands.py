@@ -116,9 +116,9 @@ class Errand:
 
 
 def answer(text: str = "") -> None:
-    """Let the hook go. Only the first answer reaches it."""
+    """Send the hook one line, which lets it go. Only the first answer reaches it."""
     with suppress(OSError):  # it may have given up
-        os.write(1, text.encode())
+        os.write(1, f"{text}\n".encode())
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)
     os.close(nowhere)

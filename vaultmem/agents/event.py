@@ -10,16 +10,16 @@ CLIENTS = {"claude": "claude-code", "codex": "codex"}  # and the `Agent:` of a h
 
 
 class Event:
-    def __init__(self, fields: dict[str, object], client: str, folder: str | None = None) -> None:
+    def __init__(self, fields: dict[str, object], client: str | None, folder: str | None = None) -> None:
         self.fields = fields
-        self.client = client
+        self.client = client or ("codex" if self._is_from_codex() else "claude")
         name = self.text("hook_event_name")
         self.name = name if name.isascii() and name.isalpha() and len(name) < 40 else "Unknown"
         self.folder = _absolute(folder or self.text("cwd"))
         self.session = self.text("session_id") or f"in {self.folder}"
 
     @classmethod
-    def parse(cls, data: bytes, client: str, folder: str | None) -> "Event":
+    def parse(cls, data: bytes, client: str | None, folder: str | None) -> "Event":
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell pipes it
         try:
             fields = json.loads(data.decode("utf-16" if wide else "utf-8-sig", "replace"), strict=False)
@@ -30,6 +30,13 @@ class Event:
                 "Its input was not a JSON object with a hook_event_name. To try it by hand, use --prompt TEXT."
             )
         return cls(fields, client, folder)
+
+    def _is_from_codex(self) -> bool:
+        """The plugin's hooks serve both clients, so their command names neither."""
+        plugin = os.environ.get("PLUGIN_ROOT")  # Claude Code sets only the longer name
+        if plugin and plugin == os.environ.get("CLAUDE_PLUGIN_ROOT"):
+            return True
+        return os.path.basename(self.text("transcript_path")).startswith("rollout-")
 
     def text(self, *keys: str) -> str:
         """Empty unless these keys lead to text."""

@@ -13,6 +13,7 @@ from vaultmem.agents.reactions import react, try_prompt
 from vaultmem.errors import InvalidInputError, VaultError
 
 _SECONDS = 4.0
+_MAX_INPUT_BYTES = 8 << 20  # parsed, it can take many times as much memory
 _VALUED, _FLAGS = ("--vault", "--client", "--prompt", "--cwd"), ("--explain", "--json")
 
 
@@ -35,7 +36,11 @@ def _answer(arguments: list[str], stage: list[str]) -> str:
         if "--prompt" in options:
             stage[0] = ""
             return _by_hand(options)
-        event = Event.parse(sys.stdin.buffer.read(), options.get("--client", "claude"), options.get("--cwd"))
+        data = _read_input()
+        if data is None:
+            _complain("", f"The event is over {_MAX_INPUT_BYTES >> 20} MiB, and was skipped.")
+            return "{}"
+        event = Event.parse(data, options.get("--client"), options.get("--cwd"))
         stage[0] = event.name
         reply = react(event, options.get("--vault"))
         faults.clear(event.name)
@@ -43,6 +48,16 @@ def _answer(arguments: list[str], stage: list[str]) -> str:
     except BaseException as error:  # Tantivy's panics are no Exception
         _complain(stage[0], str(error) if isinstance(error, VaultError) else f"{type(error).__name__}: {error}")
         return "{}"
+
+
+def _read_input() -> bytes | None:
+    """None if it is too large. It is read to its end even so, or the client's write would fail."""
+    data = sys.stdin.buffer.read(_MAX_INPUT_BYTES + 1)
+    if len(data) <= _MAX_INPUT_BYTES:
+        return data
+    while sys.stdin.buffer.read(1 << 20):
+        pass
+    return None
 
 
 def _options(arguments: list[str]) -> dict[str, str]:

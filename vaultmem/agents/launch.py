@@ -22,7 +22,8 @@ def errand(name: str, settings: Profile, event: Event | None = None, *, patience
     )
     process.returncode = 0  # nobody will wait for it, which Python would warn about
     answer = process.stdout
-    return (answer and deadline.within(patience, lambda: answer.read().decode(errors="replace"))) or ""
+    # One line, since the pipe may stay open: on Windows a virtual environment's launcher holds it until the job ends.
+    return (answer and deadline.within(patience, lambda: answer.readline().decode(errors="replace").strip())) or ""
 
 
 def _native(text: str) -> str:

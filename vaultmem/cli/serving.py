@@ -29,7 +29,10 @@ def mcp() -> None:
 @command("serve")
 @click.option("--listen", default=address.DEFAULT, show_default=True, metavar="HOST:PORT", help="Where to listen.")
 @click.option(
-    "--print-service", "manager", type=click.Choice(["systemd", "launchd"]), help="Only print a service that runs it."
+    "--print-service",
+    "manager",
+    type=click.Choice(["systemd", "launchd", "windows"]),
+    help="Only print a service that runs it.",
 )
 def serve(listen: str, manager: str | None) -> Output | None:
     """Serve a web UI, a JSON API and the MCP tools over HTTP.

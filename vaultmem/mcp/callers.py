@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from vaultmem.agents.event import CLIENTS
 from vaultmem.agents.presence import Presence
 from vaultmem.git.commits import one_line
 from vaultmem.ops.workspace import CALLERS_PROJECT
@@ -13,6 +14,8 @@ from vaultmem.vault import Vault
 
 if TYPE_CHECKING:
     from vaultmem.memory.front import Memory
+
+_AGENTS = {"codex-mcp-client": CLIENTS["codex"]}  # so that a session's tools and hooks commit under one name
 
 
 class Callers:
@@ -26,11 +29,11 @@ class Callers:
         return Memory(self._vault)
 
     def over_stdio(self, meta: Mapping[str, object], client: str) -> AbstractContextManager["Memory"]:
-        return self._memory.serving(client, self._presence.of_call(meta))
+        return self._memory.serving(_AGENTS.get(client, client), self._presence.of_call(meta))
 
     @contextmanager
     def over_http(self, headers: Mapping[str, str], meta: Mapping[str, object], client: str) -> Iterator["Memory"]:
-        agent = _text(headers, "x-vaultmem-agent") or client
+        agent = _text(headers, "x-vaultmem-agent") or _AGENTS.get(client, client)
         before = CALLERS_PROJECT.set(_text(headers, "x-vaultmem-project"))
         try:
             with self._memory.serving(agent, self._presence.of_remote_call(meta, agent)) as memory:

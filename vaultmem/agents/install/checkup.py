@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,7 +16,7 @@ from vaultmem.agents.install.plan import Table, dig, parse_json
 from vaultmem.agents.install.wiring import NAME
 from vaultmem.errors import ConfigError, VaultError
 from vaultmem.page.encoding import decode
-from vaultmem.replies import lines
+from vaultmem.replies import lines, listed
 from vaultmem.results import CheckResult, Problem
 from vaultmem.vault import Vault
 
@@ -122,6 +123,18 @@ def _of_level(level: _Wiring, user: _Wiring) -> Iterator[Problem]:
         yield _problem(level.hooks_file, f"A server in this file is ignored. Remove it. {again}")
     if hooks and level.client == "codex" and not _is_trusted(level):
         yield _problem(level.hooks_file, codex.TRUST)
+    if level.client == "codex":
+        yield from _of_codex(level, again)
+
+
+def _of_codex(level: _Wiring, again: str) -> Iterator[Problem]:
+    entry = dig(level.documents[level.servers_file], level.servers_key, NAME)
+    if level.server() and (missing := codex.missing_variables(entry)):
+        names = listed(sorted(missing, key=lambda name: name not in os.environ), 3)
+        yield _problem(level.servers_file, f"Codex does not pass {names} to the server, so sync may fail. {again}")
+    handlers = wiring.our_handlers(level.hooks_file and level.documents[level.hooks_file])
+    if sys.platform == "win32" and any(handler["command"].startswith(("'", '"')) for *_, handler in handlers):
+        yield _problem(level.hooks_file, f"PowerShell does not run a hook that starts with a quote. {again}")
 
 
 def _is_trusted(level: _Wiring) -> bool:

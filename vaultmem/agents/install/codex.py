@@ -10,22 +10,17 @@ from typing import Any
 
 import tomlkit
 
-from vaultmem.agents.install import bundle, wiring
+from vaultmem.agents.install import bundle, variables, wiring
 from vaultmem.agents.install.plan import Plan, Table, dig
 from vaultmem.agents.install.wiring import NAME, Target
-from vaultmem.config import CHOICES, LIMITS
 from vaultmem.errors import ConfigError
 
 TRUST = "Codex runs no hook until you trust it: start `codex`, and accept vaultmem's hooks when it asks."
 
 _GRACE, _GRACE_MS = "mcp_optional_startup_grace_ms", 15000
 _GRACE_LINE = f"{_GRACE} = {_GRACE_MS}  # added by vaultmem, so that its tools are there at the first request\n"
-# Codex hands a server only these. Without them it would not share the hooks' folders, nor reach an SSH agent.
-_FORWARDED = [
-    *(f"XDG_{kind}_HOME" for kind in ("CONFIG", "CACHE", "STATE")),
-    *(f"VAULTMEM_{key.upper()}" for key in ("home", "project", "reranker_key", *LIMITS, *CHOICES)),
-    "SSH_AUTH_SOCK",
-]
+# Codex hands a server only the variables that its entry names. No value is written.
+_FORWARDED = ["VAULTMEM_PROJECT", *variables.SETTINGS, *variables.PROXIES, *variables.TOKENS]
 _LOCAL_KEYS, _REMOTE_KEYS = (
     ("command", "args", "env", "env_vars", "cwd"),
     ("url", "bearer_token_env_var", "http_headers"),
@@ -59,13 +54,25 @@ def parse(text: str, file: Path) -> Table:
         raise ConfigError(f"{file} is not valid TOML ({error}). Mend that line; nothing was changed.") from None
 
 
+def missing_variables(server: object) -> list[str]:
+    """The variables that Codex would not pass on to the server with this entry."""
+    named = [dig(item, "name") or item for item in _listed_variables(server)]
+    return [name for name in _FORWARDED if name not in named and dig(server, "env", name) is None]
+
+
+def _listed_variables(server: object) -> list[object]:
+    """Each is a name, or a table with one."""
+    listed = dig(server, "env_vars")
+    return listed if isinstance(listed, list) else []
+
+
 def _with(text: str, file: Path, target: Target) -> str:
     before = parse(text, file)
     present = dig(before, "mcp_servers", NAME)
     if not isinstance(before.get("mcp_servers", {}), dict) or not isinstance(present or {}, dict):
         raise ConfigError(f"{file}: mcp_servers must hold one table for each server. Mend that; nothing was changed.")
     command, *arguments = target.command("mcp")
-    forwarded = [*dict.fromkeys([*(dig(present, "env_vars") or []), *_FORWARDED])]
+    forwarded = [*_listed_variables(present), *missing_variables(present)]
     headers = tomlkit.inline_table()
     headers.update({**(dig(present, "http_headers") or {}), **target.headers})
     remote = {"url": target.url, "bearer_token_env_var": wiring.TOKEN_VARIABLE, "http_headers": headers}

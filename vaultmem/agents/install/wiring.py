@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shlex
 import sys
 import sysconfig
 from collections.abc import Mapping
@@ -11,12 +10,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vaultmem import config, disk
+from vaultmem.agents.install import shell
 from vaultmem.agents.install.plan import Table, dig, inner
 
 NAME = "vaultmem"
 TOKEN_VARIABLE = "VAULTMEM_TOKEN"
 
 _CLAUDE_ONLY = ("PreToolUse", "PostToolUseFailure")
+_OUR_COMMAND = re.compile(  # its words, joined by NUL
+    r"(?:[^\0]*python[^\0]*\0(?:-P\0)?-m\0|[^\0]*[/\\])?vaultmem(?:\.exe)?\0(?:--vault[=\0][^\0]*\0)?hook"
+    r"(?:\0--client[=\0]\w+)?"
+)
 
 
 @dataclass(frozen=True)
@@ -61,13 +65,14 @@ def drop_server(document: Table) -> None:
 def our_words(handler: object) -> list[str]:
     """A hook's command, if it is ours: also one that was added by hand, but not a script that merely mentions us."""
     command, extra = dig(handler, "command"), dig(handler, "args")
-    try:
-        words = shlex.split(command) if isinstance(command, str) else []
-    except ValueError:
+    if not isinstance(command, str):
         return []
-    words += map(str, extra) if isinstance(extra, list) else []
-    shape = r"(?:[^\0]*python[^\0]*\0(?:-P\0)?-m\0|[^\0]*[/\\])?vaultmem(?:\.exe)?\0(?:--vault[=\0][^\0]*\0)?hook"
-    return words if re.fullmatch(rf"{shape}(?:\0--client[=\0]\w+)?", "\0".join(words)) else []
+    arguments = [*map(str, extra)] if isinstance(extra, list) else []
+    # With `args`, the command is a program's path as it stands.
+    for start in [[command], *shell.readings(command)] if arguments else shell.readings(command):
+        if _OUR_COMMAND.fullmatch("\0".join(words := start + arguments)):
+            return words
+    return []
 
 
 def our_handlers(document: object) -> list[tuple[str, list[Table], Table, Table]]:
@@ -93,7 +98,7 @@ def add_hooks(document: Table, target: Target, client: str) -> None:
     """Ours keep their place, or go last: Codex ties its trust in a hook to its place."""
     wanted = {} if target.url else hook_groups(client)  # hooks need a vault on this machine
     for group in wanted.values():
-        group["hooks"][0]["command"] = shlex.join(target.command("hook", "--client", client))
+        group["hooks"][0] |= shell.handler_fields(target.command("hook", "--client", client), client)
     for event, groups, group, handler in our_handlers(document):
         if event in wanted and len(group["hooks"]) == 1:
             groups[[found is group for found in groups].index(True)] = wanted.pop(event)
