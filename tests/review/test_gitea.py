@@ -48,7 +48,8 @@ class Gitea:
 
     def call(self, method, path, user="owner", **data):
         headers = urllib3.make_headers(basic_auth=f"{user}:{PASSWORD}")
-        return urllib3.request(method, f"{self.root}/api/v1{path}", json=data or None, headers=headers, retries=False)
+        url = f"{self.root}/api/v1{path}"
+        return urllib3.request(method, url, json=data or None, headers=headers, retries=False, timeout=60)
 
     def repo(self, method, path, **data):
         response = self.call(method, f"/repos/owner/memory{path}", **data)

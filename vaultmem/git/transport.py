@@ -13,7 +13,7 @@ from vaultmem.patterns import lazy
 _CONNECTION_CAUSES = [
     (
         r"(?i)(code|response|error:|failed:|resp) 407|proxy (authentication|credentials)|rejected by the SOCKS"
-        r"|SOCKS5 authentication|authentication methods? w",
+        r"|SOCKS5 authentication|authentication methods? w|401 from proxy|tunnel (connection )?failed.{0,12}401",
         "The proxy refused the login. Check the user and password in its address. "
         "Only the git program can use Digest, NTLM or Negotiate",
     ),
