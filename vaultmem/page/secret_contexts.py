@@ -22,6 +22,7 @@ _AWS_SECRET = lazy(
 _URL_PASSWORD = lazy(r"://(?P<user>[^\s:/@\"'<>]{0,200}):(?P<body>[^\s/\"'`]{1,200})@(?=[\w\[])")
 # A port or a tag, and then the end of the address: the `@` belongs to whatever comes next.
 _PORT_AND_MORE = lazy(r"(?:\d{1,5}|\$\{?\w+\}?|port)(?:[?#]\w*=|[|,;)\]>*<]|[^\x00-\x7f]|#[a-z]+\Z|\\n)", re.I)
+_PORT_FOR_SURE = lazy(r"\d+(?:\||[?#]\w+=|[,;][a-z.]+\Z)")  # even after a name that could be a user's
 _HOST = lazy(r"localhost|\[.*|.*\..*")
 _DIGEST = lazy(r"sha(?:256|384|512):")
 _URL_TOKEN = lazy(r"://(?P<body>[\w-]{20,200}+)(?::(?:x-oauth-basic)?)?@(?=[\w\[])(?P<rest>[^\s\"'`]{0,200})", re.A)
@@ -31,15 +32,20 @@ _SENTRY_DSN = lazy(r"[^/]*/\d+(?![\w/])")  # public by design
 _QUOTES = r"[\"'`*\\]{0,4}"
 _ASSIGNED = (
     rf"(?P<close>{_QUOTES}\]?_{{0,2}})(?: \[(?:none|\*+\w{{4}})\])?"
-    r"(?P<sign>[ \t]{0,40}(?::=|=>|[:=：|]|是|为|は)|>|[\"']?\s{1,40}value:| (?=[\"'`]?\S{16}))"
+    r"(?P<sign>[ \t]{0,40}(?::=|=>|[:=：|]|是|为|は)| is:? |>|[\"']?\s{1,40}value:| (?=[\"'`]?\S{16}))"
     rf"(?:[*_]{{1,2}} )?[ \t]{{0,40}}(?P<quote>{_QUOTES})(?P<body>[!#-&(-_a-~]{{4,1000}}+)"
 )
+_WEAK_SIGNS = (" ", " is ")  # a sentence has them too
 _PASSWORDS = ("pass(?:word|wd|phrase)?", "pwd", "密[码碼]", "パスワード", "비밀번호")
-_KEYS = ("key(?:_base|-data)?", "secret", "token", "auth", "密[钥鑰]", "令牌", "トークン")
+_KEYS = ("key(?:_base|-data)?", "secret", "token", "auth", "密[钥鑰]", "令牌", "トークン", "キー")
 _ASSIGNMENTS = [(name in _PASSWORDS, name[:1], lazy(f"(?P<name>{name}){_ASSIGNED}")) for name in _PASSWORDS + _KEYS]
 _SECRET_KEY = lazy(
-    r"(?:api|secret|access|private|auth|master|admin|app|application|account|service|role|client|signing|encryption"
+    r"(?:api|secret|access|private|auth|master|admin|app|application|account|service|role|client|signing_|encryption"
     r"|subscription|license|openai|anthropic|gemini|azure|functions)[ _.-]?\Z"
+)
+_LOOKUP_KEY = lazy(
+    r"cache|primary|foreign|partition|sort|hash|range|row|object|file|s3|bucket|dedup|routing|unique|item|entity|project"
+    r"|issue|message|content|resource|index|storage|kms|gpg|pgp|ssh|host"
 )
 _NOT_SECRET = lazy(
     r"public|publishable|anon|page|next|continuation|cursor|sync|csrf|xsrf|xsec|idempotency|cancel|lock|site|share(?!d)"
@@ -62,10 +68,13 @@ _COMMANDS = [
     for word, rest in (
         (
             "curl",
-            r"\b(?:(?!curl )[^\n]|(?<=\\)\n){0,300}?"
+            r"\b(?:(?!curl |[|;&] )[^\n]|(?<=\\)\n){0,300}?"
             r"\s(?:-[a-z]{0,4}u ?|--(?:proxy-)?user[ =])[\"']?(?P<user>[^\s:]{0,99}):(?!//)",
         ),
         ("machine", r"\s{1,9}\S{1,200}\s{1,20}login\s{1,9}(?P<user>\S{1,200})\s{1,20}password[ \t]{1,9}\"?"),
+        ("sshpass", r" -p ?[\"']?"),
+        ("redis-cli", r"(?: [^\s|;&]{1,99}+){0,8}? -a [\"']?"),
+        ("docker login", r"(?: [^\s|;&]{1,99}+){0,8}? (?:-p |--password[ =])[\"']?"),
         ("mysql", r"(?:dump|admin)?(?: [^\s|;&]{1,99}+){0,8}? -p[\"']?"),
     )
 ]
@@ -74,9 +83,9 @@ _COMMANDS = [
 def in_urls(text: str) -> Iterator[Span]:
     for match in _URL_PASSWORD.finditer(text):
         user, password = match["user"], match["body"]
-        if _DIGEST.match(text, match.end()) or user.startswith("[") or "|" in user:
+        if _DIGEST.match(text, match.end()) or user.startswith("[") or user == "anonymous" or "|" in user:
             continue
-        if _PORT_AND_MORE.match(password) and (_HOST.fullmatch(user) or re.match(r"\d+(?:\||[?#]\w+=)", password)):
+        if _PORT_AND_MORE.match(password) and (_HOST.fullmatch(user) or _PORT_FOR_SURE.match(password)):
             continue
         if _is_password(password, user):
             yield Span("password in a URL", *match.span("body"))
@@ -112,7 +121,7 @@ def _headers(text: str, lower: str) -> Iterator[Span]:
     for word, pattern in (("bearer", _BEARER), ("authorization", _AUTHORIZATION)):
         for match in pattern.finditer(lower) if word in lower else ():
             start = match.start("body")
-            value = text[start : match.end()].rstrip(".")
+            value = re.sub(r"(?<!\.)\.\Z", "", text[start : match.end()])  # a full stop, but no ellipsis
             if _is_login(value) if match[0].endswith(f"basic {match['body']}") else _is_token(value):
                 yield Span("token in a header", start, start + len(value))
 
@@ -161,7 +170,7 @@ def _is_assigned_password(value: str, match: re.Match[str], lead: str, qualifier
         return False
     if looks_random(value) and len(value) >= 8 and not value.replace(".", "").isdigit():
         return True
-    if match["sign"] == " " or _SAMPLE_PASSWORD.search(value):
+    if match["sign"] in _WEAK_SIGNS or _SAMPLE_PASSWORD.search(value):
         return False
     if is_parameter and not lead.endswith(" "):
         return len(value) >= 6
@@ -175,16 +184,26 @@ def _is_assigned_key(value: str, match: re.Match[str], lead: str, qualifier: str
     name = match["name"]
     if name == "auth":  # as in .npmrc and Docker's config.json
         return _is_login(value)
-    if not _is_token(value) or (name.startswith("key") and not _SECRET_KEY.search(qualifier)):
+    if name in ("key", "キー") and not _SECRET_KEY.search(qualifier):
+        is_variable = match["sign"] == "=" and qualifier.endswith("_") and lead[-1:] not in ("?", "&")
+        if not is_variable or _LOOKUP_KEY.search(qualifier):
+            return False
+    if not _is_token(re.sub(r"[!@#$^&*(),;?]", "", value) if _is_quoted_secret(value, match) else value):
         return False
     if name == "token" and not qualifier and lead.endswith(("?", "&")):
         return bool(_API_ADDRESS.search(lead))  # other links have one to show an image or a badge
-    is_vague = match["sign"] == " " or (name in ("token", "令牌", "トークン") and qualifier.endswith(" "))
+    is_vague = match["sign"] in _WEAK_SIGNS or (name in ("token", "令牌", "トークン") and qualifier.endswith(" "))
     return not (is_vague and _ID.fullmatch(value)) or bool(_SECRET_KEY.search(qualifier)) or qualifier.startswith("--")
 
 
+def _is_quoted_secret(value: str, match: re.Match[str]) -> bool:
+    """Whether the value may hold any punctuation, as a web framework's secret key does."""
+    return match["quote"].endswith(("'", '"')) and len(value) >= 32 and not is_placeholder(value)
+
+
 def _is_password(value: str, user: str) -> bool:
-    return value != user and not is_placeholder(value) and not is_placeholder(unquote(value))
+    is_sample_login = value == user or (user, value) == ("scott", "tiger")
+    return not is_sample_login and not is_placeholder(value) and not is_placeholder(unquote(value))
 
 
 def _is_token(value: str) -> bool:
@@ -192,7 +211,8 @@ def _is_token(value: str) -> bool:
         return False
     head = value[:200]
     is_sequence = re.search(r"abcdefg|1234567|abc123|a1b2c3", head, re.I)
-    return looks_random(head) and not (is_sequence or is_placeholder(head) or is_reference(head))
+    is_unbroken = re.search(r"[A-Za-z0-9]{9}", head)  # unlike a name such as `model-2.5-72B-Int4`
+    return bool(is_unbroken) and looks_random(head) and not (is_sequence or is_placeholder(head) or is_reference(head))
 
 
 def _is_login(value: str) -> bool:

@@ -25,6 +25,7 @@ _VARIABLE = lazy(r"(?:\\?\$\$?(?:env[:.])?|:)([A-Za-z_][\w.]*)", re.I)
 _CODE = lazy(r"[A-Za-z_][\w:>.-]*[(\[].*|[A-Za-z_]{2,}\d?(?:(?:\.|::|->|/)[A-Za-z_][\w-]*)+[!?]?|(?:~|\.\.?|)/[a-z.].*")
 _REFERENCE = lazy(
     r"[a-z][a-z0-9+-]*:(?://|[a-z/]).*|\$(?:2[aby]|argon2\w*|[156y]|apr1|scrypt|pbkdf2[\w-]*)\$.*|ENC\[.*"
+    r"|.*\.(?:json|pem|key|p12|txt|ya?ml|env|md)"
 )
 _PIECES = lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _MIXED_WORD = lazy(r"\d[A-Za-z]+\d+[A-Za-z]+\d")
