@@ -25,14 +25,15 @@ def merge_body(base: str, a: str, b: str) -> Merged:
         return Merged(choose(base, a, b))
     if (by_line := merge_lines(base, a, b)) is not None and is_sound(base, a, b, by_line):
         return Merged(by_line)
-    by_unit = None if reclassified.in_body(base, a, b) else _merge_by_unit(base, a, b)
-    merged = by_unit or merge_code(base, a, b)
+    merged = _merge_by_unit(base, a, b) or merge_code(base, a, b)
     return Merged(with_callouts(merged.text, merged.collisions), merged.collisions)
 
 
 def _merge_by_unit(base: str, a: str, b: str) -> Merged | None:
-    """None if the two sides' outlines do not fit together without moving text that nobody moved."""
+    """None if the sides disagree on what the units are, or their outlines would move text that nobody moved."""
     cut, tails = zip(*(units.split(text) for text in (base, a, b)), strict=True)
+    if reclassified.in_body((base, a, b), cut):
+        return None
     regrouped = regroup(list(cut))
     for version in regrouped:
         units.assign_parents(version)

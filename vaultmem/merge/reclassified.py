@@ -3,15 +3,20 @@
 Their units differ between the versions, so the other side's change among them could not be traced.
 """
 
-from vaultmem.merge import units
+from collections.abc import Sequence
+
 from vaultmem.merge.linediff import kept_pairs
+from vaultmem.merge.units import Unit
 from vaultmem.page import frontmatter
 
 
-def in_body(base: str, a: str, b: str) -> bool:
-    """Whether one side changed what some lines are (prose, code, a table), and the other edited among them."""
-    lines = [text.split("\n") for text in (base, a, b)]
-    kinds = [_kinds(text) for text in (base, a, b)]
+def in_body(texts: Sequence[str], cuts: Sequence[list[Unit]]) -> bool:
+    """Whether one side changed what some lines are (prose, code, a table), and the other edited among them.
+
+    Both arguments hold the base and the two sides.
+    """
+    lines = [text.split("\n") for text in texts]
+    kinds = [*map(_kinds, cuts)]
     kept = {side: dict(kept_pairs(lines[0], lines[side])) for side in (1, 2)}
     for side, other in ((1, 2), (2, 1)):
         turned = [i for i, j in kept[side].items() if lines[0][i].strip() and kinds[0][i] != kinds[side][j]]
@@ -33,10 +38,9 @@ def across_frontmatter(base: str, a: str, b: str) -> bool:
     return bool(properties & without_block)
 
 
-def _kinds(body: str) -> list[str]:
-    """The family of the unit that each line is in."""
-    cut, tail = units.split(body)
+def _kinds(units: list[Unit]) -> list[str]:
+    """The family of the unit that each line is in, up to the last unit."""
     kinds = []
-    for unit in cut:
+    for unit in units:
         kinds += [""] * unit.gap.count("\n") + [unit.family] * (unit.text.count("\n") + 1)
-    return kinds + [""] * (tail.count("\n") + 1)
+    return kinds

@@ -190,4 +190,4 @@ def _joined(sentences: list[Sentence]) -> str:
 
 
 def _gap(before: str, sentence: Sentence) -> str:
-    return sentence.gap or ("" if _ENDS_CJK_SENTENCE.search(before) else " ")
+    return sentence.gap or ("" if _ENDS_CJK_SENTENCE.search(before[-64:]) else " ")

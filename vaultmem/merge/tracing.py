@@ -7,7 +7,7 @@ only on strong evidence. What is not found counts as removed and added, so the o
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import accumulate, groupby
 
 from vaultmem.merge import matching, sentences, twins
 from vaultmem.merge.linediff import Pairs
@@ -94,13 +94,15 @@ class _Tracer:
         found = [(i, j) for i, j in pairs if self._keeps_content(i, j)]
         for _, numbered in groupby(enumerate(pairs), lambda item: (item[1][0] - item[0], item[1][1] - item[0])):
             run = [pair for _, pair in numbered]
-            if sum(_telling_words(self._base[i].key) for i, _ in run) >= _MOVE_WORDS:
+            if any(total >= _MOVE_WORDS for total in accumulate(_telling_words(self._base[i].key) for i, _ in run)):
                 found += run
         return found
 
     def _gaps(self, old_parent: int, new_parent: int) -> Iterator[tuple[list[int], list[int]]]:
         """The untraced children between each two traced ones, where both versions have some."""
         olds, news = self._old.children[old_parent], self._new.children[new_parent]
+        if self._taken.issuperset(olds) or all(j in self._origin for j in news):
+            return
         places = {i: place for place, i in enumerate(olds)}
         traced = [(places[i], place) for place, j in enumerate(news) if (i := self._origin.get(j, ROOT)) in places]
         for old_places, new_places in matching.gaps(matching.in_order(traced), len(olds), len(news)):
@@ -144,10 +146,15 @@ class _Tracer:
 
     def _moved(self) -> Pairs:
         """Units that each version has once, under different parents."""
-        pairs = matching.unique_pairs([*map(_wording, self._base)], [*map(_wording, self._side)])
-        return [
+        if len(self._taken) in (len(self._base), len(self._side)):
+            return []
+        old_keys, new_keys = ([_wording(unit) for unit in units] for units in (self._base, self._side))
+        pairs = [pair for pair in matching.unique_pairs(old_keys, new_keys) if self._is_free(*pair)]
+        # A repeated heading or table header is known by what stands under it.
+        wholes = ([outline.whole(n) for n in range(len(outline.units))] for outline in (self._old, self._new))
+        return [pair for pair in matching.unique_pairs(*wholes) if self._keeps_content(*pair)] + [
             (i, j)
-            for i, j in self._telling([pair for pair in pairs if self._is_free(*pair)])
+            for i, j in self._telling(pairs)
             if self._base[i].kind != "heading" or not self._old.children[i] or self._keeps_content(i, j)
         ]
 
@@ -155,18 +162,22 @@ class _Tracer:
         """Pair unlike units in the same place. One with children is another unit, or it would have been matched."""
         for parents in self._parents:
             for olds, news in list(self._gaps(*parents)):
-                waiting = [i for i in reversed(olds) if not self._old.children[i]]
+                waiting = [i for i in reversed(olds) if not (self._old.children[i] or self._is_kept_heading(i))]
                 for j in news:
                     is_new_section = self._side[j].kind == "heading" and self._new.children[j]
                     if waiting and _comparable(self._base[waiting[-1]], self._side[j]) and not is_new_section:
                         self._record([(waiting.pop(), j)])
 
+    def _is_kept_heading(self, i: int) -> bool:
+        unit = self._base[i]
+        return unit.kind == "heading" and self._new.key_counts[unit.key] >= self._old.key_counts[unit.key]
+
     def _accept_reparented(self) -> None:
         """Pair units that still follow the same one, but were indented or got a new heading above them."""
+        before = -1  # the unit before this one, not counting new headings and other new parents
         for j, unit in enumerate(self._side):
-            before = j - 1
-            while before >= 0 and before not in self._origin and self._new.children[before]:
-                before -= 1
+            if j and (j - 1 in self._origin or not (self._side[j - 1].level or self._new.children[j - 1])):
+                before = j - 1
             i = self._origin.get(before, -1) + 1
             if self._is_free(i, j) and (before < 0 or before in self._origin):
                 is_edited = _telling_words(unit.key) >= _MOVE_WORDS and self._weight(i, j) > matching.REPLACED

@@ -30,7 +30,9 @@ def without_forgotten(repository: Repository, merged: str, base: str | None, sid
         entry, result = page(merged, path)
         in_base, in_side = (f"^{fact_id}" in page(tree, path)[1].text for tree in (base, side))
         if entry and not in_side and not (in_base and result.conflicts):
-            same = (f for f in facts.facts_of(result) if f.id == fact_id == facts.id_for(f.text, f.project))
+            same = (
+                f for f in facts.facts_of(result) if f.id == fact_id == facts.id_for(f.text, f.project) and not f.remark
+            )
             text = entries.without(result.text, [fact.span for fact in same])
             data = decode(repository.objects.read(entry.id)).encode(text)
             merged = repository.trees.splice(merged, {path: Entry(entry.mode, repository.objects.add(BLOB, data))})
