@@ -139,11 +139,10 @@ def test_edits_keep_the_encoding_and_the_line_ends(vault, codec):
     assert file.read_bytes() == "---\nk: v\n---\n# Größe\n\n- 1\n- 2\n- é\n- end\n".replace("\n", "\r\n").encode(codec)
 
 
-def test_text_that_a_legacy_encoding_cannot_hold_is_refused(vault):
-    file = save(vault, "P.md", "Größe\n".encode("cp1252"))
-    with pytest.raises(InvalidInputError, match="Save it as UTF-8"):
-        vault.edit("P", "x", append="缓存")
-    assert file.read_bytes() == "Größe\n".encode("cp1252")
+def test_cp1252_becomes_utf8_only_when_it_must_and_says_so(vault):
+    save(vault, "P.md", "Größe\n".encode("cp1252"))
+    assert "UTF-8" in vault.edit("P", "x", append="缓存").hints[0]
+    assert text(vault, "P.md") == "Größe\n\n缓存\n"
 
 
 @pytest.mark.parametrize(

@@ -57,7 +57,7 @@ def test_any_page_opens_and_an_edit_keeps_the_bytes_of_the_other_lines(lines, da
     [
         "The queue 缓存 is fine\n".encode("gbk"),
         "Zażółć gęślą jaźń\n".encode("cp1250"),
-        "Größe\n".encode("cp1252"),
+        "Перед обновлением сохраните журнал\n".encode("cp1251"),
     ],
 )
 def test_a_guessed_encoding_is_never_converted(data):

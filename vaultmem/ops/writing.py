@@ -11,7 +11,7 @@ from vaultmem.ops.hints import hints_for
 from vaultmem.ops.placement import place
 from vaultmem.ops.workspace import Workspace
 from vaultmem.page import edits, names, properties
-from vaultmem.page.encoding import decode, normalise, rev_of
+from vaultmem.page.encoding import decode, is_utf8, normalise, rev_of
 from vaultmem.page.model import Page
 from vaultmem.page.types import folder_for
 from vaultmem.results import WriteResult
@@ -167,7 +167,9 @@ def _change(
         workspace.writer.commit_outside_edits([path])
         return WriteResult(path=path, rev=rev_of(after), commit=None, merged=stale, hints=[]), result
     commit = workspace.commit({path: (before, after)}, note)
-    return WriteResult(path=path, rev=rev_of(after), commit=commit, merged=stale, hints=[]), result
+    converted = source.codec == "cp1252" and not after.isascii() and is_utf8(after)
+    hints = ["The file is now UTF-8: its old encoding could not hold the new text."] if converted else []
+    return WriteResult(path=path, rev=rev_of(after), commit=commit, merged=stale, hints=hints), result
 
 
 def _finish(workspace: Workspace, saved: Saved) -> WriteResult:

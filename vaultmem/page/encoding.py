@@ -5,6 +5,7 @@ encoding, byte-order mark and line ends back, so untouched lines keep their byte
 """
 
 import hashlib
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -51,16 +52,20 @@ class Source:
         return self.codec, self.bom, self.newline
 
     def encode(self, text: str) -> bytes:
-        """`text` saved the way this file was. The codec may be a wrong guess, so the file is never converted."""
+        """`text` saved the way this file was. A Western file becomes UTF-8 if cp1252 cannot hold the text."""
         if self.raw is None:
             raise InvalidInputError(
                 f"The file is damaged {self.codec.upper()}, so changing it would lose text. "
                 "Save it as UTF-8 in an editor first."
             )
+        raw = self._with_own_line_ends(self.raw, text)
         with suppress(UnicodeEncodeError):
-            data = self.bom + self._with_own_line_ends(self.raw, text).encode(self.codec, "surrogateescape")
+            data = self.bom + raw.encode(self.codec, "surrogateescape")
             if self.codec.startswith("utf") or "".join(set(text) - set(self.text)).isascii() or text_of(data) == text:
                 return data
+        # Converting would make a wrong guess permanent. Western text has no long runs of accents.
+        if self.codec == "cp1252" and not re.search(r"[^\x00-\x7f]{4}|[\udc80-\udcff]", self.raw):
+            return raw.encode()
         raise InvalidInputError(
             f"The file is in a legacy encoding (read as {self.codec}) that cannot hold the new text. "
             "Save it as UTF-8 in an editor first, or keep to ASCII."
