@@ -7,7 +7,7 @@ from functools import partial
 import pytest
 
 from tests.helpers import assert_clean, files, git, git_commit, save, text
-from vaultmem import StorageError, SyncError, Vault
+from vaultmem import InvalidInputError, StorageError, SyncError, Vault
 
 PAGES = {f"P{n}.md": f"Page {n} of many." for n in range(6)}
 BLANKS = ["", " \n\t\r\n", "\0" * 20, "\ufeff", "\n"]
@@ -114,6 +114,8 @@ def test_a_sparse_checkout_syncs_and_stays_sparse(laptops):
     a.edit("P", "x", append="more")
     assert a.sync().held == []
     assert [path for path in files(a) if path.startswith("out")] == []
+    with pytest.raises(InvalidInputError, match="outside the sparse checkout"):
+        a.write("out/Q", "x", "Add")
     assert_clean(a)
     b.sync()
     assert text(b, "out/Q.md") == "changed"
@@ -147,7 +149,15 @@ def test_an_emptied_head_is_named(vault):
         reopened.sync()
 
 
-def test_emptied_refs_that_mirror_the_remote_are_repaired(laptops):
+def test_damaged_packed_refs_are_named(vault):
+    save(vault, ".git/packed-refs", bytes(100))
+    with pytest.raises(StorageError, match="packed-refs is damaged"), Vault(vault.path) as reopened:
+        reopened.write("P", "x", "Add")
+    (vault.path / ".git/packed-refs").unlink()
+    assert vault.write("P", "x", "Add").commit
+
+
+def test_damaged_refs_that_mirror_the_remote_are_repaired(laptops):
     a, b = laptops()
     b.write("P", "x", "Add")
     b.sync()
@@ -155,4 +165,6 @@ def test_emptied_refs_that_mirror_the_remote_are_repaired(laptops):
         save(a, f".git/refs/{ref}", "")
     assert a.status().ahead == 0
     assert a.sync().pulled == 1
+    save(a, ".git/refs/remotes/origin/main", "1" * 40 + "\n")
+    assert a.sync().pushed == 0
     assert_clean(a)

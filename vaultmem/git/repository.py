@@ -4,8 +4,8 @@ import getpass
 import os
 import re
 import weakref
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -129,10 +129,14 @@ class Repository:
                         return data[:40].decode()
         if self.is_malformed(full):
             return self.last_logged(full)
-        try:
+        with suppress(KeyError), self._reading_packed_refs():
             return str(self.dulwich.refs[to_bytes(name)].decode())
-        except KeyError:
-            return None
+        return None
+
+    @contextmanager
+    def _reading_packed_refs(self) -> Iterator[None]:
+        try:
+            yield
         except (PackedRefsException, StopIteration):
             raise StorageError(
                 f"{self.common_folder / 'packed-refs'} is damaged, as after a power failure. "
@@ -158,13 +162,14 @@ class Repository:
         return False
 
     def refs_under(self, prefix: str) -> dict[str, str]:
-        return {to_text(name): tip.decode() for name, tip in self.dulwich.refs.as_dict(to_bytes(prefix)).items()}
+        with self._reading_packed_refs():
+            return {to_text(name): tip.decode() for name, tip in self.dulwich.refs.as_dict(to_bytes(prefix)).items()}
 
     def swap_ref(self, name: str, old: str | None, new: str, reason: str) -> bool:
         """Compare and swap, durably. False if the ref is not at `old`."""
         path = self.ref_file(name)
         for _ in patience(path.with_name(f"{path.name}.lock")):
-            with suppress(FileLocked):
+            with suppress(FileLocked), self._reading_packed_refs():
                 swapped = self.dulwich.refs.set_if_equals(
                     to_bytes(name),
                     old.encode() if old else ZERO_SHA,
@@ -290,7 +295,9 @@ class Repository:
         """Set damaged refs that only mirror the remote back to their last logged commit, or remove them."""
         for file in self.ref_file(prefix).rglob("*"):
             name = file.relative_to(self.common_folder).as_posix()
-            if file.suffix != ".lock" and self.is_malformed(name):
+            if file.suffix == ".lock" or not file.is_file():
+                continue
+            if self.is_malformed(name) or ((tip := self.ref(name)) and not self._is_readable(tip)):
                 last = self.last_logged(name)
                 file.unlink()
                 if last:

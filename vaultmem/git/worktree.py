@@ -181,7 +181,8 @@ class WorkTree:
             return TOO_LONG
         self.staging.load()
         if mark := self.staging.mark(path):
-            return f"git is told to skip it ({mark})"
+            is_sparse = self.repository.flag("core", "sparseCheckout") and not self.folder.stat_file(path)
+            return "it is outside the sparse checkout" if is_sparse else f"git is told to skip it ({mark})"
         committed = self.committed(path)
         if not committed and (nested := next(filter(self.is_repository, disk.parents(path)), None)):
             return f"{nested} is a git repository of its own"
