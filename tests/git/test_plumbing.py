@@ -171,6 +171,21 @@ def test_packing_keeps_every_object(vault, monkeypatch, with_git):
     assert git(vault, "show", ":Staged.md") == "only in the index"
 
 
+def test_the_packs_that_fetches_leave_are_joined(laptops, monkeypatch):
+    a, b = laptops()
+    repository = b._workspace.repository
+    a.write("P", "x", "Add")
+    a.sync()
+    b.sync()
+    assert not packing.is_due(repository)
+    monkeypatch.setattr(packing, "_MOST_FETCHED_PACKS", 1)
+    monkeypatch.setattr(packing, "_MOST_PACKS", 1)
+    assert "packs: 2" in git(b, "count-objects", "-v")
+    packing.pack(repository)
+    assert "packs: 1" in git(b, "count-objects", "-v")
+    assert b.read("P", rev=a.read("P").rev).content == "x"
+
+
 def test_a_write_survives_git_removing_an_emptied_object_folder(vault, monkeypatch):
     create_file, removed = objects.create_file, []
 

@@ -20,6 +20,7 @@ from vaultmem.git.trees import common_length
 
 _LEAST_LOOSE_BYTES = 2 * 1024 * 1024
 _MOST_PACKS = 6
+_MOST_FETCHED_PACKS = 50  # each fetch leaves one
 _LONGEST_CHAIN = 50
 _LONGEST_COPY = 0xFFFF
 _ABANDONED_SECONDS = 24 * 3600
@@ -38,6 +39,8 @@ def _packs(repository: Repository) -> list[Path]:
 
 
 def is_due(repository: Repository) -> bool:
+    if len(_packs(repository)) > _MOST_FETCHED_PACKS and has_git():
+        return True
     with suppress(FileNotFoundError):  # another process is packing
         loose = sum(max(file.stat().st_size, 4096) for file in _loose_files(repository))
         return loose > max(_LEAST_LOOSE_BYTES, sum(pack.stat().st_size for pack in _packs(repository)) // 4)

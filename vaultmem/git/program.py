@@ -16,8 +16,13 @@ from typing import IO, Any, NamedTuple
 _FOREIGN = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
 # -P keeps the working folder, which may be a vault that others write to, off the import path.
 PYTHON = [sys.executable, "-P", "-m"]
-# Above bigFileThreshold git streams a file, and looks for no delta, which would hold several in memory.
-_SETTINGS = ("gc.auto=0", "maintenance.auto=false", "core.fsync=committed", "core.bigFileThreshold=4m")
+_SETTINGS = (
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "core.fsync=committed",
+    "core.bigFileThreshold=4m",  # git streams a larger file, and looks for no delta, which would hold several in memory
+    "fetch.unpackLimit=1",  # unpacking reports no progress, so a long download would be taken for a silent remote
+)
 _CREATE_NEW_PROCESS_GROUP, _CREATE_NO_WINDOW = 0x200, 0x8000000
 _LOCAL_TIMEOUT_SECONDS = 120.0
 
