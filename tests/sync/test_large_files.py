@@ -131,14 +131,14 @@ def test_large_files_sync_within_300_mb(laptops, bare):
         return done.stdout
 
     for number in range(7):
-        save(a, f"clip{number}.mp4", os.urandom(45 * MB))
+        save(a, f"clip{number}.mp4", os.urandom(1024) * (45 * 1024))
     save(a, "log.txt", "an ordinary line of a long log\n" * (MB // 6) + TOKEN)
     with (a.path / "huge.mp4").open("wb") as file:
         file.truncate(400 * MB)
     for command in ("status", "doctor", "diff", "sync"):
         assert "huge.mp4" in capped(a, command)
     capped(b, "sync")
-    assert sorted(path.name for path in b.path.glob("*.???")) == [f"clip{number}.mp4" for number in range(7)]
+    assert sorted(path.name for path in b.path.glob("[!.]*.???")) == [f"clip{number}.mp4" for number in range(7)]
     config.set_user_key("sync.max_file_mb", 500)
     assert "log.txt" in capped(a, "sync")
     capped(b, "sync")

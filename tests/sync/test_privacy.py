@@ -250,6 +250,24 @@ def test_a_filtered_page_arrives_through_gits_filter(laptops, bare, rot13, tmp_p
 
 
 @pytest.mark.e2e
+def test_a_filtered_config_is_not_taken_for_a_malformed_one(laptops, home):
+    for way, command in (("clean", "base64"), ("smudge", "base64 -d")):
+        git(home, "config", "--global", f"filter.hide.{way}", command)
+    a, b = laptops()
+    save(a, ".gitattributes", "*.toml filter=hide\n")
+    git(a, "add", "--renormalize", ".")
+    git_commit(a)
+    git(a, "push")
+    with pytest.raises(SyncError, match="passed through hide"):
+        b.sync()
+    save(a, ".gitattributes", "*.toml filter=hide\n.vaultmem/** !filter\n")
+    git(a, "add", "--renormalize", ".")
+    git_commit(a)
+    git(a, "push")
+    assert b.sync().pulled == 2
+
+
+@pytest.mark.e2e
 def test_a_filter_that_fails_is_named_and_tried_again(laptops, home, rot13):
     a, b = laptops()
     save(a, ".gitattributes", "P.md filter=rot\n")

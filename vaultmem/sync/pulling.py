@@ -106,6 +106,13 @@ class Puller:
         data = repository.objects.read(theirs.id)
         if not config.is_malformed(data):
             return commit
+        with preview.rules_of(repository, repository.tree_of(commit), [config.VAULT_CONFIG]) as rules:
+            if converter := Attributes(rules).filter_of(config.VAULT_CONFIG):
+                raise SyncError(
+                    f"The remote has {config.VAULT_CONFIG} passed through {converter}, but sync must be able to read "
+                    "it in a commit. Nothing was changed. In the clone that did that, add `.vaultmem/** !filter` to "
+                    ".gitattributes, run `git add --renormalize .`, commit and push."
+                )
         copy = files.copy_path(config.VAULT_CONFIG, data)
         self.report.notes.append(f"The remote's config is malformed. The last good one stands, beside {copy}.")
         tree = repository.trees.splice(repository.tree_of(commit), {config.VAULT_CONFIG: ours, copy: theirs})

@@ -36,16 +36,17 @@ def smudge_queued(worktree: WorkTree, writer: Writer) -> list[str]:
     queued = _queued(worktree)
     has_lfs = any(worktree.repository.setting("filter", "lfs", key) for key in ("process", "smudge"))
     pointers = _in_stored_form(worktree)[filters.LFS_POINTER] if has_lfs else []
-    done: dict[str, tuple[Entry, os.stat_result]] = {}
+    written: dict[str, tuple[Entry, os.stat_result]] = {}
     failed = []
     for path in worktree.attributes.filters(sorted({*queued, *pointers})):
         entry = worktree.committed(path)
         if entry and entry.is_file and worktree.holds_unfiltered(path, entry.id):
             if not _smudge(worktree, path, entry):
                 failed.append(path)
-            elif (info := worktree.folder.stat_file(path)) and worktree.holds(path, entry.id):
-                done[path] = entry, info
-    if done:
+            elif info := worktree.folder.stat_file(path):
+                written[path] = entry, info
+    clean_ids = worktree.clean_ids(written)
+    if done := {path: (entry, info) for path, (entry, info) in written.items() if clean_ids.get(path) == entry.id}:
         writer.run(lambda: writer.refresh_index(done))
     if queued or failed:
         _save_queue(worktree, failed)
