@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VAULT ?= $(HOME)/vault
 CLIENTS ?= $(CURDIR)/.venv/clients
+TOOLS ?= $(CURDIR)/.venv/tools
+PYTHONS ?= /usr/bin/python3:$(TOOLS)/bin/python
 BENCHMARKS ?= quality speed peers scale hooks serving replays laptops growth
 BIN := $(CURDIR)/.venv/bin
 
@@ -17,8 +19,8 @@ test: .venv/.installed-dev
 	"$(BIN)/python" -m compileall -q vaultmem
 	"$(BIN)/pytest" -n auto --dist worksteal
 
-e2e: .venv/.installed-dev $(CLIENTS)/node_modules
-	CLIENTS="$(CLIENTS)" "$(BIN)/pytest" -m e2e
+e2e: .venv/.installed-dev $(CLIENTS)/node_modules $(TOOLS)
+	CLIENTS="$(CLIENTS)" PYTHONS="$(PYTHONS)" PATH="$$PATH:$(TOOLS)/bin" "$(BIN)/pytest" -m e2e
 
 bench: .venv/.installed-dev
 	@missed=0; for name in $(BENCHMARKS); do \
@@ -31,6 +33,10 @@ docs: .venv/.installed-dev
 
 $(CLIENTS)/node_modules:
 	npm install --prefix "$(CLIENTS)" --ignore-scripts @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+
+# The newest Python, and Gitea.
+$(TOOLS):
+	micromamba create --yes --quiet --prefix "$(TOOLS)" --channel conda-forge python gitea
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

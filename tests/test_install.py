@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from tests.helpers import ROOT, TOPIC, Server, files, git, git_commit, run
+from tests.helpers import ROOT, TOKEN, TOPIC, Server, files, git, git_commit, run
 
 pytestmark = pytest.mark.e2e
 INSTALLING = dict(os.environ)  # before the scratch HOME hides pip's settings
@@ -45,11 +45,31 @@ def test_it_works_outside_the_checkout(checkout, tmp_path, source):
         assert "Five tries." in server.call("recall", query="tries")
 
 
-def test_make_run_twice(checkout, tmp_path, home):
+@pytest.mark.parametrize("python", os.environ.get("PYTHONS", sys.executable).split(os.pathsep))
+def test_make_run_and_the_main_job_on_each_python(checkout, tmp_path, home, bare, python):
     environment = INSTALLING | {"VAULTMEM_HOME": str(home / "vaultmem")}
+    first, second, program = tmp_path / "my vault", tmp_path / "second", checkout / ".venv/bin/vaultmem"
     for _ in range(2):
-        command = ["make", "run", f"VAULT={tmp_path}/my vault", f"PYTHON={sys.executable}"]
+        command = ["make", "run", f"VAULT={first}", f"PYTHON={python}"]
         output = subprocess.run(command, cwd=checkout, env=environment, check=True, capture_output=True).stdout
         assert b"[topics/Connecting agents.md" in output
         assert b"install claude" in output
-    assert git(tmp_path / "my vault", "rev-list", "--count", "HEAD") == "2"
+    assert git(first, "rev-list", "--count", "HEAD") == "2"
+
+    def vaultmem(vault, *arguments):
+        done = run("--vault", vault, *arguments, program=program)
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout
+
+    vaultmem(first, "remote", bare)
+    vaultmem(first, "sync")
+    vaultmem(second, "clone", bare)
+    with Server(first, program=program) as server:
+        server.call("remember", entity="Queue", fact="retries five times")
+        assert "credential" in server.attempt("remember", entity="Queue", fact=f"the token is {TOKEN}")[0]
+    vaultmem(second, "remember", "Queue", "drops a job after an hour")
+    for vault in (first, second, first):
+        vaultmem(vault, "sync")
+    assert files(first) == files(second)
+    assert "retries five times" in vaultmem(second, "recall", "how often does the queue retry?")
+    assert "after an hour" in vaultmem(first, "hook", "--prompt", "does the queue drop a job after an hour?")

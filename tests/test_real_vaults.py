@@ -2,13 +2,14 @@
 
 import os
 import random
+import re
 import tarfile
 from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from tests.helpers import ROOT, assert_clean, files, git
+from tests.helpers import ROOT, assert_clean, files, git, save, settle
 from vaultmem import Vault
 from vaultmem.git.guard import text_of
 from vaultmem.merge.pages import merge_text
@@ -70,3 +71,29 @@ def test_concurrent_edits_lose_no_word(folder):
         merged = merge_text(text, *sides)
         assert merged == merge_text(text, *sides[::-1]), path
         assert not (Counter(sides[0].split()) | Counter(sides[1].split())) - Counter(merged.text.split()), path
+
+
+def test_two_laptops_with_concurrent_edits_end_equal(folder, bare, tmp_path, keep_open):
+    first = keep_open(Vault.init(folder))
+    first.remote(bare)
+    first.sync()
+    second = keep_open(Vault.clone(bare, tmp_path / "second"))
+    chance, written = random.Random(2), []
+    for _ in range(3):
+        chosen = chance.sample(sorted(pages(first.path)), 60)
+        for laptop in (first, second):
+            for number, path in enumerate(chosen):
+                source = decode((laptop.path / path).read_bytes())
+                start = frontmatter.parse(source.text).body_start
+                lines = source.text[start:].split("\n")
+                written += [f"edit{len(written)}x", f"line{len(written)}x"]
+                lines[chance.randrange(len(lines))] += f" {written[-2]}"
+                lines.insert(chance.randint(0, len(lines)), f"- {written[-1]}")
+                save(laptop, path, source.encode(source.text[:start] + "\n".join(lines)))
+                if laptop is first and number < 3:
+                    laptop.move(path, f"Moved {len(written)}")
+        settle(first, second)
+    shared = git(first, "ls-files", "-z").split("\0")[:-1]
+    assert files(second) == {path: (first.path / path).read_bytes() for path in shared}
+    found = set(re.findall(rb"(?:edit|line)\d+x", b" ".join(pages(second.path).values())))
+    assert {word.encode() for word in written} <= found
