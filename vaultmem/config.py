@@ -1,6 +1,5 @@
 """Settings and paths: the user's own config, and the one that a vault shares."""
 
-import codecs
 import os
 import platform
 import re
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from vaultmem import places
+from vaultmem.charsets import decode_exactly, text_of
 from vaultmem.disk import to_bytes, write_atomically
 from vaultmem.errors import ConfigError, NotFoundError, VaultError
 
@@ -182,14 +182,14 @@ def set_user_key(key: str, value: object) -> None:
     import tomlkit
 
     path = user_config_path().resolve()
-    table: Any = tomlkit.parse(_text(path.read_bytes()) if path.exists() else "")
+    table: Any = tomlkit.parse(decode_exactly(path.read_bytes())[0].removeprefix("\ufeff") if path.exists() else "")
     document = table
     *sections, name = key.split(".")
     for section in sections:
         table = table.setdefault(section, tomlkit.table())
     table[name] = value
     path.parent.mkdir(parents=True, exist_ok=True)
-    write_atomically(path, tomlkit.dumps(document).encode())
+    write_atomically(path, tomlkit.dumps(document).encode(errors="surrogateescape"))
 
 
 def parse_vault_config(data: bytes, where: str = VAULT_CONFIG) -> VaultConfig:
@@ -230,19 +230,10 @@ def is_malformed(data: bytes) -> bool:
     return False
 
 
-def _text(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16", "replace")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
-
-
 def _parse(data: bytes, where: str) -> dict[str, Any]:
     """The settings by lower-case dotted key."""
     try:
-        document = tomllib.loads(re.sub(r"\r\n?", "\n", _text(data)))
+        document = tomllib.loads(text_of(data))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ConfigError(f"{where} is not valid TOML: {error}. Mend that line.") from None
     values = {}

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from vaultmem import renaming
 from vaultmem.errors import StorageError
 
 _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
@@ -112,7 +113,7 @@ class Folder:
         """Give a file or folder exactly this name, where the disk knows it in another case or Unicode form."""
         folder, _, name = path.rpartition("/")
         if self.lstat(path) and composed(name) not in self.names_in(folder):
-            os.rename(self.native(path), os.path.join(self.native(folder), to_bytes(name)))
+            renaming.replace(self.native(path), os.path.join(self.native(folder), to_bytes(name)))
 
     def is_too_long(self, path: str) -> bool:
         """Whether the path is past Windows' default limit. Never on another system."""
@@ -187,7 +188,7 @@ def write_atomically(path: Path, data: bytes, *, durably: bool = False) -> None:
     temporary = path.with_name(f"tmp_{os.urandom(6).hex()}")
     try:
         write_file(temporary, data, durably=durably)
-        temporary.replace(path)
+        renaming.replace(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
 
@@ -231,14 +232,17 @@ def explained() -> Iterator[None]:
             "Allow it more memory, or move that file out of the vault, and try again."
         ) from None
     except OSError as error:
+        denied = "Permission denied. Check who owns it, and that it is not read-only"
+        if sys.platform == "win32":
+            denied += " or open in another program"
         advice = {
             errno.ENOENT: "There is no such file or folder. Check the path",
             errno.EISDIR: "That is a folder. Name a file",
             errno.ENOSPC: "The disk is full. Free some space and try again",
             errno.EDQUOT: "The disk quota is used up. Free some space and try again",
             errno.EROFS: "The disk is read-only. Mount it writable and try again",
-            errno.EACCES: "Permission denied. Check who owns it, and that it is not read-only",
-            errno.EPERM: "Permission denied. Check who owns it, and that it is not read-only",
+            errno.EACCES: denied,
+            errno.EPERM: denied,
         }.get(error.errno or 0, f"{error.strerror or error}. Check the disk and try again")
         where = (
             f"{printable(to_text(os.fsencode(error.filename)))}: " if isinstance(error.filename, str | bytes) else ""

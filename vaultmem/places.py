@@ -4,6 +4,8 @@ import os
 import sys
 import zlib
 
+from vaultmem import renaming
+
 _XDG = {"config": ".config", "cache": ".cache", "state": ".local/state"}
 
 
@@ -46,7 +48,7 @@ def save(path: str, text: str) -> None:
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     with open(temporary := f"{path}.{os.urandom(4).hex()}", "wb") as file:
         file.write(text.encode(errors="replace"))
-    os.replace(temporary, path)
+    renaming.replace(temporary, path)
 
 
 def load(path: str) -> str:

@@ -64,6 +64,12 @@ def test_what_must_not_be_injected(client, memory, vault, monkeypatch, how):
     assert client.ask(QUESTION) == ""
 
 
+@pytest.mark.parametrize(("stated", "shown"), [("20%", False), ("0,2", False), ("Low", False), ("90 %", True)])
+def test_a_typed_confidence_counts(client, vault, stated, shown):
+    save(vault, "Job Queue.md", f"## Facts\n- {FACT} [ Confidence :: {stated}]\n")
+    assert bool(client.ask(QUESTION)) == shown
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_page_saved_by_an_editor(client, vault, encoding):
     vault.index()

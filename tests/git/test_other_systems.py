@@ -1,12 +1,15 @@
 """What macOS and Windows do differently, on simulated disks."""
 
+import errno
 import os
 import sys
+from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
 from tests.helpers import assert_clean, files, git, git_commit, save, text
-from vaultmem import InvalidInputError, StorageError, SyncError, Vault, config, disk
+from vaultmem import InvalidInputError, StorageError, SyncError, Vault, config, disk, renaming
 from vaultmem.git import checkout, program
 from vaultmem.index import glance, intake
 from vaultmem.page.names import fold
@@ -177,3 +180,65 @@ def test_the_hook_composes_names_on_macos(vault, ignore_case, monkeypatch):
     assert not look.is_behind()
     save(vault, "Note.MD", "x")
     assert look.is_behind()
+
+
+@pytest.fixture
+def open_elsewhere(monkeypatch):
+    """Call it with a function that says of a path whether Windows would refuse to replace or delete it now."""
+    monkeypatch.setattr(renaming, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(renaming, "_RETRY_DELAYS", (0, 0, 0))
+
+    def guard(name, is_open):
+        real = getattr(os, name)
+
+        def guarded(*paths, **options):
+            if is_open(os.fsdecode(paths[-1])):
+                raise PermissionError(errno.EACCES, "in use", paths[-1])
+            real(*paths, **options)
+
+        monkeypatch.setattr(os, name, guarded)
+
+    return lambda is_open, calls=("replace", "unlink"): [guard(name, is_open) for name in calls]
+
+
+def test_windows_retries_each_rename_while_a_scanner_has_the_file_open(vault, open_elsewhere):
+    tries = Counter()
+    open_elsewhere(lambda path: tries.update([path]) or tries[path] % 2, ["replace"])
+    vault.write("P", "one", "Add")
+    vault.edit("P", "x", append="two")
+    vault.move("P", "Q")
+    assert pages(vault) == ["Q.md"]
+    assert tries[str(vault.path / ".git/index")] == 6
+
+
+@pytest.mark.parametrize("change", [lambda v: v.edit("P", "x", append="two"), lambda v: v.undo()])
+def test_windows_keeps_what_an_editor_saves_between_retries(vault, open_elsewhere, change):
+    vault.write("P.md", "one", "Add")
+    saves = ["typed by a person"]
+
+    def is_being_saved(path):
+        return path.endswith("/P.md") and saves and (vault.path / "P.md").write_text(saves.pop())
+
+    open_elsewhere(is_being_saved)
+    with pytest.raises(StorageError, match="Permission denied"):
+        change(vault)
+    assert text(vault, "P.md") == "typed by a person"
+
+
+def test_windows_rebuilds_the_index_while_a_server_has_it_open(vault, keep_open, open_elsewhere):
+    vault.write("Old", "The walrus sleeps.", "Add")
+    vault.index()
+    server = keep_open(Vault(vault.path))
+    assert server.search("walrus").results
+    cache = config.cache_folder(vault.path)
+    in_use = {file for pattern in ("catalog.sqlite*", "*.idx", "meta.json") for file in cache.rglob(pattern)}
+    names = {file.name for file in in_use}
+    open_elsewhere(lambda path: os.path.basename(path) in names, ["unlink"])
+    (vault.path / "Old.md").rename(vault.path / "New.md")
+    vault.index(rebuild=True)
+    assert all(file.exists() for file in in_use)
+    for reader in (vault, server):
+        assert [hit.path for hit in reader.search("walrus").results] == ["New.md"]
+    names.clear()
+    vault.index(rebuild=True)
+    assert not any(file.exists() for file in in_use)

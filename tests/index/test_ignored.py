@@ -50,6 +50,8 @@ def test_a_page_that_becomes_ignored_is_in_no_reply_but_can_be_read(vault):
     ]
     assert [reply for reply in map(repr, replies) if any(w in reply for w in ("private/", "Diary", "is low"))] == []
     assert "went badly" in vault.read("private/Diary.md").content
+    with pytest.raises(NotFoundError):
+        vault.read("Diary")
 
 
 @pytest.mark.parametrize("rules", [".gitignore", "private/.gitignore", ".git/info/exclude", "~/.config/git/ignore"])

@@ -57,10 +57,12 @@ def test_results_match_the_disk_at_once(vault):
 )
 def test_any_damaged_index_file_is_mended(vault, damage):
     save(vault, "P.md", "The walrus sleeps.")
+    vault.index(rebuild=True)
     vault.close()
     cache = config.cache_folder(vault.path)
     for pattern in (
-        "catalog.sqlite",
+        "catalog.sqlite*",
+        "catalog.generation",
         "generation",
         "meta.json",
         ".managed.json",

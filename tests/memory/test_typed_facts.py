@@ -4,6 +4,7 @@ import pytest
 
 from tests.helpers import save, text
 from vaultmem.page import facts
+from vaultmem.page.confidence import confidence_of
 from vaultmem.page.model import Page
 
 FIRST = "- retries five times [confidence:: 0.2] ^f1111111"
@@ -41,7 +42,7 @@ TYPED = {
 
 def read(page):
     found = facts.facts_of(Page("P.md", page))
-    return [(fact.id, fact.text, facts.level(fact.fields.get("confidence"))) for fact in found]
+    return [(fact.id, fact.text, confidence_of(fact.fields.get("confidence"))) for fact in found]
 
 
 @pytest.mark.parametrize("page", TYPED.values(), ids=TYPED)

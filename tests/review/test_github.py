@@ -181,8 +181,9 @@ def test_turning_review_off_pushes_no_proposal_whose_fate_is_unknown(team, githu
     ann.review("open")
     github.pulls[0]["state"], github.failure = "closed", ("GET", 502, None)
     ann.review("off")
-    with pytest.raises(SyncError, match=r"(?s)nothing was pushed.*answered 502"):
-        ann.sync()
+    said = " ".join(ann.sync().notes)
+    assert "nothing was pushed" in said
+    assert "answered 502" in said
     github.failure = None
     ann.sync()
     assert notes(ann) == reviewer.sees("main") == []

@@ -9,7 +9,6 @@ import pytest
 from tests.helpers import TOKEN, git, save, text
 from vaultmem import InvalidInputError, SyncError
 from vaultmem.ops import install_source
-from vaultmem.ops.workflow import workflow_problems
 
 PATH = ".github/workflows/vaultmem.yml"
 COMMIT, HASH = "3f2a9c1d" * 5, "ab12" * 16
@@ -98,11 +97,10 @@ def test_a_workflow_that_installs_the_unpublished_name_is_found_and_replaced(vau
     source = "git+https://example.com/vaultmem@v1"
     vault.review("workflow", source)
     save(vault, PATH, text(vault, PATH).replace(source, "vaultmem-git==0.1.0"))
-    (problem,) = workflow_problems(vault._workspace)
-    assert problem.path == PATH
+    (problem,) = [problem for problem in vault.doctor().problems if problem.path == PATH]
     assert "vaultmem-git==0.1.0" in text(vault, PATH).splitlines()[problem.line - 1]
     vault.review("workflow", source)
-    assert list(workflow_problems(vault._workspace)) == []
+    assert vault.doctor().problems == []
 
 
 def test_a_push_that_lacks_the_workflow_scope_is_explained(vault, bare):

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 
-from vaultmem import disk
+from vaultmem import disk, renaming
 from vaultmem.errors import StorageError
 from vaultmem.git import flushing
 from vaultmem.git.trees import EXECUTABLE, SYMLINK, Change, Entry
@@ -129,7 +129,7 @@ class Checkout:
         os.makedirs(os.path.dirname(target), exist_ok=True)
         with suppress(OSError):
             os.rmdir(target)
-        os.replace(temporary, target)
+        renaming.replace(temporary, target, unless_changed=True)
         self.written[path] = os.lstat(target)
 
     def _remove(self, path: str, entry: Entry) -> None:
@@ -140,7 +140,7 @@ class Checkout:
                 raise ChangedMeanwhileError(path)
         elif not (info and stat.S_ISLNK(info.st_mode) and blob_id(os.readlink(native)) == entry.id):
             return
-        os.unlink(native)
+        renaming.remove(native)
         with suppress(OSError):
             for parent in reversed(disk.parents(path)):
                 os.rmdir(self._folder.native(parent))

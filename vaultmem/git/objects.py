@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 from dulwich.objects import ShaFile
 from dulwich.pack import PackFileDisappeared, UnpackedObject, full_unpacked_object, write_pack_data, write_pack_index
 
+from vaultmem import renaming
 from vaultmem.disk import create_file, sync_folder
 from vaultmem.errors import StorageError
 from vaultmem.git import flushing, streaming
@@ -138,7 +139,7 @@ class Objects:
                 os.fsync(file.fileno())
             if digest.hexdigest() != blob:
                 return False
-            temporary.replace(path)
+            renaming.replace(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
         flushing.together(partial(sync_folder, folder) for folder in (path.parent, self._folder))
@@ -177,7 +178,7 @@ class Objects:
                     self.loose_bytes += max(len(data), 4096)
                 flushing.together(partial(os.fsync, file.fileno()) for file in files)
             for object_id, path in paths.items():
-                temporaries[object_id].replace(path)
+                renaming.replace(temporaries[object_id], path)
         except OSError:
             for temporary in temporaries.values():
                 temporary.unlink(missing_ok=True)

@@ -17,6 +17,7 @@ from dulwich.file import FileLocked
 from dulwich.objects import ZERO_SHA
 from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 
+from vaultmem import renaming
 from vaultmem.disk import Folder, sync_folder, to_bytes, to_text
 from vaultmem.errors import AmbiguousError, NotFoundError, StorageError
 from vaultmem.git import commits
@@ -95,7 +96,7 @@ class Repository:
             config.set(tuple(map(to_bytes, section)), key.encode(), to_bytes(value))
         for _ in patience(self.common_folder / "config.lock"):
             with suppress(FileLocked):
-                config.write_to_path()
+                renaming.retry(config.write_to_path)
                 break
         self.reload_settings()
 
@@ -168,15 +169,17 @@ class Repository:
     def swap_ref(self, name: str, old: str | None, new: str, reason: str) -> bool:
         """Compare and swap, durably. False if the ref is not at `old`."""
         path = self.ref_file(name)
+        swap = partial(
+            self.dulwich.refs.set_if_equals,
+            to_bytes(name),
+            old.encode() if old else ZERO_SHA,
+            new.encode(),
+            committer=self.identity().encode(),
+            message=f"vaultmem: {reason}".encode(),
+        )
         for _ in patience(path.with_name(f"{path.name}.lock")):
             with suppress(FileLocked), self._reading_packed_refs():
-                swapped = self.dulwich.refs.set_if_equals(
-                    to_bytes(name),
-                    old.encode() if old else ZERO_SHA,
-                    new.encode(),
-                    committer=self.identity().encode(),
-                    message=f"vaultmem: {reason}".encode(),
-                )
+                swapped = renaming.retry(swap)
                 break
         sync_folder(path.parent)
         return bool(swapped)

@@ -10,7 +10,6 @@ from vaultmem.disk import Folder
 from vaultmem.git import filters
 from vaultmem.git.attributes import Attributes, is_plain_text
 from vaultmem.git.ignoring import Ignore
-from vaultmem.git.ignoring import ignore_matcher as ignore_matcher
 from vaultmem.git.objects import streamed_id
 from vaultmem.git.repository import Repository
 from vaultmem.git.rules import RuleFiles

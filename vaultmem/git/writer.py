@@ -14,7 +14,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from vaultmem import disk
+from vaultmem import disk, renaming
 from vaultmem.errors import InvalidInputError, StorageError
 from vaultmem.git import flushing
 from vaultmem.git.checkout import ChangedMeanwhileError, Checkout
@@ -258,7 +258,7 @@ class Writer:
 
     def _publish_index(self, checksum: bytes) -> None:
         info = self._index_lock.stat()
-        self._index_lock.replace(self._staging.path)
+        renaming.replace(self._index_lock, self._staging.path)
         self._staging.saved(info, checksum)
         self._journal.unlink(missing_ok=True)
 

@@ -8,12 +8,15 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from vaultmem import places
+
 TYPE_CHECKING = False  # the prompt hook has no time for typing or pathlib
 if TYPE_CHECKING:
     from typing import Any
 
 SCHEMA = 4  # raise it with any change to what is stored, or to how text becomes terms
 FOLDER = f"index-{SCHEMA}"
+TEXT_FOLDER = "text-"  # and the generation: Windows cannot delete files that another process has mapped
 BUILTIN = "(built-in)"  # a second type in the full-text index
 FAULTY = "has faults"  # as a page's `problem`: the checks read the page to name them
 BUSY_SECONDS = 60.0
@@ -71,19 +74,24 @@ def among(values: Iterable[object]) -> str:
 class Database:
     def __init__(self, path: str | os.PathLike[str], schema: str, patience: float = BUSY_SECONDS) -> None:
         self._schema = schema
-        self._path = os.fspath(path)
+        self._first_path = self._path = os.fspath(path)
+        self._generation_file = f"{os.path.splitext(path)[0]}.generation"
         self._patience = patience
         self._lock = _thread.RLock()
         self._connection: sqlite3.Connection | None = None
         self._identity: os.stat_result | None = None
 
+    def _current_path(self) -> str:
+        generation = places.load(self._generation_file)
+        return f"{self._first_path}.{generation}" if generation.isalnum() else self._first_path
+
     def was_replaced(self) -> bool:
-        """Whether the file was deleted or cut short since we opened it. If so, the next use opens it again."""
+        """Whether the file was replaced or cut short since we opened it. If so, the next use opens it again."""
         with self._lock:
             if self._identity is None:
                 return False
             try:
-                now = os.stat(self._path)
+                now = os.stat(self._current_path())
                 if os.path.samestat(now, self._identity) and now.st_size >= self._identity.st_size:
                     return False
             except FileNotFoundError:
@@ -93,6 +101,7 @@ class Database:
 
     def _open(self) -> sqlite3.Connection:
         if self._connection is None:
+            self._path = self._current_path()
             os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
             connection = sqlite3.connect(
                 self._path, timeout=self._patience, isolation_level=None, check_same_thread=False
@@ -131,11 +140,15 @@ class Database:
             self._connection = self._identity = None
 
     def destroy(self) -> None:
+        """Start again in a new file. Windows cannot delete one that a server has open; the next call does."""
         with self._lock:
             self.close()
-            for suffix in ("-wal", "-shm", ""):
-                with suppress(FileNotFoundError):
-                    os.unlink(self._path + suffix)
+            folder, name = os.path.split(self._first_path)
+            old = [file for file in os.listdir(folder) if file.startswith(name)] if os.path.isdir(folder) else []
+            for file in sorted(old, reverse=True):  # first, so that a full disk has room
+                with suppress(OSError):
+                    os.unlink(os.path.join(folder, file))
+            places.save(self._generation_file, os.urandom(4).hex())
 
 
 def is_damage(error: sqlite3.Error) -> bool:

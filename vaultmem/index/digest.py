@@ -9,6 +9,7 @@ from vaultmem.index import analysis
 from vaultmem.index.database import FAULTY
 from vaultmem.index.document import Document, document_of
 from vaultmem.page import builtins, cards, copies, entries, facts, faults, names, secrets
+from vaultmem.page.confidence import confidence_of
 from vaultmem.page.encoding import is_utf8, rev_of, text_of
 from vaultmem.page.model import Page
 
@@ -59,7 +60,7 @@ def _columns(page: Page, *, has_faults: bool, visible: bool) -> dict[str, object
         "project": _project_of(page),
         "secrets": bool(secrets.find(page.text)),
         "builtin": builtins.is_builtin(page),
-        "confidence": facts.level(block.text("confidence")),
+        "confidence": confidence_of(block.text("confidence")),
         "body": block.body_start,
     }
 

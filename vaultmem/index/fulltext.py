@@ -7,7 +7,7 @@ a position in one rev of a file, and the text is read from the disk.
 import os
 import shutil
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +17,7 @@ import tantivy
 from vaultmem import disk
 from vaultmem.errors import StorageError
 from vaultmem.index import analysis
+from vaultmem.index.database import TEXT_FOLDER
 
 if TYPE_CHECKING:
     from vaultmem.index.document import Document
@@ -47,17 +48,18 @@ PAGES, PASSAGES = _schema(whole_pages=True), _schema(whole_pages=False)
 
 
 class _Store:
-    def __init__(self, folder: Path, schema: tantivy.Schema) -> None:
-        self.folder = folder
+    def __init__(self, folder: Callable[[], Path], schema: tantivy.Schema) -> None:
+        self._folder = folder
         self._schema = schema
         self._lock = threading.Lock()
         self._files: object = None
         self._searcher: tantivy.Searcher | None = None
 
-    def open(self, *, create: bool = False) -> tantivy.Index:
-        if not create and not (self.folder / "meta.json").exists():
+    def open(self) -> tantivy.Index:
+        folder = self._folder()
+        if not (folder / "meta.json").exists():
             raise DamagedIndexError
-        index = tantivy.Index(self._schema, path=str(self.folder))
+        index = tantivy.Index(self._schema, path=str(folder))
         index.config_reader(reload_policy="manual")
         index.register_tokenizer(analysis.ANALYZER_NAME, analysis.build_analyzer())
         return index
@@ -65,7 +67,7 @@ class _Store:
     def searcher(self) -> tantivy.Searcher:
         """Opened again whenever a file has changed; reading a mapped file that was cut short would crash."""
         files = set()
-        with suppress(FileNotFoundError), os.scandir(self.folder) as entries:
+        with suppress(FileNotFoundError), os.scandir(self._folder()) as entries:
             for entry in (entry for entry in entries if entry.name[0] != "."):
                 try:
                     files.add((entry.name, (info := entry.stat()).st_size, info.st_mtime_ns, info.st_ino))
@@ -94,28 +96,35 @@ class FullText:
     """`replace` and `reset` need the index lock; searching does not."""
 
     def __init__(self, folder: Path) -> None:
-        self.pages = _Store(folder / "pages", PAGES)
-        self.passages = _Store(folder / "passages", PASSAGES)
+        self.pages = _Store(lambda: self._text_folder() / "pages", PAGES)
+        self.passages = _Store(lambda: self._text_folder() / "passages", PASSAGES)
+        self._folder = folder
         self._generation = folder / "generation"
 
     def generation(self) -> str:
         """Equal to the catalog's only if the two were built together."""
         try:
-            return self._generation.read_text(encoding="ascii", errors="replace")
+            generation = self._generation.read_text(encoding="ascii", errors="replace")
         except FileNotFoundError:
             return ""
+        return generation if generation.isalnum() else ""
+
+    def _text_folder(self) -> Path:
+        return self._folder / f"{TEXT_FOLDER}{self.generation()}"
 
     def searchers(self) -> tuple[tantivy.Searcher, tantivy.Searcher]:
         """Of pages and of passages. Raises if either index does not open."""
         return self.pages.searcher(), self.passages.searcher()
 
     def reset(self) -> str:
+        """Start an empty generation. An old one that cannot be deleted yet goes at the next reset."""
         self._generation.unlink(missing_ok=True)
-        for store in (self.pages, self.passages):
-            shutil.rmtree(store.folder, ignore_errors=True)
-            store.folder.mkdir(parents=True, exist_ok=True)
-            store.open(create=True)
+        for old in self._folder.glob(f"{TEXT_FOLDER}*"):
+            shutil.rmtree(old, ignore_errors=True)
         generation = os.urandom(8).hex()
+        for name, schema in (("pages", PAGES), ("passages", PASSAGES)):
+            (folder := self._folder / f"{TEXT_FOLDER}{generation}" / name).mkdir(parents=True)
+            tantivy.Index(schema, path=str(folder))
         disk.write_atomically(self._generation, generation.encode())
         return generation
 

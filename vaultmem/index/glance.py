@@ -9,8 +9,9 @@ from contextlib import suppress
 
 from vaultmem import charsets, places
 from vaultmem.index import cues
-from vaultmem.index.database import CATALOG, CHANGED, FOLDER, Database
+from vaultmem.index.database import CATALOG, CHANGED, FOLDER, TEXT_FOLDER, Database
 from vaultmem.index.rule_state import RuleState
+from vaultmem.page.confidence import confidence_of
 from vaultmem.patterns import lazy
 
 TYPE_CHECKING = False
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from vaultmem.page.types import Card
 
 _ALWAYS_SCAN_BELOW = 300  # files
-_FIELD = lazy(r"\[(\w+) ?::((?:\[\[[^\[\]]*\]\]|[^\[\]])*)\]| \^[\w-]+$")
+_FIELD = lazy(r"\[\s*(\w+)\s*::((?:\[\[[^\[\]]*\]\]|[^\[\]])*)\]| \^[\w-]+$")
 _LEAST_CONFIDENCE = 0.4
 _PAGE = f"""SELECT rev, title, mtime, {CHANGED}, conflicts, project,
     EXISTS (SELECT 1 FROM accepted a WHERE (a.path, a.rev) = (files.path, files.rev)),
@@ -122,7 +123,7 @@ class Glance:
             return None
         from vaultmem.index.gate import Gate
 
-        gate = Gate(self._folder, prompt)
+        gate = Gate(os.path.join(self._folder, TEXT_FOLDER + self._database.meta("generation")), prompt)
         candidates = (
             (score, passage)
             for score, path, rev, chunk in gate.hits()
@@ -179,7 +180,7 @@ def _is_foreign(project: str, own: list[str]) -> bool:
 
 
 def _is_usable(passage: Passage, projects: list[str]) -> bool:
-    stated = passage.fields.get("confidence", "").lower()
-    doubtful = stated == "low" or (stated.replace(".", "", 1).isdecimal() and float(stated) < _LEAST_CONFIDENCE)
+    stated = confidence_of(passage.fields.get("confidence"))
+    doubtful = stated is not None and stated < _LEAST_CONFIDENCE
     foreign = _is_foreign(passage.fields.get("project") or passage.page.project, projects)
     return bool(passage.words.strip()) and not doubtful and not foreign

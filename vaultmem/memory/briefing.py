@@ -18,6 +18,7 @@ from vaultmem.ops.hits import date_of
 from vaultmem.ops.unreviewed import Accepted
 from vaultmem.ops.workspace import Workspace
 from vaultmem.page import entries, facts, links, names
+from vaultmem.page.confidence import confidence_of
 from vaultmem.page.model import Page
 from vaultmem.page.types import FOLDERS
 from vaultmem.replies import plural
@@ -174,7 +175,7 @@ class _Sources:
             page = self._draft.page(path)
             for place, fact in enumerate(reversed(facts.facts_of(page))):
                 owner = self._workspace.current_key(fact.project or page.frontmatter.text("project"))
-                confidence = facts.level(fact.fields.get("confidence"))
+                confidence = confidence_of(fact.fields.get("confidence"))
                 if owner in ("", self._key):
                     doubt = ", unsure" if confidence is not None and confidence < 0.5 else ""
                     conflict = ", OPEN CONFLICT" if page.conflicts or page.markers else ""

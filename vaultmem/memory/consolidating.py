@@ -13,6 +13,7 @@ from vaultmem.memory.results import Consolidation
 from vaultmem.ops import refusals
 from vaultmem.ops.workspace import Workspace
 from vaultmem.page import entries, facts, names
+from vaultmem.page.confidence import confidence_of
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.replies import plural
@@ -62,7 +63,7 @@ def _duplicates(workspace: Workspace, page: Page) -> list[Entry]:
         return facts.is_ours(page, fact) and fact.lead == fact.span
 
     def rank(fact: Entry) -> tuple[bool, float, str]:
-        return is_removable(fact), -(facts.level(fact.fields.get("confidence")) or 0), fact.id
+        return is_removable(fact), -(confidence_of(fact.fields.get("confidence")) or 0), fact.id
 
     return [fact for twins in groups.values() for fact in sorted(twins, key=rank)[1:] if is_removable(fact)]
 
@@ -115,7 +116,7 @@ def _promote(draft: Draft, sightings: list[_Sighting]) -> str | None:
     path = path or draft.create(entity, "entity")
     fact_id = facts.id_for(entry.text, project, {fact.id for fact in facts.facts_of(draft.page(path))})
     stated = [
-        level for sighting in sightings if (level := facts.level(sighting.entry.fields.get("confidence"))) is not None
+        level for sighting in sightings if (level := confidence_of(sighting.entry.fields.get("confidence"))) is not None
     ]
     sources = dict.fromkeys(f"\n  - Seen in {entities.link_to(workspace, sighting.episode)}" for sighting in sightings)
     draft.add_line(

@@ -12,6 +12,7 @@ from vaultmem.ops import lookup
 from vaultmem.ops.log import described, iso_time
 from vaultmem.ops.workspace import Workspace
 from vaultmem.page import entries, facts, names
+from vaultmem.page.confidence import confidence_of
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.page.types import KINDS
@@ -73,7 +74,7 @@ def _statements(workspace: Workspace, page: Page, found: Iterable[Entry]) -> lis
             id=entry.id or page.frontmatter.text("id"),
             path=page.path,
             text=workspace.shown(entry.words),
-            confidence=facts.level(entry.fields.get("confidence")),
+            confidence=confidence_of(entry.fields.get("confidence")),
             project=workspace.current_key(entry.project or page.frontmatter.text("project")),
             source=entry.fields.get("from", ""),
             by=authors.get(line),
@@ -101,7 +102,7 @@ def _routines(draft: Draft, entity: Page) -> list[Statement]:
                     id=page.frontmatter.text("id"),
                     path=page.path,
                     text=page.title,
-                    confidence=facts.level(page.frontmatter.text("confidence")),
+                    confidence=confidence_of(page.frontmatter.text("confidence")),
                     project=workspace.current_key(page.frontmatter.text("project")),
                     source="",
                     by=described(workspace, latest[0].commit) if latest else None,

@@ -9,6 +9,7 @@ from vaultmem.merge import matching
 from vaultmem.ops import inputs
 from vaultmem.ops.workspace import Workspace
 from vaultmem.page import callouts, entries, facts, names
+from vaultmem.page.confidence import confidence_of
 from vaultmem.page.encoding import rev_of
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
@@ -69,7 +70,7 @@ def already_known(draft: Draft, memory: Candidate) -> Stored | None:
             if wanted in (
                 identity(workspace, text, fact.project or memory.project) for text in (fact.text, fact.words)
             ):
-                differs = memory.confidence not in (None, facts.level(fact.fields.get("confidence")))
+                differs = memory.confidence not in (None, confidence_of(fact.fields.get("confidence")))
                 hints = ["Its confidence is unchanged; `replaces` sets it."] * differs
                 return Stored(outcome="known", path=path, id=fact.id, hints=hints)
     return None

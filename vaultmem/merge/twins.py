@@ -5,6 +5,7 @@ import re
 from vaultmem.merge.outcome import Merged, collide
 from vaultmem.merge.units import Unit
 from vaultmem.page import entries, facts
+from vaultmem.page.confidence import confidence_of
 
 _FACT_ID = re.compile(rf" \^({facts.OWN_ID.pattern})\s*\Z")
 
@@ -22,7 +23,7 @@ def merge_added(a: Unit, b: Unit) -> Merged:
     if not (first and second and fact_id(a) and fact_id(a) == fact_id(b)):
         return collide(a.text, b.text, code=a.kind == "code")
     if (facts.normal(first.text), first.project) == (facts.normal(second.text), second.project):
-        sure = [facts.level(fact.fields.get("confidence")) or 0 for fact in (first, second)]
+        sure = [confidence_of(fact.fields.get("confidence")) or 0 for fact in (first, second)]
         return Merged(b.text if sure[1] > sure[0] else a.text)
     for original, corrected in ((first, b), (second, a)):
         if facts.id_for(original.text, original.project) == original.id:

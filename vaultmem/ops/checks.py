@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from vaultmem import config, disk
-from vaultmem.git.worktree import ignore_matcher
+from vaultmem.git.ignoring import ignore_matcher
 from vaultmem.index.database import FAULTY
 from vaultmem.ops import lookup
 from vaultmem.ops.repository_checks import repository_problems

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from vaultmem.errors import NotFoundError
 from vaultmem.git import ancestry
 from vaultmem.git.guard import Alarm
-from vaultmem.git.worktree import ignore_matcher
+from vaultmem.git.ignoring import ignore_matcher
 from vaultmem.ops import checks, snapshots
 from vaultmem.ops.workspace import Workspace
 from vaultmem.page import copies, faults, names

@@ -30,7 +30,8 @@ def _candidates(workspace: Workspace, name: str) -> list[str]:
         exact = [file for file in files if file == wanted] or [
             file for file in files if names.fold(file) == names.fold(wanted)
         ]
-    ends = [file for file in files if f"/{names.fold(file)}".endswith(f"/{names.fold(wanted)}")]
+    ignored = workspace.catalog.ignored_among(files)  # these open by path alone
+    ends = [file for file in files if file not in ignored and f"/{names.fold(file)}".endswith(f"/{names.fold(wanted)}")]
     if len({names.fold(file) for file in ends}) == 1:  # twins that differ only in case
         ends = [file for file in ends if f"/{file}".endswith(f"/{wanted}")] or ends
     if found := exact or ends:

@@ -10,7 +10,8 @@ from vaultmem.index.ranking import Hit
 from vaultmem.index.usage import READ
 from vaultmem.ops.hits import Reader
 from vaultmem.ops.workspace import Workspace
-from vaultmem.page import entries, facts, names
+from vaultmem.page import entries, names
+from vaultmem.page.confidence import confidence_of
 
 _FOREIGN_SHARE = 0.5
 _ENTITY_BONUS = 0.6
@@ -47,7 +48,7 @@ class Relevance:
         text, listing = self._reader.texts[path], self._reader.listings[path]
         entry = entries.parse(text, text.rfind("\n", 0, chunk.start) + 1) if chunk.is_entry else None
         fields = entry.fields if entry else {}
-        confidence = facts.level(fields["confidence"]) if fields.get("confidence") else listing.confidence
+        confidence = confidence_of(fields["confidence"]) if fields.get("confidence") else listing.confidence
         about = self._workspace.catalog.names_like(entry.about) if entry and entry.about else []
         if confidence is not None and confidence < self._least:
             return None

@@ -6,6 +6,7 @@ from vaultmem.errors import VaultError
 from vaultmem.git.locks import is_held
 from vaultmem.git.worktree import is_volatile
 from vaultmem.ops.overview import NESTED, nested_repositories
+from vaultmem.ops.workflow import workflow_problems
 from vaultmem.ops.workspace import Workspace
 from vaultmem.results import Problem
 from vaultmem.sync import holding, smudging
@@ -18,6 +19,7 @@ def repository_problems(workspace: Workspace) -> Iterator[Problem]:
     def problem(message: str, path: str = ".git", kind: str = "git") -> Problem:
         return Problem(path=path, line=0, kind=kind, message=message)
 
+    yield from workflow_problems(workspace)
     worktree.reload_rules()
     try:
         branch = repository.writable_branch()

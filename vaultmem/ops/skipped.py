@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 
 from vaultmem import disk
-from vaultmem.git.worktree import ignore_matcher
+from vaultmem.git.ignoring import ignore_matcher
 from vaultmem.ops.workspace import Workspace
 from vaultmem.page import names
 from vaultmem.results import Problem

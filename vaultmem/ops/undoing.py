@@ -9,11 +9,11 @@ from vaultmem.ops import refusals
 from vaultmem.ops.snapshots import commit_tree, tree_on_disk
 from vaultmem.ops.workspace import Workspace
 from vaultmem.page import entries, names
+from vaultmem.page.copies import original_of
 from vaultmem.page.encoding import decode, rev_of
 from vaultmem.page.model import Page
 from vaultmem.page.types import JOURNAL, SCRATCHPAD
 from vaultmem.results import UndoResult
-from vaultmem.sync import files
 from vaultmem.sync.treemerge import MergedTree, merge_trees
 
 
@@ -90,7 +90,7 @@ def _tree_before(workspace: Workspace, commit: CommitInfo, now: str) -> str:
 
 def _collision(workspace: Workspace, commit: str, merged: MergedTree) -> ConflictError:
     path, collisions = next(iter(merged.conflicts.items()))
-    path = files.original_of(path) or path
+    path = original_of(path) or path
     data = workspace.worktree.read(path)
     rev = "" if data is None else rev_of(data)
     now = f" (now at rev {rev})" if rev else ""

@@ -3,7 +3,7 @@
 import re
 
 from vaultmem.errors import InvalidInputError
-from vaultmem.page import facts
+from vaultmem.page.confidence import LEVELS, confidence_of
 from vaultmem.page.frontmatter import Entry
 from vaultmem.page.model import Page
 from vaultmem.page.types import KINDS, STATUSES, Card
@@ -67,6 +67,6 @@ def _fault(page: Page, entry: Entry) -> tuple[int, str] | None:
         return entry.start, "must be letters, digits, dots and hyphens, as in deploy-staging."
     elif entry.name in _CHOICES and text.casefold() not in _CHOICES[entry.name]:
         return entry.start, f"must be one of: {', '.join(_CHOICES[entry.name])}."
-    elif entry.name == "confidence" and facts.level(text) is None:
-        return entry.start, f"must be 0 to 1, or one of: {', '.join(facts.LEVELS)}."
+    elif entry.name == "confidence" and confidence_of(text) is None:
+        return entry.start, f"must be 0 to 1, or one of: {', '.join(LEVELS)}."
     return None

@@ -9,12 +9,12 @@ from itertools import count
 
 from vaultmem.errors import InvalidInputError
 from vaultmem.page import entries
+from vaultmem.page.confidence import LEVELS, confidence_of
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.patterns import lazy
 
 HEADING, OBSERVATIONS = "Facts", "Observations"
-LEVELS = {"low": 0.3, "medium": 0.6, "high": 0.85, "verified": 1.0}
 OWN_ID = lazy(entries.OWN_ID)
 
 
@@ -59,15 +59,7 @@ def spelled(confidence: float | None) -> str:
     return "" if confidence is None else f"{round(confidence, 4):g}"
 
 
-def level(value: object) -> float | None:
-    """None for anything that is no confidence."""
-    text = str(value).strip().casefold().replace(",", ".")
-    found = re.fullmatch(r"(\d*\.?\d+)\s*(%?)", unicodedata.normalize("NFKC", text), re.A)
-    number = float(found[1]) / (100 if found[2] else 1) if found else LEVELS.get(text)
-    return number if number is not None and number <= 1 else None
-
-
 def checked_level(value: object) -> float | None:
-    if value is not None and level(value) is None:
+    if value is not None and confidence_of(value) is None:
         raise InvalidInputError(f"{str(value)[:40]!r} is no confidence. Use 0 to 1, or one of: {', '.join(LEVELS)}.")
-    return level(value)
+    return confidence_of(value)

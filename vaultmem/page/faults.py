@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from vaultmem.page import builtins, entries, facts
+from vaultmem.page.confidence import LEVELS, confidence_of
 from vaultmem.page.frontmatter import KNOWN_KEYS, typing_mistake
 from vaultmem.page.model import Page
 from vaultmem.page.types import RETIRED_STATUSES, STATUSES
@@ -18,7 +19,7 @@ _YAML_LINE = lazy(r"\s*(?:[\w -]+[:：=]|-\s|#|$)|\s")
 _FENCE = lazy(r"\W*[-–—]{2,}\s*(?:ya?ml)?\s*|\s*(?:[–—]|\+\+\+|\*\*\*|___|```(?:ya?ml)?)\s*")
 _CURLY = lazy(r"[“”„‘’«»]")
 _TEMPLATE_CODE = lazy(r"\{\{|<%")
-_CONFIDENCES = f"Use 0 to 1, a percentage, or one of: {', '.join(facts.LEVELS)}"
+_CONFIDENCES = f"Use 0 to 1, a percentage, or one of: {', '.join(LEVELS)}"
 
 
 class Fault(NamedTuple):
@@ -93,7 +94,7 @@ def _value_faults(page: Page) -> Iterator[Fault]:
             message = (
                 f"the curly quotes in `{entry.name}: {value[:40]}` are part of the value. Use straight quotes, or none"
             )
-        elif entry.name == "confidence" and facts.level(value) is None:
+        elif entry.name == "confidence" and confidence_of(value) is None:
             kind, message = "confidence", f"the confidence {value[:40]!r} is unknown, so it is ignored. {_CONFIDENCES}"
         elif entry.name == "status" and value.casefold() not in STATUSES:
             kind = "frontmatter" if get_close_matches(value.casefold(), RETIRED_STATUSES, cutoff=0.75) else "status"
@@ -113,6 +114,6 @@ def _value_faults(page: Page) -> Iterator[Fault]:
 
 def _fact_faults(page: Page) -> Iterator[Fault]:
     for fact in entries.in_section(page, facts.HEADING) if "::" in page.text else ():
-        if (value := fact.fields.get("confidence")) and facts.level(value) is None:
+        if (value := fact.fields.get("confidence")) and confidence_of(value) is None:
             message = f"the confidence {value[:40]!r} is unknown, so it is ignored. {_CONFIDENCES}"
             yield Fault(page.line_of(fact.lead.start), "confidence", message)

@@ -1,7 +1,7 @@
 """Rewrite a page's links so that they still mean the same files after some have moved."""
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from vaultmem.page import names
 from vaultmem.page.links import Link, spell_target
@@ -9,8 +9,13 @@ from vaultmem.page.model import Page
 from vaultmem.page.resolution import resolve
 
 
-def relink(page: Page, moves: Mapping[str, str], files: Mapping[str, Sequence[str]]) -> str:
-    """`files` holds, by link key and as before the moves, every file that the links or new names could mean."""
+def relink(
+    page: Page, moves: Mapping[str, str], files: Mapping[str, Sequence[str]], only: Container[str] | None = None
+) -> str:
+    """`files` holds, by link key and as before the moves, every file that the links or new names could mean.
+
+    `only` limits it to the links with these targets.
+    """
     text = page.text
     source = moves.get(page.path, page.path)
 
@@ -19,7 +24,8 @@ def relink(page: Page, moves: Mapping[str, str], files: Mapping[str, Sequence[st
             path for path in moves.values() if names.link_key(path) == key
         ]
 
-    for link in sorted(page.links, key=lambda link: link.span, reverse=True):
+    links = [link for link in page.links if only is None or link.target in only]
+    for link in sorted(links, key=lambda link: link.span, reverse=True):
         key = names.link_key(link.target)
         if (was := resolve(link.target, page.path, files.get(key, ()))) is None:
             continue

@@ -5,7 +5,7 @@ import shlex
 import tempfile
 from collections.abc import Iterable, Mapping
 
-from vaultmem import disk
+from vaultmem import disk, renaming
 from vaultmem.git import filters
 from vaultmem.git.attributes import Attributes
 from vaultmem.git.checkout import ChangedMeanwhileError
@@ -81,4 +81,4 @@ def _replace(worktree: WorkTree, path: str, expected: bytes | None, content: Ite
     if worktree.read(path) != expected:
         os.unlink(temporary)
         raise ChangedMeanwhileError(path)
-    os.replace(temporary, worktree.folder.native(path))
+    renaming.replace(temporary, worktree.folder.native(path), unless_changed=True)

@@ -18,7 +18,6 @@ from vaultmem.page import callouts, frontmatter, limits, names, yamltree
 from vaultmem.page.encoding import blob_id, decode
 from vaultmem.patterns import lazy
 
-_COPY = lazy(r" \(Conflicted copy [^()/]*\)(?=(\.[^./]*)?$)")
 _DRAWING = lazy(r"^#+ Drawing\n```(?:compressed-)?json\n.*?^```", re.M | re.S)  # Excalidraw's data
 _SETTINGS = lazy(r"\.obsidian/[^/]+\.json")
 _TEXT_BYTES = 4 * limits.PAGE_BYTES
@@ -109,11 +108,6 @@ def copy_path(path: str, data: bytes) -> str:
     stem, suffix = posixpath.splitext(name)
     stem = disk.to_bytes(stem)[:200].decode(errors="ignore")
     return names.join(folder, f"{stem} (Conflicted copy {blob_id(data)[:8]}){suffix}")
-
-
-def original_of(path: str) -> str | None:
-    """The file that `path` is a conflicted copy of, if it is one."""
-    return _COPY.sub("", path, count=1) if _COPY.search(path) else None
 
 
 def merge_for_git(base: Path, ours: Path, theirs: Path) -> None:

@@ -46,7 +46,6 @@ def relink_side(objects: Objects, side: Side, moves: Mapping[str, str]) -> None:
             page = Page(path, source.text)
             old = Page(path, decode(objects.read(before.id)).text if before and before.is_file else "")
             added = Counter(link.target for link in page.links) - Counter(link.target for link in old.links)
-            page.links = [link for link in page.links if link.target in added]
-            text = relink(page, moves, by_key)
+            text = relink(page, moves, by_key, only=added)
             if text != source.text and source.codec.startswith("utf"):  # another encoding may not hold the new name
                 side.changes[path] = Change(before, Entry(after.mode, objects.add(BLOB, source.encode(text))))

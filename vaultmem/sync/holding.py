@@ -11,7 +11,7 @@ from vaultmem.git.ignoring import Ignore
 from vaultmem.git.rules import RuleFiles
 from vaultmem.git.worktree import WorkTree
 from vaultmem.page import names, secrets
-from vaultmem.sync.files import original_of
+from vaultmem.page.copies import original_of
 
 Kind = Literal["private", "filter", "size", "name", "secret"]
 

@@ -10,8 +10,8 @@ from vaultmem.git.guard import RAISE_LIMIT, Guard
 from vaultmem.git.ignoring import Ignore
 from vaultmem.git.repository import Repository
 from vaultmem.git.worktree import WorkTree
+from vaultmem.page.copies import original_of
 from vaultmem.replies import listed
-from vaultmem.sync.files import original_of
 
 _STOPPED = "Changes were pulled, but nothing was pushed. Run `vaultmem sync --scrub` to rebuild the unpushed commits"
 

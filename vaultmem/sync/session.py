@@ -140,7 +140,11 @@ class Session:
         if mode.off_is_wished(repository):
             mode.note_wish(repository, off=False)
         if self._settler.doubt and Proposal.load(repository):
-            raise SyncError("Review is off, but nothing was pushed, since the open proposal may have been rejected.")
+            self._report.notes.append(
+                "Review is off, but nothing was pushed, since the open proposal may have been rejected. "
+                "Sync again when the host answers."
+            )
+            return False
         self._push(head)
         if proposal := Proposal.load(repository):
             Proposal.drop(repository)

@@ -10,7 +10,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from vaultmem import disk
+from vaultmem import disk, renaming
 from vaultmem.git import filters
 from vaultmem.git.program import has_git
 from vaultmem.git.trees import Entry
@@ -86,7 +86,7 @@ def _smudge(worktree: WorkTree, path: str, entry: Entry) -> bool:
                 return False
             os.fsync(file.fileno())
         if worktree.holds_unfiltered(path, entry.id):
-            os.replace(temporary, worktree.folder.native(path))
+            renaming.replace(temporary, worktree.folder.native(path), unless_changed=True)
         return True
     finally:
         with suppress(FileNotFoundError):

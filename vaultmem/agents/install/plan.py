@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vaultmem import disk, places
+from vaultmem import disk, places, renaming
 from vaultmem.agents.install import jsontext
 from vaultmem.errors import ConfigError, StorageError
 from vaultmem.page.encoding import decode
@@ -96,7 +96,7 @@ def _replace(path: Path, data: bytes) -> None:
         disk.write_file(temporary, data, 0o600 if mode or path.name == ".claude.json" else 0o666)
         if mode:
             temporary.chmod(mode)
-        temporary.replace(path)
+        renaming.replace(temporary, path, unless_changed=True)
     finally:
         temporary.unlink(missing_ok=True)
 

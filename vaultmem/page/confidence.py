@@ -1,0 +1,16 @@
+"""How sure a fact is, as people write it: a word, a fraction or a percentage. Light enough for the prompt hook."""
+
+import unicodedata
+
+from vaultmem.patterns import lazy
+
+LEVELS = {"low": 0.3, "medium": 0.6, "high": 0.85, "verified": 1.0}
+_NUMBER = lazy(r"([0-9]*\.?[0-9]+)\s*(%?)")
+
+
+def confidence_of(value: object) -> float | None:
+    """None for anything that is no confidence."""
+    text = str(value).strip().casefold().replace(",", ".")
+    found = _NUMBER.fullmatch(unicodedata.normalize("NFKC", text))
+    number = float(found[1]) / (100 if found[2] else 1) if found else LEVELS.get(text)
+    return number if number is not None and number <= 1 else None
