@@ -34,9 +34,9 @@ docs: .venv/.installed-dev
 $(CLIENTS)/node_modules:
 	npm install --prefix "$(CLIENTS)" --ignore-scripts @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 
-# The newest Python, and Gitea.
+# The newest Python, Gitea and LFS.
 $(TOOLS):
-	micromamba create --yes --quiet --prefix "$(TOOLS)" --channel conda-forge python gitea
+	micromamba create --yes --quiet --prefix "$(TOOLS)" --channel conda-forge python gitea git-lfs
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

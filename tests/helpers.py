@@ -5,6 +5,8 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parent.parent
 PROGRAM = Path(sys.executable).with_name("vaultmem")
 C_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0", "PYTHONIOENCODING": "cp1252"}
@@ -72,6 +74,11 @@ def eventually(condition, seconds=30):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
     return value
+
+
+def slow(*values):
+    """A case that only `make e2e` runs."""
+    return pytest.param(*values, marks=pytest.mark.e2e)
 
 
 def run(*arguments, input=b"", env=None, cwd=None, program=PROGRAM):

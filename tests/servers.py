@@ -132,6 +132,7 @@ def ssh_remote(bare, folder):
         "PasswordAuthentication": "no",
         "KbdInteractiveAuthentication": "no",
         "PermitUserRC": "no",
+        "KexAlgorithms": "curve25519-sha256",  # the default is several times slower
         "SetEnv": f"HOME={folder}",
     }
     (folder / "sshd_config").write_bytes("".join(f"{key} {value}\n" for key, value in options.items()).encode())

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.helpers import PROGRAM, ROOT, files, run, save
+from tests.helpers import PROGRAM, ROOT, files, run, save, slow
 from vaultmem import Vault, __version__
 from vaultmem.agents.install.jsontext import rewritten
 
@@ -38,7 +38,7 @@ def done(*arguments, **options):
 
 
 @CLIENTS
-@pytest.mark.parametrize("style", ["absent", "plain", "windows"])
+@pytest.mark.parametrize("style", ["absent", slow("plain"), "windows"])
 def test_install_twice_then_uninstall_leaves_every_byte(vault, home, client, style):
     for path, text in SETTINGS[client].items() if style != "absent" else ():
         save(home, path, "\ufeff" + text.replace("\n", "\r\n") if style == "windows" else text)

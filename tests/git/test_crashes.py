@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from tests.crashing import crash
-from tests.helpers import Server, assert_clean, files, git, run, save, text
+from tests.helpers import Server, assert_clean, files, git, run, save, slow, text
 from vaultmem import Vault, VaultError
 
 
@@ -36,7 +36,7 @@ def test_a_move_killed_at_any_step_is_whole_or_undone(vault):
     assert outcomes == {(True, False), (True, True), (False, True)}
 
 
-@pytest.mark.parametrize("stride", [3, pytest.param(1, marks=pytest.mark.e2e)])
+@pytest.mark.parametrize("stride", [9, slow(1)])
 def test_a_sync_killed_at_any_step_loses_nothing(laptops, stride):
     a, b = laptops({"P.md": "- start\n"})
     for step in count(0, stride):
@@ -56,6 +56,7 @@ def test_a_sync_killed_at_any_step_loses_nothing(laptops, stride):
     assert step > 20
 
 
+@pytest.mark.e2e
 def test_three_servers_and_the_cli_write_at_once_and_one_is_killed(vault):
     vault.write("Log", "- start\n", "Add")
     acknowledged = []

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.helpers import assert_clean, files, git, git_commit, save, text
+from tests.helpers import assert_clean, files, git, git_commit, save, slow, text
 from vaultmem import InvalidInputError, StorageError, SyncError, Vault, config, disk, renaming
 from vaultmem.git import checkout, program
 from vaultmem.index import glance, intake
@@ -65,9 +65,7 @@ def test_a_move_that_changes_only_the_spelling_is_one_rename(vault, ignore_case,
     assert pages(vault) == [old]
 
 
-@pytest.mark.parametrize(
-    ("old", "new"), [*RENAMES[:2], *(pytest.param(*pair, marks=pytest.mark.e2e) for pair in RENAMES[2:])]
-)
+@pytest.mark.parametrize(("old", "new"), [*RENAMES[:2], *(slow(*pair) for pair in RENAMES[2:])])
 def test_a_rename_in_an_editor_travels_and_can_be_undone(laptops, ignore_case, old, new):
     a, b = laptops({old: LINES})
     ignore_case(a, b)

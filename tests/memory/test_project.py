@@ -76,6 +76,7 @@ def test_the_mode_governs_only_an_agents_own_initiative(memory, monkeypatch, mod
     assert ("no page unasked" in instructions) == (mode in ("off", "confirm-all"))
 
 
+@pytest.mark.e2e
 def test_the_limit_is_for_each_session_and_the_inbox_is_settled_over_mcp(memory):
     config.set_user_key("max_auto_memories_per_session", 2)
     for session in "ab":

@@ -264,7 +264,7 @@ def test_an_ignored_page_is_never_committed(vault):
     save(vault, ".gitignore", "private/\n")
     save(vault, "private/Diary.md", "Mine.")
     with pytest.raises(InvalidInputError, match="ignore"):
-        vault.edit("Diary", "x", append="x")
+        vault.edit("private/Diary", "x", append="x")
 
 
 @pytest.mark.parametrize(

@@ -3,13 +3,14 @@ from itertools import count
 import pytest
 
 from tests.crashing import crash
-from tests.helpers import TOKEN, TOPIC, assert_clean, files, git, git_commit, save, text
+from tests.helpers import TOKEN, TOPIC, assert_clean, files, git, git_commit, save, slow, text
 from tests.review.team import notes, propose, protect, sync_automatically
 from vaultmem import SecretError, SyncError, Vault
 from vaultmem.git.transport import GitProgram
 from vaultmem.sync.proposal import Proposal
 
-STYLES = pytest.mark.parametrize("style", ["merge", "squash", "rebase"])
+# A squash leaves the least trace of the proposal, so it is the one that always runs.
+STYLES = pytest.mark.parametrize("style", ["squash", slow("merge"), slow("rebase")])
 DELETED = pytest.mark.parametrize("delete", [False, True], ids=["left", "deleted"])
 
 
@@ -299,7 +300,7 @@ def test_only_the_command_turns_review_off(team, bare):
     assert git(bare, "rev-parse", "main") == before
 
 
-@pytest.mark.parametrize("by_hand", ["rebase", "amend"])
+@pytest.mark.parametrize("by_hand", ["rebase", slow("amend")])
 @pytest.mark.parametrize("verdict", ["reject", "cut", "cut and squash"])
 def test_a_rebase_or_an_amend_by_hand_brings_nothing_back(team, by_hand, verdict):
     ann, bob, reviewer = team

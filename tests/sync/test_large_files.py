@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tests.helpers import PROGRAM, TOKEN, assert_clean, files, git, git_commit, save, text
+from tests.helpers import PROGRAM, TOKEN, assert_clean, files, git, git_commit, save, slow, text
 from vaultmem import InvalidInputError, StorageError, SyncError, Vault, config, disk
 from vaultmem.git import guard
 
@@ -59,7 +59,7 @@ def test_a_large_file_that_the_remote_has_may_move(laptops, bare):
     assert git(bare, "ls-tree", "--name-only", "main", "film.mp4", "video.mp4") == "film.mp4"
 
 
-@pytest.mark.parametrize("review", [False, pytest.param(True, marks=pytest.mark.e2e)])
+@pytest.mark.parametrize("review", [False, slow(True)])
 def test_one_command_frees_a_stuck_vault(laptops, bare, small_limit, review):
     a, b = laptops({"grows.bin": "small"})
     b.write("Theirs", "x", "Add")

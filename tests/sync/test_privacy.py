@@ -2,11 +2,10 @@
 
 import shutil
 import subprocess
-from functools import partial
 
 import pytest
 
-from tests.helpers import assert_clean, git, git_commit, save, text
+from tests.helpers import assert_clean, git, git_commit, save, slow, text
 from vaultmem import InvalidInputError, SyncError, Vault
 from vaultmem.git import rules
 from vaultmem.git.attributes import Attributes
@@ -15,7 +14,6 @@ from vaultmem.memory.front import Memory
 
 PRIVATE = "private words"
 LINES = "- one\n- two\n- three\n- four\n"
-slow = partial(pytest.param, marks=pytest.mark.e2e)
 
 
 def everything_in(repository):

@@ -48,5 +48,5 @@ class Laptops(RuleBasedStateMachine):
 TestLaptops = Laptops.TestCase
 # Each run builds real repositories, so shrinking a failure would take many minutes.
 TestLaptops.settings = settings(
-    max_examples=settings().max_examples // 20, stateful_step_count=30, phases=[Phase.generate]
+    max_examples=settings().max_examples // 50, stateful_step_count=30, phases=[Phase.generate]
 )

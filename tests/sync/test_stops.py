@@ -2,16 +2,14 @@
 
 import re
 import shlex
-from functools import partial
 
 import pytest
 
-from tests.helpers import assert_clean, files, git, git_commit, save, text
+from tests.helpers import assert_clean, files, git, git_commit, save, slow, text
 from vaultmem import InvalidInputError, StorageError, SyncError, Vault
 
 PAGES = {f"P{n}.md": f"Page {n} of many." for n in range(6)}
 BLANKS = ["", " \n\t\r\n", "\0" * 20, "\ufeff", "\n"]
-slow = partial(pytest.param, marks=pytest.mark.e2e)
 
 
 def empty_most(vault):
