@@ -17,7 +17,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-@pytest.hookimpl(wrapper=True)
+@pytest.hookimpl(wrapper=True, optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """One more than there are cores, since a quarter of the time goes on waiting for the disk and for servers."""
     return (yield) + 1

@@ -96,6 +96,7 @@ def test_the_episode_spans_turns_and_compaction_and_is_pushed_at_the_end(laptops
     assert len({commit.episode for commit in vault.history().commits[:3]}) == 1
 
 
+@pytest.mark.e2e
 def test_the_next_start_closes_what_never_ended_but_not_what_still_runs(client, vault, shop):
     client.start()
     with Server(vault, env={"CLAUDE_CODE_SESSION_ID": "one"}) as server:
@@ -107,6 +108,7 @@ def test_the_next_start_closes_what_never_ended_but_not_what_still_runs(client, 
     assert subjects(vault)[0] == "End episode: 1 observation"
 
 
+@pytest.mark.e2e
 def test_one_server_keeps_two_sessions_apart(vault, shop):
     one, two = Client(vault, shop, "one"), Client(vault, shop, "two")
     one.start(), two.start()

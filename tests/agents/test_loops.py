@@ -35,6 +35,7 @@ def tick(vault, path, task, mark="x"):
     vault.edit(path, "Tick", old=f"[ ] {task}\n", new=f"[{mark}] {task}\n")
 
 
+@pytest.mark.e2e
 def test_a_loop_from_start_to_end_through_the_program(vault, client, shop):
     def loop(*arguments, **options):
         return run("--vault", vault.path, "loop", *arguments, **options).stdout

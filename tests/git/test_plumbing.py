@@ -152,6 +152,7 @@ def test_line_end_conversion_does_not_make_pages_look_changed(laptops, setting):
 
 
 @pytest.mark.parametrize("with_git", [True, False])
+@pytest.mark.e2e
 def test_packing_keeps_every_object(vault, monkeypatch, with_git):
     monkeypatch.setattr(packing, "has_git", lambda: with_git)
     for number in range(2000):

@@ -134,6 +134,7 @@ def test_a_worker_that_dies_costs_no_page(monkeypatch):
     assert list(workers.digests(jobs)) == list(map(digest, jobs))
 
 
+@pytest.mark.e2e
 def test_bench(vault, tmp_path):
     save(vault, "notes/A.md", TEXT)
     save(vault, "B.md", "A cache of seals.")

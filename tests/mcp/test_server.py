@@ -12,6 +12,7 @@ from vaultmem.mcp import guidance
 from vaultmem.results import MapResult
 
 
+@pytest.mark.e2e
 def test_written_on_one_machine_and_recalled_on_another(laptops):
     a, b = laptops()
 
@@ -100,6 +101,7 @@ def test_the_handshake_and_the_exit_wait_for_no_indexing(vault, ending):
     assert server.process.returncode == 0
 
 
+@pytest.mark.e2e
 def test_a_running_server_follows_a_large_vault(vault):
     for number in range(600):
         save(vault, f"bulk/P{number}.md", "filler")
@@ -131,6 +133,7 @@ def test_a_server_pulls_at_start_and_pushes_after_a_write(laptops, bare):
     eventually(lambda: "Last.md" in git(bare, "ls-tree", "main"))
 
 
+@pytest.mark.e2e
 def test_a_lasting_failure_is_mentioned_once(vault, tmp_path):
     config.set_user_key("sync.delay", 1)
     vault.remote(tmp_path / "missing.git")

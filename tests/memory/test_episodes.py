@@ -41,6 +41,7 @@ def test_an_episode_over_mcp(memory, work_in):
     assert memory.vault.lint().problems == []
 
 
+@pytest.mark.e2e
 def test_an_episode_over_commands(memory):
     def command(*arguments):
         return json.loads(run("--vault", memory.vault.path, *arguments, "--json").stdout)

@@ -4,7 +4,7 @@ from tests.helpers import slow
 from tests.memory.labelled import score
 
 
-@pytest.mark.parametrize("name", ["held_out", *(slow(name) for name in ("tuning", "tuning_2"))])
+@pytest.mark.parametrize("name", ["held_out", slow("tuning"), slow("tuning_2")])
 def test_false_fires_and_missed_triggers(name):
     false, missed, silent, triggers = score(name)
     assert silent + triggers >= 200

@@ -11,7 +11,7 @@ from vaultmem.sync.proposal import Proposal
 
 # A squash leaves the least trace of the proposal, so it is the one that always runs.
 STYLES = pytest.mark.parametrize("style", ["squash", slow("merge"), slow("rebase")])
-DELETED = pytest.mark.parametrize("delete", [False, True], ids=["left", "deleted"])
+DELETED = pytest.mark.parametrize("delete", [slow(False), True], ids=["left", "deleted"])
 
 
 def branches(bare):

@@ -252,6 +252,7 @@ def test_a_generated_token_automatic_sync_and_the_limit_on_signing_in(vault, bar
     assert server.process.returncode == 0
 
 
+@pytest.mark.e2e
 def test_what_stops_it_from_starting(served, vault):
     def refusal(listen, token=TOKEN):
         done = run("--vault", vault.path, "serve", "--listen", listen, env={"VAULTMEM_TOKEN": token})
