@@ -38,6 +38,9 @@ def test_case(case):
         ("lastmod", "2026/9/30 23:10", "2026/10/1 08:00"),
         ("Updated", "1798000000000", "1798271647000"),
         ("dateModified", "30.09.2026", "01.10.2026 08:00"),
+        ("updated", "2026-03-01T10-05-45", "2026-03-01T10-15-00"),
+        ("updated", "2026-03-01 10-20", "2026-03-01 11-05"),
+        ("updated", "202603282359", "202604020800"),
         ("modified", "9/30/2026", "10/1/2026"),
         ("last-edited", "[[2026-09-30]]", "[[2026-10-01]]"),
         ("修改时间", "2026年9月30日 23:10", "2026年10月1日 08:00"),
@@ -50,7 +53,13 @@ def test_a_last_changed_stamp_settles_on_the_later_time(key, earlier, later):
 
 @pytest.mark.parametrize(
     ("key", "one", "other"),
-    [("updated", "01/02/2026", "02/01/2026"), ("updated", "May", "June"), ("updated_by", "2026-01-01", "2026-01-02")],
+    [
+        ("updated", "28032026", "02042026"),
+        ("updated", "2026-03-01 10:05-45", "2026-03-02"),
+        ("updated", "01/02/2026", "02/01/2026"),
+        ("updated", "May", "June"),
+        ("updated_by", "2026-01-01", "2026-01-02"),
+    ],
 )
 def test_a_stamp_that_is_in_doubt_gets_a_callout(key, one, other):
     assert merge_text(*(f"---\n{key}: {value}\n---\n" for value in ("", one, other))).collisions

@@ -57,6 +57,8 @@ def test_any_page_opens_and_an_edit_keeps_the_bytes_of_the_other_lines(lines, da
     [
         "The queue 缓存 is fine\n".encode("gbk"),
         "Zażółć gęślą jaźń\n".encode("cp1250"),
+        "Było ciepło\n".encode("cp1250"),
+        "İstanbul'da yağmur yağıyor\n".encode("cp1254"),
         "Перед обновлением сохраните журнал\n".encode("cp1251"),
     ],
 )

@@ -7,6 +7,13 @@ PAGE = "".join(STEPS)
 NOTES = """\
 [... the rest is unchanged ...]
 [rest of file]
+Everything else stays as it is.
+The remaining sections about retries and alerts are unchanged.
+*Section B content remains the same as before*
+(retry policy unchanged)
+[Retry details as in the previous version]
+{{existing_content}}
+[残りは同じ]
 [Rest of the document remains the same]
 [Previous content]
 [Keep existing sections on backups and alerts]

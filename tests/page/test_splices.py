@@ -98,3 +98,5 @@ def test_the_last_heading_is_not_repeated_at_the_end_of_the_page():
     assert edits.append(Page("P.md", GUIDE), "## Release\n\nPush it.", None) == f"{GUIDE}\nPush it.\n"
     with pytest.raises(InvalidInputError, match="only the heading"):
         edits.append(Page("P.md", GUIDE), "## Release\n", None)
+    nested = "## Week 1\n\n### Notes\n\nOld.\n"
+    assert edits.append(Page("P.md", nested), "## Notes\n\nNew.", None) == f"{nested}\n## Notes\n\nNew.\n"

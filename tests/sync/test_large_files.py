@@ -144,3 +144,13 @@ def test_large_files_sync_within_300_mb(laptops, bare):
     capped(b, "sync")
     assert "huge.mp4" in capped(b, "diff")
     assert_clean(b)
+
+
+def test_a_large_file_that_both_sides_changed_is_kept_twice_unread(laptops, monkeypatch):
+    a, b = laptops({"data.csv": "1\n2\n3\n"})
+    monkeypatch.setattr("vaultmem.sync.files.MERGEABLE_BYTES", 4)
+    monkeypatch.delattr("vaultmem.sync.files.merge_file")
+    for vault, content in ((a, "0\n1\n2\n3\n"), (b, "1\n2\n3\n4\n")):
+        save(vault, "data.csv", content)
+        vault.sync()
+    assert {data for path, data in files(b).items() if path.endswith(".csv")} == {b"0\n1\n2\n3\n", b"1\n2\n3\n4\n"}

@@ -331,3 +331,30 @@ def test_git_crypt_pages_arrive_locked_or_unlocked(laptops, bare, tmp_path):
     assert b.sync().held == ["secret/P.md"]
     assert text(b, "secret/P.md") == f"- from a\n- {PRIVATE}\n{LINES}- from b\n"
     assert PRIVATE not in everything_in(bare)
+
+
+def test_a_filtered_page_that_both_sides_changed_is_kept_twice(laptops, rot13):
+    a, b = laptops()
+    save(a, ".gitattributes", "P.md filter=rot\n")
+    for vault, content in ((a, LINES), (a, f"{LINES}- ash\n"), (b, f"{LINES}- elm\n")):
+        save(vault, "P.md", content)
+        git_commit(vault)
+        result = vault.sync()
+        if content == LINES:
+            b.sync()
+    assert len(result.conflicts) == 1
+    command = next(note for note in result.notes if "cat-file" in note).split("`")[1]
+    versions = {text(b, "P.md").strip(), git(b, *command.split()[1:]).strip()}
+    assert versions == {f"{LINES}- ash", f"{LINES}- elm"}
+
+
+@pytest.mark.parametrize(("file", "rule"), [(".gitattributes", "secret/n* filter=rot"), (".gitignore", "secret/")])
+def test_a_new_page_does_not_follow_its_folder_into_a_private_place(laptops, bare, rot13, file, rule):
+    a, b = laptops({"work/P.md": LINES})
+    (a.path / "work").rename(a.path / "secret")
+    a.sync()
+    save(a, file, rule)
+    a.sync()
+    b.write("work/new.md", "Written in the clear.", "Add")
+    assert any("stays" in note for note in b.sync().notes)
+    assert git(bare, "ls-tree", "-r", "--name-only", "main", "secret", "work").split() == ["secret/P.md", "work/new.md"]

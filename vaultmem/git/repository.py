@@ -62,7 +62,8 @@ class Repository:
                 settings.write_to_path()
 
     def close(self) -> None:
-        self.dulwich.close()
+        with suppress(BufferError):  # the traceback of a MemoryError still holds part of a pack
+            self.dulwich.close()
 
     def reload_settings(self) -> None:
         try:

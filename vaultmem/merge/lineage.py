@@ -73,5 +73,11 @@ def _additions(
             yield j, twins.fact_id(unit) or (text if anywhere else (text, after, lead_in))
         if ids[j] in kept:
             places[unit.parent] = ids[j], None
-        elif ids[j] >= first_new and unit.kind == "text":
+        elif ids[j] >= first_new and _opens_entry(unit):
             places[unit.parent] = after, ids[j]
+
+
+def _opens_entry(unit: Unit) -> bool:
+    """Whether the lines after it may belong to it: it is prose, a field such as `who: Ann`, or a bare time or date."""
+    is_field = bool(sentences.label_of(unit.key)) or not any(map(str.isalpha, unit.key))
+    return unit.kind == "text" or (unit.kind == "item" and is_field)

@@ -1,6 +1,8 @@
 """One version's units as a tree: who is whose child, and what stands under each."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
+from functools import cached_property
 
 from vaultmem.merge.units import ROOT, Unit
 
@@ -24,3 +26,27 @@ class Outline:
     def whole(self, number: int) -> str:
         """Equal for units that are equal with everything under them."""
         return "\n".join([self.units[number].key, *self.content(number)])
+
+    def path(self, number: int) -> tuple[str, ...]:
+        """The keys of the units that this one stands under, outermost first."""
+        parent = self.units[number].parent
+        return () if parent == ROOT else (*self.path(parent), self.units[parent].key)
+
+    def is_replaced_in(self, other: "Outline", number: int) -> bool:
+        """Whether the other version has, at this unit's position under the same parents, a unit that this one lacks."""
+        path = self.path(number)
+        place = bisect_left(self.by_path[path], number)
+        rivals = [other.units[n] for n in other.by_path[path][place : place + 1]]
+        family = self.units[number].family
+        return any(unit.family == family and unit.key not in self._keys_by_path[path] for unit in rivals)
+
+    @cached_property
+    def by_path(self) -> dict[tuple[str, ...], list[int]]:
+        found = defaultdict(list)
+        for number in range(len(self.units)):
+            found[self.path(number)].append(number)
+        return found
+
+    @cached_property
+    def _keys_by_path(self) -> dict[tuple[str, ...], set[str]]:
+        return {path: {self.units[n].key for n in numbers} for path, numbers in self.by_path.items()}

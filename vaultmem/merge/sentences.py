@@ -123,7 +123,9 @@ def merge_prose(base: str, a: str, b: str, *, ordinal: bool) -> Merged:
         return collide(a, b)
     merged = _merge_sentences(choose(*prefixes), *map(split, bodies))
     ending = choose(*(whole[len(text) :] for whole, text in zip((base, a, b), texts, strict=True)))
-    return Merged(merged.text + ending, merged.collisions) if merged else collide(a, b)
+    if not merged or (ending and merged.text.endswith("\\") and len({text[-1:] for text in texts}) > 1):
+        return collide(a, b)  # with both kinds of hard break, the backslash would show
+    return Merged(merged.text + ending, merged.collisions)
 
 
 def _keys(sentences: list[Sentence]) -> list[str]:

@@ -149,7 +149,11 @@ class _Tracer:
         if len(self._taken) in (len(self._base), len(self._side)):
             return []
         old_keys, new_keys = ([_wording(unit) for unit in units] for units in (self._base, self._side))
-        pairs = [pair for pair in matching.unique_pairs(old_keys, new_keys) if self._is_free(*pair)]
+        pairs = [
+            pair
+            for pair in matching.unique_pairs(old_keys, new_keys)
+            if self._is_free(*pair) and not self._may_be_edits_in_place(*pair)
+        ]
         # A repeated heading or table header is known by what stands under it.
         wholes = ([outline.whole(n) for n in range(len(outline.units))] for outline in (self._old, self._new))
         return [pair for pair in matching.unique_pairs(*wholes) if self._keeps_content(*pair)] + [
@@ -157,6 +161,14 @@ class _Tracer:
             for i, j in self._telling(pairs)
             if self._base[i].kind != "heading" or not self._old.children[i] or self._keeps_content(i, j)
         ]
+
+    def _may_be_edits_in_place(self, i: int, j: int) -> bool:
+        """Whether a line that is now under another parent took a line's place there, or left its own to a new line."""
+        old, new = self._old, self._new
+        if old.children[i] or new.children[j] or (source := old.path(i)) == new.path(j):
+            return False
+        is_as_long = len(old.by_path[source]) == len(new.by_path[source])  # else the next line may have moved up
+        return new.is_replaced_in(old, j) or (is_as_long and old.is_replaced_in(new, i))
 
     def _accept_rewritten(self) -> None:
         """Pair unlike units in the same place. One with children is another unit, or it would have been matched."""

@@ -91,6 +91,7 @@ def _tree_before(workspace: Workspace, commit: CommitInfo, now: str) -> str:
 def _collision(workspace: Workspace, commit: str, merged: MergedTree) -> ConflictError:
     path, collisions = next(iter(merged.conflicts.items()))
     path = original_of(path) or path
+    refusals.check_writable(workspace, [path])
     data = workspace.worktree.read(path)
     rev = "" if data is None else rev_of(data)
     now = f" (now at rev {rev})" if rev else ""

@@ -22,7 +22,8 @@ class Upkeep:
             self._timer.cancel()
         urgent = self._repository.objects.loose_bytes > _MOST_LOOSE_BYTES
         self._timer = threading.Timer(0 if urgent else _PAUSE_SECONDS, self._pack_if_due, kwargs={"queue": not urgent})
-        self._timer.start()
+        with suppress(RuntimeError):  # no memory is left for a thread, and packing can wait
+            self._timer.start()
 
     def close(self) -> None:
         if self._timer and self._timer.is_alive():

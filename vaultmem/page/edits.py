@@ -43,8 +43,10 @@ def append(page: Page, addition: str, section: str | None) -> str:
     if not addition.strip():
         raise InvalidInputError("`append` is empty. Give the text to add.")
     found = find_section(page.sections, section) if section else None
-    if host := found or (page.sections[-1] if page.sections else None):
-        addition = _without_heading(addition, host.trail[-1])
+    if found:
+        addition = _without_heading(addition, found.trail[-1])
+    elif page.sections and not _opens_outer_section(addition, page.structure.headings[-1].level):
+        addition = _without_heading(addition, page.sections[-1].trail[-1])
     addition = addition.strip("\n")
     text, end = page.text, len(page.text)
     if found:
@@ -58,6 +60,11 @@ def append(page: Page, addition: str, section: str | None) -> str:
     gap = "\n" if not blocks or _continues(page, blocks[-1], addition) else "\n\n"
     apart = "\n" if after.partition("\n")[0].strip() else ""
     return f"{before}{gap}{addition}\n{apart}{after}"
+
+
+def _opens_outer_section(addition: str, level: int) -> bool:
+    hashes = re.match(r"\s*(#+) ", addition)
+    return bool(hashes and len(hashes[1]) < level)
 
 
 def _without_heading(addition: str, title: str) -> str:

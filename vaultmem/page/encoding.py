@@ -5,7 +5,6 @@ encoding, byte-order mark and line ends back, so untouched lines keep their byte
 """
 
 import hashlib
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
@@ -19,6 +18,8 @@ from vaultmem.patterns import lazy
 REV_LENGTH = 12
 
 _LINE = lazy(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+# How other code pages look when read as cp1252: long runs of accents, unassigned bytes, Turkish ğ ş, Polish ł ą ż.
+_NOT_WESTERN = lazy(r"[^\x00-\x7f]{4}|[\udc80-\udcff]|[ðþýÐÞÝ]|[a-z][³¹¿¾][a-z]")
 
 
 def blob_id(data: bytes) -> str:
@@ -63,8 +64,8 @@ class Source:
             data = self.bom + raw.encode(self.codec, "surrogateescape")
             if self.codec.startswith("utf") or "".join(set(text) - set(self.text)).isascii() or text_of(data) == text:
                 return data
-        # Converting would make a wrong guess permanent. Western text has no long runs of accents.
-        if self.codec == "cp1252" and not re.search(r"[^\x00-\x7f]{4}|[\udc80-\udcff]", self.raw):
+        # Converting would make a wrong guess permanent.
+        if self.codec == "cp1252" and not _NOT_WESTERN.search(self.raw):
             return raw.encode()
         raise InvalidInputError(
             f"The file is in a legacy encoding (read as {self.codec}) that cannot hold the new text. "

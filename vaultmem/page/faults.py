@@ -12,6 +12,7 @@ from vaultmem.page.model import Page
 from vaultmem.page.types import RETIRED_STATUSES, STATUSES
 from vaultmem.patterns import lazy
 
+_FACT_WITHOUT_MARKER = lazy(rf"(?m)^[ \t]*(?:[•·–—・]|[-+](?![\s-])).*\s\^{entries.OWN_ID}\b")
 _KEYS = "|".join(sorted({*KNOWN_KEYS, "confidence", "trigger_phrases"}))
 _HEAD_LINES = 12  # how far down a misplaced block is looked for
 _KNOWN_KEY_LINE = lazy(rf"[ \t]*(?:{_KEYS})[ \t]*[:：=]", re.I)
@@ -24,7 +25,7 @@ _CONFIDENCES = f"Use 0 to 1, a percentage, or one of: {', '.join(LEVELS)}"
 
 class Fault(NamedTuple):
     line: int
-    kind: str  # "frontmatter", "confidence", "encoding", or "status" for one of the user's own
+    kind: str  # "frontmatter", "confidence", "fact", "encoding", or "status" for one of the user's own
     message: str
 
 
@@ -113,6 +114,9 @@ def _value_faults(page: Page) -> Iterator[Fault]:
 
 
 def _fact_faults(page: Page) -> Iterator[Fault]:
+    for line in _FACT_WITHOUT_MARKER.finditer(page.prose) if "^f" in page.text else ():
+        message = "this fact is not a list item, so it is read as plain text. Start the line with `- `"
+        yield Fault(page.line_of(line.start()), "fact", message)
     for fact in entries.in_section(page, facts.HEADING) if "::" in page.text else ():
         if (value := fact.fields.get("confidence")) and confidence_of(value) is None:
             message = f"the confidence {value[:40]!r} is unknown, so it is ignored. {_CONFIDENCES}"

@@ -17,11 +17,12 @@ _ELLIPSIS = lazy(_DOTS)
 _KEPT = lazy(
     r"\b(?:un(?:changed|modified|touched|altered|edited)|not (?:been )?(?:changed|modified|shown|repeated)"
     r"|(?:no|without) (?:\w+ )?(?:changes?|edits|modifications)|the same|same as|^same$|identical|intact|ditto"
-    r"|as[ -](?:before|is|above|previously|it was|they were|in the original)|omitted|elided|truncated|snip(?:ped)?"
+    r"|as[ -](?:before|is|above|previously|it (?:was|is)|they (?:were|are)|in the (?:original|previous version))"
+    r"|omitted|elided|truncated|snip(?:ped)?"
     r"|abridged|skipped|for brevity|cut short|continue[sd]|preserved|retained|kept|keep (?:all |the )*(?:existing|rest)"
     r"|(?:goes|go|remains?|stays?) here|see (?:the )?(?:original|previous version)|and so on|etc"
     r"|unverändert|wie (?:bisher|zuvor|gehabt)|inchangée?s?|sin cambios|inalterado|sem alterações|invariato"
-    r"|без изменений)\b|不变|不變|未改动|未修改|省略|同上|^略$|変更なし|以下同じ|以下略|중략|생략|변경 없음",
+    r"|без изменений)\b|不变|不變|未改动|未修改|省略|同上|^略$|変更なし|以下同じ|同じ$|以下略|중략|생략|변경 없음",
     re.I,
 )
 # Which text is meant.
@@ -46,6 +47,9 @@ _ENCLOSED = lazy(r"<!--.*?-->|%%.*?%%|/\*.*?\*/|\[[^\[\]]*\]|<[^<>]*>|\{[^{}]*\}
 _COMMENT = lazy(rf"(?:<!--|%%|/\*|//|--\s|;|(?:#+\s*)?{_DOTS})")
 _MARK = lazy(rf"[\[(<{{【（%/;]|--|{_DOTS}")  # what every comment, bracket or ellipsis has
 _TRAILING = lazy(rf"(?:{_DOTS}|\s//|\s#\s).*")
+_TEMPLATE_SLOT = lazy(r"[$]?[{<\[]+ ?(?:existing|original|previous|rest[ _-]of)[ _-]\w+ ?[}>\]]+", re.I)
+_PART = lazy(r"\b(?:sections?|contents?|paragraphs?|chapters?)\b", re.I)
+_ENDS_AS_KEPT = lazy(r"\b(?:un(?:changed|modified|touched)|the same|as before)\Z", re.I)
 _WORD = lazy(r"[a-zA-Z0-9]+|\w")
 
 
@@ -94,6 +98,8 @@ def _placeholder_in(line: str) -> str | None:
     """The line, or the part of it, that is a placeholder."""
     if not (_MARK.search(line) or (len(line) <= _LONGEST and _KEPT.search(line.replace("_", " ")))):
         return None
+    if _TEMPLATE_SLOT.fullmatch(line):
+        return line
     text = _LINE_START.sub("", line).strip("*_| \t")
     if len(text) <= _LONGEST and not _NOT_A_NOTE.search(text) and _is_placeholder_line(text):
         return line
@@ -123,6 +129,8 @@ def _is_placeholder_line(text: str) -> bool:
         return kept or (rest and (is_set_off or is_enclosed or has_dots))
     if is_set_off:
         return kept or (rest and has_dots) or inner.casefold().startswith("rest of")
+    if _ENDS_AS_KEPT.search(inner) and (is_enclosed or _PART.search(inner)):
+        return True
     return kept and rest and (is_enclosed or has_dots or text.startswith("# "))
 
 

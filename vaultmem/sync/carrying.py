@@ -28,7 +28,7 @@ def carry(
             continue
         if not worktree.holds(path, after.id) and not _merge(worktree, incoming_rules, path, before, after):
             if hold.kind in ("secret", "size"):
-                copy = files.copy_path(path, worktree.repository.objects.read(after.id))
+                copy = files.copy_path(path, after.id)
                 if not worktree.holds(copy, after.id):
                     _replace(worktree, copy, None, worktree.content_for_disk(path, after.id))
             else:  # a copy would be synced, and could escape the rule that covers the file

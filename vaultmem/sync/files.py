@@ -15,12 +15,12 @@ from vaultmem.merge.lines import merge_lines
 from vaultmem.merge.outcome import Collision, choose, differ
 from vaultmem.merge.pages import merge_bytes
 from vaultmem.page import callouts, frontmatter, limits, names, yamltree
-from vaultmem.page.encoding import blob_id, decode
+from vaultmem.page.encoding import decode
 from vaultmem.patterns import lazy
 
 _DRAWING = lazy(r"^#+ Drawing\n```(?:compressed-)?json\n.*?^```", re.M | re.S)  # Excalidraw's data
 _SETTINGS = lazy(r"\.obsidian/[^/]+\.json")
-_TEXT_BYTES = 4 * limits.PAGE_BYTES
+MERGEABLE_BYTES = 4 * limits.PAGE_BYTES
 
 
 class MergedFile(NamedTuple):
@@ -39,7 +39,7 @@ def merge_file(path: str, base: bytes, a: bytes, b: bytes) -> MergedFile:
     with suppress(VaultError, yamltree.YamlError):
         if is_mergeable_page(path, base, a, b):
             return _merge_page(base, a, b) or MergedFile(a, copy=b)
-        if all(len(data) <= _TEXT_BYTES and "\0" not in decode(data).text for data in (base, a, b)):
+        if all(len(data) <= MERGEABLE_BYTES and "\0" not in decode(data).text for data in (base, a, b)):
             return _merge_other_text(path, base, a, b) or MergedFile(a, copy=b)
     return MergedFile(a, copy=b)
 
@@ -102,12 +102,12 @@ def flag_deleted(path: str, data: bytes) -> bytes:
     return data
 
 
-def copy_path(path: str, data: bytes) -> str:
+def copy_path(path: str, blob: str) -> str:
     """Named by content, so that every machine makes the same copy."""
     folder, name = posixpath.split(path)
     stem, suffix = posixpath.splitext(name)
     stem = disk.to_bytes(stem)[:200].decode(errors="ignore")
-    return names.join(folder, f"{stem} (Conflicted copy {blob_id(data)[:8]}){suffix}")
+    return names.join(folder, f"{stem} (Conflicted copy {blob[:8]}){suffix}")
 
 
 def merge_for_git(base: Path, ours: Path, theirs: Path) -> None:

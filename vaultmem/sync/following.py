@@ -15,7 +15,7 @@ from vaultmem.sync.side import Side
 
 
 def follow_moves(objects: Objects, side: Side, other: Side) -> list[str]:
-    """Change `side` as if `other` had made its moves afterwards. Returns a note for each file that this moves."""
+    """Change `side` as if `other` had made its moves afterwards. Returns a note for each file in a renamed folder."""
     if not other.renames:
         return []
     folders = other.renamed_folders()
@@ -26,10 +26,20 @@ def follow_moves(objects: Objects, side: Side, other: Side) -> list[str]:
             target = folders[folder] + path[len(folder) :]
             if target not in side.names:
                 carried[path] = target
+    # A file that was committed in the clear must not land where git would encrypt or ignore it.
+    targets = list(carried.values())
+    private = {path for each in (side, other) if targets for path in each.filtered(targets) | each.ignored(targets)}
+    notes = [
+        f"Another machine renamed the folder of {old}, which stays, since git filters or ignores {new}."
+        if new in private
+        else f"{old} is now {new}, since another machine renamed its folder."
+        for old, new in carried.items()
+    ]
+    carried = {old: new for old, new in carried.items() if new not in private}
     moves = {old: new for old, new in other.renames.items() if old in side.files and old not in side.renames}
     relink_side(objects, side, moves | carried)
     side.relocate(carried)
-    return [f"{old} is now {new}, since another machine renamed its folder." for old, new in carried.items()]
+    return notes
 
 
 def relink_side(objects: Objects, side: Side, moves: Mapping[str, str]) -> None:

@@ -113,7 +113,7 @@ class Puller:
                     "it in a commit. Nothing was changed. In the clone that did that, add `.vaultmem/** !filter` to "
                     ".gitattributes, run `git add --renormalize .`, commit and push."
                 )
-        copy = files.copy_path(config.VAULT_CONFIG, data)
+        copy = files.copy_path(config.VAULT_CONFIG, theirs.id)
         self.report.notes.append(f"The remote's config is malformed. The last good one stands, beside {copy}.")
         tree = repository.trees.splice(repository.tree_of(commit), {config.VAULT_CONFIG: ours, copy: theirs})
         return repository.new_commit(tree, [commit], Note("Set a malformed config aside"))

@@ -1,12 +1,15 @@
 """One side of a tree merge: what became of each of the base's files, and what was added."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from vaultmem import disk
+from vaultmem.git import preview
+from vaultmem.git.attributes import Attributes
+from vaultmem.git.ignoring import Ignore
 from vaultmem.git.renames import find_renames, follow_renames
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
@@ -35,6 +38,15 @@ class Side:
     @cached_property
     def names(self) -> set[str]:
         return {name for path in self.files for name in (*disk.parents(path), path)}
+
+    def filtered(self, paths: Collection[str]) -> set[str]:
+        """Those of the paths that git passes through a filter, by this side's rules."""
+        with preview.rules_of(self._repository, self.tree, paths) as rules:
+            return set(Attributes(rules).filters(paths))
+
+    def ignored(self, paths: Collection[str]) -> set[str]:
+        with preview.rules_of(self._repository, self.tree, paths) as rules:
+            return Ignore(rules).matching(paths)
 
     def find_renames(self) -> None:
         """Commit by commit, then from end to end for a file that was deleted and put back elsewhere."""

@@ -1,7 +1,9 @@
 """Three-way merge of whole trees: follow each file through renames, then find every result a place."""
 
+import shlex
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from vaultmem import disk
 from vaultmem.git.ancestry import Ancestry
@@ -99,6 +101,17 @@ class _Merge:
         self._outcome.tree = self._repository.trees.splice(a.tree, placed)
         return self._outcome
 
+    @cached_property
+    def _filtered(self) -> set[str]:
+        """The changed files that are stored as ciphertext or a pointer, which a merge or a callout would destroy."""
+        a, b = self._a, self._b
+        paths = a.changes.keys() & b.changes.keys() | {*a.renames.values(), *b.renames.values()}
+        return a.filtered(paths) | b.filtered(paths)
+
+    def _is_mergeable(self, path: str, *versions: Entry | None) -> bool:
+        sizes = (self._objects.size(entry.id) for entry in versions if entry and entry.is_file)
+        return path not in self._filtered and all(size <= files.MERGEABLE_BYTES for size in sizes)
+
     def _twin_entities(self) -> dict[str, str]:
         """`job-queue` and `Job Queue` are one entity on one machine, so they are when two machines meet."""
         first, second = (
@@ -122,7 +135,7 @@ class _Merge:
             self._results.append(File(path, self._merge_entries(path, before, a.entry, b.entry)))
         elif (survivor := a or b) and survivor.entry.id != before.id and not is_volatile(path):
             path, entry = survivor
-            if entry.is_file and before.is_file:
+            if entry.is_file and before.is_file and self._is_mergeable(path, before, entry):
                 data = self._objects.read(entry.id)
                 if names.is_page(path) and (rest := forgotten.only_new_facts(self._objects.read(before.id), data)):
                     self._results.append(File(path, Entry(entry.mode, self._objects.add(BLOB, rest))))
@@ -141,6 +154,15 @@ class _Merge:
             return b if a == before else a
         if is_volatile(path) or not (a.is_file and b.is_file):
             return a if a.is_file or not b.is_file else b
+        if not self._is_mergeable(path, before, a, b):
+            first, second = sorted((a, b), key=lambda entry: entry.id)
+            self._keep_copy(path, second)
+            if path in self._filtered:
+                self._outcome.notes.append(
+                    f"{path} is behind a git filter, so it was not merged. To read the version in the conflicted "
+                    f"copy, run `git cat-file --filters --path={shlex.quote(path)} {second.id[:12]}`."
+                )
+            return first
         base = self._objects.read(before.id) if before and before.is_file else b""
         merged = files.merge_file(path, base, self._objects.read(a.id), self._objects.read(b.id))
         mode = choose(before.mode if before else b.mode, a.mode, b.mode)
@@ -153,7 +175,7 @@ class _Merge:
         return Entry(mode, self._objects.add(BLOB, merged.data))
 
     def _keep_copy(self, path: str, entry: Entry) -> None:
-        copy = files.copy_path(path, self._objects.read(entry.id) if entry.is_file else entry.id.encode())
+        copy = files.copy_path(path, entry.id)
         self._outcome.conflicts.setdefault(copy, [])
         self._results.append(File(copy, entry))
 
