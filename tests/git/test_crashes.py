@@ -141,8 +141,8 @@ def test_four_servers_and_git_under_200_kills(laptops, bare):
         each.sync()
     everything = git(bare, "grep", "-oh", "word[0-9]*x", "main").split()
     assert len(kills) == 200
-    assert len(acknowledged) > 200
     assert set(acknowledged) <= set(everything)
     assert leftovers(vault) == []
     assert_clean(vault, other)
     print(f"{len(acknowledged)} acknowledged writes, {len(kills)} kills")
+    assert len(acknowledged) > 200
