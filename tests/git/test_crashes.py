@@ -98,9 +98,9 @@ def test_four_servers_and_git_under_200_kills(laptops, bare):
         chance = random.Random(seed)
         for _ in range(25):
             with Server(vault) as server, suppress(BrokenPipeError):
-                server.call("read", page="Log")  # so that the kill meets writes, and not the first call's imports
-                threading.Timer(chance.uniform(0.05, 1.5), server.process.kill).start()
-                for _ in range(2000):
+                for number in range(2000):
+                    if number == 3:  # so that the kill meets writes, however slow the machine
+                        threading.Timer(chance.uniform(0, 1), server.process.kill).start()
                     word, tool, given = arguments()
                     if not server.attempt(tool, **given)[1]:
                         acknowledged.append(word)

@@ -45,6 +45,7 @@ def test_an_empty_argument_is_an_unused_one(name, empty):
         ("vault", "brief", '{"goal": "g", "context": "[\\"c\\"]"}', {"goal": "g", "context": ["c"]}),
         ("edit", "set", '{"status": null, "n": 1}', {"status": None, "n": 1}),
         ("edit", "set", {"tags": '["a"]', "title": "[1]"}, {"tags": ["a"], "title": "[1]"}),
+        ("edit", "set", '{"version": 1.10, "share": 0.5}', {"version": "1.10", "share": 0.5}),
         ("edit", "set", "null", None),
         ("edit", "append", "[]", "[]"),
     ],

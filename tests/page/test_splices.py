@@ -94,6 +94,12 @@ def test_other_openings_are_kept_in_appended_text(start):
     assert appended == GUIDE.replace("Old.", f"Old.\n\n{start}\nNew.")
 
 
+def test_so_are_the_headings_above_it():
+    page = Page("P.md", "## Setup\n\n### Linux\n\nOld.\n")
+    assert edits.append(page, "## Setup\n\n### Linux\n\nNew.", "Linux") == f"{page.text}\nNew.\n"
+    assert edits.append(page, "**Setup**\nNew.", "Linux") == f"{page.text}\n**Setup**\nNew.\n"
+
+
 def test_the_last_heading_is_not_repeated_at_the_end_of_the_page():
     assert edits.append(Page("P.md", GUIDE), "## Release\n\nPush it.", None) == f"{GUIDE}\nPush it.\n"
     with pytest.raises(InvalidInputError, match="only the heading"):

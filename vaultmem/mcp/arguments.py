@@ -54,8 +54,13 @@ def _converted(value: Any, annotation: object) -> Any:
 def _from_json(value: Any, kind: type) -> Any:
     """The value as it is, unless it is JSON text for that kind, or for nothing."""
     try:
-        found = json.loads(value) if isinstance(value, str) else value
+        found = json.loads(value, parse_float=_number) if isinstance(value, str) else value
     except (ValueError, RecursionError):
         return value
     is_link = isinstance(found, list) and any(isinstance(item, list) for item in found)  # such as [[2026]]
     return found if (isinstance(found, kind) and not is_link) or found in (None, [], {}) else value
+
+
+def _number(text: str) -> float | str:
+    """A number that would be written back differently, such as the version 1.10, stays text."""
+    return float(text) if str(float(text)) == text else text

@@ -115,9 +115,11 @@ def _weave(lists: list[list[int]], a: Version, b: Version) -> list[int]:
             if after is not None and after not in common:
                 run.append(after)
                 continue
+            labelled = False
             for unit in run:
                 # What continues the block before goes first, what opens the block after goes last.
-                rank = 0 if side.same_block(unit, before) else 2 if side.same_block(unit, after) else 1
+                rank = 0 if side.same_block(unit, before) else 3 if side.same_block(unit, after) else 1
+                labelled |= side.units[unit].is_label
                 if before is None:
                     slot = _FIRST
                 elif after is None:
@@ -125,7 +127,7 @@ def _weave(lists: list[list[int]], a: Version, b: Version) -> list[int]:
                 else:
                     newcomer = side.parents[before] != side.parents[unit] == side.parents[after]
                     slot = predecessors[after] if newcomer else before
-                slots[slot].append((rank, unit))
+                slots[slot].append((max(rank, 2) if labelled else rank, unit))  # a label claims what follows it
             run, before = [], after
     woven = []
     for anchor in [_FIRST, *skeleton]:

@@ -21,6 +21,7 @@ _ITEM = re.compile(r"[ \t>]*(?:[-*+]|\d{1,9}[.)])(?:[ \t]|$)")
 _NUMBER = re.compile(r"^([ \t>]*)(\d{1,9})([.)] )")
 _OWN_LINE = re.compile(r"[ \t>]*(?:$|\[!|\[[^\]]+\]:|#|\||\^|%%)")
 _CALLOUT_TITLE = re.compile(r" {0,3}> ?\[!")
+_LABEL = re.compile(r" {0,3}(?:(\*\*|__).+\1:?|([-*_])(?: *\2){2,}|[^\n]+[:：])[ \t]*")
 _MATH = re.compile(r"^[ \t]*\$\$[ \t]*\n[^$]*?^[ \t]*\$\$", re.M)
 
 
@@ -37,6 +38,11 @@ class Unit:
     @property
     def family(self) -> str:
         return "prose" if self.kind in ("item", "text") else self.kind
+
+    @property
+    def is_label(self) -> bool:
+        """Whether it introduces the lines below it: a bold line, a rule, or a line that ends in a colon."""
+        return self.kind == "text" and bool(_LABEL.fullmatch(self.text))
 
     @cached_property
     def key(self) -> str:

@@ -1,6 +1,7 @@
 """The splices behind `edit`: replace one snippet, or append to a section."""
 
 import re
+from collections.abc import Sequence
 from difflib import get_close_matches
 
 from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
@@ -44,9 +45,9 @@ def append(page: Page, addition: str, section: str | None) -> str:
         raise InvalidInputError("`append` is empty. Give the text to add.")
     found = find_section(page.sections, section) if section else None
     if found:
-        addition = _without_heading(addition, found.trail[-1])
+        addition = _without_headings(addition, found.trail)
     elif page.sections and not _opens_outer_section(addition, page.structure.headings[-1].level):
-        addition = _without_heading(addition, page.sections[-1].trail[-1])
+        addition = _without_headings(addition, page.sections[-1].trail[-1:])
     addition = addition.strip("\n")
     text, end = page.text, len(page.text)
     if found:
@@ -67,18 +68,31 @@ def _opens_outer_section(addition: str, level: int) -> bool:
     return bool(hashes and len(hashes[1]) < level)
 
 
-def _without_heading(addition: str, title: str) -> str:
-    """Models often begin with the heading that they append to. A second one would make its name ambiguous."""
-    heading = _HEADING.match(addition)
+def _without_headings(addition: str, trail: Sequence[str]) -> str:
+    """Drop the section's own heading, with any of its parents' before it, from the start of the text.
+
+    Models often repeat them, and a second copy would make the section's name ambiguous.
+    """
+    rest = addition
+    for title in trail[:-1]:
+        rest = rest[_heading_end(rest, title) :]
+    for text in (rest, addition):
+        if end := _heading_end(text, trail[-1]):
+            if not text[end:].strip():
+                raise InvalidInputError(
+                    f"`append` holds only the heading {trail[-1][:100]!r}, which is there. Give the text to add."
+                )
+            return text[end:]
+    return addition
+
+
+def _heading_end(text: str, title: str) -> int:
+    """Where a heading of that title ends, if the text starts with one; else 0."""
+    heading = _HEADING.match(text)
     if not heading or re.fullmatch(r"\s*#[^\s#]+\s*", heading[0]):  # a #tag
-        return addition
-    if title_key(re.sub(r"\s#+\Z", "", (heading[1] or heading[2] or heading[3]).rstrip())) != title_key(title):
-        return addition
-    if not addition[heading.end() :].strip():
-        raise InvalidInputError(
-            f"`append` holds only the heading {title[:100]!r}, which is there. Give the text to add."
-        )
-    return addition[heading.end() :]
+        return 0
+    found = re.sub(r"\s#+\Z", "", (heading[1] or heading[2] or heading[3]).rstrip())
+    return heading.end() if title_key(found) == title_key(title) else 0
 
 
 def with_fence_closed(page: Page) -> str:
