@@ -12,7 +12,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from vaultmem import Vault
-from vaultmem.git.locks import exclusive
+from vaultmem.base.locks import exclusive
 
 _SYLLABLES = [consonant + vowel for consonant in "bcdfghklmnprstvwz" for vowel in "aeiou"]
 _VOCABULARY = 30_000

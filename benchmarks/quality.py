@@ -9,10 +9,12 @@ from pathlib import Path
 
 from benchmarks import data
 from benchmarks.common import scratch
-from vaultmem import Vault, config, replies
+from vaultmem import Vault
 from vaultmem.mcp.server import preamble
-from vaultmem.ops import benching
-from vaultmem.results import BenchResult
+from vaultmem.ops import bench
+from vaultmem.replies import recall as recall_replies
+from vaultmem.results.pages import BenchResult
+from vaultmem.settings import config
 
 # hit@5 and evidence, by default and with the semantic model
 _GOALS = {"locomo": ((94, 89), (95, 91)), "docs": ((98, 0), (98, 0)), "cmrc": ((99, 0), (99, 0))}
@@ -25,8 +27,8 @@ def measure(folder: Path, name: str, *, semantic: bool) -> bool:
     for label, root in data.question_vaults(folder, name).items():
         with Vault.init(root) as vault:
             vault.index()
-            cases = benching.read_cases(data.questions_file(name), label, None)
-            results.append(benching.bench(vault._workspace, cases, 2000, preamble(vault), data.true_count()))
+            cases = bench.read_cases(data.questions_file(name), label, None)
+            results.append(bench.bench(vault._store, cases, 2000, preamble(vault), data.true_count()))
             assert not results[-1].notes, results[-1].notes
 
     def mean(field: str) -> float:
@@ -58,7 +60,7 @@ def budgets_hold(folder: Path) -> bool:
         with Vault.init(root) as vault:
             for question in questions:
                 for budget in _BUDGETS:
-                    size = data.true_count()(replies.recall(vault.recall(question, budget=budget)))
+                    size = data.true_count()(recall_replies.recall(vault.recall(question, budget=budget)))
                     fullest[budget] = max(fullest[budget], size)
     print(f"  the longest of {sum(map(len, asked.values())):,} replies, by budget: {fullest}")
     return all(size <= budget for budget, size in fullest.items())

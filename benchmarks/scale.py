@@ -12,8 +12,8 @@ from pathlib import Path
 from benchmarks import data
 from benchmarks.common import Prose, make_vault, milliseconds, report, scratch, wait_for_packing
 from tests.helpers import ROOT, Server, run
-from vaultmem import config
-from vaultmem.index import tokens
+from vaultmem.base import tokens
+from vaultmem.settings import config
 
 _ROUNDS = 40
 _BARE_SERVER = """

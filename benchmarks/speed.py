@@ -11,7 +11,8 @@ from pathlib import Path
 
 from benchmarks.common import Prose, append, make_vault, milliseconds, report, scratch, wait_for_packing
 from tests.helpers import ROOT, Server, eventually, git, run
-from vaultmem import Vault, config
+from vaultmem import Vault
+from vaultmem.settings import config
 
 _ROUNDS = 40
 _SYNC_ROUNDS = 11

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import click
 
 import vaultmem
-from vaultmem import found, results
 from vaultmem.cli import cli
 from vaultmem.mcp.tools import TOOLS, input_schema
-from vaultmem.memory import results as memory_results
+from vaultmem.results import memory as memory_results
+from vaultmem.results import pages, recall
 
 INTRODUCTION = """\
 # Reference
@@ -95,11 +95,11 @@ def result_fields() -> Iterator[str]:
     yield "\n## Results\n\nFrozen objects, whose fields are also the keys of `--json`. `init` and `clone` print `path`,"
     yield "`pages` and `held`. `remember`, `add`, `reject` and `supersede` print a `Stored`; `import` and `export` a"
     yield "`Transfer`.\n\n| Result | Fields |\n|---|---|"
-    for name, kind in (vars(found) | vars(results) | vars(memory_results)).items():
+    for name, kind in (vars(recall) | vars(pages) | vars(memory_results)).items():
         if dataclasses.is_dataclass(kind):
             fields = (
                 f"`{field.name}`"
-                + "".join(f" ({inner})" for inner in re.findall(r"(?:results|found)\.(\w+)", str(field.type)))
+                + "".join(f" ({inner})" for inner in re.findall(r"results\.\w+\.(\w+)", str(field.type)))
                 for field in dataclasses.fields(kind)
             )
             yield f"| `{name}` | {', '.join(fields)} |"

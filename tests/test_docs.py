@@ -5,10 +5,10 @@ import pytest
 
 import vaultmem
 from tests.helpers import ROOT, run
-from vaultmem import config
 from vaultmem.cli import cli
 from vaultmem.mcp.tools import TOOLS
 from vaultmem.page.types import FOLDERS
+from vaultmem.settings import config
 
 cli.list_commands(None)  # loads them all
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -11,7 +11,7 @@ import pytest
 
 from tests.helpers import ROOT, assert_clean, files, git, save, settle
 from vaultmem import Vault
-from vaultmem.git.guard import text_of
+from vaultmem.git.commit_guard import text_of
 from vaultmem.merge.pages import merge_text
 from vaultmem.page import frontmatter, names, secrets
 from vaultmem.page.encoding import decode

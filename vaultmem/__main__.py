@@ -6,7 +6,7 @@ import sys
 def main() -> None:
     arguments = sys.argv[1:]
     if _is_hook(arguments):
-        from vaultmem.agents.hook import run
+        from vaultmem.hooks.main import run
 
         run(arguments)
     from vaultmem import cli

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.agents.scene import CARD
 from tests.clients.laptop import Laptop, say, shell, tool
 from tests.helpers import PROGRAM, ROOT, eventually, git, save
+from tests.hooks.scene import CARD
 
 pytestmark = pytest.mark.e2e
 BOTH = pytest.mark.parametrize("client", ["claude", "codex"])

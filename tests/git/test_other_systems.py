@@ -9,10 +9,12 @@ from types import SimpleNamespace
 import pytest
 
 from tests.helpers import assert_clean, files, git, git_commit, save, slow, text
-from vaultmem import InvalidInputError, StorageError, SyncError, Vault, config, disk, renaming
+from vaultmem import InvalidInputError, StorageError, SyncError, Vault
+from vaultmem.base import disk, renaming
 from vaultmem.git import checkout, program
-from vaultmem.index import glance, intake
+from vaultmem.index import glance, scan
 from vaultmem.page.names import fold
+from vaultmem.settings import config
 
 COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
 RENAMES = [
@@ -157,7 +159,7 @@ def test_a_windows_listing_and_lstat_give_one_signature(tmp_path, monkeypatch):
     times = {"st_mtime_ns": real.st_mtime_ns, "st_ctime_ns": real.st_ctime_ns}
     listed = os.stat_result((real.st_mode, 0, *real[2:]), times)
     monkeypatch.setattr(sys, "platform", "win32")
-    assert intake._signature(listed) == intake._signature(real)
+    assert scan._signature(listed) == scan._signature(real)
 
 
 def test_macos_flushes_the_drive_once_for_each_write(vault, monkeypatch):

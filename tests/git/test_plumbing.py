@@ -9,14 +9,15 @@ import pytest
 
 from tests.helpers import assert_clean, files, git, git_commit, run, save, text
 from vaultmem import StorageError
-from vaultmem.git import ancestry, locks, objects, packing
+from vaultmem.base import locks
+from vaultmem.git import ancestry, objects, packing
 from vaultmem.git.commits import Note
 from vaultmem.git.objects import BLOB
 from vaultmem.git.trees import FILE, Entry
 
 
 def test_spliced_trees_are_the_trees_that_git_makes(vault):
-    repository, chance = vault._workspace.repository, random.Random(1)
+    repository, chance = vault._store.repository, random.Random(1)
     tree, model = None, {}
     paths = ["a.md", "a-b.md", "a/x.md", "a/b/c.md", "a0.md", "a b/é.md", "ab/x.md", "z"]
     for step in range(25):
@@ -39,7 +40,7 @@ def test_spliced_trees_are_the_trees_that_git_makes(vault):
     "clock", [lambda chance: 0, lambda chance: chance.randrange(9999)], ids=["one second", "skewed"]
 )
 def test_merge_bases_are_gits_whatever_the_clocks_say(vault, monkeypatch, clock):
-    repository, chance = vault._workspace.repository, random.Random(2)
+    repository, chance = vault._store.repository, random.Random(2)
     tree, commits, above = repository.tree_of(repository.head()), [], {}
     for number in range(40):
         parents = chance.sample(commits[-5:], min(len(commits), chance.choice([0, 1, 1, 1, 1, 2, 2, 2])))
@@ -164,7 +165,7 @@ def test_packing_keeps_every_object(vault, monkeypatch, with_git):
         vault.edit(f"Page number {number * 200}", "x", append="y")
     vault.close()
     monkeypatch.setattr(packing, "is_due", lambda _: True)
-    packing.pack(vault._workspace.repository)
+    packing.pack(vault._store.repository)
     counts = dict(line.split(": ") for line in git(vault, "count-objects", "-v").split("\n"))
     assert counts["count"] == "0"
     assert int(counts["size-pack"]) < 30  # KiB; the nine trees alone are 800 without deltas
@@ -174,7 +175,7 @@ def test_packing_keeps_every_object(vault, monkeypatch, with_git):
 
 def test_the_packs_that_fetches_leave_are_joined(laptops, monkeypatch):
     a, b = laptops()
-    repository = b._workspace.repository
+    repository = b._store.repository
     a.write("P", "x", "Add")
     a.sync()
     b.sync()

@@ -6,9 +6,10 @@ import pytest
 
 from tests.helpers import git, save, settle, text
 from tests.servers import PASSWORD, http_remote, self_signed, ssh_remote, unused_port
-from vaultmem import SyncError, Vault, config
+from vaultmem import SyncError, Vault
 from vaultmem.git import transport
 from vaultmem.git.transport import LostRaceError
+from vaultmem.settings import config
 
 
 @pytest.fixture(params=["git", "dulwich"], autouse=True)
@@ -42,7 +43,7 @@ def test_contract(vault, url, bare, tmp_path, keep_open):
     other.sync()
     theirs = git(bare, "rev-parse", "main")
 
-    line = transport.connect(vault._workspace.repository, "origin", 30)
+    line = transport.connect(vault._store.repository, "origin", 30)
     for _ in ("before", "after a fetch"):
         with pytest.raises(LostRaceError):
             line.push(mine, "main")

@@ -2,12 +2,13 @@
 
 import pytest
 
-from tests.agents.scene import CARD, Client
 from tests.helpers import eventually, git, save
-from vaultmem import NotFoundError, config
-from vaultmem.index import glance, keeper
+from tests.hooks.scene import CARD, Client
+from vaultmem import NotFoundError
+from vaultmem.index import glance, manager
 from vaultmem.memory.front import Memory
-from vaultmem.ops import overview
+from vaultmem.ops import status
+from vaultmem.settings import config
 from vaultmem.views import dashboard, graph, pages
 
 DIARY = "---\ntype: entity\n---\nThe salary talk with my manager went badly. See [[Home]] and the Job Queue.\n"
@@ -63,7 +64,7 @@ def test_search_the_map_and_the_hook_follow_each_kind_of_ignore_file(vault, home
     file = save(home, rules[2:], "Diary.md\n") if rules.startswith("~") else save(vault, rules, "Diary.md\n")
     assert look(vault).is_behind()
     assert look(vault).passage(PROMPT, []) is None
-    assert "Diary" not in vault._ask(overview.map_as_indexed).recent
+    assert "Diary" not in vault._ask(status.map_as_indexed).recent
     assert found(vault) == []
     assert not look(vault).is_behind()
     file.unlink()
@@ -100,15 +101,15 @@ def test_an_index_built_without_regard_to_the_rules_is_corrected(vault, home):
     client = Client(vault, home)
     vault.index()
     save(vault, ".gitignore", "private/\n")
-    vault._workspace.index._database.rows("DELETE FROM meta WHERE name = 'ignore files'")
+    vault._store.index._database.rows("DELETE FROM meta WHERE name = 'ignore files'")
     assert client.ask(PROMPT) == ""
     assert found(vault) == []
 
 
 def test_a_server_that_trusts_its_watcher_follows_the_rules(vault, monkeypatch):
-    monkeypatch.setattr(keeper, "_ALWAYS_SCAN_BELOW", 0)
+    monkeypatch.setattr(manager, "_ALWAYS_SCAN_BELOW", 0)
     save(vault, "private/Diary.md", DIARY)
-    index = vault._workspace.index
+    index = vault._store.index
     index.follow()
     eventually(lambda: index._watcher.live)
     assert found(vault) == ["private/Diary.md"]

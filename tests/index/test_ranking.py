@@ -5,10 +5,12 @@ import time
 import pytest
 
 from tests.helpers import run, save
-from vaultmem import InvalidInputError, replies
-from vaultmem.index import intake, tokens, workers
-from vaultmem.index.digest import Job, digest
-from vaultmem.ops import benching
+from vaultmem import InvalidInputError
+from vaultmem.base import tokens
+from vaultmem.index import scan, workers
+from vaultmem.index.parse import Job, parse_page
+from vaultmem.ops import bench
+from vaultmem.replies import recall as recall_replies
 
 TEXT = "The walrus cache is flushed every night."
 
@@ -92,7 +94,7 @@ def test_weak_passages_are_no_padding(vault):
 
 def test_passages_of_one_page_share_a_heading(vault):
     save(vault, "P.md", "## One\nwalrus\n\n## Two\nnothing\n\n## Three\nwalrus walrus\n")
-    reply = replies.recall(vault.recall("walrus"))
+    reply = recall_replies.recall(vault.recall("walrus"))
     assert (reply.count("P.md"), reply.index("> One") < reply.index("[> Three]")) == (1, True)
 
 
@@ -117,7 +119,7 @@ def test_workers_index_as_one_process_does(vault, monkeypatch):
         save(vault, f"P{number}.md", f"---\ntags: [t{number}]\n---\nwalrus 海象 {'seal ' * number} [[P1]]")
     save(vault, "picture.png", b"\x89")
     alone = vault.search("seal 海象", limit=99), vault.read("P1")
-    monkeypatch.setattr(intake, "_WORTH_WORKERS", 2)
+    monkeypatch.setattr(scan, "_WORTH_WORKERS", 2)
     vault.index(rebuild=True)
     assert (vault.search("seal 海象", limit=99), vault.read("P1")) == alone
 
@@ -131,7 +133,7 @@ def test_a_worker_that_dies_costs_no_page(monkeypatch):
 
     monkeypatch.setattr(workers, "_start", dying)
     jobs = [Job(f"P{number}.md", b"text", False, True, True) for number in range(100)]
-    assert list(workers.digests(jobs)) == list(map(digest, jobs))
+    assert list(workers.parse_in_workers(jobs)) == list(map(parse_page, jobs))
 
 
 @pytest.mark.e2e
@@ -149,7 +151,7 @@ def test_bench(vault, tmp_path):
     assert scores == [0.3333, 0.6667, 0.3333, 0.5, 0.5, 0.5]
     assert (result["misses"], "Gone.md" in result["notes"][0]) == (["zebra"], True)
     assert 1000 < result["session_tokens"] - result["reply_tokens"] < 2200
-    assert vault._workspace.usage.counts("visit") == {}
+    assert vault._store.usage.counts("visit") == {}
 
 
 @pytest.mark.parametrize(
@@ -163,4 +165,4 @@ def test_bench(vault, tmp_path):
 )
 def test_a_bad_questions_file(tmp_path, text, message):
     with pytest.raises(InvalidInputError, match=message):
-        benching.read_cases(save(tmp_path, "q.jsonl", text), "vault", None)
+        bench.read_cases(save(tmp_path, "q.jsonl", text), "vault", None)

@@ -7,8 +7,11 @@ import time
 import pytest
 
 from tests.helpers import TOPIC, git_commit, save
-from vaultmem import InvalidInputError, Vault, config, replies
-from vaultmem.index import fulltext, intake, keeper, tokens
+from vaultmem import InvalidInputError, Vault
+from vaultmem.base import tokens
+from vaultmem.index import fulltext, manager, scan
+from vaultmem.replies import recall as recall_replies
+from vaultmem.settings import config
 
 
 def found(vault, query="", **filters):
@@ -99,16 +102,16 @@ def test_the_index_can_be_deleted_or_cut_short_while_in_use(vault):
 def test_an_interrupted_rebuild_is_finished_by_the_next_search(vault, monkeypatch):
     for number in range(6):
         save(vault, f"P{number}.md", "walrus")
-    monkeypatch.setattr(keeper, "BATCH", 2)
-    monkeypatch.setattr(intake, "BATCH", 2)
-    replace, calls = fulltext._Store.replace, iter(range(99))
+    monkeypatch.setattr(manager, "BATCH", 2)
+    monkeypatch.setattr(scan, "BATCH", 2)
+    replace, calls = fulltext._TantivyIndex.replace, iter(range(99))
 
     def interrupted(*arguments):
         if next(calls) == 3:
             raise KeyboardInterrupt
         replace(*arguments)
 
-    monkeypatch.setattr(fulltext._Store, "replace", interrupted)
+    monkeypatch.setattr(fulltext._TantivyIndex, "replace", interrupted)
     with pytest.raises(KeyboardInterrupt):
         vault.index()
     assert len(found(vault, "walrus")) == len(vault.recall("walrus").passages) == 6
@@ -116,11 +119,11 @@ def test_an_interrupted_rebuild_is_finished_by_the_next_search(vault, monkeypatc
 
 def test_an_older_schema_is_replaced(vault, monkeypatch):
     vault.index()
-    monkeypatch.setattr(keeper, "SCHEMA", keeper.SCHEMA + 1)
-    monkeypatch.setattr(keeper, "FOLDER", f"index-{keeper.SCHEMA}")
+    monkeypatch.setattr(manager, "SCHEMA", manager.SCHEMA + 1)
+    monkeypatch.setattr(manager, "FOLDER", f"index-{manager.SCHEMA}")
     with Vault(vault.path) as newer:
         assert found(newer, "home") == ["Home.md"]
-    assert [folder.name for folder in config.cache_folder(vault.path).iterdir()] == [f"index-{keeper.SCHEMA}"]
+    assert [folder.name for folder in config.cache_folder(vault.path).iterdir()] == [f"index-{manager.SCHEMA}"]
 
 
 @pytest.mark.parametrize(
@@ -188,7 +191,7 @@ def test_the_reply_keeps_to_its_budget_and_names_what_did_not_fit(vault, budget)
     result = vault.recall("walrus", budget=budget)
     assert result.tokens <= budget
     if budget >= 60:
-        assert tokens.count(replies.recall(result)) == result.tokens > budget / 2
+        assert tokens.count(recall_replies.recall(result)) == result.tokens > budget / 2
     if budget >= 300:
         assert result.related
         assert not set(result.related) & {passage.path for passage in result.passages}

@@ -7,8 +7,8 @@ import pytest
 from pydantic import ValidationError
 
 from tests.helpers import TOPIC, save, text
+from vaultmem.base import tokens
 from vaultmem.errors import InvalidInputError
-from vaultmem.index import tokens
 from vaultmem.mcp import arguments
 from vaultmem.mcp.tools import TOOLS
 from vaultmem.memory.front import Memory

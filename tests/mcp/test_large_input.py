@@ -5,11 +5,12 @@ import os
 import pytest
 
 from tests.helpers import Server, files, save
+from vaultmem import validation
 from vaultmem.errors import InvalidInputError
+from vaultmem.importers import folder
 from vaultmem.mcp.stdio import MESSAGE_BYTES
-from vaultmem.memory import transfer
 from vaultmem.memory.front import Memory
-from vaultmem.ops import benching, inputs
+from vaultmem.ops import bench
 
 
 def test_the_server_refuses_an_oversized_request_and_goes_on(vault):
@@ -27,18 +28,18 @@ def test_the_server_refuses_an_oversized_request_and_goes_on(vault):
 def test_input_is_read_no_further_than_its_limit(vault, tmp_path):
     stream = io.BytesIO(b"a" * 10_000_000)
     with pytest.raises(InvalidInputError, match="2 MiB"):
-        inputs.page_text(stream)
+        validation.page_text(stream)
     assert stream.read()
     huge = save(tmp_path, "huge.md", "")
     os.truncate(huge, 64 << 20)
     with pytest.raises(InvalidInputError, match="2 MiB"):
         Memory(vault).add(huge)
     with pytest.raises(InvalidInputError, match="16 MiB"):
-        benching.read_cases(huge, "vault", None)
+        bench.read_cases(huge, "vault", None)
 
 
 def test_a_large_import_is_made_in_several_commits(vault, tmp_path, monkeypatch):
-    monkeypatch.setattr(transfer, "_COMMIT_BYTES", 25)
+    monkeypatch.setattr(folder, "_COMMIT_BYTES", 25)
     wiki = {f"{name}.png": name.encode() * 10 for name in "abc"}
     for name, data in wiki.items():
         save(tmp_path / "wiki", name, data)

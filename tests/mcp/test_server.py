@@ -6,10 +6,11 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.helpers import C_LOCALE, PROGRAM, TOKEN, TOPIC, Server, eventually, git, run, save
-from vaultmem import config, replies
-from vaultmem.git.locks import exclusive
-from vaultmem.mcp import guidance
-from vaultmem.results import MapResult
+from vaultmem.base.locks import exclusive
+from vaultmem.mcp import instructions
+from vaultmem.replies import pages as replies
+from vaultmem.results.pages import MapResult
+from vaultmem.settings import config
 
 
 @pytest.mark.e2e
@@ -85,12 +86,12 @@ def test_the_instructions_do_not_grow_with_the_vault():
     names = ["n" * 300] * 50
     huge = MapResult(pages=10**7, types={f"type{n}" * 9: 10**5 for n in range(99)}, most_linked=names, recent=names)
     assert replies.memory_map(huge).count("\n") == 2
-    assert len(guidance.instructions(huge)) <= 1500
+    assert len(instructions.instructions(huge)) <= 1500
 
 
 @pytest.mark.parametrize("ending", ["input closes", signal.SIGINT, signal.SIGTERM])
 def test_the_handshake_and_the_exit_wait_for_no_indexing(vault, ending):
-    folder = vault._workspace.index.folder
+    folder = vault._store.index.folder
     folder.mkdir(parents=True, exist_ok=True)
     with exclusive(folder / "index.lock", "indexing"), Server(vault) as server:
         assert "not indexed yet" in server.hello["instructions"]
@@ -107,7 +108,7 @@ def test_a_running_server_follows_a_large_vault(vault):
         save(vault, f"bulk/P{number}.md", "filler")
     save(vault, "Old.md", "walrus")
     with Server(vault) as server:
-        eventually(lambda: vault._workspace.index.is_searchable() and not vault._workspace.catalog.pending(1))
+        eventually(lambda: vault._store.index.is_searchable() and not vault._store.catalog.pending(1))
         for _ in range(3):
             assert "Old.md" in server.call("search", query="walrus")
         save(vault, "Old.md", "narwhal")

@@ -3,8 +3,8 @@
 import tomllib
 from pathlib import Path
 
-from vaultmem.index.matcher import match
 from vaultmem.page.types import Card
+from vaultmem.triggers.matcher import match
 
 
 def score(name):

@@ -1,5 +1,5 @@
 from tests.helpers import git, settle
-from vaultmem.memory.results import Step
+from vaultmem.results.memory import Step
 
 
 def known(memory, entity):

@@ -7,7 +7,7 @@ from tests.helpers import Server, files, git, run, save, text
 from tests.memory.scenes import commits, episode, known, meet, recalled
 from vaultmem import InvalidInputError, NotFoundError
 from vaultmem.memory.front import Memory
-from vaultmem.memory.results import Step
+from vaultmem.results.memory import Step
 
 JOURNAL = time.strftime("journal/Journal %Y-%m-%d.md")
 

@@ -6,10 +6,12 @@ from hypothesis import strategies as st
 
 from tests.helpers import TOKEN, TOPIC, assert_clean, files, git, git_commit, save, settle, text
 from tests.memory.scenes import commits, episode, known, meet, recalled
-from vaultmem import InvalidInputError, NotFoundError, SecretError, config, replies
-from vaultmem.memory.results import Step
+from vaultmem import InvalidInputError, NotFoundError, SecretError
 from vaultmem.page import facts
 from vaultmem.page.model import Page
+from vaultmem.replies import recall as recall_replies
+from vaultmem.results.memory import Step
+from vaultmem.settings import config
 
 
 def test_a_fact_is_one_line_and_a_repeat_adds_nothing(memory, work_in):
@@ -186,7 +188,7 @@ def test_recall_prefers_this_project_and_labels_another(memory, work_in):
     result = memory.vault.recall("which port is open")
     assert [passage.other_project for passage in result.passages] == ["", *["blog"] * 3]
     assert "old-shop" in result.passages[0].text
-    assert "from another project: blog" in replies.recall(result)
+    assert "from another project: blog" in recall_replies.recall(result)
     assert memory.remember("Database", "The port is open for old-shop").outcome == "known"
 
 

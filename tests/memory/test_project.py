@@ -2,8 +2,9 @@ import pytest
 
 from tests.helpers import Server, git, git_commit, run, save
 from tests.memory.scenes import commits, known
-from vaultmem import ConfigError, NotFoundError, config, project
-from vaultmem.memory.results import Step
+from vaultmem import ConfigError, NotFoundError
+from vaultmem.results.memory import Step
+from vaultmem.settings import config, project
 
 
 def detect(folder):

@@ -6,8 +6,8 @@ import yaml
 from tests.helpers import run, save, text
 from tests.memory.scenes import commits
 from vaultmem import InvalidInputError
-from vaultmem.index.matcher import match
 from vaultmem.page.types import Card
+from vaultmem.triggers.matcher import match
 
 CARD = """\
 ---

@@ -1,7 +1,8 @@
 import pytest
 
 from tests.helpers import assert_clean, files, git, git_commit, save
-from vaultmem import ConfigError, InvalidInputError, NotFoundError, StorageError, SyncError, Vault, config
+from vaultmem import ConfigError, InvalidInputError, NotFoundError, StorageError, SyncError, Vault
+from vaultmem.settings import config
 
 NOTES = {"Note.md": b"\xef\xbb\xbfText\r\n", "a/pic.png": b"\x89\0", ".obsidian/app.json": b"{}"}
 LITTER = {".obsidian/workspace.json": b"{}", ".obsidian/plugins/x/data.json": b"{}", ".trash/Old.md": b"x"}

@@ -6,13 +6,14 @@ import pytest
 import yaml
 
 from tests.helpers import ROOT, git, save
-from vaultmem import ConfigError, Vault, config
-from vaultmem.agents import reactions
-from vaultmem.index import cues, matcher
+from vaultmem import ConfigError, Vault
+from vaultmem.hooks import dispatch
 from vaultmem.memory.front import Memory
 from vaultmem.ops import upgrading
 from vaultmem.page import cards
 from vaultmem.page.model import Page
+from vaultmem.settings import config
+from vaultmem.triggers import matcher, prefilter
 
 REVIEW, VIEW = "pipelines/_Review.md", "views/_Recent decisions.base"
 CARDS = [
@@ -88,7 +89,7 @@ def release(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("prompt", "pipeline"), [(text, name) for name, texts in REQUESTS.items() for text in texts])
 def test_routing(prompt, pipeline):
-    near = cues.worth_matching(CARDS, prompt)
+    near = prefilter.worth_matching(CARDS, prompt)
     assert getattr(matcher.match(near, prompt, "/work"), "id", None) == pipeline
 
 
@@ -102,7 +103,7 @@ def test_a_fresh_vault_is_clean_and_teaches(fresh):
     assert [len(yaml.safe_load(view.read_bytes())["views"]) for view in fresh.path.glob("views/*.base")] == [1] * 3
     assert Memory(fresh).context().count("\n- ") == 3
     assert '_Capture: "capture", "record this"' in Memory(fresh).context()
-    assert "pipelines/_Review.md" in reactions.try_prompt("review my changes", None, str(fresh.path)).context
+    assert "pipelines/_Review.md" in dispatch.try_prompt("review my changes", None, str(fresh.path)).context
     assert fresh.recall("what was the decision on the database port?").passages == []
     assert "_About decisions" in fresh.recall("when is a decision worth keeping?").passages[0].path
 
@@ -116,7 +117,7 @@ def test_built_ins_never_crowd_out_the_users_pages(fresh):
     assert fresh.search("review", limit=1).results[0].path == "topics/Review.md"
     assert not [name for name in fresh.map().recent if name.startswith("_") and name != "_index"]
     assert fresh.map().pages == len(fresh.search().results) == 5
-    assert not reactions.try_prompt(
+    assert not dispatch.try_prompt(
         "is a decision worth keeping if losing it causes a mistake?", None, str(fresh.path)
     ).context
     fresh.edit("_Your maxims", "Add", append="- Measure before you tune")

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import save
-from vaultmem.agents import reactions
+from vaultmem.hooks import dispatch
 from vaultmem.index import analysis
 
 CORPUS = tomllib.loads(Path(__file__).with_name("corpus.toml").read_text(encoding="utf-8"))
@@ -22,7 +22,7 @@ def shop(vault):
 
 
 def injected(vault, prompt):
-    return reactions.try_prompt(prompt, None, str(vault.path)).context
+    return dispatch.try_prompt(prompt, None, str(vault.path)).context
 
 
 @pytest.mark.parametrize("unit", ["recall", "search"])

@@ -2,7 +2,8 @@ import pytest
 
 from tests.helpers import TOPIC, git
 from tests.review.team import Reviewer
-from vaultmem import Vault, config
+from vaultmem import Vault
+from vaultmem.settings import config
 
 PAGE = f"{TOPIC}The timeout is 10 s.\n\n## Notes\n\n- an old note\n"
 

@@ -2,7 +2,7 @@
 
 from tests.helpers import git, git_commit, save, text
 from vaultmem.ops import syncing
-from vaultmem.sync.terms import Consent
+from vaultmem.sync.options import SyncOptions
 
 PROTECTION = '#!/bin/sh\n[ "$1" != refs/heads/main ] || [ -n "$REVIEWER" ] || { echo protected >&2; exit 1; }\n'
 
@@ -17,7 +17,7 @@ def propose(vault, line):
 
 
 def sync_automatically(vault):
-    return syncing.sync(vault._workspace, Consent(asked=False))
+    return syncing.sync(vault._store, SyncOptions(asked=False))
 
 
 def notes(vault_or_text):

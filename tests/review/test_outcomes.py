@@ -7,7 +7,7 @@ from tests.helpers import TOKEN, TOPIC, assert_clean, files, git, git_commit, sa
 from tests.review.team import notes, propose, protect, sync_automatically
 from vaultmem import SecretError, SyncError, Vault
 from vaultmem.git.transport import GitProgram
-from vaultmem.sync.proposal import Proposal
+from vaultmem.sync.review.proposal import Proposal
 
 # A squash leaves the least trace of the proposal, so it is the one that always runs.
 STYLES = pytest.mark.parametrize("style", ["squash", slow("merge"), slow("rebase")])

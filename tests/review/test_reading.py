@@ -9,7 +9,9 @@ import yaml
 
 from tests.helpers import TOKEN, TOPIC, Server, git, git_commit, run, save, text
 from tests.review.team import propose
-from vaultmem import ConfigError, InvalidInputError, NotFoundError, config, replies
+from vaultmem import ConfigError, InvalidInputError, NotFoundError
+from vaultmem.replies import pages as replies
+from vaultmem.settings import config
 
 
 def labels(vault, query):

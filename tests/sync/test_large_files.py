@@ -7,8 +7,10 @@ import subprocess
 import pytest
 
 from tests.helpers import PROGRAM, TOKEN, assert_clean, files, git, git_commit, save, slow, text
-from vaultmem import InvalidInputError, StorageError, SyncError, Vault, config, disk
-from vaultmem.git import guard
+from vaultmem import InvalidInputError, StorageError, SyncError, Vault
+from vaultmem.base import disk
+from vaultmem.git import commit_guard
+from vaultmem.settings import config
 
 MB = 2**20
 OVER = bytes(MB + 1)
@@ -103,10 +105,10 @@ def test_a_streamed_file_is_the_same_for_git_loose_or_packed(laptops, bare, monk
 @pytest.mark.parametrize("codec", ["utf-8", "utf-16"])
 def test_a_credential_is_found_once_wherever_a_window_ends(monkeypatch, codec):
     monkeypatch.setattr(disk, "STREAM_ABOVE", 100)
-    monkeypatch.setattr(guard, "_OVERLAP", 60)
+    monkeypatch.setattr(commit_guard, "_OVERLAP", 60)
     data = "".join(f"{'word ' * n}{TOKEN}\n" for n in range(40)).encode(codec)
     chunks = [data[start : start + 128] for start in range(0, len(data), 128)]
-    assert [line for line, _ in guard.secrets_in(chunks)] == list(range(1, 41))
+    assert [line for line, _ in commit_guard.secrets_in(chunks)] == list(range(1, 41))
 
 
 def test_running_out_of_memory_is_one_message():

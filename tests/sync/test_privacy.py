@@ -30,7 +30,7 @@ def rot13(home):
 def rule_files(request, vault, monkeypatch):
     if request.param == "no git":
         monkeypatch.setattr(rules, "has_git", lambda: False)
-    return lambda: rules.RuleFiles(vault._workspace.repository)
+    return lambda: rules.RuleFiles(vault._store.repository)
 
 
 def test_filters_are_found_wherever_git_finds_them(vault, home, rule_files):
@@ -46,7 +46,7 @@ def test_filters_are_found_wherever_git_finds_them(vault, home, rule_files):
     filtered = ["My Diary/a.md", "café.md", "macro/a.md", "global/a.md", "own.md", "sub/here.md", "case/a.md"]
     filtered += [":a.1.md", "wide.md"]
     plain = ["macro/open.md", "sub/deeper/here.md", "here.md", "a.x.md", "My Diary.md"]
-    vault._workspace.worktree.reload_rules()
+    vault._store.worktree.reload_rules()
     assert list(Attributes(rule_files()).filters(filtered + plain)) == filtered
 
 
@@ -61,7 +61,7 @@ def test_ignore_rules_are_found_wherever_git_finds_them(vault, home, rule_files)
     save(vault, "sub/.gitignore", "*\n!open.md\n")
     ignored = {"global/a.md", "first.md", "x/private/a.md", "some/a.md", "#hash.md", "a/z.md", "sub/:a.md"}
     plain = {"wanted.md", "some/open.md", "sub/open.md", "private.md", "b/z.md"}
-    vault._workspace.worktree.reload_rules()
+    vault._store.worktree.reload_rules()
     assert Ignore(rule_files()).matching(ignored | plain) == ignored
 
 

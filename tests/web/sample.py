@@ -7,7 +7,7 @@ from unittest.mock import patch
 from tests.helpers import save
 from vaultmem import Vault
 from vaultmem.memory.front import Memory
-from vaultmem.memory.results import LoopOrder, Step
+from vaultmem.results.memory import LoopOrder, Step
 
 DECISION = """\
 ## Decision

@@ -13,7 +13,7 @@ from mcp.client.streamable_http import streamable_http_client
 from tests.helpers import eventually, git, run, save
 from tests.web.serving import TOKEN, Served
 from vaultmem.mcp.tools import TOOLS
-from vaultmem.web.access import COOKIE_SECONDS, Access
+from vaultmem.web.auth import COOKIE_SECONDS, Access
 
 PAGE = {"content": "---\ntype: topic\n---\nFirst.\n\nSecond.\n", "summary": "Add"}
 READS = [

@@ -8,15 +8,15 @@ import pytest
 
 from tests.helpers import run, save
 from vaultmem import InvalidInputError, Vault
-from vaultmem.agents.install import front
-from vaultmem.web import service
+from vaultmem.clients import install
+from vaultmem.web import service_files
 from vaultmem.web.address import Address
 
 URL = "https://memory.example.com/mcp"
 
 
 def wire(client, vault=None, **options):
-    return front.wire(client, vault, **{"in_project": False, "hooks_only": False, "dry_run": False} | options)
+    return install.wire(client, vault, **{"in_project": False, "hooks_only": False, "dry_run": False} | options)
 
 
 def test_the_services_keep_an_odd_path_whole_and_hold_no_token(tmp_path, monkeypatch):
@@ -25,7 +25,7 @@ def test_the_services_keep_an_odd_path_whole_and_hold_no_token(tmp_path, monkeyp
     Vault.init(root).close()
     unit = run("--vault", root, "serve", "--print-service", "systemd").stdout
     assert f'--vault "{tmp_path}/my \\"$$100%%\\" <vault>" serve --listen 127.0.0.1:7878\n' in unit
-    job = service.definition("launchd", root, Address.parse("[::1]:80"))
+    job = service_files.definition("launchd", root, Address.parse("[::1]:80"))
     assert plistlib.loads(job.encode())["ProgramArguments"][-4:] == [str(root), "serve", "--listen", "[::1]:80"]
     assert "must-not-show" not in unit + job
 
@@ -45,7 +45,9 @@ def test_the_services_get_the_network_settings_but_no_credential(tmp_path, monke
     for name, value in (plain | hidden).items():
         monkeypatch.setenv(name, value)
     address = Address.parse("127.0.0.1:7878")
-    unit, job, task = (service.definition(manager, tmp_path, address) for manager in ("systemd", "launchd", "windows"))
+    unit, job, task = (
+        service_files.definition(manager, tmp_path, address) for manager in ("systemd", "launchd", "windows")
+    )
     for name, value in (plain | {"HTTPS_PROXY": kept}).items():
         assert f"{name}={value}" in unit
         assert plistlib.loads(job.encode())["EnvironmentVariables"][name] == value
@@ -55,7 +57,7 @@ def test_the_services_get_the_network_settings_but_no_credential(tmp_path, monke
 
 
 def test_the_windows_task_keeps_an_odd_path_whole():
-    task = service.definition("windows", Path("C:/Zoë & <Ann>/my vault"), Address.parse("127.0.0.1:7878"))
+    task = service_files.definition("windows", Path("C:/Zoë & <Ann>/my vault"), Address.parse("127.0.0.1:7878"))
     assert task.isascii()
     arguments = ElementTree.fromstring(task).findtext(".//{*}Arguments")
     assert arguments.endswith('--vault "C:/Zoë & <Ann>/my vault" serve --listen 127.0.0.1:7878')

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from vaultmem import __version__, disk
+from vaultmem import __version__
+from vaultmem.base import disk
 from vaultmem.cli import terminal
 from vaultmem.errors import VaultError
 
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from vaultmem.vault import Vault
 
 AGENT = "cli"
-_MODULES = ("sharing", "pages", "upkeep", "review", "memories", "routines", "loops", "agents", "serving")
+_MODULES = ("sharing", "pages", "maintenance", "review", "memories", "routines", "loops", "clients", "serving")
 # So that a query such as --no-cache, or text that starts with a dash, is not taken for an option.
 FREE_TEXT = {"context_settings": {"ignore_unknown_options": True}}
 
@@ -82,11 +83,11 @@ def chosen_vault() -> str | None:
 
 
 def open_memory() -> "Memory":
-    from vaultmem.agents import presence
     from vaultmem.memory.front import Memory
+    from vaultmem.state import live_sessions
 
     vault = open_vault()
-    return Memory(vault, presence.of_command(vault.path))
+    return Memory(vault, live_sessions.of_command(vault.path))
 
 
 def open_vault() -> "Vault":
@@ -100,8 +101,8 @@ def attach(vault: "Vault") -> "Vault":
     """Close the vault when the command ends, and show its long work."""
     context = click.get_current_context()
     context.call_on_close(vault.close)
-    vault._workspace.index.progress = context.with_resource(terminal.progress_bar())
-    for warning in vault._workspace.warnings() if context.command.name not in ("status", "doctor") else ():
+    vault._store.index.progress = context.with_resource(terminal.progress_bar())
+    for warning in vault._store.warnings() if context.command.name not in ("status", "doctor") else ():
         terminal.complain(warning, label="Warning")
     return vault
 

@@ -2,10 +2,10 @@
 
 import click
 
-from vaultmem.agents import presence
 from vaultmem.cli.base import Output, command, open_memory
-from vaultmem.memory import replies
-from vaultmem.memory.results import LoopOrder
+from vaultmem.replies import memory as replies
+from vaultmem.results.memory import LoopOrder
+from vaultmem.state import live_sessions
 
 
 @command("loop")
@@ -38,5 +38,5 @@ def loop(
     """
     order = LoopOrder(action, title, tasks, goal, context, assumptions)
     memory = open_memory()
-    result = memory.loop(order, presence.claimed_by_command(memory.vault.path, session))
+    result = memory.loop(order, live_sessions.claimed_by_command(memory.vault.path, session))
     return Output(result, replies.loop(result, action))

@@ -3,8 +3,8 @@
 import click
 
 from vaultmem.cli.base import FREE_TEXT, Output, command, native_path, open_memory
-from vaultmem.memory import replies
-from vaultmem.memory.results import Step
+from vaultmem.replies import memory as replies
+from vaultmem.results.memory import Step
 
 _confidence = click.option("--confidence", metavar="C", help="0 to 1, or low, medium, high or verified.")
 _auto = click.option("--auto", is_flag=True, help="An agent's own initiative: the capture mode decides.")

@@ -5,8 +5,9 @@ from contextlib import nullcontext
 
 import click
 
-from vaultmem import replies
 from vaultmem.cli.base import FREE_TEXT, Output, command, native_path, open_memory, open_vault
+from vaultmem.replies import pages as replies
+from vaultmem.replies import recall as recall_replies
 
 _summary = click.option(
     "-m", "--summary", "--message", required=True, help="What changed and why: the commit's subject."
@@ -37,7 +38,7 @@ def recall(
       vaultmem recall "why did we drop Redis?" --keyword valkey --budget 800
     """
     result = open_vault().recall(query, keywords, page_type, entity, min_confidence, budget)
-    return Output(result, replies.recall(result))
+    return Output(result, recall_replies.recall(result))
 
 
 @command("search", **FREE_TEXT)
@@ -54,7 +55,7 @@ def search(query: str, limit: int, page_type: str | None, tag: str | None) -> Ou
       vaultmem search --type decision
     """
     result = open_vault().search(query, page_type, tag, limit)
-    return Output(result, replies.search(result))
+    return Output(result, recall_replies.search(result))
 
 
 @command("read")
@@ -93,12 +94,12 @@ def write(page: str, summary: str, file: str | None, base_rev: str | None, force
     Example:
       vaultmem write "Job Queue" -m "Describe the queue" --file queue.md
     """
-    from vaultmem.ops import inputs
+    from vaultmem import validation
 
     if file is None and sys.stdin.isatty():
         raise click.UsageError("Give the text on standard input, or with --file.")
     with nullcontext(sys.stdin.buffer) if file is None or file == "-" else open(file, "rb") as stream:
-        content = inputs.page_text(stream)
+        content = validation.page_text(stream)
     result = open_memory().vault.write(page, content, summary, base_rev, force)
     return Output(result, replies.write(result))
 

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from vaultmem import replies
 from vaultmem.cli.base import Output, command, open_vault
+from vaultmem.replies import pages as replies
 
 if TYPE_CHECKING:
     from vaultmem.ops.reviewing import Action

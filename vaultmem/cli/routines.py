@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from vaultmem.cli.base import Output, command, native_path, open_memory
-from vaultmem.memory import replies
+from vaultmem.replies import memory as replies
 
 
 @command("add")

@@ -53,7 +53,7 @@ def serve(listen: str, manager: str | None) -> Output | None:
 
     with Vault(chosen_vault()) as vault:
         if manager:
-            from vaultmem.web.service import definition
+            from vaultmem.web.service_files import definition
 
             return Output({"service": (text := definition(manager, vault.path, where))}, text)
         from vaultmem.web import server

@@ -10,24 +10,26 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from vaultmem import config, replies
 from vaultmem.cli import terminal
 from vaultmem.cli.base import AGENT, Output, attach, chosen_vault, cli, command, native_path, open_vault
 from vaultmem.errors import InvalidInputError, VaultError
+from vaultmem.replies import pages as replies
+from vaultmem.replies.text import plural
+from vaultmem.settings import config
 
 if TYPE_CHECKING:
-    from vaultmem.results import SyncResult
+    from vaultmem.results.pages import SyncResult
     from vaultmem.vault import Vault
 
 
 def _welcome(vault: "Vault") -> Output:
-    from vaultmem.ops import overview
+    from vaultmem.ops.status import index
 
-    pages, status = attach(vault)._ask(overview.index).pages, vault.status()
+    pages, status = attach(vault)._ask(index).pages, vault.status()
     program = Path(sys.argv[0]).absolute()
     launch = [str(program)] if program.stem == "vaultmem" else [sys.executable, "-m", "vaultmem"]
     server = shlex.join([*launch, "--vault", str(vault.path), "mcp"])
-    lines = [f"The vault at {vault.path} is ready, with {replies.plural(pages, 'page')}.", *status.notes]
+    lines = [f"The vault at {vault.path} is ready, with {plural(pages, 'page')}.", *status.notes]
     elsewhere = [] if config.is_default_vault(vault.path) else ["--vault", str(vault.path)]
     if elsewhere:
         lines.append("It is not your default vault, so pass --vault to use it.")
@@ -112,7 +114,7 @@ def sync(watch: bool, allow_deletions: bool, accept_rewrite: bool, scrub: bool) 
         return Output(result, replies.sync(result))
     if allow_deletions or accept_rewrite or scrub:
         raise click.UsageError("That confirmation is for one sync. Run it once without --watch.")
-    from vaultmem.ops.autosync import watch as keep_syncing
+    from vaultmem.background.autosync import watch as keep_syncing
 
     context = click.get_current_context()
 
@@ -125,7 +127,7 @@ def sync(watch: bool, allow_deletions: bool, accept_rewrite: bool, scrub: bool) 
                     outcome, f"{time.strftime('%H:%M:%S')} {replies.sync(outcome)}", as_json=context.params["as_json"]
                 )
 
-    keep_syncing(vault._workspace, show)
+    keep_syncing(vault._store, show)
     return None
 
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 import click
 
-from vaultmem.patterns import lazy
+from vaultmem.base.regex import lazy
 
 _QUIET_SECONDS = 0.5  # work that ends sooner shows no bar
 _BAR_WIDTH = 30

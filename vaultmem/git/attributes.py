@@ -11,10 +11,10 @@ from typing import Literal, NamedTuple
 from dulwich.ignore import Pattern
 from dulwich.wildmatch import MalformedPattern
 
-from vaultmem import disk
+from vaultmem.base import disk
+from vaultmem.base.regex import lazy
 from vaultmem.git.rules import ATTRIBUTES_FILE, RuleFiles, could_match, literal_parts, read_outside
 from vaultmem.page import names
-from vaultmem.patterns import lazy
 
 _FILTERING = ("filter", "working-tree-encoding")
 _LINE = lazy(r'[ \t]*(?:"((?:[^"\\]|\\.)*)"|([^ \t\r]+))(.*)')

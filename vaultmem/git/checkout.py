@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 
-from vaultmem import disk, renaming
+from vaultmem.base import disk, renaming
 from vaultmem.errors import StorageError
 from vaultmem.git import flushing
 from vaultmem.git.trees import EXECUTABLE, SYMLINK, Change, Entry

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from dulwich.objects import Commit, ObjectID
 
-from vaultmem.patterns import lazy
+from vaultmem.base.regex import lazy
 
 _TRAILER = lazy(r"^(Agent|Machine|Episode): *(.*)$", re.M)
 

@@ -20,7 +20,7 @@ class Login(NamedTuple):
     password: str
 
 
-def login_for(repository: Repository, url: str, patience: float) -> Login | None:
+def login_for(repository: Repository, url: str, timeout: float) -> Login | None:
     parts = urlsplit(url)
     username = unquote(parts.username or "")
     if parts.password:
@@ -30,9 +30,9 @@ def login_for(repository: Repository, url: str, patience: float) -> Login | None
     if not username.isprintable():  # a line break would add a field
         return None
     if not has_git():
-        return _ask_helpers(repository, url, query, patience)
+        return _ask_helpers(repository, url, query, timeout)
     with suppress(OSError):
-        answer = run_git(repository.root, "credential", "fill", patience=patience, feed=_encode(query))
+        answer = run_git(repository.root, "credential", "fill", timeout=timeout, feed=_encode(query))
         return _decode(answer.output, query)
     return None
 

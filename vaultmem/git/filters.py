@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import IO
 
-from vaultmem import disk
+from vaultmem.base import disk
 from vaultmem.git.program import git_output, git_to_file, has_git
 from vaultmem.git.rules import RuleFiles
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from dulwich.ignore import IgnoreFilter, Pattern
 from dulwich.wildmatch import MalformedPattern
 
-from vaultmem import disk
+from vaultmem.base import disk
 from vaultmem.git.rules import IGNORE_FILE, RuleFiles, could_match, literal_parts, read_outside
 from vaultmem.page import names
 

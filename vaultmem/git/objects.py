@@ -14,8 +14,8 @@ from typing import Any, BinaryIO
 from dulwich.objects import ShaFile
 from dulwich.pack import PackFileDisappeared, UnpackedObject, full_unpacked_object, write_pack_data, write_pack_index
 
-from vaultmem import renaming
-from vaultmem.disk import create_file, sync_folder
+from vaultmem.base import renaming
+from vaultmem.base.disk import create_file, sync_folder
 from vaultmem.errors import StorageError
 from vaultmem.git import flushing, streaming
 from vaultmem.git.streaming import Stream

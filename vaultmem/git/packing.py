@@ -12,7 +12,7 @@ from pathlib import Path
 
 from dulwich.pack import UnpackedObject
 
-from vaultmem.git.locks import exclusive
+from vaultmem.base.locks import exclusive
 from vaultmem.git.objects import TREE
 from vaultmem.git.program import has_git, run_git
 from vaultmem.git.repository import Repository

@@ -37,10 +37,10 @@ def has_git() -> bool:
     return shutil.which("git") is not None
 
 
-def run_git(root: Path, *arguments: str, patience: float | None = None, feed: str = "") -> Finished:
-    """Raises TimeoutError once git has printed nothing for `patience` seconds."""
+def run_git(root: Path, *arguments: str, timeout: float | None = None, feed: str = "") -> Finished:
+    """Raises TimeoutError once git has printed nothing for `timeout` seconds."""
     with tempfile.TemporaryFile() as output:
-        code, errors = _run(root, arguments, output, feed.encode(), patience)
+        code, errors = _run(root, arguments, output, feed.encode(), timeout)
         output.seek(0)
         return Finished(code == 0, output.read().decode(errors="replace"), errors)
 

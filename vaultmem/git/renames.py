@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
+from vaultmem.base.regex import lazy
 from vaultmem.git.objects import Objects
 from vaultmem.git.trees import Change
 from vaultmem.page import frontmatter, names
 from vaultmem.page.encoding import decode
-from vaultmem.patterns import lazy
 
 _ALIKE = 0.5
 _REMNANT = 0.25

@@ -17,14 +17,14 @@ from dulwich.file import FileLocked
 from dulwich.objects import ZERO_SHA
 from dulwich.repo import Repo, UnsupportedExtension, UnsupportedVersion
 
-from vaultmem import renaming
-from vaultmem.disk import Folder, sync_folder, to_bytes, to_text
+from vaultmem.base import renaming
+from vaultmem.base.disk import Folder, sync_folder, to_bytes, to_text
+from vaultmem.base.locks import attempts
 from vaultmem.errors import AmbiguousError, NotFoundError, StorageError
 from vaultmem.git import commits
 from vaultmem.git.commits import CommitInfo, Note
-from vaultmem.git.locks import patience
 from vaultmem.git.objects import COMMIT, Objects
-from vaultmem.git.partial import fetch_objects
+from vaultmem.git.partial_clone import fetch_objects
 from vaultmem.git.trees import Trees
 
 DEFAULT_BRANCH = "main"
@@ -95,7 +95,7 @@ class Repository:
         config = self.dulwich.get_config()
         for key, value in values.items():
             config.set(tuple(map(to_bytes, section)), key.encode(), to_bytes(value))
-        for _ in patience(self.common_folder / "config.lock"):
+        for _ in attempts(self.common_folder / "config.lock"):
             with suppress(FileLocked):
                 renaming.retry(config.write_to_path)
                 break
@@ -178,7 +178,7 @@ class Repository:
             committer=self.identity().encode(),
             message=f"vaultmem: {reason}".encode(),
         )
-        for _ in patience(path.with_name(f"{path.name}.lock")):
+        for _ in attempts(path.with_name(f"{path.name}.lock")):
             with suppress(FileLocked), self._reading_packed_refs():
                 swapped = renaming.retry(swap)
                 break

@@ -15,8 +15,8 @@ from pathlib import Path
 
 from dulwich.config import ConfigFile
 
-from vaultmem import disk, places
-from vaultmem.disk import Folder
+from vaultmem.base import appdata, disk
+from vaultmem.base.disk import Folder
 from vaultmem.git.program import git_output, has_git
 from vaultmem.git.repository import Repository
 from vaultmem.page.names import fold
@@ -60,7 +60,7 @@ class RuleFiles:
         files = [*_system_files("gitconfig"), _user_file("config"), os.path.expanduser("~/.gitconfig"), *given]
         files += [str(common / "config"), str(own / "config.worktree")]
         for file in files:  # grows as includes are found
-            for key, value in _path_settings(places.load(file)):
+            for key, value in _path_settings(appdata.load(file)):
                 included = os.path.join(os.path.dirname(file), os.path.expanduser(value))
                 if key == "path" and included not in files and len(files) < _MOST_CONFIG_FILES:
                     files.append(included)
@@ -84,7 +84,7 @@ class RuleFiles:
         return [*_system_files("gitattributes"), own]
 
     def _configured(self, wanted: str) -> list[str]:
-        settings = (setting for file in self.configs for setting in _path_settings(places.load(file)))
+        settings = (setting for file in self.configs for setting in _path_settings(appdata.load(file)))
         return [self._resolved(value) for key, value in settings if key == wanted and value]
 
     def _resolved(self, value: str) -> str:
@@ -93,7 +93,7 @@ class RuleFiles:
 
 def read_outside(path: str) -> str:
     """The text of a rule file outside the working tree."""
-    return places.load(path).removeprefix("\ufeff")
+    return appdata.load(path).removeprefix("\ufeff")
 
 
 def is_rule_file(path: str) -> bool:

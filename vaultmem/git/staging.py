@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Callable
 from pathlib import Path
 
-from vaultmem.disk import to_bytes, to_text
+from vaultmem.base.disk import to_bytes, to_text
 from vaultmem.errors import StorageError
 from vaultmem.git.trees import Entry
 

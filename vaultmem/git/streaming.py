@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
-from vaultmem.disk import CHUNK_BYTES
+from vaultmem.base.disk import CHUNK_BYTES
 
 _PACKED_BLOB = 3
 _READ_BYTES = 64 * 1024

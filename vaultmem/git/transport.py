@@ -3,11 +3,11 @@
 import re
 from typing import Protocol
 
+from vaultmem.base.regex import lazy
 from vaultmem.errors import SyncError
 from vaultmem.git.program import has_git, run_git
 from vaultmem.git.repository import Repository
 from vaultmem.page.secrets import masked
-from vaultmem.patterns import lazy
 
 # Of a failure on the way to a server, in the words of curl and of urllib3.
 _CONNECTION_CAUSES = [
@@ -89,12 +89,12 @@ def is_lost_race(reason: str, *, forced: bool) -> bool:
     return bool(_LOST_RACE.search(reason)) and not (forced and "non-fast-forward" in reason)
 
 
-def connect(repository: Repository, remote: str, patience: float) -> Transport:
+def connect(repository: Repository, remote: str, timeout: float) -> Transport:
     if has_git():
-        return GitProgram(repository, remote, patience)
-    from vaultmem.git.wire import DulwichClient
+        return GitProgram(repository, remote, timeout)
+    from vaultmem.git.dulwich_transport import DulwichClient
 
-    return DulwichClient(repository, remote, patience)
+    return DulwichClient(repository, remote, timeout)
 
 
 def failure(url: str, detail: str) -> SyncError:
@@ -136,15 +136,15 @@ def gist(detail: str) -> str:
 
 
 class GitProgram:
-    def __init__(self, repository: Repository, remote: str, patience: float) -> None:
+    def __init__(self, repository: Repository, remote: str, timeout: float) -> None:
         self._repository = repository
         self._remote = remote
-        self._patience = patience
+        self._timeout = timeout
         self._url = repository.setting("remote", remote, "url") or remote
 
     def _run(self, *arguments: str) -> tuple[bool, str, str]:
         try:
-            return run_git(self._repository.root, *arguments, patience=self._patience)
+            return run_git(self._repository.root, *arguments, timeout=self._timeout)
         except TimeoutError:
             raise failure(self._url, "timed out") from None
 

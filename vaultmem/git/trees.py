@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from vaultmem.disk import to_bytes, to_text
+from vaultmem.base.disk import to_bytes, to_text
 from vaultmem.errors import StorageError
 from vaultmem.git.objects import TREE, Objects
 

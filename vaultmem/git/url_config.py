@@ -8,7 +8,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 from dulwich.config import env_config
 
-from vaultmem.disk import to_text
+from vaultmem.base.disk import to_text
 from vaultmem.errors import SyncError
 from vaultmem.git.program import has_git, run_git
 from vaultmem.git.repository import Repository

@@ -5,8 +5,9 @@ import stat
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from vaultmem import disk
-from vaultmem.disk import Folder
+from vaultmem.base import disk
+from vaultmem.base.disk import Folder
+from vaultmem.base.regex import lazy
 from vaultmem.git import filters
 from vaultmem.git.attributes import Attributes, is_plain_text
 from vaultmem.git.ignoring import Ignore
@@ -17,7 +18,6 @@ from vaultmem.git.staging import Staging, is_off_disk
 from vaultmem.git.streaming import Stream
 from vaultmem.git.trees import EXECUTABLE, FILE, Entry, entry_of
 from vaultmem.page.encoding import blob_id
-from vaultmem.patterns import lazy
 
 TOO_LONG = (
     "the full path is over Windows' limit of 260 characters. "

@@ -14,13 +14,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TypeVar
 
-from vaultmem import disk, renaming
+from vaultmem.base import disk, renaming
+from vaultmem.base.locks import attempts, exclusive, remove_if_abandoned
 from vaultmem.errors import InvalidInputError, StorageError
 from vaultmem.git import flushing
 from vaultmem.git.checkout import ChangedMeanwhileError, Checkout
+from vaultmem.git.commit_guard import RAISE_LIMIT, Guard, Screen
 from vaultmem.git.commits import Note
-from vaultmem.git.guard import RAISE_LIMIT, Guard, Screen
-from vaultmem.git.locks import exclusive, patience, remove_if_abandoned
 from vaultmem.git.objects import BLOB
 from vaultmem.git.trees import FILE, Change, Entry
 from vaultmem.git.worktree import Found, WorkTree
@@ -274,7 +274,7 @@ class Writer:
         """Linked from our claim, so that there is no moment at which it is ours without proof."""
         self._claim.unlink(missing_ok=True)
         self._claim.touch()
-        for _ in patience(self._index_lock):
+        for _ in attempts(self._index_lock):
             try:
                 os.link(self._claim, self._index_lock)
             except FileExistsError:

@@ -1,1 +1,1 @@
-"""Everything derived from the files and their history. It lives outside the vault and can be deleted."""
+"""What can be rebuilt from the vault: the catalog, the history cache, full text and vectors."""

@@ -6,7 +6,7 @@ from operator import add
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
 
-from vaultmem.patterns import by_script, lazy
+from vaultmem.base.regex import by_script, lazy
 
 ANALYZER_NAME = "vaultmem"
 

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from vaultmem.base.sqlite import AMONG, Database, among
 from vaultmem.index import analysis
-from vaultmem.index.database import AMONG, CHANGED, COMMITTED, Database, among
+from vaultmem.index.schema import CHANGED, COMMITTED
 from vaultmem.page import names
 from vaultmem.page.resolution import resolve
 from vaultmem.page.types import JOURNAL, Card

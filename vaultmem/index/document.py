@@ -4,10 +4,10 @@ import hashlib
 import json
 from typing import NamedTuple
 
-from vaultmem import disk
+from vaultmem.base import disk
 from vaultmem.index import analysis
-from vaultmem.index.database import BUILTIN
-from vaultmem.index.passages import chunks_of
+from vaultmem.index.chunking import chunks_of
+from vaultmem.index.schema import BUILTIN
 from vaultmem.page import builtins, entries
 from vaultmem.page.model import Page
 

@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING
 
 import tantivy
 
-from vaultmem import disk
+from vaultmem.base import disk
 from vaultmem.errors import StorageError
 from vaultmem.index import analysis
-from vaultmem.index.database import TEXT_FOLDER
+from vaultmem.index.schema import TEXT_FOLDER
 
 if TYPE_CHECKING:
     from vaultmem.index.document import Document
@@ -47,7 +47,7 @@ def _schema(*, whole_pages: bool) -> tantivy.Schema:
 PAGES, PASSAGES = _schema(whole_pages=True), _schema(whole_pages=False)
 
 
-class _Store:
+class _TantivyIndex:
     def __init__(self, folder: Callable[[], Path], schema: tantivy.Schema) -> None:
         self._folder = folder
         self._schema = schema
@@ -96,8 +96,8 @@ class FullText:
     """`replace` and `reset` need the index lock; searching does not."""
 
     def __init__(self, folder: Path) -> None:
-        self.pages = _Store(lambda: self._text_folder() / "pages", PAGES)
-        self.passages = _Store(lambda: self._text_folder() / "passages", PASSAGES)
+        self.pages = _TantivyIndex(lambda: self._text_folder() / "pages", PAGES)
+        self.passages = _TantivyIndex(lambda: self._text_folder() / "passages", PASSAGES)
         self._folder = folder
         self._generation = folder / "generation"
 

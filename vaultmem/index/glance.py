@@ -7,12 +7,13 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-from vaultmem import charsets, places
-from vaultmem.index import cues
-from vaultmem.index.database import CATALOG, CHANGED, FOLDER, TEXT_FOLDER, Database
-from vaultmem.index.rule_state import RuleState
+from vaultmem.base import appdata, charsets
+from vaultmem.base.regex import lazy
+from vaultmem.base.sqlite import Database
+from vaultmem.index.ignore_state import IgnoreState
+from vaultmem.index.schema import CATALOG, CHANGED, FOLDER, TEXT_FOLDER
 from vaultmem.page.confidence import confidence_of
-from vaultmem.patterns import lazy
+from vaultmem.triggers import prefilter
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,8 +50,8 @@ class Glance:
         """Each decision is explained in `reasons`."""
         self._root, self._reasons = os.fsencode(root), reasons
         self._folder = os.path.join(cache, FOLDER)
-        self._database = Database(os.path.join(self._folder, "catalog.sqlite"), CATALOG, patience=0.2)
-        self._rules = RuleState(self._database)
+        self._database = Database(os.path.join(self._folder, "catalog.sqlite"), CATALOG, timeout=0.2)
+        self._rules = IgnoreState(self._database)
         self._rules_checked: dict[str, bool] = {}
 
     def is_behind(self) -> bool:
@@ -65,7 +66,7 @@ class Glance:
         return True
 
     def _is_searchable(self) -> bool:
-        return self._database.meta("generation") == places.load(os.path.join(self._folder, "generation")) != ""
+        return self._database.meta("generation") == appdata.load(os.path.join(self._folder, "generation")) != ""
 
     def _rules_changed(self, folder: str) -> bool:
         """Whether git may have begun to ignore an indexed page in this folder."""
@@ -102,9 +103,9 @@ class Glance:
     def routine(self, prompt: str, folder: str, projects: list[str]) -> "tuple[Card, Page] | None":
         rows = self._database.rows("SELECT card, project FROM files WHERE card IS NOT NULL")
         cards = [json.loads(card) for card, project in rows if not _is_foreign(project, projects)]
-        if near := cues.worth_matching(cards, prompt):
-            from vaultmem.index.matcher import match
+        if near := prefilter.worth_matching(cards, prompt):
             from vaultmem.page.types import Card
+            from vaultmem.triggers.matcher import match
 
             if (card := match([Card(*card) for card in near], prompt, folder)) and (page := self._page(card.path)):
                 self._reasons.append(f"Routine: the prompt asks for {card.id} ({card.path}).")
@@ -121,7 +122,7 @@ class Glance:
         if not self._is_searchable():
             self._reasons.append("Memory: none. The index is still being built.")
             return None
-        from vaultmem.index.gate import Gate
+        from vaultmem.recall.abstain import Gate
 
         gate = Gate(os.path.join(self._folder, TEXT_FOLDER + self._database.meta("generation")), prompt)
         candidates = (

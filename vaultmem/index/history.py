@@ -3,13 +3,13 @@
 import json
 from typing import NamedTuple
 
-from vaultmem import disk
+from vaultmem.base import disk
+from vaultmem.base.sqlite import AMONG, Database, among
 from vaultmem.git import ancestry
 from vaultmem.git.commits import CommitInfo
 from vaultmem.git.renames import find_renames
 from vaultmem.git.repository import Repository
-from vaultmem.index.database import AMONG, Database, among
-from vaultmem.index.intake import Progress
+from vaultmem.index.scan import Progress
 from vaultmem.page import names
 from vaultmem.page.encoding import REV_LENGTH
 

@@ -4,8 +4,8 @@ import logging
 import os
 import threading
 
-from vaultmem.disk import Folder
-from vaultmem.index.intake import is_ignore_file, is_visible
+from vaultmem.base.disk import Folder
+from vaultmem.index.scan import is_ignore_file, is_visible
 
 
 class Watcher:

@@ -1,4 +1,4 @@
-"""Digest many pages on several cores. multiprocessing would run the main script of whoever imports us again."""
+"""ParsedPage many pages on several cores. multiprocessing would run the main script of whoever imports us again."""
 
 import gc
 import os
@@ -12,36 +12,36 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 
-from vaultmem.index.digest import Digest, Job, digest
+from vaultmem.index.parse import Job, ParsedPage, parse_page
 
 _MOST_WORKERS = 4
 _PARCEL = 40  # pages
 _AHEAD = 25  # parcels, so that the workers go on while a batch is committed
 
 
-def digests(jobs: Iterable[Job]) -> Iterator[Digest]:
+def parse_in_workers(jobs: Iterable[Job]) -> Iterator[ParsedPage]:
     """In order. A worker that fails leaves its share to this process."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if cores < 2:
-        yield from map(digest, jobs)
+        yield from map(parse_page, jobs)
         return
     own, started = threading.local(), []
 
-    def work(parcel: list[Job]) -> list[Digest]:
+    def work(parcel: list[Job]) -> list[ParsedPage]:
         with suppress(OSError, EOFError, pickle.PickleError):
             if not hasattr(own, "worker"):
                 own.worker = _start()
                 started.append(own.worker)
             pickle.dump(parcel, own.worker.stdin)
             own.worker.stdin.flush()
-            done: list[Digest] = pickle.load(own.worker.stdout)
+            done: list[ParsedPage] = pickle.load(own.worker.stdout)
             return done
-        return list(map(digest, parcel))
+        return list(map(parse_page, parcel))
 
     pool, remaining = ThreadPoolExecutor(min(cores, _MOST_WORKERS)), iter(jobs)
     futures = (pool.submit(work, parcel) for parcel in iter(lambda: list(islice(remaining, _PARCEL)), []))
     try:
-        waiting: deque[Future[list[Digest]]] = deque(islice(futures, _AHEAD))
+        waiting: deque[Future[list[ParsedPage]]] = deque(islice(futures, _AHEAD))
         while waiting:
             waiting.extend(islice(futures, 1))
             yield from waiting.popleft().result()
@@ -65,5 +65,5 @@ def _start() -> subprocess.Popen[bytes]:
 if __name__ == "__main__":
     gc.set_threshold(50_000)
     while True:  # until its input ends, which raises
-        pickle.dump(list(map(digest, pickle.load(sys.stdin.buffer))), sys.stdout.buffer)
+        pickle.dump(list(map(parse_page, pickle.load(sys.stdin.buffer))), sys.stdout.buffer)
         sys.stdout.buffer.flush()

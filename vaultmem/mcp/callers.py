@@ -5,11 +5,11 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from vaultmem.agents.event import CLIENTS
-from vaultmem.agents.presence import Presence
 from vaultmem.git.commits import one_line
-from vaultmem.ops.workspace import CALLERS_PROJECT
+from vaultmem.hooks.event import CLIENTS
 from vaultmem.page.secrets import masked
+from vaultmem.state.live_sessions import Presence
+from vaultmem.store.store import CALLERS_PROJECT
 from vaultmem.vault import Vault
 
 if TYPE_CHECKING:

@@ -13,12 +13,12 @@ from mcp.server import Server
 from pydantic import ValidationError
 
 from vaultmem import __version__
+from vaultmem.background.manager import Background
 from vaultmem.errors import VaultError
-from vaultmem.mcp import arguments, guidance, stdio
+from vaultmem.mcp import arguments, instructions, stdio
 from vaultmem.mcp.callers import Callers
 from vaultmem.mcp.tools import TOOLS, Tool, input_schema
-from vaultmem.ops import parts
-from vaultmem.ops.serving import Background
+from vaultmem.replies import parts
 from vaultmem.vault import Vault
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def build_server(callers: Callers, background: Background) -> Server[Any]:
     async def get_prompt(context: Any, params: types.GetPromptRequestParams) -> types.GetPromptResult:
         if params.name != _INGEST.name:
             raise MCPError(types.INVALID_PARAMS, f"No prompt {params.name!r}. The only one is ingest.")
-        text = types.TextContent(type="text", text=guidance.ingest((params.arguments or {}).get("source", "")))
+        text = types.TextContent(type="text", text=instructions.ingest((params.arguments or {}).get("source", "")))
         return types.GetPromptResult(
             description=_INGEST.description, messages=[types.PromptMessage(role="user", content=text)]
         )
@@ -64,7 +64,7 @@ def build_server(callers: Callers, background: Background) -> Server[Any]:
     return Server(
         "vaultmem",
         version=__version__,
-        instructions=guidance.instructions(background.known_map(), background.capture_mode()),
+        instructions=instructions.instructions(background.known_map(), background.capture_mode()),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_prompts=list_prompts,
@@ -75,7 +75,7 @@ def build_server(callers: Callers, background: Background) -> Server[Any]:
 def preamble(vault: Vault) -> str:
     """What every session pays for: the instructions, the map and the tools' definitions."""
     tools = [_definition(tool).model_dump(by_alias=True, exclude_none=True) for tool in TOOLS.values()]
-    return guidance.instructions(vault.map()) + json.dumps(tools, separators=(",", ":"))
+    return instructions.instructions(vault.map()) + json.dumps(tools, separators=(",", ":"))
 
 
 def _definition(tool: type[Tool]) -> types.Tool:
@@ -116,7 +116,7 @@ def _call(memory: "Memory", background: Background, params: types.CallToolReques
 
 def serve(vault: Vault) -> None:
     """Until the input closes, or the client ends the process."""
-    background = Background(vault._workspace)
+    background = Background(vault._store)
     server = build_server(Callers(vault), background)
 
     def leave(*_: object) -> None:

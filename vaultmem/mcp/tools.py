@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from vaultmem import replies
-from vaultmem.memory import replies as memory_replies
-from vaultmem.ops import parts
 from vaultmem.page.types import FOLDERS
+from vaultmem.replies import memory as memory_replies
+from vaultmem.replies import pages as replies
+from vaultmem.replies import parts
+from vaultmem.replies import recall as recall_replies
 
 if TYPE_CHECKING:  # the memory layer is loaded after the handshake
     from vaultmem.memory.front import Memory
@@ -57,7 +58,7 @@ class Recall(Tool):
     budget: int = 2000
 
     def run(self, memory: Memory) -> str:
-        return replies.recall(
+        return recall_replies.recall(
             memory.vault.recall(self.query, self.keywords, self.type, self.entity, self.min_confidence, self.budget)
         )
 
@@ -74,7 +75,7 @@ class Search(Tool):
     limit: int = 10
 
     def run(self, memory: Memory) -> str:
-        return replies.search(memory.vault.search(self.query, self.type, self.tag, self.limit))
+        return recall_replies.search(memory.vault.search(self.query, self.type, self.tag, self.limit))
 
 
 class Read(Tool):
@@ -227,7 +228,7 @@ class Episode(Tool):
     todo: list[str] = Field(default_factory=list)
 
     def run(self, memory: Memory) -> str:
-        from vaultmem.memory.results import Step
+        from vaultmem.results.memory import Step
 
         return memory_replies.episode(memory.episode(Step(**self.model_dump())), self.action)
 

@@ -6,17 +6,17 @@ from itertools import chain
 from typing import NamedTuple
 
 from vaultmem.errors import VaultError
-from vaultmem.memory import entities, findings, past
-from vaultmem.memory.draft import Draft, drafting
+from vaultmem.memory import consolidation_report, entities, page_history
 from vaultmem.memory.remembering import identity
-from vaultmem.memory.results import Consolidation
-from vaultmem.ops import refusals
-from vaultmem.ops.workspace import Workspace
 from vaultmem.page import entries, facts, names
 from vaultmem.page.confidence import confidence_of
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
-from vaultmem.replies import plural
+from vaultmem.replies.text import plural
+from vaultmem.results.memory import Consolidation
+from vaultmem.store import write_checks
+from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction, drafting
 
 _EPISODES_TO_PROMOTE = 2
 
@@ -28,36 +28,38 @@ class _Sighting(NamedTuple):
     project: str
 
 
-def consolidate(workspace: Workspace, agent: str, *, dry_run: bool) -> Consolidation:
-    pages = workspace.index.mending(lambda: _live_pages(workspace))  # the slow part, so before the lock
-    with_twins = [page.path for page in pages if _duplicates(workspace, page)]
-    repeated = workspace.index.mending(lambda: list(_repeated(workspace, pages)))
+def consolidate(store: Store, agent: str, *, dry_run: bool) -> Consolidation:
+    pages = store.index.retry_after_rebuild(lambda: _live_pages(store))  # the slow part, so before the lock
+    with_twins = [page.path for page in pages if _duplicates(store, page)]
+    repeated = store.index.retry_after_rebuild(lambda: list(_repeated(store, pages)))
 
-    def work(draft: Draft) -> tuple[list[str], list[str], str | None]:
-        workspace.index.history.catch_up()
-        folded = [line for path in with_twins for line in _fold(draft, path)]
-        promoted = [line for sightings in repeated if (line := _promote(draft, sightings))]
+    def work(transaction: Transaction) -> tuple[list[str], list[str], str | None]:
+        store.index.history.catch_up()
+        folded = [line for path in with_twins for line in _fold(transaction, path)]
+        promoted = [line for sightings in repeated if (line := _promote(transaction, sightings))]
         summary = (
             f"Consolidate: fold {plural(len(folded), 'duplicate')}, promote {plural(len(promoted), 'observation')}"
         )
-        return folded, promoted, None if dry_run else draft.commit(summary, agent, episode="")
+        return folded, promoted, None if dry_run else transaction.commit(summary, agent, episode="")
 
-    folded, promoted, commit = drafting(workspace, work)
-    found = workspace.index.mending(lambda: findings.report(workspace, _live_pages(workspace) if commit else pages))
+    folded, promoted, commit = drafting(store, work)
+    found = store.index.retry_after_rebuild(
+        lambda: consolidation_report.report(store, _live_pages(store) if commit else pages)
+    )
     return Consolidation(folded=folded, promoted=promoted, findings=found, commit=commit)
 
 
-def _live_pages(workspace: Workspace) -> list[Page]:
-    workspace.index.check_disk(scan=True)
-    workspace.index.history.catch_up()
-    return [Draft(workspace).page(path) for path in sorted(listing.path for listing in workspace.catalog.recent(10**9))]
+def _live_pages(store: Store) -> list[Page]:
+    store.index.check_disk(scan=True)
+    store.index.history.catch_up()
+    return [Transaction(store).page(path) for path in sorted(listing.path for listing in store.catalog.recent(10**9))]
 
 
-def _duplicates(workspace: Workspace, page: Page) -> list[Entry]:
+def _duplicates(store: Store, page: Page) -> list[Entry]:
     """Every machine ranks twins alike, so that two of them never each remove the other's survivor."""
     groups = defaultdict(list)
     for fact in facts.facts_of(page):
-        groups[identity(workspace, fact.text, fact.project)].append(fact)
+        groups[identity(store, fact.text, fact.project)].append(fact)
 
     def is_removable(fact: Entry) -> bool:
         return facts.is_ours(page, fact) and fact.lead == fact.span
@@ -68,35 +70,33 @@ def _duplicates(workspace: Workspace, page: Page) -> list[Entry]:
     return [fact for twins in groups.values() for fact in sorted(twins, key=rank)[1:] if is_removable(fact)]
 
 
-def _fold(draft: Draft, path: str) -> list[str]:
-    page = draft.page(path)
-    linking = "".join(draft.page(source).text for source in (path, *draft.workspace.catalog.backlinks(path)))
-    extra = [fact for fact in _duplicates(draft.workspace, page) if f"#^{fact.id}" not in linking]
-    if page.conflicts or page.markers or not _is_writable(draft.workspace, path):
+def _fold(transaction: Transaction, path: str) -> list[str]:
+    page = transaction.page(path)
+    linking = "".join(transaction.page(source).text for source in (path, *transaction.store.catalog.backlinks(path)))
+    extra = [fact for fact in _duplicates(transaction.store, page) if f"#^{fact.id}" not in linking]
+    if page.conflicts or page.markers or not _is_writable(transaction.store, path):
         return []
-    draft.put(path, entries.without(page.text, [fact.span for fact in extra]))
-    return [f"{path}: {draft.workspace.shown(fact.text)}" for fact in extra]
+    transaction.put(path, entries.without(page.text, [fact.span for fact in extra]))
+    return [f"{path}: {transaction.store.redact(fact.text)}" for fact in extra]
 
 
-def _is_writable(workspace: Workspace, path: str) -> bool:
+def _is_writable(store: Store, path: str) -> bool:
     """One page that cannot be changed does not hold up the rest."""
     try:
-        refusals.check_writable(workspace, [path])
+        write_checks.check_writable(store, [path])
     except VaultError:
         return False
-    return not any(
-        workspace.guard.screen([workspace.worktree.committed(path)]).alarms(path, workspace.worktree.read(path) or b"")
-    )
+    return not any(store.guard.screen([store.worktree.committed(path)]).alarms(path, store.worktree.read(path) or b""))
 
 
-def _repeated(workspace: Workspace, pages: list[Page]) -> Iterator[list[_Sighting]]:
+def _repeated(store: Store, pages: list[Page]) -> Iterator[list[_Sighting]]:
     """An observation about no entity is about its project."""
     groups = defaultdict(list)
     for page in (page for page in pages if page.type == "episode"):
-        project = workspace.current_key(page.frontmatter.text("project"))
+        project = store.current_key(page.frontmatter.text("project"))
         for entry in entries.in_section(page, facts.OBSERVATIONS):
             entity = entry.about or project.rpartition("/")[2] or "General"
-            known = workspace.catalog.names_like(entity)
+            known = store.catalog.names_like(entity)
             subject = known[0].path if known else names.loose(entity)
             groups[subject, facts.normal(entry.text), project].append(_Sighting(page.path, entry, entity, project))
     for _, sightings in sorted(groups.items()):
@@ -104,36 +104,36 @@ def _repeated(workspace: Workspace, pages: list[Page]) -> Iterator[list[_Sightin
             yield sightings
 
 
-def _promote(draft: Draft, sightings: list[_Sighting]) -> str | None:
-    workspace = draft.workspace
+def _promote(transaction: Transaction, sightings: list[_Sighting]) -> str | None:
+    store = transaction.store
     _, entry, entity, project = sightings[0]
     try:
-        path = draft.created(entity) or entities.find(workspace, entity)
+        path = transaction.created(entity) or entities.find(store, entity)
     except VaultError:
         return None  # which page is meant would be a guess
-    if workspace.shown(entry.text) != entry.text or _was_said_before(draft, path, entity, entry.text):
+    if store.redact(entry.text) != entry.text or _was_said_before(transaction, path, entity, entry.text):
         return None
-    path = path or draft.create(entity, "entity")
-    fact_id = facts.id_for(entry.text, project, {fact.id for fact in facts.facts_of(draft.page(path))})
+    path = path or transaction.create(entity, "entity")
+    fact_id = facts.id_for(entry.text, project, {fact.id for fact in facts.facts_of(transaction.page(path))})
     stated = [
         level for sighting in sightings if (level := confidence_of(sighting.entry.fields.get("confidence"))) is not None
     ]
-    sources = dict.fromkeys(f"\n  - Seen in {entities.link_to(workspace, sighting.episode)}" for sighting in sightings)
-    draft.add_line(
+    sources = dict.fromkeys(f"\n  - Seen in {entities.link_to(store, sighting.episode)}" for sighting in sightings)
+    transaction.add_line(
         path, facts.HEADING, facts.line(entry.text, max(stated, default=None), project, fact_id) + "".join(sources)
     )
     return f"{path}: {entry.text}"
 
 
-def _was_said_before(draft: Draft, path: str | None, entity: str, text: str) -> bool:
+def _was_said_before(transaction: Transaction, path: str | None, entity: str, text: str) -> bool:
     """A fact that the page has, or ever had. History is the record of what was forgotten, even by hand."""
-    workspace = draft.workspace
+    store = transaction.store
     if path is None:
-        return bool(workspace.index.history.former_paths(names.link_key(names.portable(entity))))
-    page = draft.page(path)
-    if page.retired or not _is_writable(workspace, path):
+        return bool(store.index.history.former_paths(names.link_key(names.portable(entity))))
+    page = transaction.page(path)
+    if page.retired or not _is_writable(store, path):
         return True
-    versions = (Page(path, text) for text in {text for step in past.steps(workspace, path) for text in step[1:]})
+    versions = (Page(path, text) for text in {text for step in page_history.steps(store, path) for text in step[1:]})
     wanted = facts.normal(text)
     return any(
         wanted == facts.normal(fact.text) for version in chain([page], versions) for fact in facts.facts_of(version)

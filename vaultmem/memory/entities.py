@@ -2,17 +2,17 @@
 
 import re
 
+from vaultmem import validation
 from vaultmem.errors import AmbiguousError, InvalidInputError
-from vaultmem.ops import inputs
-from vaultmem.ops.workspace import Workspace
 from vaultmem.page import entries, names
 from vaultmem.page.model import Page
+from vaultmem.store.store import Store
 
 _NAME_CHARACTERS = 200
 
 
 def checked_name(name: str) -> str:
-    name = entries.one_line(inputs.text(name, "entity"))
+    name = entries.one_line(validation.text(name, "entity"))
     if link := re.fullmatch(r"\[\[([^\[\]|]+)(?:\|.*)?\]\]", name):
         name = link[1].strip()
     if not name or len(name) > _NAME_CHARACTERS:
@@ -22,14 +22,14 @@ def checked_name(name: str) -> str:
     return name
 
 
-def find(workspace: Workspace, name: str) -> str | None:
+def find(store: Store, name: str) -> str | None:
     """Any page of that name will do. Among several, a live one wins, then an entity, then a name over an alias."""
-    catalog = workspace.catalog
+    catalog = store.catalog
     key = names.link_key(name)
     for path in catalog.files_by_key([key])[key] if "/" in name else ():
         if names.is_page(path) and names.fold(names.without_suffix(name)) == names.fold(names.without_suffix(path)):
             return path
-    known = [found for found in catalog.names_like(name) if workspace.worktree.folder.stat_file(found.path)]
+    known = [found for found in catalog.names_like(name) if store.worktree.folder.stat_file(found.path)]
     listings = catalog.listings(found.path for found in known)
     ranks: dict[str, tuple[bool, ...]] = {}
     for path, kind, spelling in known:
@@ -48,7 +48,7 @@ def names_of(page: Page) -> list[str]:
     return [page.name, page.title, *page.aliases]
 
 
-def link_to(workspace: Workspace, path: str) -> str:
+def link_to(store: Store, path: str) -> str:
     key = names.link_key(path)
-    unique = len(set(workspace.catalog.files_by_key([key])[key]) - {path}) == 0
+    unique = len(set(store.catalog.files_by_key([key])[key]) - {path}) == 0
     return f"[[{names.name_of(path) if unique else names.without_suffix(path)}]]"

@@ -10,15 +10,15 @@ from contextvars import ContextVar
 from typing import NamedTuple
 
 from vaultmem.errors import ConfigError, NotFoundError, StorageError
-from vaultmem.index.usage import WRITE
 from vaultmem.memory import entities, journal
-from vaultmem.memory.draft import Draft, drafting
 from vaultmem.memory.remembering import live_page
-from vaultmem.memory.results import Candidate, EpisodeResult, Stored
-from vaultmem.ops.workspace import Workspace
 from vaultmem.page import edits, entries, facts, properties
 from vaultmem.page.model import Page
-from vaultmem.replies import listed, plural
+from vaultmem.replies.text import listed, plural
+from vaultmem.results.memory import Candidate, EpisodeResult, Stored
+from vaultmem.state.usage import WRITE
+from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction, drafting
 
 _IDLE_SECONDS = 12 * 3600  # after that, an episode that nobody ended claims no more commits
 _FACT = re.compile(r"(?:Remember|Correct) (.*?)(?:: |…$)")
@@ -41,8 +41,8 @@ class Episode(NamedTuple):
 class Episodes:
     """The open ones of one session's project."""
 
-    def __init__(self, workspace: Workspace, session: str) -> None:
-        self._workspace = workspace
+    def __init__(self, store: Store, session: str) -> None:
+        self._store = store
         self._default_session = session
 
     @property
@@ -62,13 +62,13 @@ class Episodes:
         return hooked[0] if len(hooked) == 1 and self.session not in owners else self.session
 
     def _rows(self, sql: str, *arguments: object) -> list[Episode]:
-        with self._workspace.usage.opened() as database:
+        with self._store.usage.opened() as database:
             return [Episode(*row) for row in database.rows(sql, *arguments)]
 
     def _open(self) -> list[Episode]:
         """This session's first, then one that a command started, then the latest."""
         found = self._rows("SELECT * FROM episodes ORDER BY owner != ?, owner != '', active DESC", self.session)
-        project = self._workspace.project_key() if found else ""
+        project = self._store.project_key() if found else ""
         return [episode for episode in found if episode.project == project]
 
     def _own(self) -> Episode | None:
@@ -78,13 +78,13 @@ class Episodes:
     def open_for_session(self) -> Episode | None:
         """A session with hooks always has one, where the capture mode allows pages that nobody asked for."""
         own = self._own()
-        if not own and self.session.startswith(_HOOKED) and self._workspace.locate_project().writes_unasked:
+        if not own and self.session.startswith(_HOOKED) and self._store.locate_project().writes_unasked:
             return self._begin(self.session, [])
         return own
 
     def note_write(self) -> None:
         """So that the Stop hook does not ask for what was stored already."""
-        self._workspace.usage.add(WRITE, [self.hooked_session])
+        self._store.usage.add(WRITE, [self.hooked_session])
 
     def for_commit(self) -> str:
         """Never another session's episode, since undoing that would take this session's work along."""
@@ -104,7 +104,7 @@ class Episodes:
 
     def _begin(self, owner: str, participants: Sequence[str]) -> Episode:
         episode_id = f"{time.strftime('%Y-%m-%d')}-{os.urandom(3).hex()}"
-        project, branch = self._workspace.project_key(), self._workspace.shown(self._workspace.locate_project().branch)
+        project, branch = self._store.project_key(), self._store.redact(self._store.locate_project().branch)
         episode = Episode(episode_id, project, owner, time.time(), json.dumps(list(participants)), branch)
         self._rows("INSERT INTO episodes VALUES (?, ?, ?, ?, ?, ?)", *episode)
         return episode
@@ -122,19 +122,19 @@ class Episodes:
         )
         return episode.id if episode else self.start([], agent).id
 
-    def observe(self, draft: Draft, memory: Candidate) -> Stored:
-        workspace = self._workspace
-        entity = entities.find(workspace, memory.entity) if memory.entity else None
+    def observe(self, transaction: Transaction, memory: Candidate) -> Stored:
+        store = self._store
+        entity = entities.find(store, memory.entity) if memory.entity else None
         if entity:
-            entity = live_page(draft, memory.entity)[0]
-        path = self._page(draft, memory.episode, memory.project)
-        about = entities.link_to(workspace, entity) if entity else memory.entity
+            entity = live_page(transaction, memory.entity)[0]
+        path = self._page(transaction, memory.episode, memory.project)
+        about = entities.link_to(store, entity) if entity else memory.entity
         line = entries.render(
             memory.text, {"about": about, "from": memory.source, "confidence": facts.spelled(memory.confidence)}
         )
-        if line not in draft.page(path).text.split("\n"):
-            draft.add_line(path, facts.OBSERVATIONS, line)
-        commit = draft.commit(f"Observe: {memory.text}", memory.agent, memory.episode)
+        if line not in transaction.page(path).text.split("\n"):
+            transaction.add_line(path, facts.OBSERVATIONS, line)
+        commit = transaction.commit(f"Observe: {memory.text}", memory.agent, memory.episode)
         self._rows("UPDATE episodes SET active = ? WHERE id = ?", time.time(), memory.episode)
         return Stored(outcome="stored" if commit else "known", path=path, id=memory.episode, commit=commit)
 
@@ -151,9 +151,9 @@ class Episodes:
         return self._end(found[0], outcome, summary, todo, agent)
 
     def _end(self, episode: Episode, outcome: str, summary: str, todo: Sequence[str], agent: str) -> EpisodeResult:
-        history = self._workspace.index.history
+        history = self._store.index.history
 
-        def work(draft: Draft) -> EpisodeResult:
+        def work(transaction: Transaction) -> EpisodeResult:
             if not self._rows("SELECT * FROM episodes WHERE id = ?", episode.id) and not (summary or todo):
                 return EpisodeResult(id=episode.id)  # another process has just ended it
             history.catch_up()
@@ -163,28 +163,30 @@ class Episodes:
             if not (said or summary or todo):
                 self._rows("DELETE FROM episodes WHERE id = ?", episode.id)
                 return EpisodeResult(id=episode.id)
-            path = self._page(draft, episode.id, episode.project)
-            seen = [entry.about for entry in entries.in_section(draft.page(path), facts.OBSERVATIONS)]
+            path = self._page(transaction, episode.id, episode.project)
+            seen = [entry.about for entry in entries.in_section(transaction.page(path), facts.OBSERVATIONS)]
             text = summary or _summarised(made or todo, seen)
-            page = Page(path, properties.set_keys(draft.page(path).text, {"outcome": outcome or "ended"}))
-            draft.put(path, edits.append(page, f"## Summary\n\n{entries.render(text, {}, marker='')}", None))
+            page = Page(path, properties.set_keys(transaction.page(path).text, {"outcome": outcome or "ended"}))
+            transaction.put(path, edits.append(page, f"## Summary\n\n{entries.render(text, {}, marker='')}", None))
             journal.add_entry(
-                draft, f"{text} ({outcome or 'ended'}, {entities.link_to(self._workspace, path)})", episode.project
+                transaction, f"{text} ({outcome or 'ended'}, {entities.link_to(self._store, path)})", episode.project
             )
-            journal.add_open_items(draft, todo, episode.project)
-            commit = draft.commit(f"End episode: {text}", agent, episode.id)
+            journal.add_open_items(transaction, todo, episode.project)
+            commit = transaction.commit(f"End episode: {text}", agent, episode.id)
             self._rows("DELETE FROM episodes WHERE id = ?", episode.id)
             return EpisodeResult(id=episode.id, path=path, memories=len(made), commit=commit)
 
-        return drafting(self._workspace, work)
+        return drafting(self._store, work)
 
-    def _page(self, draft: Draft, episode_id: str, project: str) -> str:
-        if path := entities.find(self._workspace, episode_id):
+    def _page(self, transaction: Transaction, episode_id: str, project: str) -> str:
+        if path := entities.find(self._store, episode_id):
             return path
         rows = self._rows("SELECT * FROM episodes WHERE id = ?", episode_id)
         keys: dict[str, object] = {"id": episode_id, "project": project}
         keys |= {"branch": rows[0].branch, "participants": json.loads(rows[0].participants)} if rows else {}
-        return draft.create(f"Episode {episode_id}", "episode", {key: value for key, value in keys.items() if value})
+        return transaction.create(
+            f"Episode {episode_id}", "episode", {key: value for key, value in keys.items() if value}
+        )
 
 
 def _summarised(subjects: Sequence[str], observed: Sequence[str]) -> str:

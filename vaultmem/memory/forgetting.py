@@ -2,63 +2,63 @@
 
 from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.memory import entities, observations
-from vaultmem.memory.draft import Draft
 from vaultmem.memory.remembering import find_fact, identity, without_rivals
-from vaultmem.memory.results import Forgotten
-from vaultmem.ops import lookup
 from vaultmem.page import entries, facts, properties
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
-from vaultmem.replies import listed
-from vaultmem.sync import forgotten
+from vaultmem.replies.text import listed
+from vaultmem.results.memory import Forgotten
+from vaultmem.store import lookup
+from vaultmem.store.transaction import Transaction
+from vaultmem.sync import forgotten_facts
 
 
-def forget(draft: Draft, reference: str, fact_id: str | None, hard: bool, agent: str) -> Forgotten:
-    workspace = draft.workspace
+def forget(transaction: Transaction, reference: str, fact_id: str | None, hard: bool, agent: str) -> Forgotten:
+    store = transaction.store
     if fact_id is not None and not fact_id.strip():
         raise InvalidInputError(
             "`fact` is empty, so nothing was removed. Give a fact's ^id; `inspect` lists them. "
             "For the whole page, leave `fact` out, or `edit` its status to archived."
         )
     try:
-        path = lookup.require_page(workspace, reference)
+        path = lookup.require_page(store, reference)
     except VaultError:
         name = entities.checked_name(reference)
-        if found := entities.find(workspace, name):
+        if found := entities.find(store, name):
             path = found
-        elif fact_id is None and workspace.catalog.observing([name]):  # only ever observed, so it has no page
-            path = draft.create(name, "entity")
+        elif fact_id is None and store.catalog.observing([name]):  # only ever observed, so it has no page
+            path = transaction.create(name, "entity")
         else:
             raise
-    page = draft.page(path)
+    page = transaction.page(path)
     body = ""
     if fact_id is not None:
         fact = find_fact(page, fact_id)
-        hints = _drop_fact(draft, page, fact)
-        body = forgotten.note(fact.id, path)
-        hints += observations.drop(draft, page, fact.text)
+        hints = _drop_fact(transaction, page, fact)
+        body = forgotten_facts.note(fact.id, path)
+        hints += observations.drop(transaction, page, fact.text)
         outcome, summary = "removed", f"Forget the fact {fact.id} about {page.name}"
     elif hard:
-        hints = observations.drop(draft, page, None)
-        if links := [source for source in workspace.catalog.backlinks(path) if page.name in draft.page(source).text]:
+        hints = observations.drop(transaction, page, None)
+        if links := [source for source in store.catalog.backlinks(path) if page.name in transaction.page(source).text]:
             hints.append(f"These still link to it: {listed(links, 5)}.")
-        draft.put(path, None)
+        transaction.put(path, None)
         outcome, summary = "deleted", f"Delete {page.name}"
     else:
-        draft.put(path, properties.set_keys(page.text, {"status": "archived"}))
+        transaction.put(path, properties.set_keys(page.text, {"status": "archived"}))
         outcome, summary, hints = "archived", f"Archive {page.name}", []
-    return Forgotten(path=path, outcome=outcome, commit=draft.commit(summary, agent, body=body), hints=hints)
+    return Forgotten(path=path, outcome=outcome, commit=transaction.commit(summary, agent, body=body), hints=hints)
 
 
-def _drop_fact(draft: Draft, page: Page, fact: Entry) -> list[str]:
+def _drop_fact(transaction: Transaction, page: Page, fact: Entry) -> list[str]:
     """With its duplicates and any conflicting version, or recall would still find it. Names what else goes."""
     page = without_rivals(page, fact.id)
-    same = identity(draft.workspace, fact.text, fact.project)
+    same = identity(transaction.store, fact.text, fact.project)
     dropped = [
         found
         for found in facts.facts_of(page)
-        if found.id == fact.id or identity(draft.workspace, found.text, found.project) == same
+        if found.id == fact.id or identity(transaction.store, found.text, found.project) == same
     ]
-    draft.put(page.path, entries.without(page.text, [found.span for found in dropped]))
+    transaction.put(page.path, entries.without(page.text, [found.span for found in dropped]))
     added = entries.one_line(" ".join(found.remark + page.text[found.lead.end : found.span.end] for found in dropped))
-    return [f"Removed with it: {draft.workspace.shown(added)}"] if added else []
+    return [f"Removed with it: {transaction.store.redact(added)}"] if added else []

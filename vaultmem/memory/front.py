@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from vaultmem.errors import InvalidInputError
-from vaultmem.index.usage import CAPTURE
+from vaultmem.importers import folder
 from vaultmem.memory import (
     briefing,
     consolidating,
@@ -19,19 +19,20 @@ from vaultmem.memory import (
     inspecting,
     journal,
     remembering,
-    results,
     routines,
     skills,
-    transfer,
 )
-from vaultmem.memory.draft import Draft, drafting
 from vaultmem.memory.episodes import CALLER, REMOTE, Episodes
 from vaultmem.memory.loops import Loops
 from vaultmem.memory.remembering import checked_text
-from vaultmem.memory.results import Candidate, Step, Stored
-from vaultmem.ops import lookup, writing
+from vaultmem.ops import writing
 from vaultmem.page import facts, limits
-from vaultmem.results import WriteResult
+from vaultmem.results import memory as results
+from vaultmem.results.memory import Candidate, Step, Stored
+from vaultmem.results.pages import WriteResult
+from vaultmem.state.usage import CAPTURE
+from vaultmem.store import lookup
+from vaultmem.store.transaction import Transaction, drafting
 from vaultmem.vault import Vault
 
 T = TypeVar("T")
@@ -42,9 +43,9 @@ class Memory:
     def __init__(self, vault: Vault, session: str = "") -> None:
         """`session` names a server or a client's session. From here on, the vault's commits carry its open episode."""
         self.vault = vault
-        self._workspace = vault._workspace
-        self._episodes = Episodes(self._workspace, session)
-        self._workspace.episode = self._episodes.for_commit
+        self._store = vault._store
+        self._episodes = Episodes(self._store, session)
+        self._store.episode = self._episodes.for_commit
 
     @contextmanager
     def serving(self, agent: str, session: str) -> Iterator[Self]:
@@ -59,8 +60,8 @@ class Memory:
 
     def context(self, size: str = "summary") -> str:
         """What a session with hooks is told at its start."""
-        self.vault._ask(lambda workspace: briefing.catch_up(workspace, 10))
-        made = self.vault._ask(lambda workspace: briefing.gather(workspace, size))
+        self.vault._ask(lambda store: briefing.catch_up(store, 10))
+        made = self.vault._ask(lambda store: briefing.gather(store, size))
         return briefing.render(made, briefing.OPENING) or "Nothing is stored for this project yet."
 
     def open_episode(self) -> None:
@@ -105,14 +106,14 @@ class Memory:
 
     def _start(self, step: Step) -> Stored | results.EpisodeResult:
         people = [entities.checked_name(name) for name in step.participants]
-        self._workspace.guard.refuse_in("A participant", " ".join(people))
+        self._store.guard.refuse_in("A participant", " ".join(people))
         return self._episodes.start(people, self._agent)
 
     def _observe(self, step: Step) -> Stored | results.EpisodeResult:
         about = entities.checked_name(step.about) if step.about else ""
         memory = self._candidate("observation", about, step.content or "", step.confidence)
         source = checked_text(step.source, "source") if step.source else ""
-        self._workspace.guard.refuse_in("The source", source)
+        self._store.guard.refuse_in("The source", source)
         return self._keep(replace(memory, source=source, episode=self._episodes.current_or_new(self._agent)), step.auto)
 
     def _end(self, step: Step) -> Stored | results.EpisodeResult:
@@ -125,64 +126,64 @@ class Memory:
 
     def stamped(self, page: str, addition: str | None) -> str | None:
         """What `edit` should append: an entry for the journal or the Scratchpad gains its project and author."""
-        path = self.vault._ask(lambda workspace: lookup.find_page(workspace, page) or page) if addition else page
-        return addition and self._run(lambda: journal.stamped(self._workspace, path, addition))
+        path = self.vault._ask(lambda store: lookup.find_page(store, page) or page) if addition else page
+        return addition and self._run(lambda: journal.stamped(self._store, path, addition))
 
     def write(self, page: str, content: str, summary: str, base_rev: str | None, force: bool) -> WriteResult:
         """`Vault.write` for an agent, who gets a long page in parts and may have seen only the first."""
         note = self.vault._note(summary)
-        return self._run(lambda: writing.write(self._workspace, page, content, note, base_rev, force, in_parts=True))
+        return self._run(lambda: writing.write(self._store, page, content, note, base_rev, force, in_parts=True))
 
     def forget(self, page: str, fact: str | None = None, *, hard: bool = False) -> results.Forgotten:
-        return self._draft(lambda draft: forgetting.forget(draft, page, fact, hard, self._agent))
+        return self._transaction(lambda transaction: forgetting.forget(transaction, page, fact, hard, self._agent))
 
     def inspect(self, entity: str | None = None) -> results.Inspection | results.Overview:
         if not entity:
             return self.vault._ask(inspecting.overview)
-        return self.vault._ask(lambda workspace: inspecting.inspect(workspace, entity))
+        return self.vault._ask(lambda store: inspecting.inspect(store, entity))
 
     def inbox(self, action: str | None = None, items: Sequence[str] = ()) -> results.InboxResult:
         def work() -> results.InboxResult:
             if action not in (None, "list", "accept", "drop"):
                 raise InvalidInputError(f"The inbox has no action {action!r}. Use list, accept or drop.")
-            chosen = inbox.chosen(self._workspace, items) if action in ("accept", "drop") else []
+            chosen = inbox.chosen(self._store, items) if action in ("accept", "drop") else []
             for item in chosen:
                 if action == "accept":
                     self._keep(item, auto=False)
-                inbox.remove(self._workspace, item)
+                inbox.remove(self._store, item)
             ids = [item.id for item in chosen]
             accepted, dropped = (ids, []) if action == "accept" else ([], ids)
-            return results.InboxResult(items=inbox.waiting(self._workspace), accepted=accepted, dropped=dropped)
+            return results.InboxResult(items=inbox.waiting(self._store), accepted=accepted, dropped=dropped)
 
         return self._run(work)
 
     def loop(self, order: results.LoopOrder, owner: str = "") -> results.LoopResult:
         """For the session `owner`, by default the caller's."""
-        loops = Loops(self._workspace, owner or self._episodes.hooked_session, self._agent)
+        loops = Loops(self._store, owner or self._episodes.hooked_session, self._agent)
         return self._run(lambda: loops.carry_out(order))
 
     def add(self, file: Path) -> Stored:
         with file.open("rb") as stream:
             data = stream.read(limits.PAGE_BYTES + 1)
-        return self._draft(lambda draft: routines.add(draft, file.name, data, self._agent))
+        return self._transaction(lambda transaction: routines.add(transaction, file.name, data, self._agent))
 
     def retire(self, routine: str, by: str | None = None) -> Stored:
-        return self._draft(lambda draft: routines.retire(draft, routine, by, self._agent))
+        return self._transaction(lambda transaction: routines.retire(transaction, routine, by, self._agent))
 
     def stats(self, routine: str | None = None) -> results.StatsResult:
-        return self.vault._ask(lambda workspace: routines.stats(workspace, routine))
+        return self.vault._ask(lambda store: routines.stats(store, routine))
 
     def promote(self, routine: str, client: str = "claude", folder: str | None = None) -> results.Promoted:
-        return self.vault._ask(lambda workspace: skills.promote(workspace, routine, client, folder))
+        return self.vault._ask(lambda store: skills.promote(store, routine, client, folder))
 
     def consolidate(self, *, dry_run: bool = False) -> results.Consolidation:
-        return self._run(lambda: consolidating.consolidate(self._workspace, self._agent, dry_run=dry_run))
+        return self._run(lambda: consolidating.consolidate(self._store, self._agent, dry_run=dry_run))
 
     def import_folder(self, path: str | None = None) -> results.Transfer:
-        return self._run(lambda: transfer.import_folder(self._workspace, path, self._agent))
+        return self._run(lambda: folder.import_folder(self._store, path, self._agent))
 
     def export(self, path: str) -> results.Transfer:
-        return self.vault._ask(lambda workspace: transfer.export(workspace, path))
+        return self.vault._ask(lambda store: folder.export(store, path))
 
     @property
     def _agent(self) -> str:
@@ -190,8 +191,8 @@ class Memory:
 
     def _candidate(self, kind: str, entity: str, text: str, confidence: Confidence) -> Candidate:
         text = checked_text(text, kind)
-        self._workspace.guard.refuse_in(f"The {kind}", f"{entity} {text}")
-        level, project = facts.checked_level(confidence), self._workspace.project_key()
+        self._store.guard.refuse_in(f"The {kind}", f"{entity} {text}")
+        level, project = facts.checked_level(confidence), self._store.project_key()
         return Candidate(
             id="", kind=kind, entity=entity, text=text, confidence=level, project=project, agent=self._agent
         )
@@ -202,20 +203,20 @@ class Memory:
         session = (self._episodes.session or self._episodes.for_commit() or time.strftime("%Y-%m-%d")) if auto else ""
         session += time.strftime(" %Y-%m-%d") * session.startswith(REMOTE)
 
-        def work(draft: Draft) -> Stored:
+        def work(transaction: Transaction) -> Stored:
             is_fact = memory.kind == "fact"
-            known = remembering.already_known(draft, memory) if is_fact and auto else None
-            if instead := known or (inbox.divert(self._workspace, memory, session) if auto else None):
+            known = remembering.already_known(transaction, memory) if is_fact and auto else None
+            if instead := known or (inbox.divert(self._store, memory, session) if auto else None):
                 return instead
-            stored = (remembering.store if is_fact else self._episodes.observe)(draft, memory)
+            stored = (remembering.add_fact if is_fact else self._episodes.observe)(transaction, memory)
             if auto and stored.commit:
-                self._workspace.usage.add(CAPTURE, [session])
+                self._store.usage.add(CAPTURE, [session])
             return stored
 
-        return drafting(self._workspace, work)
+        return drafting(self._store, work)
 
     def _run(self, work: Callable[[], T]) -> T:
         return self.vault._change(lambda _: work())
 
-    def _draft(self, work: Callable[[Draft], T]) -> T:
-        return self._run(lambda: drafting(self._workspace, work))
+    def _transaction(self, work: Callable[[Transaction], T]) -> T:
+        return self._run(lambda: drafting(self._store, work))

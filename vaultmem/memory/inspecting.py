@@ -2,80 +2,81 @@
 
 from collections.abc import Iterable
 
+from vaultmem.base.times import iso_time
 from vaultmem.errors import NotFoundError
 from vaultmem.index import analysis
-from vaultmem.index.usage import VISIT, Count
-from vaultmem.memory import entities, journal, past
-from vaultmem.memory.draft import Draft
-from vaultmem.memory.results import Inspection, Overview, Statement
-from vaultmem.ops import lookup
-from vaultmem.ops.log import described, iso_time
-from vaultmem.ops.workspace import Workspace
+from vaultmem.memory import entities, journal, page_history
+from vaultmem.ops.history import described
 from vaultmem.page import entries, facts, names
 from vaultmem.page.confidence import confidence_of
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.page.types import KINDS
+from vaultmem.results.memory import Inspection, Overview, Statement
+from vaultmem.state.usage import VISIT, Count
+from vaultmem.store import lookup
+from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
 
 _JOURNAL_ENTRIES = 5
 
 
-def overview(workspace: Workspace) -> Overview:
-    workspace.index.check_disk()
-    draft, project = Draft(workspace), workspace.project_key()
-    pages = (draft.page(listing.path) for listing in workspace.catalog.recent(10**9, ["entity"]))
+def overview(store: Store) -> Overview:
+    store.index.check_disk()
+    transaction, project = Transaction(store), store.project_key()
+    pages = (transaction.page(listing.path) for listing in store.catalog.recent(10**9, ["entity"]))
     return Overview(
         project=project,
         entities={page.title: len(facts.facts_of(page)) for page in pages},
-        open_items=[*map(workspace.shown, journal.open_items(draft, project)[1])],
+        open_items=[*map(store.redact, journal.open_items(transaction, project)[1])],
         journal=[
-            workspace.shown(f"{page.name[-10:]} {text}")
-            for page, text in journal.recent_entries(draft, project, _JOURNAL_ENTRIES)
+            store.redact(f"{page.name[-10:]} {text}")
+            for page, text in journal.recent_entries(transaction, project, _JOURNAL_ENTRIES)
         ],
     )
 
 
-def inspect(workspace: Workspace, name: str) -> Inspection:
-    workspace.index.check_disk()
-    workspace.index.history.catch_up()
-    draft, name = Draft(workspace), entities.checked_name(name)
-    path = entities.find(workspace, name)
-    page = draft.page(path) if path else None
+def inspect(store: Store, name: str) -> Inspection:
+    store.index.check_disk()
+    store.index.history.catch_up()
+    transaction, name = Transaction(store), entities.checked_name(name)
+    path = entities.find(store, name)
+    page = transaction.page(path) if path else None
     if page and page.retired:
         raise NotFoundError(f"{path} is {page.frontmatter.text('status')}. `read` still shows it.")
     known = set(map(names.loose, entities.names_of(page) if page else [name]))
-    episodes = [found for found in map(draft.page, workspace.catalog.observing(known)) if not found.retired]
+    episodes = [found for found in map(transaction.page, store.catalog.observing(known)) if not found.retired]
     if not (page or episodes):
-        raise lookup.no_such_page(workspace, names.portable(name))
-    visits = workspace.usage.counts(VISIT).get(path or "", Count())
+        raise lookup.no_such_page(store, names.portable(name))
+    visits = store.usage.counts(VISIT).get(path or "", Count())
     return Inspection(
         path=path,
         visits=visits.times,
         last_visit=iso_time(visits.last) if visits.times else None,
-        facts=_statements(workspace, page, facts.facts_of(page)) if page else [],
+        facts=_statements(store, page, facts.facts_of(page)) if page else [],
         episodes=[
             statement
             for episode in episodes
             for statement in _statements(
-                workspace,
+                store,
                 episode,
                 (seen for seen in entries.in_section(episode, facts.OBSERVATIONS) if names.loose(seen.about) in known),
             )
         ],
-        routines=_routines(draft, page) if page else [],
+        routines=_routines(transaction, page) if page else [],
     )
 
 
-def _statements(workspace: Workspace, page: Page, found: Iterable[Entry]) -> list[Statement]:
+def _statements(store: Store, page: Page, found: Iterable[Entry]) -> list[Statement]:
     lines = [(entry, page.text[slice(*entry.lead)].partition("\n")[0]) for entry in found]
-    authors = past.authors(workspace, page.path, [line for _, line in lines])
+    authors = page_history.authors(store, page.path, [line for _, line in lines])
     return [
         Statement(
             id=entry.id or page.frontmatter.text("id"),
             path=page.path,
-            text=workspace.shown(entry.words),
+            text=store.redact(entry.words),
             confidence=confidence_of(entry.fields.get("confidence")),
-            project=workspace.current_key(entry.project or page.frontmatter.text("project")),
+            project=store.current_key(entry.project or page.frontmatter.text("project")),
             source=entry.fields.get("from", ""),
             by=authors.get(line),
         )
@@ -83,29 +84,29 @@ def _statements(workspace: Workspace, page: Page, found: Iterable[Entry]) -> lis
     ]
 
 
-def _routines(draft: Draft, entity: Page) -> list[Statement]:
+def _routines(transaction: Transaction, entity: Page) -> list[Statement]:
     """Those that are linked with the entity, or name it on their card."""
-    workspace = draft.workspace
-    catalog = workspace.catalog
+    store = transaction.store
+    catalog = store.catalog
     linked = {
         *catalog.backlinks(entity.path),
         *catalog.resolve_links(entity.path, [link.target for link in entity.links]).values(),
     }
     phrases = [f" {' '.join(words)} " for words in map(analysis.words, entities.names_of(entity)) if words]
     found = []
-    for page in (draft.page(listing.path) for listing in catalog.recent(10**9, KINDS["procedural"])):
+    for page in (transaction.page(listing.path) for listing in catalog.recent(10**9, KINDS["procedural"])):
         card = f" {' '.join(analysis.words(page.title + page.text[: page.frontmatter.end]))} "
         if page.path != entity.path and (page.path in linked or any(phrase in card for phrase in phrases)):
-            latest = workspace.index.history.of_page(page.path)[:1]
+            latest = store.index.history.of_page(page.path)[:1]
             found.append(
                 Statement(
                     id=page.frontmatter.text("id"),
                     path=page.path,
                     text=page.title,
                     confidence=confidence_of(page.frontmatter.text("confidence")),
-                    project=workspace.current_key(page.frontmatter.text("project")),
+                    project=store.current_key(page.frontmatter.text("project")),
                     source="",
-                    by=described(workspace, latest[0].commit) if latest else None,
+                    by=described(store, latest[0].commit) if latest else None,
                 )
             )
     return found

@@ -1,21 +1,21 @@
 """The observations about an entity, which must follow when it is forgotten or corrected."""
 
 from vaultmem.memory import entities
-from vaultmem.memory.draft import Draft
 from vaultmem.page import entries, facts, names
 from vaultmem.page.model import Page
-from vaultmem.replies import listed
+from vaultmem.replies.text import listed
+from vaultmem.store.transaction import Transaction
 
 
-def drop(draft: Draft, entity: Page, text: str | None) -> list[str]:
+def drop(transaction: Transaction, entity: Page, text: str | None) -> list[str]:
     """Those in the words of `text`, or all. One about no entity counts if a fact of this entity came from it."""
     known = set(map(names.loose, entities.names_of(entity)))
     stated = {facts.normal(fact.text) for fact in facts.facts_of(entity)}
-    catalog = draft.workspace.catalog
+    catalog = transaction.store.catalog
     sources = catalog.resolve_links(entity.path, [link.target for link in entity.links]).values()
     cited = {path for path in catalog.of_types(["episode"]) if path in sources}
     changed = []
-    for page in map(draft.page, sorted({*catalog.observing(known), *cited} - {entity.path})):
+    for page in map(transaction.page, sorted({*catalog.observing(known), *cited} - {entity.path})):
         spans = [
             seen.span
             for seen in entries.in_section(page, facts.OBSERVATIONS)
@@ -23,17 +23,17 @@ def drop(draft: Draft, entity: Page, text: str | None) -> list[str]:
             and (text is None or facts.normal(seen.text) == facts.normal(text))
         ]
         if spans:
-            draft.put(page.path, entries.without(page.text, spans))
+            transaction.put(page.path, entries.without(page.text, spans))
             changed.append(page.path)
     return [f"Also removed where it was observed: {listed(changed, 5)}."] * bool(changed)
 
 
-def repoint(draft: Draft, entity: Page, new_path: str) -> None:
+def repoint(transaction: Transaction, entity: Page, new_path: str) -> None:
     known = set(map(names.loose, entities.names_of(entity)))
-    for page in map(draft.page, draft.workspace.catalog.observing(known)):
+    for page in map(transaction.page, transaction.store.catalog.observing(known)):
         text = page.text
         for seen in reversed(list(entries.in_section(page, facts.OBSERVATIONS))):
             if names.loose(seen.about) in known:
                 fields = {**seen.fields, "about": f"[[{names.name_of(new_path)}]]"}
                 text = entries.rewrite(text, seen, seen.text, fields)
-        draft.put(page.path, text)
+        transaction.put(page.path, text)

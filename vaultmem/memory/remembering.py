@@ -1,25 +1,25 @@
 """`remember`: add a fact to its entity's page, or correct one."""
 
+from vaultmem import validation
 from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.index.analysis import STOP_WORDS
 from vaultmem.memory import entities, observations
-from vaultmem.memory.draft import Draft, blank_page
-from vaultmem.memory.results import Candidate, Stored
 from vaultmem.merge import matching
-from vaultmem.ops import inputs
-from vaultmem.ops.workspace import Workspace
 from vaultmem.page import callouts, entries, facts, names
 from vaultmem.page.confidence import confidence_of
 from vaultmem.page.encoding import rev_of
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
+from vaultmem.results.memory import Candidate, Stored
+from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction, blank_page
 
 _TEXT_CHARACTERS = 2000
 _MOST_SIMILAR = 2
 
 
 def checked_text(text: str, what: str) -> str:
-    line = entries.one_line(inputs.text(text, what))
+    line = entries.one_line(validation.text(text, what))
     if not line:
         raise InvalidInputError(f"The {what} is empty. Say it in a sentence.")
     if len(line) > _TEXT_CHARACTERS:
@@ -37,8 +37,8 @@ def split_shorthand(text: str) -> tuple[str, str]:
     return text[: min(places)], text[min(places) + 1 :]
 
 
-def identity(workspace: Workspace, text: str, project: str) -> tuple[str, str]:
-    return facts.normal(text), workspace.current_key(project)
+def identity(store: Store, text: str, project: str) -> tuple[str, str]:
+    return facts.normal(text), store.current_key(project)
 
 
 def likeness(one: str, other: str) -> float:
@@ -58,37 +58,35 @@ def find_fact(page: Page, fact_id: str) -> Entry:
     raise NotFoundError(f"{page.path} has no fact {fact_id[:40]!r}. `inspect` lists its facts with their ids.")
 
 
-def already_known(draft: Draft, memory: Candidate) -> Stored | None:
-    workspace = draft.workspace
-    path = None if memory.replaces else entities.find(workspace, memory.entity)
-    if path and not (page := draft.page(path)).retired:
+def already_known(transaction: Transaction, memory: Candidate) -> Stored | None:
+    store = transaction.store
+    path = None if memory.replaces else entities.find(store, memory.entity)
+    if path and not (page := transaction.page(path)).retired:
         # As it would be read back, in case it holds what looks like one of our escapes.
         written = entries.parse(entries.render(memory.text, {}))
-        wanted = identity(workspace, written.text if written else memory.text, memory.project)
+        wanted = identity(store, written.text if written else memory.text, memory.project)
         for fact in facts.facts_of(page):
             # A general fact holds in this project too.
-            if wanted in (
-                identity(workspace, text, fact.project or memory.project) for text in (fact.text, fact.words)
-            ):
+            if wanted in (identity(store, text, fact.project or memory.project) for text in (fact.text, fact.words)):
                 differs = memory.confidence not in (None, confidence_of(fact.fields.get("confidence")))
                 hints = ["Its confidence is unchanged; `replaces` sets it."] * differs
                 return Stored(outcome="known", path=path, id=fact.id, hints=hints)
     return None
 
 
-def store(draft: Draft, memory: Candidate) -> Stored:
+def add_fact(transaction: Transaction, memory: Candidate) -> Stored:
     if memory.replaces:
-        return _correct(draft, memory)
-    if known := already_known(draft, memory):
+        return _correct(transaction, memory)
+    if known := already_known(transaction, memory):
         return known
-    path, hints = live_page(draft, memory.entity)
-    others = facts.facts_of(draft.page(path))
+    path, hints = live_page(transaction, memory.entity)
+    others = facts.facts_of(transaction.page(path))
     fact_id = facts.id_for(memory.text, memory.project, {fact.id for fact in others})
-    draft.add_line(path, facts.HEADING, facts.line(memory.text, memory.confidence, memory.project, fact_id))
-    commit = draft.commit(f"Remember {memory.entity}: {memory.text}", memory.agent, memory.episode or None)
+    transaction.add_line(path, facts.HEADING, facts.line(memory.text, memory.confidence, memory.project, fact_id))
+    commit = transaction.commit(f"Remember {memory.entity}: {memory.text}", memory.agent, memory.episode or None)
     near = sorted(((likeness(fact.text, memory.text), fact) for fact in others), key=lambda pair: -pair[0])
     hints += [
-        f"Similar: {draft.workspace.shown(fact.words)[:200]} ^{fact.id}. "
+        f"Similar: {transaction.store.redact(fact.words)[:200]} ^{fact.id}. "
         "If that is outdated, `forget` it; `replaces` does both in one call."
         for score, fact in near[:_MOST_SIMILAR]
         if score >= matching.SIMILAR
@@ -96,19 +94,19 @@ def store(draft: Draft, memory: Candidate) -> Stored:
     return Stored(outcome="stored", path=path, id=fact_id, commit=commit, hints=hints)
 
 
-def live_page(draft: Draft, entity: str) -> tuple[str, list[str]]:
+def live_page(transaction: Transaction, entity: str) -> tuple[str, list[str]]:
     """A retired page makes way for a new one, so that what was forgotten stays so."""
-    path = entities.find(draft.workspace, entity)
+    path = entities.find(transaction.store, entity)
     if path is None:
-        return draft.create(entity, "entity"), []
-    if not (old := draft.page(path)).retired:
+        return transaction.create(entity, "entity"), []
+    if not (old := transaction.page(path)).retired:
         return path, []
-    aside = draft.create(
+    aside = transaction.create(
         f"{old.name} (retired {rev_of(old.text.encode())[:4]})", "entity", folder=names.folder_of(path)
     )
-    draft.put(aside, old.text)
-    observations.repoint(draft, old, aside)
-    draft.put(path, blank_page(path, old.title, "entity"))
+    transaction.put(aside, old.text)
+    observations.repoint(transaction, old, aside)
+    transaction.put(path, blank_page(path, old.title, "entity"))
     return path, [f"The retired page of that name is now {aside}."]
 
 
@@ -120,37 +118,35 @@ def without_rivals(page: Page, fact_id: str) -> Page:
     return page
 
 
-def _correct(draft: Draft, memory: Candidate) -> Stored:
-    workspace = draft.workspace
-    path = entities.find(workspace, memory.entity)
+def _correct(transaction: Transaction, memory: Candidate) -> Stored:
+    store = transaction.store
+    path = entities.find(store, memory.entity)
     if path is None:
         raise NotFoundError(f"No entity {memory.entity!r}. Leave out `replaces` to start it.")
-    page = without_rivals(draft.page(path), memory.replaces.strip().removeprefix("^"))
+    page = without_rivals(transaction.page(path), memory.replaces.strip().removeprefix("^"))
     old = find_fact(page, memory.replaces)
-    hints = observations.drop(draft, page, old.text) if facts.normal(old.text) != facts.normal(memory.text) else []
-    wanted = identity(workspace, memory.text, old.project)
+    hints = (
+        observations.drop(transaction, page, old.text) if facts.normal(old.text) != facts.normal(memory.text) else []
+    )
+    wanted = identity(store, memory.text, old.project)
     twin = next(
-        (
-            fact
-            for fact in facts.facts_of(page)
-            if fact != old and identity(workspace, fact.text, fact.project) == wanted
-        ),
+        (fact for fact in facts.facts_of(page) if fact != old and identity(store, fact.text, fact.project) == wanted),
         None,
     )
     if twin and old.lead == old.span and not old.remark:
-        draft.put(path, entries.without(page.text, [old.span]))
+        transaction.put(path, entries.without(page.text, [old.span]))
     else:
         fields = {"confidence": "", **old.fields}
         fields["confidence"] = facts.spelled(memory.confidence) or fields["confidence"]
         twin = None
-        draft.put(path, entries.rewrite(page.text, old, memory.text, fields))
+        transaction.put(path, entries.rewrite(page.text, old, memory.text, fields))
     # The id is a hash of the first text. Any other text may hold words that a person added.
     is_as_stored = facts.is_ours(page, old) and old.id == facts.id_for(old.text, old.project)
     if not is_as_stored and facts.normal(old.text) not in facts.normal(memory.text):
-        hints.append(f"It said: {workspace.shown(old.text)}")
+        hints.append(f"It said: {store.redact(old.text)}")
     if old.remark:
-        hints.append(f"Kept after its id: {workspace.shown(entries.one_line(old.remark))}")
-    commit = draft.commit(f"Correct {memory.entity}: {memory.text}", memory.agent, memory.episode or None)
+        hints.append(f"Kept after its id: {store.redact(entries.one_line(old.remark))}")
+    commit = transaction.commit(f"Correct {memory.entity}: {memory.text}", memory.agent, memory.episode or None)
     hints += [f"{path} is retired, so recall leaves it out."] * page.retired
     return Stored(
         outcome="corrected" if commit else "known", path=path, id=(twin or old).id, commit=commit, hints=hints

@@ -5,16 +5,16 @@ import os
 import re
 from pathlib import Path
 
-from vaultmem import disk
+from vaultmem.base import disk
 from vaultmem.errors import InvalidInputError
-from vaultmem.index.usage import USE, Count
 from vaultmem.memory import routines
-from vaultmem.memory.draft import Draft
-from vaultmem.memory.results import Promoted
-from vaultmem.ops.workspace import Workspace
 from vaultmem.page import cards, properties
 from vaultmem.page.encoding import decode
-from vaultmem.replies import plural
+from vaultmem.replies.text import plural
+from vaultmem.results.memory import Promoted
+from vaultmem.state.usage import USE, Count
+from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
 
 _MARK = re.compile(r"\n<!-- Written by `vaultmem \w+` \((\w+)\) -->\n\Z")
 
@@ -23,9 +23,9 @@ def claude_folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
-def promote(workspace: Workspace, routine_id: str, client: str, folder: str | None) -> Promoted:
-    workspace.index.check_disk()
-    page = routines.find(Draft(workspace), routine_id)
+def promote(store: Store, routine_id: str, client: str, folder: str | None) -> Promoted:
+    store.index.check_disk()
+    page = routines.find(Transaction(store), routine_id)
     if page.retired:
         raise InvalidInputError(f"{page.path} is retired. Promote a routine that is in use; `stats` lists them.")
     card = cards.card_of(page)
@@ -41,8 +41,8 @@ def promote(workspace: Workspace, routine_id: str, client: str, folder: str | No
     if file.exists() and not is_untouched(decode(file.read_bytes()).text):
         raise InvalidInputError(f"{file} exists and holds text that vaultmem did not write. Move it aside first.")
     file.parent.mkdir(parents=True, exist_ok=True)
-    disk.write_atomically(file, marked(workspace.shown(text), "promote").encode())
-    uses = workspace.usage.counts(USE).get(card.id, Count()).times
+    disk.write_atomically(file, marked(store.redact(text), "promote").encode())
+    uses = store.usage.counts(USE).get(card.id, Count()).times
     hints = [f"It has had only {plural(uses, 'use')} here, and a skill is listed in every session."]
     return Promoted(id=card.id, path=str(file), hints=hints * (uses < routines.WELL_USED))
 

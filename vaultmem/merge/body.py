@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from vaultmem.merge import arrangement, doubts, lineage, reclassified, twins, units
+from vaultmem.merge import arrangement, cross_conflicts, duplicate_facts, lineage, reclassified, units
 from vaultmem.merge.annotation import with_callouts
 from vaultmem.merge.diff3 import merge_code
 from vaultmem.merge.lines import merge_lines
@@ -44,7 +44,7 @@ def _merge_by_unit(base: str, a: str, b: str) -> Merged | None:
         for unit in first.units | second.units
         if (merged := _merge_unit(old.units.get(unit), first.units.get(unit), second.units.get(unit)))
     }
-    for unit, remark in doubts.remarks(old, first, second, kept).items():
+    for unit, remark in cross_conflicts.remarks(old, first, second, kept).items():
         text = kept[unit].text
         kept[unit] = Merged(text, [*kept[unit].collisions, Collision(text, "", remark=remark)])
     parents = arrangement.parents_of(old, first, second)
@@ -63,14 +63,14 @@ def _merge_unit(base: Unit | None, a: Unit | None, b: Unit | None) -> Merged | N
     """None if the unit is gone."""
     survivor = a or b
     if a and b and base is None:
-        return twins.merge_added(a, b)
+        return duplicate_facts.merge_added(a, b)
     if survivor is None or base is None:
         return Merged(survivor.text) if survivor else None
     if a is None or b is None:
         return None if survivor.key == base.key else collide(survivor.text, "")
     if not differ(base.text, a.text, b.text):
         return Merged(choose(base.text, a.text, b.text))
-    if base.family == "prose" and not twins.fact_id(base):
+    if base.family == "prose" and not duplicate_facts.fact_id(base):
         return merge_prose(base.text, a.text, b.text, ordinal=base.ordinal and a.ordinal and b.ordinal)
     if base.kind == "code":
         return merge_code(base.text, a.text, b.text)

@@ -1,6 +1,6 @@
 """Two versions with no common base. They may be copies of one page, or only share a name, as a day's journal does."""
 
-from vaultmem.merge import matching, sentences, twins
+from vaultmem.merge import duplicate_facts, matching, sentences
 from vaultmem.merge.tracing import trace
 from vaultmem.merge.units import ROOT, Unit
 from vaultmem.page import entries
@@ -44,4 +44,4 @@ def _are_versions(one: Unit, other: Unit, *, in_copies: bool) -> bool:
 def _is_entry(unit: Unit) -> bool:
     """Whether vaultmem logged it, as a fact, a journal line or a to-do. Two such lines are two events."""
     entry = entries.parse(unit.text)
-    return bool(twins.fact_id(unit) or (entry and entry.fields))
+    return bool(duplicate_facts.fact_id(unit) or (entry and entry.fields))

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from vaultmem.merge import copies, matching, sentences, twins
+from vaultmem.merge import copies, duplicate_facts, matching, sentences
 from vaultmem.merge.tracing import trace
 from vaultmem.merge.units import ROOT, Unit
 
@@ -70,7 +70,7 @@ def _additions(
         if ids[j] >= first_new:
             text = (unit.family, sentences.key_of(unit.text), ROOT if unit.parent == ROOT else ids[unit.parent])
             anywhere = unit.kind in ("heading", "conflict") or len(matching.words(unit.key)) >= _LONG
-            yield j, twins.fact_id(unit) or (text if anywhere else (text, after, lead_in))
+            yield j, duplicate_facts.fact_id(unit) or (text if anywhere else (text, after, lead_in))
         if ids[j] in kept:
             places[unit.parent] = ids[j], None
         elif ids[j] >= first_new and _opens_entry(unit):

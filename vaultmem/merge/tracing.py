@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate, groupby
 
-from vaultmem.merge import matching, sentences, twins
+from vaultmem.merge import duplicate_facts, matching, sentences
 from vaultmem.merge.linediff import Pairs
 from vaultmem.merge.outline import Outline
 from vaultmem.merge.units import ROOT, Unit
@@ -36,7 +36,7 @@ class _Tracer:
 
     def trace(self) -> dict[int, int]:
         """Goes from the surest evidence to the weakest."""
-        old_ids, new_ids = ([twins.fact_id(unit) for unit in units] for units in (self._base, self._side))
+        old_ids, new_ids = ([duplicate_facts.fact_id(unit) for unit in units] for units in (self._base, self._side))
         self._accept([(i, j) for i, j in matching.unique_pairs(old_ids, new_ids) if old_ids[i]])
         self._accept(self._moved())
         self._accept_rewritten()
@@ -203,7 +203,10 @@ def _tagged(unit: Unit) -> str:
 
 def _comparable(old: Unit, new: Unit) -> bool:
     # Callouts are never edited into each other, so merging them again cannot nest them.
-    return old.family == new.family != "conflict" and len({twins.fact_id(old), twins.fact_id(new)} - {""}) < 2
+    return (
+        old.family == new.family != "conflict"
+        and len({duplicate_facts.fact_id(old), duplicate_facts.fact_id(new)} - {""}) < 2
+    )
 
 
 def _wording(unit: Unit) -> str:

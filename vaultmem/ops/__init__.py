@@ -1,1 +1,1 @@
-"""The operations behind `Vault`, one family to a module."""
+"""The operations on pages and on the vault, one module each."""

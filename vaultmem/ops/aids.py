@@ -5,14 +5,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vaultmem.config import UserConfig
 from vaultmem.errors import VaultError
-from vaultmem.index.keeper import Index
+from vaultmem.index.manager import Index
+from vaultmem.settings.config import UserConfig
 
 if TYPE_CHECKING:
-    from vaultmem.index.ranking import Meaning
-    from vaultmem.index.reranker import Reranker
-    from vaultmem.index.semantic.front import Semantic
+    from vaultmem.index.vectors.embedder import Embedder
+    from vaultmem.recall.lexical import Meaning
+    from vaultmem.recall.reranker import Reranker
 
 _RERANKED = 40
 
@@ -22,17 +22,17 @@ class Aids:
         self._user, self._index, self._root = user, index, root
         self.wanted = _RERANKED if user.reranker_url else 0  # passages
         self._lock = threading.RLock()
-        self._semantic: Semantic | None = None
+        self._semantic: Embedder | None = None
         self._reranker: Reranker | None = None
         self._said: set[str] = set()
         self._notes: list[str] = []
 
-    def semantic(self) -> "Semantic":
+    def semantic(self) -> "Embedder":
         """Raises if the extra is not installed."""
-        from vaultmem.index import semantic
+        from vaultmem.index import vectors
 
         with self._lock:
-            self._semantic = self._semantic or semantic.opened(self._user.semantic, self._index, self._root)
+            self._semantic = self._semantic or vectors.opened(self._user.semantic, self._index, self._root)
             return self._semantic
 
     def warm_up(self) -> None:
@@ -68,7 +68,7 @@ class Aids:
 
     def rerank(self, query: str, texts: list[str]) -> list[tuple[int, float]] | None:
         """The number and score of each text that is kept, best first."""
-        from vaultmem.index.reranker import Reranker
+        from vaultmem.recall.reranker import Reranker
 
         user = self._user
         self._reranker = self._reranker or Reranker(user.reranker_url, user.reranker_model, user.reranker_timeout)

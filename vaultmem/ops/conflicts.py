@@ -2,31 +2,31 @@
 
 from typing import get_args
 
-from vaultmem import disk
+from vaultmem.base import disk
 from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
 from vaultmem.git.commits import Note
 from vaultmem.git.objects import BLOB
-from vaultmem.ops import lookup, refusals
-from vaultmem.ops.log import described
-from vaultmem.ops.workspace import Workspace
+from vaultmem.ops.history import described
 from vaultmem.page import callouts, copies, markers
 from vaultmem.page.copies import original_of
 from vaultmem.page.encoding import decode, rev_of
 from vaultmem.page.markers import Markers
 from vaultmem.page.model import Page
-from vaultmem.results import Commit, Conflict, ConflictsResult, WriteResult
+from vaultmem.results.pages import Commit, Conflict, ConflictsResult, WriteResult
+from vaultmem.store import lookup, write_checks
+from vaultmem.store.store import Store
 
 _SEARCHED_REVISIONS = 200
 
 
-def conflicted_paths(workspace: Workspace) -> list[str]:
-    return sorted({*workspace.catalog.with_conflicts(), *_copies(workspace)})
+def conflicted_paths(store: Store) -> list[str]:
+    return sorted({*store.catalog.with_conflicts(), *_copies(store)})
 
 
-def _copies(workspace: Workspace) -> list[str]:
-    folder = workspace.worktree.folder
+def _copies(store: Store) -> list[str]:
+    folder = store.worktree.folder
     settings = [f"{name}/{file}" for name in (".vaultmem", ".obsidian") for file in folder.names_in(name)]
-    return [path for path in workspace.catalog.paths_containing(copies.IN_EVERY_NAME) + settings if original_of(path)]
+    return [path for path in store.catalog.paths_containing(copies.IN_EVERY_NAME) + settings if original_of(path)]
 
 
 def _open_in(page: Page) -> list[callouts.Callout | Markers]:
@@ -35,19 +35,19 @@ def _open_in(page: Page) -> list[callouts.Callout | Markers]:
     return sorted(found, key=lambda conflict: conflict.span)
 
 
-def conflicts(workspace: Workspace) -> ConflictsResult:
-    workspace.index.check_disk()
-    workspace.index.history.catch_up()
+def conflicts(store: Store) -> ConflictsResult:
+    store.index.check_disk()
+    store.index.history.catch_up()
     found = []
-    for path in workspace.catalog.with_conflicts():
-        page = Page(path, decode(lookup.load(workspace, path)).text)
+    for path in store.catalog.with_conflicts():
+        page = Page(path, decode(lookup.load(store, path)).text)
         for number, callout in enumerate(_open_in(page), 1):
             if isinstance(callout, Markers):
-                found.append(_marked(workspace, page, number, callout))
+                found.append(_marked(store, page, number, callout))
                 continue
             span = callout.standing(page.text)
             text = page.text[span.start : span.end] if span else ""
-            text_by, other_by = _authors(workspace, path, text, callout)
+            text_by, other_by = _authors(store, path, text, callout)
             line = page.line_of(callout.span.start)
             found.append(
                 Conflict(
@@ -60,15 +60,15 @@ def conflicts(workspace: Workspace) -> ConflictsResult:
                     other_by=other_by,
                 )
             )
-    for path in _copies(workspace):
+    for path in _copies(store):
         found.append(
             Conflict(path=path, number=1, line=0, text=original_of(path) or "", other=path, text_by=None, other_by=None)
         )
     return ConflictsResult(conflicts=found)
 
 
-def _marked(workspace: Workspace, page: Page, number: int, conflict: Markers) -> Conflict:
-    shown = workspace.shown(page.text)
+def _marked(store: Store, page: Page, number: int, conflict: Markers) -> Conflict:
+    shown = store.redact(page.text)
     text, other = (shown[start:end].rstrip("\n") for start, end in conflict.sides or (conflict.span, conflict.span))
     return Conflict(
         path=page.path,
@@ -81,13 +81,11 @@ def _marked(workspace: Workspace, page: Page, number: int, conflict: Markers) ->
     )
 
 
-def _authors(
-    workspace: Workspace, path: str, standing: str, callout: callouts.Callout
-) -> tuple[Commit | None, Commit | None]:
+def _authors(store: Store, path: str, standing: str, callout: callouts.Callout) -> tuple[Commit | None, Commit | None]:
     """The latest commits, other than merges, that brought each version about."""
-    repository = workspace.repository
+    repository = store.repository
     found: list[Commit | None] = [None, None]
-    for revision in workspace.index.history.of_page(path)[:_SEARCHED_REVISIONS]:
+    for revision in store.index.history.of_page(path)[:_SEARCHED_REVISIONS]:
         parents = repository.commit(revision.commit.id).parents
         if len(parents) > 1:
             continue
@@ -104,24 +102,24 @@ def _authors(
             made[1] |= not callout.other and not made[0] and after.count("\n") < before.count("\n")
         for side in (0, 1):
             if made[side] and not found[side] and after.count("[!conflict]") <= before.count("[!conflict]"):
-                found[side] = described(workspace, revision.commit, revision.rev)
+                found[side] = described(store, revision.commit, revision.rev)
     return found[0], found[1]
 
 
-def resolve(workspace: Workspace, reference: str, keep: callouts.Keep, number: int | None, agent: str) -> WriteResult:
+def resolve(store: Store, reference: str, keep: callouts.Keep, number: int | None, agent: str) -> WriteResult:
     if keep not in get_args(callouts.Keep):
         raise InvalidInputError(f"`keep` must be text, callout or both, not {keep!r}.")
 
     def plan() -> tuple[str, dict[str, tuple[bytes | None, bytes | None]]]:
-        workspace.index.check_disk()
-        if copy := _copy_meant(workspace, reference):
-            return _settle_copy(workspace, copy, keep)
-        path = lookup.require_page(workspace, reference)
-        before = lookup.load(workspace, path)
+        store.index.check_disk()
+        if copy := _copy_meant(store, reference):
+            return _settle_copy(store, copy, keep)
+        path = lookup.require_page(store, reference)
+        before = lookup.load(store, path)
         source = decode(before)
         page = Page(path, source.text)
-        if not _open_in(page) and (copy := _copy_meant(workspace, path)):
-            return _settle_copy(workspace, copy, keep)
+        if not _open_in(page) and (copy := _copy_meant(store, path)):
+            return _settle_copy(store, copy, keep)
         conflict = _chosen(page, number)
         if isinstance(conflict, Markers):
             settled = Page(path, markers.settle(page.text, conflict, keep))
@@ -135,22 +133,22 @@ def resolve(workspace: Workspace, reference: str, keep: callouts.Keep, number: i
             return path, {path: (before, None)}
         else:
             settled = Page(path, callouts.settle(page.text, conflict, keep))
-            refusals.check_page(workspace, settled, page)
+            write_checks.check_page(store, settled, page)
         return path, {path: (before, source.encode(settled.text))}
 
     def work() -> WriteResult:
-        path, contents = workspace.index.mending(plan)
-        refusals.check_writable(workspace, contents)
-        commit = workspace.commit(contents, Note(f"Resolve a conflict in {disk.printable(path)}", agent))
-        data = workspace.worktree.read(path)
+        path, contents = store.index.retry_after_rebuild(plan)
+        write_checks.check_writable(store, contents)
+        commit = store.commit(contents, Note(f"Resolve a conflict in {disk.printable(path)}", agent))
+        data = store.worktree.read(path)
         return WriteResult(path=path, rev="" if data is None else rev_of(data), commit=commit, merged=False, hints=[])
 
-    return workspace.writer.run(work)
+    return store.writer.run(work)
 
 
-def _copy_meant(workspace: Workspace, path: str) -> str | None:
+def _copy_meant(store: Store, path: str) -> str | None:
     """The copy at that path, or a copy of the file there."""
-    return next((copy for copy in _copies(workspace) if path in (copy, original_of(copy))), None)
+    return next((copy for copy in _copies(store) if path in (copy, original_of(copy))), None)
 
 
 def _chosen(page: Page, number: int | None) -> callouts.Callout | Markers:
@@ -168,13 +166,13 @@ def _chosen(page: Page, number: int | None) -> callouts.Callout | Markers:
 
 
 def _settle_copy(
-    workspace: Workspace, copy: str, keep: callouts.Keep
+    store: Store, copy: str, keep: callouts.Keep
 ) -> tuple[str, dict[str, tuple[bytes | None, bytes | None]]]:
     original = original_of(copy) or copy
-    data, present = workspace.worktree.read(copy), workspace.worktree.read(original)
+    data, present = store.worktree.read(copy), store.worktree.read(original)
     if keep == "text" and present is not None:
         return original, {copy: (data, None)}
-    if keep == "callout" and (present is not None or not workspace.worktree.folder.lstat(original)):
+    if keep == "callout" and (present is not None or not store.worktree.folder.lstat(original)):
         return original, {copy: (data, None), original: (present, data)}
     kept = copies.settled_name(copy)
-    return kept, {copy: (data, None), kept: (workspace.worktree.read(kept), data)}
+    return kept, {copy: (data, None), kept: (store.worktree.read(kept), data)}

@@ -5,10 +5,10 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from vaultmem.ops.workspace import Workspace
+from vaultmem.store.store import Store
 
 if __name__ == "__main__":
     if hasattr(os, "nice"):
         os.nice(10)
-    with closing(Workspace(Path(sys.argv[1]))) as workspace:
-        workspace.aids.semantic().update(wait=False)
+    with closing(Store(Path(sys.argv[1]))) as store:
+        store.aids.semantic().update(wait=False)

@@ -1,25 +1,26 @@
 """What to mend after a write, in a line each."""
 
 from vaultmem.errors import InvalidInputError
-from vaultmem.index import analysis, ranking
-from vaultmem.ops.workspace import Workspace
+from vaultmem.index import analysis
 from vaultmem.page import cards, faults, limits, names, secrets
 from vaultmem.page.encoding import text_of
 from vaultmem.page.model import Page
-from vaultmem.replies import listed
+from vaultmem.recall import lexical
+from vaultmem.replies.text import listed
+from vaultmem.store.store import Store
 
 _SHOWN = 3
 _SCANNED_CHARACTERS = 20_000
 _MOST_UNINDEXED = 200  # recent pages that are read directly, since the index does not have them yet
 
 
-def hints_for(workspace: Workspace, page: Page) -> list[str]:
-    targets = workspace.catalog.resolve_links(page.path, [link.target for link in page.links])
-    linked = {page.path, *filter(None, targets.values()), *workspace.catalog.backlinks(page.path)}
+def hints_for(store: Store, page: Page) -> list[str]:
+    targets = store.catalog.resolve_links(page.path, [link.target for link in page.links])
+    linked = {page.path, *filter(None, targets.values()), *store.catalog.backlinks(page.path)}
     missing = [target for target, path in targets.items() if path is None]
     hints = []
     if missing:
-        shown = [_with_remedy(workspace, target) for target in missing[:_SHOWN]] + missing[_SHOWN:]
+        shown = [_with_remedy(store, target) for target in missing[:_SHOWN]] + missing[_SHOWN:]
         hints.append(f"Links to missing pages: {listed(shown, _SHOWN)}.")
     hints += [
         secrets.masked(f"Line {fault.line}: {fault.message}.")
@@ -36,17 +37,17 @@ def hints_for(workspace: Workspace, page: Page) -> list[str]:
             cards.validate(page)
         except InvalidInputError as fault:
             hints.append(f"The routine's card has a fault. {fault}")
-    if mentioned := _mentioned_in(workspace, page, linked):
+    if mentioned := _mentioned_in(store, page, linked):
         links = [f"[[{names.name_of(path)}]]" for path in mentioned]
         hints.append(f"Mentioned here without a link: {listed(links, _SHOWN)}.")
-    if mentioning := _mentioning(workspace, page, linked):
+    if mentioning := _mentioning(store, page, linked):
         hints.append(f"Mention this page without linking to it: {listed(mentioning, _SHOWN)}.")
     return hints
 
 
-def _with_remedy(workspace: Workspace, target: str) -> str:
+def _with_remedy(store: Store, target: str) -> str:
     """Obsidian resolves no alias or title, so say which file name was meant."""
-    known = workspace.catalog.names_like(target)
+    known = store.catalog.names_like(target)
     return f"[[{target}]]" + (f" (write [[{names.name_of(known[0].path)}|{target}]])" if known else "")
 
 
@@ -60,11 +61,11 @@ def _words_of(page: Page) -> list[str]:
     return analysis.words(page.prose[: page.frontmatter.body_start + _SCANNED_CHARACTERS])
 
 
-def _mentioned_in(workspace: Workspace, page: Page, linked: set[str]) -> list[str]:
+def _mentioned_in(store: Store, page: Page, linked: set[str]) -> list[str]:
     own = f" {' '.join(analysis.words(page.title))} "
     found = [
         entry
-        for entry in workspace.catalog.names_in(_words_of(page))
+        for entry in store.catalog.names_in(_words_of(page))
         if entry.path not in linked
         and _is_telling(entry.name)
         and f" {' '.join(analysis.words(entry.name))} " not in own
@@ -72,19 +73,17 @@ def _mentioned_in(workspace: Workspace, page: Page, linked: set[str]) -> list[st
     return list(dict.fromkeys(entry.path for entry in sorted(found, key=lambda entry: (-len(entry.name), entry.path))))
 
 
-def _mentioning(workspace: Workspace, page: Page, linked: set[str]) -> list[str]:
+def _mentioning(store: Store, page: Page, linked: set[str]) -> list[str]:
     own = [name for name in dict.fromkeys([page.name, page.title, *page.aliases[:5]]) if _is_telling(name)]
     if not own:
         return []
     phrases = [analysis.words(name) for name in own]
-    unindexed = workspace.index.backlog(_MOST_UNINDEXED)
-    indexed = ranking.pages_with_phrase(workspace.index.fulltext, own, 12) if workspace.index.is_searchable() else []
-    found, skipped = [], linked | workspace.catalog.builtins()
+    unindexed = store.index.backlog(_MOST_UNINDEXED)
+    indexed = lexical.pages_with_phrase(store.index.fulltext, own, 12) if store.index.is_searchable() else []
+    found, skipped = [], linked | store.catalog.builtins()
     for path in dict.fromkeys(indexed + unindexed):
-        info = None if path in skipped else workspace.worktree.folder.stat_file(path)
-        text = (
-            text_of(workspace.worktree.folder.read(path) or b"") if info and info.st_size <= limits.PAGE_BYTES else ""
-        )
+        info = None if path in skipped else store.worktree.folder.stat_file(path)
+        text = text_of(store.worktree.folder.read(path) or b"") if info and info.st_size <= limits.PAGE_BYTES else ""
         folded = text.casefold()
         if (
             any(all(word in folded for word in phrase) for phrase in phrases)

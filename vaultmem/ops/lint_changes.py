@@ -5,42 +5,43 @@ from collections.abc import Iterator
 
 from vaultmem.errors import NotFoundError
 from vaultmem.git import ancestry
-from vaultmem.git.guard import Alarm
+from vaultmem.git.commit_guard import Alarm
 from vaultmem.git.ignoring import ignore_matcher
-from vaultmem.ops import checks, snapshots
-from vaultmem.ops.workspace import Workspace
+from vaultmem.ops import lint
 from vaultmem.page import copies, faults, names
 from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
 from vaultmem.page.resolution import resolve
-from vaultmem.results import CheckResult, Problem
+from vaultmem.results.pages import CheckResult, Problem
+from vaultmem.store import snapshots
+from vaultmem.store.store import Store
 from vaultmem.sync import files
-from vaultmem.sync.side import Side
+from vaultmem.sync.merge_side import Side
 from vaultmem.sync.treemerge import base_tree
 
 
-def lint_changes(workspace: Workspace, base: str) -> CheckResult:
-    repository = workspace.repository
+def lint_changes(store: Store, base: str) -> CheckResult:
+    repository = store.repository
     commit, head = repository.find_commit(base), repository.head()
     graph = ancestry.Ancestry(repository, [commit, head])
     if not head or not (forks := graph.merge_bases([commit], head)):
         raise NotFoundError(f"{base} shares no history with this checkout. Fetch all of it (`fetch-depth: 0` in CI).")
-    workspace.index.check_disk(scan=True)
+    store.index.check_disk(scan=True)
 
     def check() -> list[Problem]:
-        changes = _Changes(workspace, base_tree(repository, graph, forks))
+        changes = _Changes(store, base_tree(repository, graph, forks))
         return [*changes.secrets(graph.only_in(head, commit)), *changes.conflicts(), *changes.page_faults()]
 
-    problems = workspace.writer.try_out(check)
+    problems = store.writer.try_out(check)
     return CheckResult(problems=sorted(problems, key=lambda problem: (problem.path, problem.line)))
 
 
 class _Changes:
-    def __init__(self, workspace: Workspace, tree: str | None) -> None:
-        self._workspace = workspace
-        self._objects = workspace.repository.objects
-        self._old_files = workspace.repository.trees.files(tree)
-        side = Side(workspace.repository, tree, [snapshots.tree_on_disk(workspace)])
+    def __init__(self, store: Store, tree: str | None) -> None:
+        self._store = store
+        self._objects = store.repository.objects
+        self._old_files = store.repository.trees.files(tree)
+        side = Side(store.repository, tree, [snapshots.tree_on_disk(store)])
         side.find_renames()
         self._changes = side.changes
         self._origins = {new: old for old, new in side.renames.items()}
@@ -54,7 +55,7 @@ class _Changes:
 
     def secrets(self, commits: set[str]) -> Iterator[Problem]:
         """Also one that a later commit removed, since a merge would keep it for ever."""
-        guard, repository = self._workspace.guard, self._workspace.repository
+        guard, repository = self._store.guard, self._store.repository
         screen = guard.screen(change.before for change in self._changes.values())
         alarms: list[tuple[Alarm, str]] = [
             (alarm, "") for path, data in self._written.items() for alarm in screen.alarms(path, data)
@@ -70,7 +71,7 @@ class _Changes:
 
     def conflicts(self) -> Iterator[Problem]:
         for path, data in self._written.items():
-            shown = self._workspace.printable(path)
+            shown = self._store.printable(path)
             if copies.original_of(path) and path not in self._old_files:
                 yield Problem(path=shown, line=0, kind="conflict", message="a conflicted copy; keep one version")
             if files.is_mergeable_page(path, data):
@@ -85,7 +86,7 @@ class _Changes:
                 for conflict in page.markers:
                     if page.text[slice(*conflict.span)] not in old_markers:
                         line = page.line_of(conflict.span.start)
-                        yield Problem(path=shown, line=line, kind="conflict", message=checks.MARKERS)
+                        yield Problem(path=shown, line=line, kind="conflict", message=lint.MARKERS)
 
     def _had(self, problem: Problem) -> bool:
         """Whether the page had this fault before. Broken YAML counts as one fault, whatever its cause."""
@@ -108,15 +109,15 @@ class _Changes:
                 old_targets[source] = {link.target for link in self._old_page(source).links}
             return source in self._written and target not in old_targets[source]
 
-        paths = self._workspace.catalog.files()
+        paths = self._store.catalog.files()
         problems = [
-            *checks.broken_links(self._workspace, paths, is_news),
+            *lint.broken_links(self._store, paths, is_news),
             *(
                 problem
-                for problem in checks.page_faults(self._workspace)
+                for problem in lint.page_faults(self._store)
                 if problem.path in self._written and not self._had(problem)
             ),
-            *(problem for problem in checks.bad_names(paths) if problem.path in self._written.keys() - self._old_files),
+            *(problem for problem in lint.bad_names(paths) if problem.path in self._written.keys() - self._old_files),
         ]
-        ignored = ignore_matcher(self._workspace.settings().ignore)
+        ignored = ignore_matcher(self._store.settings().ignore)
         return (problem for problem in problems if not ignored(problem.path))

@@ -2,24 +2,24 @@
 
 from collections.abc import Iterator
 
+from vaultmem.base.locks import is_held
 from vaultmem.errors import VaultError
-from vaultmem.git.locks import is_held
 from vaultmem.git.worktree import is_volatile
-from vaultmem.ops.overview import NESTED, nested_repositories
-from vaultmem.ops.workflow import workflow_problems
-from vaultmem.ops.workspace import Workspace
-from vaultmem.results import Problem
-from vaultmem.sync import holding, smudging
+from vaultmem.ops.ci_workflow import workflow_problems
+from vaultmem.ops.status import NESTED, nested_repositories
+from vaultmem.results.pages import Problem
+from vaultmem.store.store import Store
+from vaultmem.sync import held_files, smudging
 from vaultmem.sync.remote import Remote
 
 
-def repository_problems(workspace: Workspace) -> Iterator[Problem]:
-    repository, worktree = workspace.repository, workspace.worktree
+def repository_problems(store: Store) -> Iterator[Problem]:
+    repository, worktree = store.repository, store.worktree
 
     def problem(message: str, path: str = ".git", kind: str = "git") -> Problem:
         return Problem(path=path, line=0, kind=kind, message=message)
 
-    yield from workflow_problems(workspace)
+    yield from workflow_problems(store)
     worktree.reload_rules()
     try:
         branch = repository.writable_branch()
@@ -36,12 +36,12 @@ def repository_problems(workspace: Workspace) -> Iterator[Problem]:
         yield problem("A plain `git pull` would not use vaultmem's merge. Run `vaultmem init` on the vault.")
     for path in filter(is_volatile, repository.trees.files(repository.tree_of(repository.head()))):
         yield problem("Tracked, though it changes all the time. Untrack it with `git rm --cached`.", path)
-    for path, hold in holding.all_holds(worktree, workspace.guard, worktree.outside_edits()).items():
+    for path, hold in held_files.all_holds(worktree, store.guard, worktree.outside_edits()).items():
         if hold.kind != "private":  # that is how the user wants it
-            yield problem(hold.message, workspace.printable(path), hold.kind)
+            yield problem(hold.message, store.printable(path), hold.kind)
     for path, message in smudging.unusable(worktree).items():
-        yield problem(message, workspace.printable(path), "filter")
-    for folder in nested_repositories(workspace):
+        yield problem(message, store.printable(path), "filter")
+    for folder in nested_repositories(store):
         yield problem(f"It {NESTED}", folder, "sync")
     if failure := (Remote(repository).last_outcome() or (0, ""))[1]:
         yield problem(f"The last sync failed: {failure}", kind="sync")

@@ -3,75 +3,74 @@
 from dataclasses import replace
 from typing import Literal, get_args
 
-from vaultmem import config
+from vaultmem.base.locks import exclusive
 from vaultmem.errors import ConfigError, InvalidInputError, NotFoundError, SyncError
 from vaultmem.git import ancestry
 from vaultmem.git.commits import Note
-from vaultmem.git.locks import exclusive
-from vaultmem.ops import snapshots, syncing, workflow
-from vaultmem.ops.workspace import Workspace
-from vaultmem.replies import listed
-from vaultmem.results import ReviewResult
-from vaultmem.sync import description, hosts, mode
-from vaultmem.sync.proposal import WITHDRAWN, Proposal
+from vaultmem.ops import ci_workflow, syncing
+from vaultmem.replies.text import listed
+from vaultmem.results.pages import ReviewResult
+from vaultmem.settings import config
+from vaultmem.store import snapshots
+from vaultmem.store.store import Store
+from vaultmem.sync.options import SyncOptions
 from vaultmem.sync.remote import Remote
-from vaultmem.sync.site import site_of
-from vaultmem.sync.terms import Consent
+from vaultmem.sync.review import description, hosts, mode
+from vaultmem.sync.review.host_url import site_of
+from vaultmem.sync.review.proposal import WITHDRAWN, Proposal
+from vaultmem.sync.review.verdict import judge
 from vaultmem.sync.treemerge import base_tree, merge_trees
-from vaultmem.sync.verdict import judge
 
 Action = Literal["status", "on", "off", "open", "restore", "workflow"]
 
 
-def review(workspace: Workspace, action: Action, target: str | None, agent: str) -> ReviewResult:
+def review(store: Store, action: Action, target: str | None, agent: str) -> ReviewResult:
     if action not in get_args(Action):
         raise InvalidInputError(f"There is no review action {action!r}. Use one of: {', '.join(get_args(Action))}.")
     if target and action not in ("restore", "workflow"):
         raise InvalidInputError(f"`review {action}` takes no further argument. Leave it out.")
-    workspace.repository.reload_settings()
+    store.repository.reload_settings()
     if action == "status":
-        return _status(workspace)
+        return _status(store)
     if action == "open":
-        return _open(workspace)
+        return _open(store)
     if action == "restore":
-        notes = _restore(workspace, target, agent)
+        notes = _restore(store, target, agent)
     elif action == "workflow":
-        notes = workflow.write(workspace, target, agent)
+        notes = ci_workflow.write(store, target, agent)
     else:
-        notes = _switch(workspace, action == "on", agent)
-    return replace(_pending(workspace), notes=notes)
+        notes = _switch(store, action == "on", agent)
+    return replace(_pending(store), notes=notes)
 
 
-def _switch(workspace: Workspace, on: bool, agent: str) -> list[str]:
+def _switch(store: Store, on: bool, agent: str) -> list[str]:
     def work() -> bool:
-        if workspace.settings().review == on:
+        if store.settings().review == on:
             return False
-        before = workspace.worktree.read(config.VAULT_CONFIG)
-        data = mode.config_in(workspace.repository, workspace.repository.head()) if before is None else before
-        workspace.commit(
-            {config.VAULT_CONFIG: (before, mode.with_review(data or b"", on))}, Note(mode.summary(on), agent)
-        )
+        before = store.worktree.read(config.VAULT_CONFIG)
+        data = mode.config_in(store.repository, store.repository.head()) if before is None else before
+        store.commit({config.VAULT_CONFIG: (before, mode.with_review(data or b"", on))}, Note(mode.summary(on), agent))
         return True
 
     word = "on" if on else "off"
-    changed = workspace.writer.run(work)
-    mode.note_wish(workspace.repository, off=not on)
+    changed = store.writer.run(work)
+    mode.note_wish(store.repository, off=not on)
     if not changed:
         return [f"Review is {word} already."]
-    pending = " What is pending is then pushed without review." * bool(not on and Proposal.load(workspace.repository))
+    pending = " What is pending is then pushed without review." * bool(not on and Proposal.load(store.repository))
     return [f"Review is {word}. Run `vaultmem sync` to share the setting.{pending}"]
 
 
-def _pending(workspace: Workspace, request: hosts.Request | None = None) -> ReviewResult:
+def _pending(store: Store, request: hosts.Request | None = None) -> ReviewResult:
     """As of the last fetch."""
-    return workspace.writer.try_out(lambda: _describe(workspace, request))
+    return store.writer.try_out(lambda: _describe(store, request))
 
 
-def _describe(workspace: Workspace, request: hosts.Request | None) -> ReviewResult:
-    repository = workspace.repository
+def _describe(store: Store, request: hosts.Request | None) -> ReviewResult:
+    repository = store.repository
     remote, proposal = Remote(repository), Proposal.load(repository)
     head, shared = repository.head(), remote.tip()
-    on = workspace.settings().review or mode.reviews(repository, shared)
+    on = store.settings().review or mode.reviews(repository, shared)
     changes = description.proposed_changes(repository, head, shared) if head and (on or proposal) else []
     state, branch, notes = "unpushed" if changes else "none", None, []
     if proposal and proposal.pushes and shared:
@@ -96,26 +95,26 @@ def _describe(workspace: Workspace, request: hosts.Request | None) -> ReviewResu
     )
 
 
-def _status(workspace: Workspace) -> ReviewResult:
-    repository, request, notes = workspace.repository, None, []
+def _status(store: Store) -> ReviewResult:
+    repository, request, notes = store.repository, None, []
     if proposal := Proposal.load(repository):
         try:
-            syncing.session(workspace, Consent()).look()
-            request = hosts.request_for(repository, Remote(repository), proposal, workspace.user.sync_timeout)
+            syncing.session(store, SyncOptions()).look()
+            request = hosts.request_for(repository, Remote(repository), proposal, store.user.sync_timeout)
         except (SyncError, ConfigError) as error:
             notes.append(f"The state may be out of date. {error}")
-    if edits := workspace.worktree.outside_edits():
-        notes.append(f"Not committed yet: {listed([workspace.printable(path) for path in edits], 10)}")
-    result = _pending(workspace, request)
+    if edits := store.worktree.outside_edits():
+        notes.append(f"Not committed yet: {listed([store.printable(path) for path in edits], 10)}")
+    result = _pending(store, request)
     return replace(result, notes=result.notes + notes)
 
 
-def _open(workspace: Workspace) -> ReviewResult:
-    repository = workspace.repository
-    if _pending(workspace).mode != "review":
+def _open(store: Store) -> ReviewResult:
+    repository = store.repository
+    if _pending(store).mode != "review":
         raise InvalidInputError("Review is off, so sync pushes directly. Turn it on with `vaultmem review on`.")
-    notes = syncing.sync(workspace, Consent()).notes
-    result, remote = _pending(workspace), Remote(repository)
+    notes = syncing.sync(store, SyncOptions()).notes
+    result, remote = _pending(store), Remote(repository)
     if not result.branch:
         return replace(result, notes=[*notes, "There is nothing to propose."])
     site = site_of(repository, remote.url or "")
@@ -123,16 +122,16 @@ def _open(workspace: Workspace) -> ReviewResult:
     by_hand = f"The branch {result.branch} is pushed. Open a pull request into {remote.branch}"
     by_hand += f" at {link}" if link else " on your host"
     try:
-        host = site and hosts.connect(repository, remote.name, site, workspace.user.sync_timeout)
+        host = site and hosts.connect(repository, remote.name, site, store.user.sync_timeout)
         if host:
-            return replace(_pending(workspace, _publish(workspace, host, result, remote.branch)), notes=notes)
+            return replace(_pending(store, _publish(store, host, result, remote.branch)), notes=notes)
     except SyncError as error:
         raise SyncError(f"{error} {by_hand}, or run `vaultmem review open` again.") from None
     return replace(result, url=link, notes=[*notes, f"{by_hand} with this title and text:"])
 
 
-def _publish(workspace: Workspace, host: hosts.Host, pending: ReviewResult, base: str) -> hosts.Request:
-    repository = workspace.repository
+def _publish(store: Store, host: hosts.Host, pending: ReviewResult, base: str) -> hosts.Request:
+    repository = store.repository
     with exclusive(repository.own_folder / "sync.lock", "syncing"):
         proposal = Proposal.load(repository)
         if proposal is None or proposal.branch != pending.branch:
@@ -149,9 +148,9 @@ def _publish(workspace: Workspace, host: hosts.Host, pending: ReviewResult, base
     return request
 
 
-def _restore(workspace: Workspace, name: str | None, agent: str) -> list[str]:
-    repository = workspace.repository
-    known = _pending(workspace).withdrawn
+def _restore(store: Store, name: str | None, agent: str) -> list[str]:
+    repository = store.repository
+    known = _pending(store).withdrawn
     chosen = [found for found in known if found.startswith((name or "").strip().removeprefix(WITHDRAWN))]
     if not chosen:
         others = f"These were: {listed(known, 10)}." if known else "`vaultmem review` shows what is pending."
@@ -162,12 +161,12 @@ def _restore(workspace: Workspace, name: str | None, agent: str) -> list[str]:
         shared = Remote(repository).tip()
         graph = ancestry.Ancestry(repository, [kept, shared])
         base = base_tree(repository, graph, graph.merge_bases([kept], shared)) if shared else None
-        now = snapshots.tree_on_disk(workspace)
+        now = snapshots.tree_on_disk(store)
         merged = merge_trees(repository, base, now, repository.commit(kept).tree)
         if merged.tree == now:
             return ["Those changes are in the vault already."]
-        _, paths = snapshots.commit_tree(workspace, now, merged.tree, Note("Restore withdrawn changes", agent))
+        _, paths = snapshots.commit_tree(store, now, merged.tree, Note("Restore withdrawn changes", agent))
         conflicts = [f"Open conflicts: {listed(list(merged.conflicts), 10)}"] * bool(merged.conflicts)
         return [f"Restored {listed(paths, 5)}. The next sync proposes that again.", *conflicts]
 
-    return workspace.writer.run(work)
+    return store.writer.run(work)

@@ -3,16 +3,17 @@
 from bisect import bisect_left
 from collections.abc import Collection
 
-from vaultmem.found import SearchHit, SearchResult
+from vaultmem import validation
+from vaultmem.base.times import date_of
 from vaultmem.index.catalog import Listing
-from vaultmem.index.question import Question
-from vaultmem.index.ranking import Hit, Ranker, Scope
-from vaultmem.ops import inputs
-from vaultmem.ops.hits import Reader, checked_types, date_of, own_first
-from vaultmem.ops.unreviewed import Accepted
-from vaultmem.ops.workspace import Workspace
 from vaultmem.page import names
 from vaultmem.page.encoding import text_of
+from vaultmem.recall.lexical import Hit, Ranker, Scope
+from vaultmem.recall.query import Query
+from vaultmem.results.recall import SearchHit, SearchResult
+from vaultmem.store.review_status import Accepted
+from vaultmem.store.source import Reader, checked_types, own_first
+from vaultmem.store.store import Store
 
 _SNIPPET_CHARACTERS = 160
 _LEAD_CHARACTERS = 40
@@ -20,11 +21,11 @@ _MOST_RESULTS = 100_000
 _MOST_PLACES = 12  # of one term, for a snippet
 
 
-def search(workspace: Workspace, query: str | None, page_type: str | None, tag: str | None, limit: int) -> SearchResult:
-    query, limit = inputs.query(query or ""), min(inputs.count(limit, "limit"), _MOST_RESULTS)
-    workspace.index.update()
-    scope = Scope(checked_types(workspace, page_type), names.fold(inputs.query(tag or "").lstrip("#")))
-    accepted = Accepted(workspace)
+def search(store: Store, query: str | None, page_type: str | None, tag: str | None, limit: int) -> SearchResult:
+    query, limit = validation.query(query or ""), min(validation.count(limit, "limit"), _MOST_RESULTS)
+    store.index.update()
+    scope = Scope(checked_types(store, page_type), names.fold(validation.query(tag or "").lstrip("#")))
+    accepted = Accepted(store)
 
     def result(listing: Listing, text: str, shown: str, terms: Collection[str]) -> SearchHit:
         return SearchHit(
@@ -38,21 +39,20 @@ def search(workspace: Workspace, query: str | None, page_type: str | None, tag: 
 
     if not query:
         files = (
-            (found, workspace.worktree.read(found.path))
-            for found in workspace.catalog.recent(limit, scope.types, scope.tag)
+            (found, store.worktree.read(found.path)) for found in store.catalog.recent(limit, scope.types, scope.tag)
         )
         texts = [(listing, text_of(data)) for listing, data in files if data is not None]
-        return SearchResult(results=[result(listing, text, workspace.shown(text), ()) for listing, text in texts])
-    question, reader = Question(query), Reader(workspace)
+        return SearchResult(results=[result(listing, text, store.redact(text), ()) for listing, text in texts])
+    question, reader = Query(query), Reader(store)
     terms: list[str] = []
 
     def rank() -> list[Hit]:
-        ranker = Ranker(workspace.index.fulltext, question)
+        ranker = Ranker(store.index.fulltext, question)
         # A stem is near enough to the start of its word, save for the y that became an i.
         terms[:] = (term[:-1] if len(term) > 3 and term.endswith("i") else term for term in ranker.weights)
         # Only letter-for-letter matches can lift a page from below the limit.
         spare = 0 if question.text.replace(" ", "").isalnum() else 10
-        return own_first(workspace, scope, lambda within: ranker.pages(within, limit + spare))
+        return own_first(store, scope, lambda within: ranker.pages(within, limit + spare))
 
     def order(hit: Hit) -> tuple[bool, float, str]:
         path, listing = hit.page.path, reader.listings[hit.page.path]

@@ -6,19 +6,20 @@ import shutil
 from contextlib import closing, suppress
 from pathlib import Path
 
-from vaultmem import config, disk
+from vaultmem.base import disk
 from vaultmem.errors import InvalidInputError
 from vaultmem.git.commits import Note
 from vaultmem.git.program import PYTHON
 from vaultmem.git.repository import Repository
 from vaultmem.ops import upgrading
 from vaultmem.ops.syncing import session
-from vaultmem.ops.workspace import Workspace
 from vaultmem.page import names, secrets
-from vaultmem.results import RemoteResult
-from vaultmem.sync import holding, local
+from vaultmem.results.pages import RemoteResult
+from vaultmem.settings import config
+from vaultmem.store.store import Store
+from vaultmem.sync import held_files, outside_edits
+from vaultmem.sync.options import SyncOptions
 from vaultmem.sync.remote import Remote, checked_url
-from vaultmem.sync.terms import Consent
 
 MERGE_ATTRIBUTE = "*.[mM][dD] merge=vaultmem"
 
@@ -40,8 +41,8 @@ def init(root: Path) -> None:
     fresh = not (root / ".git").exists()
     if fresh:
         Repository.create(root)
-    with closing(Workspace(root)) as workspace:
-        _furnish(workspace, ours=fresh)
+    with closing(Store(root)) as store:
+        _furnish(store, ours=fresh)
 
 
 def clone(url: str, root: Path) -> None:
@@ -54,10 +55,10 @@ def clone(url: str, root: Path) -> None:
     root.mkdir(parents=True, exist_ok=True)
     try:
         Repository.create(root)
-        with closing(Workspace(root)) as workspace:
-            Remote(workspace.repository).set_url(url)
-            session(workspace, Consent()).run(push=False)
-            _furnish(workspace, ours=True)
+        with closing(Store(root)) as store:
+            Remote(store.repository).set_url(url)
+            session(store, SyncOptions()).run(push=False)
+            _furnish(store, ours=True)
     except BaseException:
         shutil.rmtree(root, ignore_errors=True)
         if existed:
@@ -69,9 +70,9 @@ def folder_for_clone(url: str) -> Path:
     return Path(names.portable(re.split(r"[/\\:]", url.rstrip("/\\").removesuffix(".git").rstrip("/\\"))[-1]))
 
 
-def _furnish(workspace: Workspace, *, ours: bool) -> None:
+def _furnish(store: Store, *, ours: bool) -> None:
     """`ours` is true for a repository that we have just made."""
-    repository, worktree, root = workspace.repository, workspace.worktree, workspace.root
+    repository, worktree, root = store.repository, store.worktree, store.root
     template = disk.Folder(config.shipped_folder("template-vault"))
     unborn = repository.head() is None
     wanted = [config.VAULT_CONFIG]
@@ -100,16 +101,16 @@ def _furnish(workspace: Workspace, *, ours: bool) -> None:
         paths = sorted({*paths, *([] if worktree.committed(config.VAULT_CONFIG) else [config.VAULT_CONFIG])})
         untracked = set(paths) - {config.VAULT_CONFIG, *worktree.committed_among(paths)}
         paths = sorted(set(paths) - worktree.ignore.matching(untracked))
-        holds = holding.by_rule(worktree, workspace.guard, paths)
+        holds = held_files.by_rule(worktree, store.guard, paths)
         note = Note("Set up the vault", "vaultmem")
-        local.commit_edits(worktree, workspace.writer, paths, holds, allow_deletions=True, note=note)
+        outside_edits.commit_edits(worktree, store.writer, paths, holds, allow_deletions=True, note=note)
         adopting.unlink(missing_ok=True)
 
     adopting = repository.own_folder / "adopting"
     if unborn and ours:
         repository.own_folder.mkdir(exist_ok=True)
         adopting.touch()
-    workspace.writer.run(work)
+    store.writer.run(work)
     with suppress(OSError):  # a read-only home folder is no reason to fail
         config.offer_default_vault(root)
 
@@ -124,14 +125,14 @@ def _register_merge_driver(repository: Repository) -> None:
     disk.add_line(repository.common_folder / "info" / "attributes", MERGE_ATTRIBUTE)
 
 
-def remote(workspace: Workspace, url: str | None) -> RemoteResult:
-    workspace.repository.reload_settings()
-    target = Remote(workspace.repository)
+def remote(store: Store, url: str | None) -> RemoteResult:
+    store.repository.reload_settings()
+    target = Remote(store.repository)
     if url is not None:
         url = checked_url(url)
-        if Path(url) in (workspace.root, workspace.repository.git_folder):
+        if Path(url) in (store.root, store.repository.git_folder):
             raise InvalidInputError("A vault cannot be its own remote. Make one with `git init --bare PATH`.")
-        workspace.repository.writable_branch()
+        store.repository.writable_branch()
         target.set_url(url)
         target.opt_in()
-    return RemoteResult(path=str(workspace.root), url=secrets.masked(target.url) if target.url else None)
+    return RemoteResult(path=str(store.root), url=secrets.masked(target.url) if target.url else None)

@@ -1,39 +1,39 @@
 """`sync`."""
 
-from vaultmem import disk
-from vaultmem.ops import unreviewed
+from vaultmem.base import disk
 from vaultmem.ops.conflicts import conflicted_paths
-from vaultmem.ops.workspace import Workspace
-from vaultmem.results import SyncResult
+from vaultmem.results.pages import SyncResult
+from vaultmem.store import review_status
+from vaultmem.store.store import Store
+from vaultmem.sync.options import SyncOptions
 from vaultmem.sync.session import Session
-from vaultmem.sync.terms import Consent
 
 
-def session(workspace: Workspace, consent: Consent) -> Session:
-    return Session(workspace.worktree, workspace.writer, workspace.guard, consent, workspace.user.sync_timeout)
+def session(store: Store, options: SyncOptions) -> Session:
+    return Session(store.worktree, store.writer, store.guard, options, store.user.sync_timeout)
 
 
-def sync(workspace: Workspace, consent: Consent) -> SyncResult:
-    workspace.settings()
+def sync(store: Store, options: SyncOptions) -> SyncResult:
+    store.settings()
     try:
-        report = session(workspace, consent).run()
+        report = session(store, options).run()
     finally:
-        workspace.upkeep.after_write()
+        store.upkeep.after_write()
 
     def open_conflicts() -> list[str]:
-        if workspace.catalog.is_built():
-            workspace.index.check_files(report.changed | set(workspace.catalog.with_conflicts()))
+        if store.catalog.is_built():
+            store.index.check_files(report.changed | set(store.catalog.with_conflicts()))
         else:
-            workspace.index.check_disk()
-        unreviewed.publish(workspace)
-        return conflicted_paths(workspace)
+            store.index.check_disk()
+        review_status.publish(store)
+        return conflicted_paths(store)
 
-    conflicts = {*(workspace.index.if_possible(open_conflicts) or []), *report.conflicts}
+    conflicts = {*(store.index.if_possible(open_conflicts) or []), *report.conflicts}
     return SyncResult(
         pulled=max(report.pulled, 0),
         pushed=report.pushed,
         proposal=report.proposal,
         conflicts=sorted(map(disk.printable, conflicts)),
-        held=[workspace.printable(path) for path in report.held],
+        held=[store.printable(path) for path in report.held],
         notes=[*map(disk.printable, report.merge_notes + report.notes), *report.held.values()],
     )

@@ -1,34 +1,34 @@
 """`undo`: revert one commit, or an episode, as a new commit, merging with whatever came after it."""
 
-from vaultmem import config
 from vaultmem.errors import ConflictError, InvalidInputError, NotFoundError
 from vaultmem.git.commits import CommitInfo, Note
 from vaultmem.git.objects import BLOB
 from vaultmem.git.trees import Entry
-from vaultmem.ops import refusals
-from vaultmem.ops.snapshots import commit_tree, tree_on_disk
-from vaultmem.ops.workspace import Workspace
 from vaultmem.page import entries, names
 from vaultmem.page.copies import original_of
 from vaultmem.page.encoding import decode, rev_of
 from vaultmem.page.model import Page
 from vaultmem.page.types import JOURNAL, SCRATCHPAD
-from vaultmem.results import UndoResult
+from vaultmem.results.pages import UndoResult
+from vaultmem.settings import config
+from vaultmem.store import write_checks
+from vaultmem.store.snapshots import commit_tree, tree_on_disk
+from vaultmem.store.store import Store
 from vaultmem.sync.treemerge import MergedTree, merge_trees
 
 
-def undo(workspace: Workspace, name: str | None, agent: str, *, episode: bool = False) -> UndoResult:
+def undo(store: Store, name: str | None, agent: str, *, episode: bool = False) -> UndoResult:
     """`name` is a commit or an episode's id. With `episode`, a commit stands for its episode."""
-    repository = workspace.repository
+    repository = store.repository
 
     def work() -> UndoResult:
-        whole, commits = workspace.index.mending(lambda: _chosen(workspace, (name or "").strip(), episode))
+        whole, commits = store.index.retry_after_rebuild(lambda: _chosen(store, (name or "").strip(), episode))
         undone = whole or commits[0].id
-        tree = now = tree_on_disk(workspace)
+        tree = now = tree_on_disk(store)
         for commit in commits:
-            merged = merge_trees(repository, commit.tree, tree, _tree_before(workspace, commit, tree))
+            merged = merge_trees(repository, commit.tree, tree, _tree_before(store, commit, tree))
             if merged.conflicts:
-                raise _collision(workspace, commit.id, merged)
+                raise _collision(store, commit.id, merged)
             tree = merged.tree
         if tree == now:
             raise InvalidInputError(
@@ -36,15 +36,15 @@ def undo(workspace: Workspace, name: str | None, agent: str, *, episode: bool = 
             )
         summary = f"Undo episode {whole}" if whole else f"Undo: {commits[0].summary}"
         body = "\n".join(f"This reverts commit {commit.id}." for commit in commits)
-        made, paths = commit_tree(workspace, now, tree, Note(summary, agent, body, episode="" if whole else None))
+        made, paths = commit_tree(store, now, tree, Note(summary, agent, body, episode="" if whole else None))
         return UndoResult(commit=made, undone=undone, summary=summary, paths=paths)
 
-    return workspace.writer.run(work)
+    return store.writer.run(work)
 
 
-def _chosen(workspace: Workspace, name: str, episode: bool) -> tuple[str, list[CommitInfo]]:
+def _chosen(store: Store, name: str, episode: bool) -> tuple[str, list[CommitInfo]]:
     """The episode, if it is one, and the commits to revert, newest first."""
-    repository, history = workspace.repository, workspace.index.history
+    repository, history = store.repository, store.index.history
     history.catch_up()
     name = name or (history.latest_episode if episode else history.latest_by)(repository.machine) or ""
     if not name:
@@ -60,8 +60,8 @@ def _chosen(workspace: Workspace, name: str, episode: bool) -> tuple[str, list[C
     return "", [repository.commit(repository.find_commit(name))]
 
 
-def _tree_before(workspace: Workspace, commit: CommitInfo, now: str) -> str:
-    repository = workspace.repository
+def _tree_before(store: Store, commit: CommitInfo, now: str) -> str:
+    repository = store.repository
     if len(commit.parents) > 1:
         raise InvalidInputError(
             f"{commit.id[:12]} is a merge. Undo the commit that made the change; `history` lists them."
@@ -88,14 +88,14 @@ def _tree_before(workspace: Workspace, commit: CommitInfo, now: str) -> str:
     return repository.trees.splice(parent, frames)
 
 
-def _collision(workspace: Workspace, commit: str, merged: MergedTree) -> ConflictError:
+def _collision(store: Store, commit: str, merged: MergedTree) -> ConflictError:
     path, collisions = next(iter(merged.conflicts.items()))
     path = original_of(path) or path
-    refusals.check_writable(workspace, [path])
-    data = workspace.worktree.read(path)
+    write_checks.check_writable(store, [path])
+    data = store.worktree.read(path)
     rev = "" if data is None else rev_of(data)
     now = f" (now at rev {rev})" if rev else ""
-    lines = refusals.describe_collisions(collisions, decode(data or b"").text)
+    lines = write_checks.describe_collisions(collisions, decode(data or b"").text)
     return ConflictError(
         f"{commit[:12]} cannot be undone: a later change to {path}{now} collides with it. "
         f"Nothing was changed. Undo the later commit first, or use `edit`.\n{lines}".strip(),

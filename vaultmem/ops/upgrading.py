@@ -3,15 +3,16 @@
 import json
 from dataclasses import replace
 
-from vaultmem import config, disk
+from vaultmem.base import disk
 from vaultmem.errors import ConfigError
 from vaultmem.git.commits import Note
-from vaultmem.ops import refusals
-from vaultmem.ops.placement import existing_spelling
-from vaultmem.ops.workspace import Workspace
 from vaultmem.page import names
 from vaultmem.page.encoding import decode
-from vaultmem.results import UpgradeResult
+from vaultmem.results.pages import UpgradeResult
+from vaultmem.settings import config
+from vaultmem.store import write_checks
+from vaultmem.store.placement import existing_spelling
+from vaultmem.store.store import Store
 from vaultmem.sync import files
 
 RECORD = ".vaultmem/built-ins.json"
@@ -32,25 +33,25 @@ def record_of(texts: dict[str, str]) -> bytes:
     )
 
 
-def upgrade(workspace: Workspace, agent: str, *, add: bool, dry_run: bool) -> UpgradeResult:
+def upgrade(store: Store, agent: str, *, add: bool, dry_run: bool) -> UpgradeResult:
     def work() -> UpgradeResult:
-        contents, result = workspace.index.mending(lambda: _plan(workspace, add))
+        contents, result = store.index.retry_after_rebuild(lambda: _plan(store, add))
         if dry_run or not contents:
             return result
-        refusals.check_writable(workspace, contents)
-        return replace(result, commit=workspace.commit(contents, Note("Upgrade the built-in pages", agent, episode="")))
+        write_checks.check_writable(store, contents)
+        return replace(result, commit=store.commit(contents, Note("Upgrade the built-in pages", agent, episode="")))
 
-    workspace.index.mending(lambda: workspace.index.check_disk(scan=True))
-    return workspace.writer.run(work)
+    store.index.retry_after_rebuild(lambda: store.index.check_disk(scan=True))
+    return store.writer.run(work)
 
 
-def _plan(workspace: Workspace, add: bool) -> tuple[Contents, UpgradeResult]:
-    recorded = workspace.worktree.read(RECORD)
+def _plan(store: Store, add: bool) -> tuple[Contents, UpgradeResult]:
+    recorded = store.worktree.read(RECORD)
     bases = _bases(recorded) if recorded is not None else {}
     contents: Contents = {}
     result = UpgradeResult(added=[], updated=[], conflicts=[], missing=[], kept=[], commit=None)
     for name, text in shipped().items():
-        path, current = _find(workspace, name)
+        path, current = _find(store, name)
         if current is None:
             is_new = recorded is not None and name not in bases  # as opposed to deleted by the user
             (result.added if add or is_new else result.missing).append(path)
@@ -75,13 +76,13 @@ def _plan(workspace: Workspace, add: bool) -> tuple[Contents, UpgradeResult]:
     return contents, result
 
 
-def _find(workspace: Workspace, name: str) -> tuple[str, bytes | None]:
+def _find(store: Store, name: str) -> tuple[str, bytes | None]:
     """Where it is now, since the user may have moved it; else where it belongs."""
     folder, _, file = name.partition("/")
-    home, key = names.join(existing_spelling(workspace, [folder]), file), names.link_key(name)
-    found = workspace.catalog.files_by_key([key])[key]
+    home, key = names.join(existing_spelling(store, [folder]), file), names.link_key(name)
+    found = store.catalog.files_by_key([key])[key]
     path = found[0] if len(found) == 1 else home
-    return path, workspace.worktree.read(path)
+    return path, store.worktree.read(path)
 
 
 def _bases(data: bytes) -> dict[str, str]:

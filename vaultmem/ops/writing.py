@@ -3,18 +3,19 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
+from vaultmem import validation
 from vaultmem.errors import ConflictError, InvalidInputError, NotFoundError
 from vaultmem.git.commits import Note
 from vaultmem.merge.pages import merge_text
-from vaultmem.ops import inputs, lookup, refusals, revs
 from vaultmem.ops.hints import hints_for
-from vaultmem.ops.placement import place
-from vaultmem.ops.workspace import Workspace
 from vaultmem.page import edits, names, properties
 from vaultmem.page.encoding import decode, is_utf8, normalise, rev_of
 from vaultmem.page.model import Page
 from vaultmem.page.types import folder_for
-from vaultmem.results import WriteResult
+from vaultmem.results.pages import WriteResult
+from vaultmem.store import lookup, revs, write_checks
+from vaultmem.store.placement import place
+from vaultmem.store.store import Store
 
 Saved = tuple[WriteResult, Page]
 
@@ -38,14 +39,14 @@ class Edit:
             raise InvalidInputError("`set` must map frontmatter keys to values.")
         for name in ("old", "new", "section", "append"):
             if (value := getattr(self, name)) is not None:
-                refusals.check_size(inputs.text(value, f"`{name}`").encode())
+                write_checks.check_size(validation.text(value, f"`{name}`").encode())
 
     def apply(self, page: Page) -> str:
         if self.old is not None and self.new is not None:
             within = self.section if self.append is None else None
             text = edits.replace_snippet(page, normalise(self.old), normalise(self.new), within)
             advice = "Put only what changes in `old` and `new`. If it is meant, delete the text first, then add it."
-            refusals.check_placeholder(page, text, advice)
+            write_checks.check_placeholder(page, text, advice)
             page = Page(page.path, text)
         if self.append is not None:
             page = Page(page.path, edits.append(page, normalise(self.append), self.section))
@@ -53,7 +54,7 @@ class Edit:
 
 
 def write(
-    workspace: Workspace,
+    store: Store,
     reference: str,
     content: str,
     note: Note,
@@ -63,49 +64,49 @@ def write(
     in_parts: bool = False,
 ) -> WriteResult:
     """`in_parts` says that the caller's `read` cuts a long page."""
-    refusals.check_size(inputs.text(content, "content").encode())
+    write_checks.check_size(validation.text(content, "content").encode())
     text = normalise(content.removeprefix("\ufeff"))
 
     def replacement(base: Page) -> str:
         # The writer never typed the title that we added for a name that no file can have.
         known_by_title = base.title == reference.strip() != base.name
         if not force:
-            refusals.check_placeholder(base, text, "Send the whole text, use `edit` for a part, or pass `force`.")
+            write_checks.check_placeholder(base, text, "Send the whole text, use `edit` for a part, or pass `force`.")
             if in_parts:
-                refusals.check_unread_parts(base, text)
+                write_checks.check_unread_parts(base, text)
         return _titled(Page(base.path, text), base.title if known_by_title else "")
 
     def work() -> Saved:
-        path = workspace.index.mending(lambda: lookup.find_page(workspace, reference))
+        path = store.index.retry_after_rebuild(lambda: lookup.find_page(store, reference))
         if path is None and base_rev:
-            missing = workspace.index.mending(lambda: lookup.no_such_page(workspace, reference))
+            missing = store.index.retry_after_rebuild(lambda: lookup.no_such_page(store, reference))
             raise NotFoundError(f"{missing}\nTo create it, leave out `base_rev`.")
         if path is None or (force and not base_rev and _is_twin(reference, path)):
-            return _create(workspace, reference, content, note, force)
+            return _create(store, reference, content, note, force)
         if not base_rev:
-            workspace.revs.keep(data := lookup.load(workspace, path))
+            store.revs.keep(data := lookup.load(store, path))
             raise ConflictError(
                 f"{path} exists, at rev {rev_of(data)}. Use `edit` to change a part of it, "
                 "or `read` it and pass that rev as `base_rev` to replace it.",
                 rev_of(data),
             )
-        return _change(workspace, path, replacement, note, base_rev, careful=not force)
+        return _change(store, path, replacement, note, base_rev, careful=not force)
 
-    workspace.index.mending(lambda: workspace.index.check_disk(unless_recent=not base_rev))
-    return _finish(workspace, workspace.writer.run(work))
+    store.index.retry_after_rebuild(lambda: store.index.check_disk(unless_recent=not base_rev))
+    return _finish(store, store.writer.run(work))
 
 
-def edit(workspace: Workspace, reference: str, change: Edit, note: Note, base_rev: str | None) -> WriteResult:
+def edit(store: Store, reference: str, change: Edit, note: Note, base_rev: str | None) -> WriteResult:
     change.check()
     if not change.section and change.append is not None:
-        change = replace(change, section=names.split_reference(inputs.text(reference, "page name"))[1])
+        change = replace(change, section=names.split_reference(validation.text(reference, "page name"))[1])
 
     def work() -> Saved:
-        path = workspace.index.mending(lambda: lookup.require_page(workspace, reference))
-        return _change(workspace, path, change.apply, note, base_rev, careful=False)
+        path = store.index.retry_after_rebuild(lambda: lookup.require_page(store, reference))
+        return _change(store, path, change.apply, note, base_rev, careful=False)
 
-    workspace.index.mending(lambda: workspace.index.check_disk(unless_recent=True))
-    return _finish(workspace, workspace.writer.run(work))
+    store.index.retry_after_rebuild(lambda: store.index.check_disk(unless_recent=True))
+    return _finish(store, store.writer.run(work))
 
 
 def _is_twin(reference: str, path: str) -> bool:
@@ -119,59 +120,59 @@ def _titled(page: Page, title: str) -> str:
     return properties.set_keys(page.text, {"title": title}) if lacks_one else page.text
 
 
-def _create(workspace: Workspace, reference: str, content: str, note: Note, force: bool) -> Saved:
+def _create(store: Store, reference: str, content: str, note: Note, force: bool) -> Saved:
     source = decode(content.encode())
     name, _ = names.split_reference(reference)
     page = Page(name, source.text)
-    refusals.check_page(workspace, page, None)
-    path, title = workspace.index.mending(lambda: place(workspace, name, folder_for(page.type), force=force))
+    write_checks.check_page(store, page, None)
+    path, title = store.index.retry_after_rebuild(lambda: place(store, name, folder_for(page.type), force=force))
     text = _titled(page, title)
     data = source.encode(text)
-    refusals.check_size(data)
-    refusals.check_writable(workspace, [path])
-    data = workspace.worktree.for_git(path, data)
-    commit = workspace.commit({path: (None, data)}, note)
+    write_checks.check_size(data)
+    write_checks.check_writable(store, [path])
+    data = store.worktree.for_git(path, data)
+    commit = store.commit({path: (None, data)}, note)
     return WriteResult(path=path, rev=rev_of(data), commit=commit, merged=False, hints=[]), Page(path, text)
 
 
 def _change(
-    workspace: Workspace, path: str, change: Callable[[Page], str], note: Note, base_rev: str | None, *, careful: bool
+    store: Store, path: str, change: Callable[[Page], str], note: Note, base_rev: str | None, *, careful: bool
 ) -> Saved:
-    before = lookup.load(workspace, path)
+    before = lookup.load(store, path)
     source = decode(before)
     base = current = Page(path, source.text)
     stale = bool(base_rev) and not rev_of(before).startswith(revs.checked(base_rev or ""))
     if stale:
-        base = Page(path, decode(workspace.index.mending(lambda: workspace.revs.text(path, base_rev or ""))).text)
+        base = Page(path, decode(store.index.retry_after_rebuild(lambda: store.revs.text(path, base_rev or ""))).text)
     result = written = Page(path, change(base))
     if "\0" not in base.text:  # a fault that the page already had is no reason to refuse
-        inputs.text(written.text, "new text")
-    refusals.check_page(workspace, written, base)
+        validation.text(written.text, "new text")
+    write_checks.check_page(store, written, base)
     if stale:
         merged = merge_text(base.text, current.text, written.text)
         if merged.collisions:
-            workspace.revs.keep(before)
+            store.revs.keep(before)
             raise ConflictError(
                 f"{path} has changed since rev {base_rev} and is now at rev {rev_of(before)}. "
                 "Nothing was written, because these lines collide. Read the page and make the change again.\n"
-                + refusals.describe_collisions(merged.collisions, current.text),
+                + write_checks.describe_collisions(merged.collisions, current.text),
                 rev_of(before),
             )
         result = Page(path, merged.text)
     if careful:
-        refusals.check_losses(base, written, current, result)
+        write_checks.check_losses(base, written, current, result)
     after = before if result.text == current.text else source.encode(result.text)
-    refusals.check_size(after)
-    refusals.check_writable(workspace, [path])
+    write_checks.check_size(after)
+    write_checks.check_writable(store, [path])
     if after == before:
-        workspace.writer.commit_outside_edits([path])
+        store.writer.commit_outside_edits([path])
         return WriteResult(path=path, rev=rev_of(after), commit=None, merged=stale, hints=[]), result
-    commit = workspace.commit({path: (before, after)}, note)
+    commit = store.commit({path: (before, after)}, note)
     converted = source.codec == "cp1252" and not after.isascii() and is_utf8(after)
     hints = ["The file is now UTF-8: its old encoding could not hold the new text."] if converted else []
     return WriteResult(path=path, rev=rev_of(after), commit=commit, merged=stale, hints=hints), result
 
 
-def _finish(workspace: Workspace, saved: Saved) -> WriteResult:
+def _finish(store: Store, saved: Saved) -> WriteResult:
     result, page = saved
-    return replace(result, hints=result.hints + (workspace.index.if_possible(lambda: hints_for(workspace, page)) or []))
+    return replace(result, hints=result.hints + (store.index.if_possible(lambda: hints_for(store, page)) or []))

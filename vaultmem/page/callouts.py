@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from string import ascii_lowercase
 from typing import Literal
 
+from vaultmem.base.regex import lazy
 from vaultmem.errors import InvalidInputError
 from vaultmem.page.markdown import Span, Structure
-from vaultmem.patterns import lazy
 
 Keep = Literal["text", "callout", "both"]
 

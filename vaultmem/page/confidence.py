@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from vaultmem.patterns import lazy
+from vaultmem.base.regex import lazy
 
 LEVELS = {"low": 0.3, "medium": 0.6, "high": 0.85, "verified": 1.0}
 _NUMBER = lazy(r"([0-9]*\.?[0-9]+)\s*(%?)")

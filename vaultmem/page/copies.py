@@ -1,6 +1,6 @@
 """The names that sync tools give to the second version of a file."""
 
-from vaultmem.patterns import lazy
+from vaultmem.base.regex import lazy
 
 IN_EVERY_NAME = "onflict"
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 
+from vaultmem.base.regex import lazy
 from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
 from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
 from vaultmem.page.sections import find_section, title_key
-from vaultmem.patterns import lazy
 
 _ITEM = lazy(r"[ \t]*(?:[-*+]|\d{1,9}[.)])(?:[ \t]|$)")
 # ATX, setext, or a bold line.

@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from vaultmem import charsets
-from vaultmem.charsets import normalise as normalise
-from vaultmem.charsets import text_of as text_of
+from vaultmem.base import charsets
+from vaultmem.base.charsets import normalise as normalise
+from vaultmem.base.charsets import text_of as text_of
+from vaultmem.base.regex import lazy
 from vaultmem.errors import InvalidInputError
-from vaultmem.patterns import lazy
 
 REV_LENGTH = 12
 

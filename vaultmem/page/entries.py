@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from vaultmem.base.regex import lazy
 from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
 from vaultmem.page.sections import Section, title_key
-from vaultmem.patterns import lazy
 
 KEYS = ("confidence", "project", "about", "from", "by")
 OWN_ID = "f[0-9a-f]{7}"

@@ -7,12 +7,12 @@ from collections.abc import Collection
 from dataclasses import replace
 from itertools import count
 
+from vaultmem.base.regex import lazy
 from vaultmem.errors import InvalidInputError
 from vaultmem.page import entries
 from vaultmem.page.confidence import LEVELS, confidence_of
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
-from vaultmem.patterns import lazy
 
 HEADING, OBSERVATIONS = "Facts", "Observations"
 OWN_ID = lazy(entries.OWN_ID)

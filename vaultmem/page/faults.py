@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from typing import NamedTuple
 
+from vaultmem.base.regex import lazy
 from vaultmem.page import builtins, entries, facts
 from vaultmem.page.confidence import LEVELS, confidence_of
 from vaultmem.page.frontmatter import KNOWN_KEYS, typing_mistake
 from vaultmem.page.model import Page
 from vaultmem.page.types import RETIRED_STATUSES, STATUSES
-from vaultmem.patterns import lazy
 
 _FACT_WITHOUT_MARKER = lazy(rf"(?m)^[ \t]*(?:[•·–—・]|[-+](?![\s-])).*\s\^{entries.OWN_ID}\b")
 _KEYS = "|".join(sorted({*KNOWN_KEYS, "confidence", "trigger_phrases"}))

@@ -5,9 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from vaultmem.base.regex import lazy
 from vaultmem.page import limits, yamltree
 from vaultmem.page.yamltree import Node, Value, YamlError
-from vaultmem.patterns import lazy
 
 KNOWN_KEYS = frozenset({"type", "title", "id", "aliases", "tags", "sources", "project", "status"})
 LIST_KEYS = frozenset({"tags", "aliases", "cssclasses"})

@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
+from vaultmem.base.regex import lazy
 from vaultmem.page import markdown
 from vaultmem.page.frontmatter import Frontmatter
 from vaultmem.page.markdown import Span, Structure
-from vaultmem.patterns import lazy
 
 # An inline image's data, with the brackets or quotes around it.
 DATA_URI = lazy(

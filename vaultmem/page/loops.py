@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from vaultmem.base.regex import lazy
 from vaultmem.page import entries
 from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
-from vaultmem.patterns import lazy
 
 OPEN, DONE, BLOCKED = "open", "done", "blocked"
 ASSUMPTIONS, FINDINGS, TASKS = "Assumptions", "Findings", "Tasks"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pyromark
 
-from vaultmem.patterns import lazy
+from vaultmem.base.regex import lazy
 
 _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_WIKILINKS | pyromark.Options.ENABLE_TABLES | pyromark.Options.ENABLE_FOOTNOTES

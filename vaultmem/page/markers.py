@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
+from vaultmem.base.regex import lazy
 from vaultmem.errors import InvalidInputError
 from vaultmem.page.callouts import Keep
 from vaultmem.page.markdown import Span
-from vaultmem.patterns import lazy
 
 _MARKER = lazy(r"^(?P<mark><{7,}|\|{7,}|={7,}|>{7,})(?P<label>[ \t].*)?$\n?", re.M)
 

@@ -3,9 +3,9 @@
 import re
 import unicodedata
 
+from vaultmem.base.regex import lazy
 from vaultmem.errors import InvalidInputError
 from vaultmem.page import limits
-from vaultmem.patterns import lazy
 
 _NAME_BYTES = 180  # leaves room under 255 for a number or a "(Conflicted copy ...)"
 _UNPORTABLE = lazy(r'[\\:*?"<>|\x00-\x1f\x7f]')

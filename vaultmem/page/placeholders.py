@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Container
 from itertools import islice
 
-from vaultmem.patterns import lazy
+from vaultmem.base.regex import lazy
 
 _LONGEST = 200  # characters
 _SMALL_LOSS = 80  # characters

@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 
+from vaultmem.base.regex import lazy
 from vaultmem.errors import InvalidInputError
 from vaultmem.page import frontmatter, limits
 from vaultmem.page.frontmatter import Entry, Frontmatter
 from vaultmem.page.yamltree import UNPRINTABLE, Node, Value
-from vaultmem.patterns import lazy
 
 _PLAIN = lazy(r"\w[\w ./@+()'-]*(?<! )")
 _DATE = lazy(r"\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\d)?)?")

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from vaultmem.base.regex import lazy
 from vaultmem.page.secret_values import is_placeholder, is_reference, is_sample, looks_random
-from vaultmem.patterns import lazy
 
 
 class Span(NamedTuple):

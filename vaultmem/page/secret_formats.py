@@ -8,7 +8,7 @@ fingerprint as when it is found as a URL's password.
 import re
 from collections.abc import Iterator
 
-from vaultmem.patterns import lazy
+from vaultmem.base.regex import lazy
 
 _ALNUM = "[A-Za-z0-9]"
 _HEX = "[0-9a-fA-F]"

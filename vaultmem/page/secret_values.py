@@ -2,7 +2,7 @@
 
 import re
 
-from vaultmem.patterns import lazy
+from vaultmem.base.regex import lazy
 
 _SAMPLE = lazy(
     r"EXAMPLE|[xX*]{12}|0{20}|(?i:your[_-]?(?:api|key|token))"

@@ -6,9 +6,9 @@ from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
+from vaultmem.base.regex import lazy
 from vaultmem.page import secret_contexts, secret_formats
 from vaultmem.page.secret_values import is_sample
-from vaultmem.patterns import lazy
 
 MASK = "[removed]"
 BLANK = "•"

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import Any, Literal, TypeAlias
 
+from vaultmem.base.regex import lazy
 from vaultmem.page import limits
-from vaultmem.patterns import lazy
 
 Value: TypeAlias = "str | list[Value] | dict[str, Value] | None"
 

@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from vaultmem import config, disk
+from vaultmem.base import disk
+from vaultmem.base.regex import lazy
 from vaultmem.errors import ConflictError, VaultError
 from vaultmem.merge.diff3 import merge_code
 from vaultmem.merge.jsontext import merge_json
@@ -16,7 +17,7 @@ from vaultmem.merge.outcome import Collision, choose, differ
 from vaultmem.merge.pages import merge_bytes
 from vaultmem.page import callouts, frontmatter, limits, names, yamltree
 from vaultmem.page.encoding import decode
-from vaultmem.patterns import lazy
+from vaultmem.settings import config
 
 _DRAWING = lazy(r"^#+ Drawing\n```(?:compressed-)?json\n.*?^```", re.M | re.S)  # Excalidraw's data
 _SETTINGS = lazy(r"\.obsidian/[^/]+\.json")

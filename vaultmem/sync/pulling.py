@@ -3,23 +3,35 @@
 from collections.abc import Mapping
 from contextlib import nullcontext
 
-from vaultmem import config, disk
+from vaultmem.base import disk
 from vaultmem.errors import SyncError
-from vaultmem.git import ancestry, preview
+from vaultmem.git import ancestry, tree_rules
 from vaultmem.git.attributes import Attributes
+from vaultmem.git.commit_guard import Guard
 from vaultmem.git.commits import Note
-from vaultmem.git.guard import Guard
 from vaultmem.git.rules import is_rule_file
 from vaultmem.git.trees import Change
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
 from vaultmem.page import secrets
-from vaultmem.replies import listed
-from vaultmem.sync import carrying, deletions, exposure, files, holding, local, outgoing, rewrite, safety, smudging
-from vaultmem.sync.holding import Hold
-from vaultmem.sync.proposal import Proposal
+from vaultmem.replies.text import listed
+from vaultmem.settings import config
+from vaultmem.sync import (
+    deletions,
+    files,
+    held_files,
+    held_updates,
+    incoming_checks,
+    keep_private,
+    outgoing_checks,
+    outside_edits,
+    rewrite,
+    smudging,
+)
+from vaultmem.sync.held_files import Hold
+from vaultmem.sync.options import SyncOptions, SyncReport
 from vaultmem.sync.remote import Remote
-from vaultmem.sync.terms import Consent, Report
+from vaultmem.sync.review.proposal import Proposal
 from vaultmem.sync.treemerge import MergedTree, join
 
 _NAMED = 20  # files in one message
@@ -28,14 +40,14 @@ _NAMED = 20  # files in one message
 class Puller:
     """Every method but `scan` needs the write lock."""
 
-    def __init__(self, worktree: WorkTree, writer: Writer, guard: Guard, remote: Remote, consent: Consent) -> None:
-        self.report = Report()
+    def __init__(self, worktree: WorkTree, writer: Writer, guard: Guard, remote: Remote, options: SyncOptions) -> None:
+        self.report = SyncReport()
         self._worktree = worktree
         self._repository = worktree.repository
         self._writer = writer
         self._guard = guard
         self._remote = remote
-        self._consent = consent
+        self._options = options
         self._scanned: list[str] | None = None
         self._holds: dict[str, Hold] = {}
         self._holds_are_outdated = False  # by the remote's rules, or its changes to the held files
@@ -51,11 +63,11 @@ class Puller:
         self._scanned = None
         deferred = self._held_by_incoming_rules(edits)
         self._holds_are_outdated = bool(deferred)
-        holds = deferred | holding.by_rule(worktree, self._guard, edits)
-        self._held_moves = local.held_moves(worktree, self._guard, edits, holds)
+        holds = deferred | held_files.by_rule(worktree, self._guard, edits)
+        self._held_moves = outside_edits.held_moves(worktree, self._guard, edits, holds)
         paths = [path for path in edits if path not in self._held_moves]
-        self._holds = local.commit_edits(
-            worktree, self._writer, paths, holds, allow_deletions=self._consent.allow_deletions
+        self._holds = outside_edits.commit_edits(
+            worktree, self._writer, paths, holds, allow_deletions=self._options.allow_deletions
         )
         self.report.held = {path: hold.message for path, hold in self._holds.items()}
         self.report.changed.update(edits)
@@ -69,8 +81,8 @@ class Puller:
         tree = repository.commit(tip).tree
         if not any(map(is_rule_file, repository.trees.diff(repository.tree_of(head), tree))):
             return {}
-        with preview.rules_of(repository, tree, edits) as rules:
-            return holding.by_incoming_rules(self._worktree, rules, tree, edits)
+        with tree_rules.rules_of(repository, tree, edits) as rules:
+            return held_files.by_incoming_rules(self._worktree, rules, tree, edits)
 
     def pull(self) -> None:
         repository, remote = self._repository, self._remote
@@ -94,7 +106,7 @@ class Puller:
             remote.remember(tip)
         if self._holds_are_outdated:
             self.commit_edits()
-        if self._consent.scrub and (head := repository.head()):
+        if self._options.scrub and (head := repository.head()):
             self._scrub(head, tip)
 
     def _with_sound_config(self, head: str | None, commit: str) -> str:
@@ -106,7 +118,7 @@ class Puller:
         data = repository.objects.read(theirs.id)
         if not config.is_malformed(data):
             return commit
-        with preview.rules_of(repository, repository.tree_of(commit), [config.VAULT_CONFIG]) as rules:
+        with tree_rules.rules_of(repository, repository.tree_of(commit), [config.VAULT_CONFIG]) as rules:
             if converter := Attributes(rules).filter_of(config.VAULT_CONFIG):
                 raise SyncError(
                     f"The remote has {config.VAULT_CONFIG} passed through {converter}, but sync must be able to read "
@@ -130,7 +142,7 @@ class Puller:
         replayed = rewrite.replay(repository, head, tip, published)
         backup = _backup_ref(head, "before-rewrite")
         losses = _describe_losses(rewrite.reverted(repository, dropped, head, replayed), backup)
-        if not self._consent.accept_rewrite:
+        if not self._options.accept_rewrite:
             raise SyncError(
                 "The remote's history was rewritten, perhaps to purge a secret: it no longer has commits that it had. "
                 "Merging would push them back, so nothing was exchanged. Run `vaultmem sync --accept-rewrite` to take "
@@ -149,7 +161,7 @@ class Puller:
         proposal = Proposal.load(repository)
         tips = [tip, repository.ref(self._remote.prefix + proposal.branch) if proposal else None]
         commits = ancestry.only_in(repository, head, tip)
-        unfit = outgoing.unfit(self._worktree, self._guard, commits, tips)
+        unfit = outgoing_checks.unfit(self._worktree, self._guard, commits, tips)
         scrubbed = rewrite.scrub(repository, self._guard, head, commits, unfit)
         if scrubbed != head:
             repository.set_ref(backup := _backup_ref(head, "before-scrub"), head, "before-scrub")
@@ -165,21 +177,21 @@ class Puller:
         repository, worktree = self._repository, self._worktree
         before, after = repository.tree_of(head), repository.commit(commit).tree
         changes = repository.trees.diff(before, after)
-        safety.check_incoming(worktree, changes, after)
-        if not self._consent.allow_deletions:
+        incoming_checks.check_incoming(worktree, changes, after)
+        if not self._options.allow_deletions:
             counted = {path: change for path, change in changes.items() if change.after or not reviewed}
             deletions.check_commits(repository, counted, before, "the remote's changes")
         worktree.staging.load()
         marked = filter(worktree.staging.mark, changes)
         sparse = [path for path in marked if not worktree.folder.stat_file(path)]
         spared = {*self._holds, *self._held_moves, *sparse}
-        safety.check_replaceable(worktree, changes, spared)
+        incoming_checks.check_replaceable(worktree, changes, spared)
         moved = {new: changes[old] for old, new in self._held_moves.items() if old in changes}
         has_new_rules = any(map(is_rule_file, changes))
-        with preview.rules_of(repository, after, changes) if has_new_rules else nullcontext(worktree.rules) as rules:
-            notes = carrying.carry(worktree, rules, moved | changes, self._holds)
+        with tree_rules.rules_of(repository, after, changes) if has_new_rules else nullcontext(worktree.rules) as rules:
+            notes = held_updates.carry(worktree, rules, moved | changes, self._holds)
             smudging.queue(worktree, Attributes(rules).filters(changes.keys() - spared))
-        notes += exposure.keep_private(worktree, after, changes, self._holds)
+        notes += keep_private.keep_private(worktree, after, changes, self._holds)
         self._writer.check_out(head, commit, "sync", sparing=spared)
         worktree.reload_rules()
         self._holds_are_outdated |= any(path in changes for path in self._holds)

@@ -6,11 +6,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from vaultmem import disk
+from vaultmem.base import disk
 from vaultmem.errors import InvalidInputError
 from vaultmem.git.repository import Repository, adopt_first_branch
 from vaultmem.git.transport import Transport
-from vaultmem.sync.proposal import BRANCH_PREFIX, Proposal
+from vaultmem.sync.review.proposal import BRANCH_PREFIX, Proposal
 
 _USUAL_BRANCHES = ("main", "master", "trunk")
 _SYNCED = "refs/vaultmem/synced/"

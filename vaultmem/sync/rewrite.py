@@ -4,14 +4,14 @@ import re
 from collections.abc import Collection
 
 from vaultmem.git import ancestry
+from vaultmem.git.commit_guard import Guard, secrets_in, text_of
 from vaultmem.git.commits import CommitInfo, Note
-from vaultmem.git.guard import Guard, secrets_in, text_of
 from vaultmem.git.objects import BLOB, COMMIT
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
 from vaultmem.page import secrets
 from vaultmem.page.encoding import decode
-from vaultmem.sync.outgoing import Version
+from vaultmem.sync.outgoing_checks import Version
 from vaultmem.sync.treemerge import join, merge_trees
 
 

@@ -8,41 +8,42 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from vaultmem.base.locks import exclusive, reclaiming
 from vaultmem.errors import SyncError, VaultError
-from vaultmem.git import ancestry, partial
-from vaultmem.git.guard import Guard
-from vaultmem.git.locks import exclusive, reclaiming
+from vaultmem.git import ancestry, partial_clone
+from vaultmem.git.commit_guard import Guard
 from vaultmem.git.transport import LostRaceError, RejectedError, connect
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
-from vaultmem.sync import deletions, mode, outgoing, smudging
-from vaultmem.sync.proposal import Proposal
-from vaultmem.sync.proposing import Proposer
+from vaultmem.sync import deletions, outgoing_checks, smudging
+from vaultmem.sync.options import SyncOptions, SyncReport
 from vaultmem.sync.pulling import Puller
 from vaultmem.sync.remote import Remote
-from vaultmem.sync.settling import Settler
-from vaultmem.sync.terms import Consent, Report
+from vaultmem.sync.review import mode
+from vaultmem.sync.review.apply_verdict import Settler
+from vaultmem.sync.review.proposal import Proposal
+from vaultmem.sync.review.proposing import Proposer
 
 _ROUNDS = 12
 
 
 class Session:
-    def __init__(self, worktree: WorkTree, writer: Writer, guard: Guard, consent: Consent, patience: float) -> None:
+    def __init__(self, worktree: WorkTree, writer: Writer, guard: Guard, options: SyncOptions, timeout: float) -> None:
         worktree.reload_rules()
         self._worktree = worktree
         self._repository = repository = worktree.repository
         self._writer = writer
         self._guard = guard
-        self._consent = consent
+        self._options = options
         repository.writable_branch()
         self._remote = remote = Remote(repository)
-        self._transport = connect(repository, remote.name, patience)
-        self._puller = Puller(worktree, writer, guard, remote, consent)
+        self._transport = connect(repository, remote.name, timeout)
+        self._puller = Puller(worktree, writer, guard, remote, options)
         self._report = self._puller.report
-        self._settler = Settler(repository, remote, self._puller, patience, asked=consent.asked)
-        self._proposer = Proposer(worktree, writer, guard, remote, self._transport, self._report, consent)
+        self._settler = Settler(repository, remote, self._puller, timeout, asked=options.asked)
+        self._proposer = Proposer(worktree, writer, guard, remote, self._transport, self._report, options)
 
-    def run(self, *, push: bool = True) -> Report:
+    def run(self, *, push: bool = True) -> SyncReport:
         with self._alone():
             try:
                 self._exchange(push=push)
@@ -112,7 +113,7 @@ class Session:
                 self._transport.fetch(whole_history=True)
                 repository.reload_settings()
             if repository.promisor and tip:
-                partial.fetch_incoming(repository.root, repository.promisor, tip, head)
+                partial_clone.fetch_incoming(repository.root, repository.promisor, tip, head)
         except SyncError:
             self._writer.run(self._puller.commit_edits)
             raise
@@ -130,7 +131,7 @@ class Session:
         """True if another round must follow."""
         repository = self._repository
         reviewed = mode.reviews(repository, head) or mode.reviews(repository, self._remote.tip())
-        if not self._consent.asked and (reviewed or Proposal.load(repository)):
+        if not self._options.asked and (reviewed or Proposal.load(repository)):
             return False
         if reviewed:
             again = self._proposer.send_setting(head) or self._proposer.propose()
@@ -158,8 +159,8 @@ class Session:
         commits = ancestry.only_in(repository, head, tip)
         if not commits:
             return
-        outgoing.check(self._worktree, self._guard, commits, [tip])
-        if tip and not self._consent.allow_deletions:
+        outgoing_checks.check(self._worktree, self._guard, commits, [tip])
+        if tip and not self._options.allow_deletions:
             before = repository.tree_of(tip)
             changes = repository.trees.diff(before, repository.tree_of(head))
             deletions.check_commits(repository, changes, before, "commits that are not pushed yet")

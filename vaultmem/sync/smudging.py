@@ -10,14 +10,14 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from vaultmem import disk, renaming
+from vaultmem.base import disk, renaming
 from vaultmem.git import filters
 from vaultmem.git.program import has_git
 from vaultmem.git.trees import Entry
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
 from vaultmem.page import names
-from vaultmem.replies import listed
+from vaultmem.replies.text import listed
 
 _STORED_FORMS = {
     filters.LFS_POINTER: "LFS pointers stand in for {}. Install git and git-lfs, run `git lfs install`, and sync.",

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from vaultmem import disk
+from vaultmem.base import disk
 from vaultmem.git.ancestry import Ancestry
 from vaultmem.git.commits import Note
 from vaultmem.git.objects import BLOB
@@ -15,9 +15,9 @@ from vaultmem.git.worktree import is_volatile
 from vaultmem.merge.outcome import Collision, choose, differ
 from vaultmem.page import names
 from vaultmem.page.types import folder_for
-from vaultmem.sync import files, forgotten
-from vaultmem.sync.following import follow_moves, relink_side
-from vaultmem.sync.side import File, Side
+from vaultmem.sync import files, forgotten_facts
+from vaultmem.sync.follow_renames import follow_moves, relink_side
+from vaultmem.sync.merge_side import File, Side
 
 
 @dataclass
@@ -46,7 +46,7 @@ def merge_commits(repository: Repository, ancestry: Ancestry, a: str, b: str, *,
     first, second = (Side(repository, base, [repository.commit(commit).tree for commit in way]) for way in ways)
     merged = _Merge(repository, first, second, purged=False).run(follow=follow)
     for side, own, other in ((first, a, b), (second, b, a)):
-        merged.tree = forgotten.without_forgotten(
+        merged.tree = forgotten_facts.without_forgotten(
             repository, merged.tree, base, side.tree, ancestry.only_in(own, other)
         )
     return merged
@@ -137,7 +137,9 @@ class _Merge:
             path, entry = survivor
             if entry.is_file and before.is_file and self._is_mergeable(path, before, entry):
                 data = self._objects.read(entry.id)
-                if names.is_page(path) and (rest := forgotten.only_new_facts(self._objects.read(before.id), data)):
+                if names.is_page(path) and (
+                    rest := forgotten_facts.only_new_facts(self._objects.read(before.id), data)
+                ):
                     self._results.append(File(path, Entry(entry.mode, self._objects.add(BLOB, rest))))
                     return
                 if self._purged and files.is_mergeable_page(path, data):

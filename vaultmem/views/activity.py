@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
-from vaultmem.ops import inputs
-from vaultmem.ops.hits import date_of
-from vaultmem.ops.workspace import Workspace
+from vaultmem import validation
+from vaultmem.base.times import date_of
+from vaultmem.store.store import Store
 
 _MOST_DAYS = 3660
 _PEOPLE = "people"  # for a commit that no agent made
@@ -19,14 +19,14 @@ class Activity:
     types: dict[str, int]  # commits that changed a page of that type
 
 
-def activity(workspace: Workspace, days: int) -> Activity:
-    workspace.index.check_disk()
-    workspace.index.history.catch_up()
-    count = min(inputs.count(days, "number of days"), _MOST_DAYS)
+def activity(store: Store, days: int) -> Activity:
+    store.index.check_disk()
+    store.index.history.catch_up()
+    count = min(validation.count(days, "number of days"), _MOST_DAYS)
     first = date.today() - timedelta(days=count - 1)
     by_day: dict[str, Counter[str]] = {str(first + timedelta(days=number)): Counter() for number in range(count)}
     types: Counter[str] = Counter()
-    for moment, agent, changed in workspace.index.history.since(datetime.combine(first, time()).timestamp()):
+    for moment, agent, changed in store.index.history.since(datetime.combine(first, time()).timestamp()):
         if (day := date_of(moment)) in by_day:
             by_day[day][agent or _PEOPLE] += 1
             types.update(page_type or "untyped" for page_type in changed)

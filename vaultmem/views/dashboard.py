@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from vaultmem.memory import findings, inbox
+from vaultmem.memory import consolidation_report, inbox
 from vaultmem.memory.loops import Loops
-from vaultmem.memory.results import Candidate, Loop
-from vaultmem.ops import conflicts, overview, unreviewed
-from vaultmem.ops.workspace import Workspace
-from vaultmem.results import Conflict, MapResult, StatusResult
+from vaultmem.ops import conflicts, status
+from vaultmem.results.memory import Candidate, Loop
+from vaultmem.results.pages import Conflict, MapResult, StatusResult
+from vaultmem.store import review_status
+from vaultmem.store.store import Store
 
 _MOST_STALE = 50
 
@@ -31,18 +32,18 @@ class Dashboard:
     stale_count: int
 
 
-def dashboard(workspace: Workspace) -> Dashboard:
-    known = overview.memory_map(workspace)
-    stale = sorted(findings.stale_days(workspace, workspace.catalog.recent(10**9)).items(), key=lambda row: -row[1])
-    accepted = unreviewed.Accepted(workspace)
+def dashboard(store: Store) -> Dashboard:
+    known = status.memory_map(store)
+    stale = sorted(consolidation_report.stale_days(store, store.catalog.recent(10**9)).items(), key=lambda row: -row[1])
+    accepted = review_status.Accepted(store)
     return Dashboard(
         map=known,
-        status=overview.status(workspace),
-        conflicts=conflicts.conflicts(workspace).conflicts,
+        status=status.status(store),
+        conflicts=conflicts.conflicts(store).conflicts,
         under_review=accepted.applies,
         unreviewed=accepted.differing(),
-        inbox=inbox.waiting(workspace),
-        loops=Loops(workspace, "", "").unfinished(everywhere=True),
+        inbox=inbox.waiting(store),
+        loops=Loops(store, "", "").unfinished(everywhere=True),
         stale=[Stale(*row) for row in stale[:_MOST_STALE]],
         stale_count=len(stale),
     )

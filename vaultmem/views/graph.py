@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from vaultmem.ops.workspace import Workspace
 from vaultmem.page import names
 from vaultmem.page.resolution import resolve
 from vaultmem.page.types import JOURNAL
+from vaultmem.store.store import Store
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,9 +27,9 @@ class Graph:
     edges: list[Edge]
 
 
-def graph(workspace: Workspace) -> Graph:
-    workspace.index.check_disk()
-    catalog = workspace.catalog
+def graph(store: Store) -> Graph:
+    store.index.check_disk()
+    catalog = store.catalog
     listings = [found for found in catalog.recent(10**9) + catalog.recent(10**9, [JOURNAL]) if not found.builtin]
     shown = {listing.path for listing in listings}
     links = [(source, target, names.link_key(target)) for source, target in catalog.all_links() if source in shown]

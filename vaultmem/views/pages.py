@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 from functools import cache
 
+from vaultmem.base.times import date_of
 from vaultmem.errors import NotFoundError
 from vaultmem.memory import entities
-from vaultmem.ops import lookup, reading
-from vaultmem.ops.hits import date_of
-from vaultmem.ops.workspace import Workspace
+from vaultmem.ops import reading
 from vaultmem.page import names
 from vaultmem.page.model import Page
 from vaultmem.page.types import JOURNAL, SCRATCHPAD
-from vaultmem.results import ReadResult
+from vaultmem.results.pages import ReadResult
+from vaultmem.store import lookup
+from vaultmem.store.store import Store
 from vaultmem.views import rendering
 
 _MOST_IMAGE_BYTES = 20_000_000
@@ -32,11 +33,11 @@ class Journal:
     scratchpad: str | None
 
 
-def page_view(workspace: Workspace, reference: str, rev: str | None) -> PageView:
-    path, last_rev = _whereabouts(workspace, reference)
-    read = reading.read(workspace, path, None, rev or last_rev, visit=False)
-    page, listing = Page(read.path, read.content), workspace.catalog.listings([read.path]).get(read.path)
-    resolve = cache(lambda target: workspace.catalog.resolve_links(page.path, [target])[target])
+def page_view(store: Store, reference: str, rev: str | None) -> PageView:
+    path, last_rev = _whereabouts(store, reference)
+    read = reading.read(store, path, None, rev or last_rev, visit=False)
+    page, listing = Page(read.path, read.content), store.catalog.listings([read.path]).get(read.path)
+    resolve = cache(lambda target: store.catalog.resolve_links(page.path, [target])[target])
     shown = [entry for entry in page.frontmatter.entries if entry.name not in ("type", "title") and entry.node.value]
     return PageView(
         page=read,
@@ -47,11 +48,11 @@ def page_view(workspace: Workspace, reference: str, rev: str | None) -> PageView
     )
 
 
-def _whereabouts(workspace: Workspace, reference: str) -> tuple[str, str | None]:
+def _whereabouts(store: Store, reference: str) -> tuple[str, str | None]:
     """An old commit names pages that have since moved. For one that was deleted, also its last rev."""
-    workspace.index.check_disk()
-    history, exists = workspace.index.history, workspace.worktree.folder.stat_file
-    trail = [lookup.existing_or_former(workspace, reference)]
+    store.index.check_disk()
+    history, exists = store.index.history, store.worktree.folder.stat_file
+    trail = [lookup.existing_or_former(store, reference)]
     while not exists(trail[-1]) and (moved := history.moved_to(trail[-1])) and moved not in trail:
         trail.append(moved)
     if exists(path := trail[-1]):
@@ -59,17 +60,17 @@ def _whereabouts(workspace: Workspace, reference: str) -> tuple[str, str | None]
     return path, next((revision.rev for revision in history.of_page(path) if revision.rev), None)
 
 
-def image(workspace: Workspace, path: str) -> tuple[bytes, str]:
+def image(store: Store, path: str) -> tuple[bytes, str]:
     """Its bytes and media type. Only a file that the catalog lists: nothing hidden, linked or outside the vault."""
     key = names.link_key(path)
-    is_listed = rendering.is_image(path) and path in workspace.catalog.files_by_key([key])[key]
-    info = workspace.worktree.folder.stat_file(path) if is_listed else None
+    is_listed = rendering.is_image(path) and path in store.catalog.files_by_key([key])[key]
+    info = store.worktree.folder.stat_file(path) if is_listed else None
     if not info or info.st_size > _MOST_IMAGE_BYTES:
         raise NotFoundError("The vault has no such image, or it is over 20 MB. Open it in Obsidian.")
-    return workspace.worktree.folder.read(path) or b"", f"image/{rendering.IMAGES[path.rpartition('.')[2].lower()]}"
+    return store.worktree.folder.read(path) or b"", f"image/{rendering.IMAGES[path.rpartition('.')[2].lower()]}"
 
 
-def journal(workspace: Workspace) -> Journal:
-    workspace.index.check_disk()
-    days = sorted((listing.path for listing in workspace.catalog.recent(10**9, [JOURNAL])), key=names.name_of)
-    return Journal(days=days[::-1], scratchpad=entities.find(workspace, names.name_of(SCRATCHPAD)))
+def journal(store: Store) -> Journal:
+    store.index.check_disk()
+    days = sorted((listing.path for listing in store.catalog.recent(10**9, [JOURNAL])), key=names.name_of)
+    return Journal(days=days[::-1], scratchpad=entities.find(store, names.name_of(SCRATCHPAD)))

@@ -1,1 +1,1 @@
-"""The HTTP door: MCP, the JSON API and the web UI."""
+"""The HTTP server: MCP, the JSON API and the web UI."""

@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from vaultmem.web.access import COOKIE, Access
+from vaultmem.web.auth import COOKIE, Access
 
 VIEWS = ("", "search", "dashboard", "timeline", "journal", "activity", "graph", "settings")
 _PUBLIC = re.compile(rf"/(?:{'|'.join(VIEWS)}|(?:page|commit|static)/.*|api/session|favicon\.ico)", re.S)

@@ -19,15 +19,15 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from vaultmem.background.manager import Background
 from vaultmem.errors import ConfigError, VaultError
-from vaultmem.mcp import guidance
+from vaultmem.mcp import instructions
 from vaultmem.mcp.callers import Callers
 from vaultmem.mcp.server import build_server
-from vaultmem.ops.serving import Background
 from vaultmem.vault import Vault
-from vaultmem.web import api, bodies, signin
-from vaultmem.web.access import Access, load_token
+from vaultmem.web import bodies, routes, signin
 from vaultmem.web.address import Address
+from vaultmem.web.auth import Access, load_token
 from vaultmem.web.guard import VIEWS, Guard
 
 _STATIC = Path(__file__).with_name("static")
@@ -46,14 +46,14 @@ class _Mcp:
             json_response=True,
             stateless=True,
             security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),  # the guard's job
-            max_request_body_size=api.MOST_BYTES,
+            max_request_body_size=routes.MOST_BYTES,
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if time.monotonic() > self._mapped + _MAP_SECONDS:
             self._mapped = time.monotonic()
             known = await run_in_threadpool(self._background.known_map)
-            self._server.instructions = guidance.instructions(known, self._background.capture_mode())
+            self._server.instructions = instructions.instructions(known, self._background.capture_mode())
         await self.manager.handle_request(scope, receive, send)
 
 
@@ -73,8 +73,8 @@ def _static_routes() -> list[Route]:
 
 
 def build_app(vault: Vault, token: str, hosts: Collection[str]) -> ASGIApp:
-    vault._workspace.folder = vault.path  # the server's own folder is no caller's project
-    background, callers, access = Background(vault._workspace), Callers(vault), Access(token)
+    vault._store.folder = vault.path  # the server's own folder is no caller's project
+    background, callers, access = Background(vault._store), Callers(vault), Access(token)
     mcp = _Mcp(background, callers)
 
     @asynccontextmanager
@@ -86,14 +86,14 @@ def build_app(vault: Vault, token: str, hosts: Collection[str]) -> ASGIApp:
         finally:
             background.stop()
 
-    routes = [
+    table = [
         *(Route(path, mcp, methods=["POST"]) for path in ("/mcp", "/mcp/")),
         signin.route(access, vault.path.name),
-        *api.routes(vault, callers, background),
+        *routes.routes(vault, callers, background),
         *_static_routes(),
     ]
     app = Starlette(
-        routes=routes,
+        routes=table,
         lifespan=lifespan,
         exception_handlers=dict.fromkeys((VaultError, HTTPException), bodies.explained),
     )
@@ -104,7 +104,7 @@ def build_app(vault: Vault, token: str, hosts: Collection[str]) -> ASGIApp:
 def serve(vault: Vault, address: Address, announce: Callable[[str, str], None]) -> None:
     """Until it is interrupted. `announce` gets its URL and where its token is."""
     token, source = load_token()
-    hosts = [*vault._workspace.user.serve_hosts, *os.environ.get("VAULTMEM_SERVE_HOSTS", "").replace(",", " ").split()]
+    hosts = [*vault._store.user.serve_hosts, *os.environ.get("VAULTMEM_SERVE_HOSTS", "").replace(",", " ").split()]
     app = build_app(vault, token, hosts + [address.host] * (not address.is_any))
     settings = uvicorn.Config(
         app, log_level="warning", proxy_headers=False, server_header=False, ws="none", timeout_graceful_shutdown=10

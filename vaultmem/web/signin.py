@@ -4,7 +4,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from vaultmem.web.access import COOKIE, COOKIE_SECONDS, WINDOW_SECONDS, Access
+from vaultmem.web.auth import COOKIE, COOKIE_SECONDS, WINDOW_SECONDS, Access
 from vaultmem.web.bodies import answer, json_object
 from vaultmem.web.guard import refusal
 

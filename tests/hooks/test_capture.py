@@ -1,0 +1,143 @@
+import json
+import sys
+
+import pytest
+
+from tests.helpers import TOKEN, Server, eventually, files, git, run, save
+from tests.hooks.scene import Client
+from vaultmem.hooks.tool_results import command_words
+from vaultmem.results.memory import Step
+from vaultmem.settings import config
+
+
+def subjects(vault):
+    return git(vault, "log", "--format=%s").split("\n")[:-1]
+
+
+def test_a_failure_that_now_passes_is_nudged_once_and_no_text_is_kept(client, vault, home):
+    assert client.bash(f"KEY={TOKEN} pytest -x tests/walrus.py", fails=True, output="walrus") == ""
+    assert client.bash("make lint") == client.bash("pytest tests/other.py") == ""
+    nudge = client.bash("cd . && pytest -q 2>&1 | tail", output="3 passed")
+    assert ("`pytest` failed earlier" in nudge, "\n" in nudge) == (True, False)
+    client.bash("pytest", fails=True)
+    assert client.bash("pytest") == ""
+    assert not [path for path, data in files(home).items() if b"walrus" in data or TOKEN.encode() in data]
+    assert subjects(vault) == []
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("cd api && CI=1 .venv/bin/pytest -q tests 2>&1 | tail -5", ["pytest", "tests"]),
+        ("timeout 60 npm test > out.log", ["npm", "test"]),
+        ("git status; grep -r x . || ls", []),
+        ("python - <<E\nimport x\nE", ["python"]),
+    ],
+)
+def test_a_rerun_has_the_same_words(command, words):
+    assert command_words(command) == words
+
+
+def test_codex_outcomes_come_from_its_transcript_or_else_the_output(client, home):
+    def call(output, **fields):
+        call = {"tool_name": "Bash", "tool_input": {"command": fields.pop("command")}, "tool_response": output}
+        return client.send("PostToolUse", **call, **fields)
+
+    item = {"type": "CommandExecution", "id": "c1", "exit_code": 3}
+    transcript = save(home, "t.jsonl", json.dumps({"payload": {"item": item}}) + "\n")
+    assert call("quiet", command="make", tool_use_id="c1", transcript_path=str(transcript)) == {}
+    assert call("quiet", command="make") != {}
+    assert call("1 failed, 2 passed", command="pytest") == call("2 failed", command="pytest") == {}
+    assert call("3 passed, 0 failed", command="pytest") != {}
+
+
+def test_stop_asks_once_and_only_after_substantial_work(client):
+    client.edit("a.py")
+    assert client.stop() == {}
+    client.edit("b.py", "c.py")
+    assert client.stop(active=True) == {}
+    assert client.stop()["decision"] == "block"
+    client.send("PreCompact")
+    assert client.stop() == {}
+
+
+@pytest.mark.parametrize("why", ["stored", "auto_capture", "capture_buffer"])
+def test_stop_does_not_ask(client, memory, why):
+    if why != "stored":
+        config.set_user_key(why, "off")
+    client.edit("a.py", "b.py", "c.py")
+    if why == "stored":
+        memory.remember("Gateway", "listens on 8443")
+    assert client.stop() == {}
+
+
+@pytest.mark.parametrize(("point", "offered"), [("stop", [0, 1]), ("pre-compact", [1, 0]), ("both", [1, 1])])
+def test_the_inbox_is_offered_without_blocking(vault, shop, memory, point, offered):
+    config.set_user_key("capture_review_point", point)
+    memory.remember("Gateway", "may listen on 8443", 0.4, auto=True)
+    for event, expected in zip(("PreCompact", "Stop"), offered, strict=True):
+        client = Client(vault, shop, event)
+        output = client.send(event)
+        assert list(output) == ["systemMessage"] * expected
+        assert ("may listen on 8443" in str(output)) == bool(expected)
+        assert client.send(event) == {}
+
+
+def test_the_episode_spans_turns_and_compaction_and_is_pushed_at_the_end(laptops, shop, bare):
+    vault = laptops(count=1)[0]
+    client = Client(vault, shop)
+    client.start()
+    run("episode", "observe", "stalls follow a failover", "--about", "Job Queue")
+    client.stop(), client.send("PreCompact"), client.start("compact")
+    run("remember", "Gateway", "listens on 8443")
+    client.send("SessionEnd")
+    summary = "End episode: Facts about Gateway; 1 observation about Job Queue"
+    eventually(lambda: summary in git(bare, "log", "--all", "--format=%s"))
+    assert len({commit.episode for commit in vault.history().commits[:3]}) == 1
+
+
+@pytest.mark.e2e
+def test_the_next_start_closes_what_never_ended_but_not_what_still_runs(client, vault, shop):
+    client.start()
+    with Server(vault, env={"CLAUDE_CODE_SESSION_ID": "one"}) as server:
+        server.call("episode", action="observe", content="a walrus")
+        Client(vault, shop, "two").start()
+        assert subjects(vault) == ["Observe: a walrus"]
+    told = Client(vault, shop, "three").start()
+    assert ("a walrus" in told, "interrupted" in told) == (True, True)
+    assert subjects(vault)[0] == "End episode: 1 observation"
+
+
+@pytest.mark.e2e
+def test_one_server_keeps_two_sessions_apart(vault, shop):
+    one, two = Client(vault, shop, "one"), Client(vault, shop, "two")
+    one.start(), two.start()
+    two.send("PreToolUse", tool_name="mcp__vaultmem__remember", tool_use_id="t1")
+    with Server(vault, env={"CLAUDE_CODE_SESSION_ID": "stale"}) as server:
+        for name, meta in (
+            ("A", {"sessionId": "one"}),
+            ("B", {"claudecode/toolUseId": "t1"}),
+            ("C", {"sessionId": "one"}),
+        ):
+            server.request("tools/call", name="remember", arguments={"entity": name, "fact": "is"}, _meta=meta)
+        one.send("SessionEnd")
+        eventually(lambda: subjects(vault)[0] == "End episode: Facts about A, C")
+
+
+def test_without_capture_a_session_leaves_no_page_of_its_own(client, memory, vault):
+    config.set_user_key("auto_capture", "confirm-all")
+    client.start()
+    memory.remember("Gateway", "listens on 8443")
+    assert vault.history().commits[0].episode == ""
+
+
+@pytest.mark.parametrize(("frequency", "runs"), [("manual", 0), ("daily", 1), ("session_end", 2)])
+def test_consolidation_at_the_end(vault, memory, shop, frequency, runs):
+    config.set_user_key("consolidation_frequency", frequency)
+    for number in range(2):
+        for _ in range(2):
+            memory.episode(Step("observe", f"seen {number}", about="Job Queue"))
+            memory.episode(Step("end"))
+        errand = ["-m", "vaultmem.background.jobs", "end", vault.path, "one", "claude", shop]
+        run(*errand, program=sys.executable)
+    assert sum(subject.startswith("Consolidate") for subject in subjects(vault)) == runs

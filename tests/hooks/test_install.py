@@ -1,0 +1,191 @@
+import json
+import shlex
+import shutil
+import tomllib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.helpers import PROGRAM, ROOT, files, run, save, slow
+from vaultmem import Vault, __version__
+from vaultmem.clients.json_edit import rewritten
+
+FOREIGN = [{"hooks": [{"type": "command", "command": command}]} for command in ("notify", "/x/vaultmem hook; mine")]
+HOOKS = json.dumps({"hooks": {"Stop": FOREIGN, "SessionEnd": []}}, indent="\t")
+SETTINGS = {
+    "claude": {
+        ".claude/settings.json": HOOKS.replace("{", '{\n\t"n": 1.50, "permissions": {"deny": ["\\u00e9"]},', 1),
+        ".claude.json": '{"numStartups":3,"mcpServers":{"other":{"command":"x"}}}',
+    },
+    "codex": {
+        ".codex/hooks.json": HOOKS,
+        ".codex/config.toml": '# mine\nmodel = "x"  # why\n\n[mcp_servers.other]\ncommand = "x"\n\n# last\n[tui]',
+    },
+    "pi": {".config/mcp/mcp.json": "{}\n", ".pi/agent/AGENTS.md": "# Mine\n\nBe brief."},
+}
+CLIENTS = pytest.mark.parametrize("client", SETTINGS)
+
+
+def own(home):
+    return {path: data for path, data in files(home).items() if not path.startswith("vaultmem/")}
+
+
+def done(*arguments, **options):
+    result = run(*arguments, **options)
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+@CLIENTS
+@pytest.mark.parametrize("style", ["absent", slow("plain"), "windows"])
+def test_install_twice_then_uninstall_leaves_every_byte(vault, home, client, style):
+    for path, text in SETTINGS[client].items() if style != "absent" else ():
+        save(home, path, "\ufeff" + text.replace("\n", "\r\n") if style == "windows" else text)
+    before = own(home)
+    assert "Would " in done("install", client, "--dry-run")
+    assert own(home) == before
+    done("install", client)
+    installed = own(home)
+    assert installed != before
+    assert done("install", client).startswith("Nothing to change")
+    assert own(home) == installed
+    done("uninstall", client)
+    assert own(home) == before
+
+
+def test_what_claude_code_gets(home, tmp_path):
+    Vault.init(root := tmp_path / "it's $HOME é").close()
+    save(home, ".claude/settings.json", HOOKS)
+    save(home, ".claude/projects/-x/memory/a.md", "A note")
+    assert "vaultmem import" in done("install", "claude")
+    settings = json.loads((home / ".claude/settings.json").read_bytes())
+    assert settings["hooks"]["Stop"][:2] == FOREIGN
+    assert (settings["permissions"], "autoMemoryEnabled" in settings) == ({"allow": ["mcp__vaultmem__*"]}, False)
+    command = settings["hooks"]["Stop"][2]["hooks"][0]["command"]
+    assert shlex.split(command) == [str(PROGRAM), "--vault", str(root), "hook", "--client", "claude"]
+    ran = run("-c", command, program="/bin/sh", input=b'{"hook_event_name": "Stop"}', env={"PATH": ""})
+    assert (ran.stdout, ran.stderr) == ("{}\n", "")
+    server = json.loads((home / ".claude.json").read_bytes())["mcpServers"]["vaultmem"]
+    assert server == {
+        "type": "stdio",
+        "alwaysLoad": True,
+        "command": str(PROGRAM),
+        "args": ["--vault", str(root), "mcp"],
+    }
+    assert b"mcp__vaultmem__recall" in (home / ".claude/agents/vaultmem/memory-researcher.md").read_bytes()
+    assert done("doctor") == "No problems found.\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'mcp_servers = { other = { command = "x" } }\n',
+        'mcp_optional_startup_grace_ms = 9\n[mcp_servers.vaultmem]\ncommand = "old"\n'
+        '\n[mcp_servers.vaultmem.env]\nA = "1"\n'
+        '\n# about other\n[mcp_servers.other]\ncommand = "x"\n',
+        'mcp_servers.other.command = "x"\n',
+    ],
+)
+def test_other_spellings_of_codexs_config(vault, home, text):
+    file = save(home, ".codex/config.toml", text)
+    assert "trust" in done("install", "codex")
+    config = tomllib.loads(file.read_text(encoding="utf-8"))
+    server = config["mcp_servers"]["vaultmem"]
+    assert (server["command"], server["omit_tools_from"]) == (str(PROGRAM), ["deferred"])
+    assert (config["mcp_optional_startup_grace_ms"], server.get("env")) == (
+        (9, {"A": "1"}) if "env" in text else (15000, None)
+    )
+    done("uninstall", "codex")
+    assert tomllib.loads(file.read_text(encoding="utf-8"))["mcp_servers"] == {"other": {"command": "x"}}
+    assert ("# about other" in file.read_text(encoding="utf-8")) == ("#" in text)
+
+
+@pytest.mark.parametrize(
+    ("client", "path", "text"),
+    [
+        ("claude", ".claude.json", '{"a": 1,}'),
+        ("claude", ".claude/settings.json", '{"hooks": ["x"]}'),
+        ("codex", ".codex/config.toml", "[a]\n[a]"),
+        ("pi", ".config/mcp/mcp.json", "[]"),
+    ],
+)
+def test_a_config_that_cannot_be_parsed_is_refused(vault, home, client, path, text):
+    save(home, path, text)
+    before = own(home)
+    refused = run("install", client)
+    assert (refused.returncode, path in refused.stderr, own(home)) == (1, True, before)
+
+
+@CLIENTS
+def test_a_project_install_stays_in_the_project(vault, home, shop, client):
+    before = own(home)
+    (shop / "src").mkdir()
+    done("install", client, "--project", cwd=shop / "src")
+    assert (own(home), bool(files(shop)), files(shop / "src")) == (before, True, {})
+    done("uninstall", client, "--project")
+    assert files(shop) == {}
+
+
+def test_hooks_only_and_the_clients_own_folders(vault, home):
+    env = {"CLAUDE_CONFIG_DIR": str(home / "c"), "CODEX_HOME": str(home / "x")}
+    for client in ("claude", "codex"):
+        done("install", client, "--hooks-only", env=env)
+    assert set(own(home)) == {".gitconfig", "c/settings.json", "x/hooks.json"}
+
+
+def test_links_permissions_and_edited_skills_stay(vault, home):
+    real = save(home, "dotfiles/claude.json", '{"a": 1}')
+    real.chmod(0o640)
+    (home / ".claude.json").symlink_to(real)
+    done("install", "claude")
+    assert ((home / ".claude.json").is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
+    skill = home / ".claude/skills/review-memory/SKILL.md"
+    skill.write_bytes(edited := skill.read_bytes().replace(b"Ask the user", b"Ask me"))
+    assert "left as it is" in done("install", "claude")
+    done("uninstall", "claude")
+    assert files(home / ".claude") == {"skills/review-memory/SKILL.md": edited}
+
+
+def test_another_vault_takes_the_place_of_the_first(vault, home, tmp_path):
+    done("install", "codex")
+    hooks = json.loads((home / ".codex/hooks.json").read_bytes())
+    hooks["hooks"]["Stop"] += FOREIGN
+    save(home, ".codex/hooks.json", json.dumps(hooks))
+    Vault.init(tmp_path / "second").close()
+    done("--vault", tmp_path / "second", "install", "codex", "--hooks-only")
+    ours, *others = json.loads((home / ".codex/hooks.json").read_bytes())["hooks"]["Stop"]
+    assert ("second" in ours["hooks"][0]["command"], others) == (True, FOREIGN)
+    assert "name different vaults" in done("doctor")
+    shutil.rmtree(tmp_path / "second")
+    assert "There is no vault at" in done("doctor")
+
+
+def test_doctor_checks_the_wiring(vault, home, shop):
+    done("install", "claude"), done("install", "claude", "--project"), done("install", "codex")
+    settings = json.loads(
+        (file := home / ".claude/settings.json").read_text(encoding="utf-8").replace(str(PROGRAM), "/gone/vaultmem")
+    )
+    del settings["hooks"]["Stop"]
+    save(home, file, json.dumps(settings | {"enabledPlugins": {"vaultmem@vaultmem": True}}))
+    report = done("doctor")
+    expected = ["both present", "/gone/vaultmem is gone", "hook for Stop", "both run here", "until you trust it"]
+    assert [part for part in expected if part not in report] == []
+
+
+def test_the_plugin_has_our_version():
+    assert json.loads((ROOT / "plugin/.claude-plugin/plugin.json").read_bytes())["version"] == __version__
+
+
+VALUES = st.recursive(
+    st.sampled_from([None, True, 1, "a", 'é"\n', "}"]),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("abc"), inner, max_size=3),
+    max_leaves=8,
+)
+
+
+@given(VALUES, VALUES, st.sampled_from([None, 2, "\t"]))
+def test_rewritten_json_has_the_wanted_value(old, new, indent):
+    text = json.dumps(old, indent=indent)
+    assert rewritten(text, old) == text
+    assert json.dumps(json.loads(rewritten(text, new)), sort_keys=True) == json.dumps(new, sort_keys=True)

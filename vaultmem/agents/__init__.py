@@ -1,1 +1,0 @@
-"""Hooks and installers for Claude Code, Codex and Pi."""

@@ -1,1 +1,0 @@
-"""Wire a client to a vault, and take that out again."""

@@ -1,0 +1,137 @@
+"""Sync in the background: at start, a short while after the last write, and now and then."""
+
+import math
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from vaultmem.base import disk
+from vaultmem.errors import SyncError, VaultError
+from vaultmem.git.program import start_detached
+from vaultmem.index.watcher import Watcher
+from vaultmem.ops import syncing
+from vaultmem.results.pages import SyncResult
+from vaultmem.settings import config
+from vaultmem.store.store import Store
+from vaultmem.sync.options import SyncOptions
+from vaultmem.sync.remote import Remote
+
+_PULL_SECONDS = 120.0
+_LASTING_FAILURES = 2
+
+
+def why_off(store: Store) -> str:
+    """Empty if automatic sync is on."""
+    store.repository.reload_settings()
+    remote = Remote(store.repository)
+    if not config.load_user_config().sync_auto:
+        return f"off in {config.user_config_path()}"
+    if not remote.url or not remote.shared_branch:
+        return "off until the first `vaultmem remote URL` or `vaultmem sync`"
+    return "" if remote.shared_branch == remote.local else f"paused while {remote.shared_branch} is not checked out"
+
+
+class AutoSync:
+    """Works through a store of its own, so that it shares nothing with a tool call but the write lock."""
+
+    def __init__(self, root: Path, on_sync: Callable[[SyncResult | VaultError], None] | None = None) -> None:
+        self._root = root
+        self._on_sync = on_sync  # given by `sync --watch`, which runs whatever the settings say
+        self._delay = config.load_user_config().sync_delay
+        self._wake = threading.Condition()
+        self._due = time.monotonic()
+        self._latest = math.inf
+        self._writes = self._pushed_writes = self._failures = 0
+        self._stopping = False
+        self._news: list[str] = []
+        self._told: set[str] = set()
+        self._thread = threading.Thread(target=self._run, name="vaultmem-sync", daemon=True)
+        self._thread.start()
+
+    def after_write(self) -> None:
+        with self._wake:
+            self._writes += 1
+            # A steady stream of writes must not put the push off for ever.
+            self._latest = min(self._latest, time.monotonic() + 12 * self._delay)
+            self._due = min(time.monotonic() + self._delay, self._latest)
+            self._wake.notify()
+
+    def take_news(self) -> list[str]:
+        """What went wrong, each thing once until it has been put right."""
+        with self._wake:
+            news, self._news = self._news, []
+        return news
+
+    def stop(self, *, finish: bool = True) -> None:
+        """With `finish`, writes that are not pushed yet are left to a process of their own."""
+        with self._wake:
+            self._stopping = True
+            self._wake.notify()
+        self._thread.join(0.5)
+        if finish and self._writes != self._pushed_writes:
+            with suppress(VaultError, OSError), closing(Store(self._root)) as store:
+                if not why_off(store):
+                    start_detached(__name__, str(self._root))
+
+    def _run(self) -> None:
+        while True:
+            with self._wake:
+                while not self._stopping and (wait := self._due - time.monotonic()) > 0:
+                    self._wake.wait(wait)
+                if self._stopping:
+                    return
+                writes, self._due, self._latest = self._writes, time.monotonic() + _PULL_SECONDS, math.inf
+            outcome = self._sync_once()
+            if outcome is not None and self._on_sync:
+                self._on_sync(outcome)
+            with self._wake:
+                self._note(outcome, writes)
+
+    def _sync_once(self) -> SyncResult | VaultError | None:
+        try:
+            with disk.explained(), closing(Store(self._root)) as store:
+                remote = Remote(store.repository)
+                paused = remote.shared_branch not in (None, remote.local) if self._on_sync else why_off(store)
+                return None if paused else syncing.sync(store, SyncOptions(asked=False))
+        except VaultError as error:
+            return error
+
+    def _note(self, outcome: SyncResult | VaultError | None, writes: int) -> None:
+        if isinstance(outcome, VaultError):
+            self._failures += 1
+            self._due = min(self._due, time.monotonic() + self._delay * 2 ** min(self._failures - 1, 10))
+            if self._failures < _LASTING_FAILURES:
+                return
+            problems = [f"Automatic sync is failing: {outcome}"]
+        else:
+            self._failures, self._pushed_writes = 0, writes
+            problems = outcome.notes if outcome else []
+            self._news = [news for news in self._news if news in problems]
+            self._told &= set(problems)
+        self._news += [problem for problem in problems if problem not in self._told]
+        self._told.update(problems)
+
+
+def watch(store: Store, on_sync: Callable[[SyncResult | VaultError], None]) -> None:
+    """`sync --watch`: sync after each pause in the editing, until interrupted."""
+    if not Remote(store.repository).url:
+        raise SyncError("This vault has no remote. Add one: `vaultmem remote URL`.")
+    watcher = Watcher(store.worktree.folder)
+    auto = AutoSync(store.root, on_sync)
+    try:
+        with suppress(KeyboardInterrupt):
+            while True:
+                time.sleep(0.25)
+                if watcher.take():
+                    auto.after_write()
+    finally:
+        watcher.stop()
+        auto.stop(finish=False)
+
+
+if __name__ == "__main__":  # the last sync of a server that has ended
+    with closing(Store(Path(sys.argv[1]))) as last:
+        syncing.sync(last, SyncOptions(asked=False))

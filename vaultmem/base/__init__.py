@@ -1,0 +1,1 @@
+"""Helpers that know nothing of vaults: files, locks, processes, timeouts, SQLite and token counts."""

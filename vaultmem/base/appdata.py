@@ -1,0 +1,60 @@
+"""Where things are kept. Paths are plain text here, since a hook has no time to import pathlib."""
+
+import os
+import sys
+import zlib
+
+from vaultmem.base import renaming
+
+_XDG = {"config": ".config", "cache": ".cache", "state": ".local/state"}
+
+
+def app_folder(kind: str) -> str:
+    """`kind` is config, cache or state."""
+    if home := os.environ.get("VAULTMEM_HOME"):
+        return os.path.join(os.path.expanduser(home), kind)
+    if sys.platform == "win32":
+        import platformdirs
+
+        return str(getattr(platformdirs.PlatformDirs("vaultmem", appauthor=False), f"user_{kind}_dir"))
+    mac = "Library/Caches" if kind == "cache" else "Library/Application Support"
+    usual = os.path.expanduser(f"~/{mac if sys.platform == 'darwin' else _XDG[kind]}")
+    given = os.environ.get(f"XDG_{kind.upper()}_HOME", "")
+    return os.path.join(given if os.path.isabs(given) else usual, "vaultmem")
+
+
+def user_config() -> str:
+    return os.path.join(app_folder("config"), "config.toml")
+
+
+def vault_folder(kind: str, root: str) -> str:
+    return os.path.join(app_folder(kind), file_name(os.path.basename(root), root))
+
+
+def file_name(label: str, identity: str) -> str:
+    """Valid on every system, whatever either text holds."""
+    plain = "".join(char if char.isascii() and char.isalnum() else "-" for char in label[:40])
+    return f"{plain.strip('-') or 'unnamed'}-{checksum(identity)}"
+
+
+def checksum(text: str) -> str:
+    """Tells texts apart. It keeps no secret."""
+    data = text.encode("utf-8", "surrogatepass")
+    return f"{zlib.crc32(data):08x}{zlib.adler32(data) & 0xFFFF:04x}"
+
+
+def save(path: str, text: str) -> None:
+    """Whole or not at all, in a folder that only the user can read."""
+    os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+    with open(temporary := f"{path}.{os.urandom(4).hex()}", "wb") as file:
+        file.write(text.encode(errors="replace"))
+    renaming.replace(temporary, path)
+
+
+def load(path: str) -> str:
+    """Empty if it cannot be read."""
+    try:
+        with open(path, "rb") as file:
+            return file.read().decode(errors="surrogateescape")
+    except (OSError, ValueError):
+        return ""

@@ -1,0 +1,83 @@
+"""Waiting for locks: ours, which the system frees when a process dies, and git's, which are files."""
+
+import random
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from vaultmem.errors import StorageError
+
+OWN_LOCK_SECONDS = 120.0
+GIT_LOCK_SECONDS = 5.0
+_GRACE_SECONDS = 1.0
+
+
+@contextmanager
+def exclusive(path: Path, doing: str, *, wait: bool = True) -> Iterator[bool]:
+    """Hold `path` against other vaultmem processes and threads. Yields False if it is taken and `wait` is off."""
+    import filelock  # slow to import, and most reads need no lock
+
+    lock = filelock.FileLock(path, thread_local=False)
+    try:
+        lock.acquire(timeout=OWN_LOCK_SECONDS if wait else 0, poll_interval=0.004)
+    except filelock.Timeout:
+        if wait:
+            raise StorageError(
+                f"Another vaultmem process has been {doing} for {OWN_LOCK_SECONDS:.0f} seconds. "
+                "Wait for it or stop it, then try again."
+            ) from None
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
+def is_held(path: Path, seconds: float = 0.0) -> bool:
+    """Whether one of our locks stays taken for that long."""
+    end = time.monotonic() + seconds
+    while path.exists():
+        with exclusive(path, "", wait=False) as free:
+            if free or time.monotonic() >= end:
+                return not free
+        time.sleep(0.02)
+    return False
+
+
+def attempts(lock: Path) -> Iterator[None]:
+    """Attempts at a git lock file. Leave the loop on success; it ends by naming the lock."""
+    deadline = time.monotonic() + GIT_LOCK_SECONDS
+    while time.monotonic() < deadline:
+        yield
+        time.sleep(random.uniform(0.001, 0.01))
+    raise StorageError(
+        f"Another program holds {lock}. Let git, or Obsidian's git plugin, finish. "
+        "If none is running, it crashed: delete that file."
+    )
+
+
+@contextmanager
+def reclaiming(marker: Path, folders: Sequence[Path]) -> Iterator[None]:
+    """Mark work that takes git's locks below `folders`. If a marker was left, so were the locks made after it.
+
+    Needs a lock of ours that keeps other processes from the same work.
+    """
+    with suppress(FileNotFoundError):
+        crashed = marker.stat().st_mtime_ns
+        for lock in [lock for folder in folders for lock in folder.rglob("*.lock")]:
+            remove_if_abandoned(lock, crashed)
+    marker.write_bytes(b"")
+    try:
+        yield
+    finally:
+        marker.unlink(missing_ok=True)
+
+
+def remove_if_abandoned(lock: Path, not_before_ns: int) -> None:
+    """Git holds a ref's lock for moments. One from after our crash that stays unchanged is ours."""
+    with suppress(FileNotFoundError):
+        before = lock.stat()
+        if before.st_mtime_ns >= not_before_ns:
+            time.sleep(min(_GRACE_SECONDS, max(0.0, before.st_mtime + _GRACE_SECONDS - time.time())))
+            if lock.stat().st_mtime_ns == before.st_mtime_ns:
+                lock.unlink()

@@ -1,0 +1,128 @@
+"""A SQLite file shared by threads and processes."""
+
+import _thread
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from vaultmem.base import appdata
+
+TYPE_CHECKING = False  # the prompt hook has no time for typing or pathlib
+if TYPE_CHECKING:
+    from typing import Any
+
+BUSY_SECONDS = 60.0
+AMONG = "(SELECT value FROM json_each(?))"
+
+
+def among(values: Iterable[object]) -> str:
+    """The argument for `AMONG`: any number of values as one parameter."""
+    return json.dumps(list(values))
+
+
+class Database:
+    def __init__(self, path: str | os.PathLike[str], schema: str, timeout: float = BUSY_SECONDS) -> None:
+        self._schema = schema
+        self._first_path = self._path = os.fspath(path)
+        self._generation_file = f"{os.path.splitext(path)[0]}.generation"
+        self._timeout = timeout
+        self._lock = _thread.RLock()
+        self._connection: sqlite3.Connection | None = None
+        self._identity: os.stat_result | None = None
+
+    def _current_path(self) -> str:
+        generation = appdata.load(self._generation_file)
+        return f"{self._first_path}.{generation}" if generation.isalnum() else self._first_path
+
+    def was_replaced(self) -> bool:
+        """Whether the file was replaced or cut short since we opened it. If so, the next use opens it again."""
+        with self._lock:
+            if self._identity is None:
+                return False
+            try:
+                now = os.stat(self._current_path())
+                if os.path.samestat(now, self._identity) and now.st_size >= self._identity.st_size:
+                    return False
+            except FileNotFoundError:
+                pass
+            self.close()
+            return True
+
+    def _open(self) -> sqlite3.Connection:
+        if self._connection is None:
+            self._path = self._current_path()
+            os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
+            connection = sqlite3.connect(
+                self._path, timeout=self._timeout, isolation_level=None, check_same_thread=False
+            )
+            try:
+                _prepare(connection, self._schema, self._timeout)
+            except sqlite3.Error:
+                connection.close()
+                raise
+            self._connection, self._identity = connection, os.stat(self._path)
+        return self._connection
+
+    def rows(self, sql: str, *arguments: object) -> "list[Any]":
+        with self._lock:
+            return self._open().execute(sql, arguments).fetchall()
+
+    def column(self, sql: str, *arguments: object) -> "list[Any]":
+        return [row[0] for row in self.rows(sql, *arguments)]
+
+    def meta(self, name: str) -> str:
+        return str(next(iter(self.column("SELECT value FROM meta WHERE name = ?", name)), ""))
+
+    def set_meta(self, name: str, value: str) -> None:
+        self.rows("INSERT OR REPLACE INTO meta VALUES (?, ?)", name, value)
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._open() as connection:
+            connection.execute("BEGIN IMMEDIATE")
+            yield connection
+
+    def close(self) -> None:
+        with self._lock:
+            if self._connection:
+                self._connection.close()
+            self._connection = self._identity = None
+
+    def destroy(self) -> None:
+        """Start again in a new file. Windows cannot delete one that a server has open; the next call does."""
+        with self._lock:
+            self.close()
+            folder, name = os.path.split(self._first_path)
+            old = [file for file in os.listdir(folder) if file.startswith(name)] if os.path.isdir(folder) else []
+            for file in sorted(old, reverse=True):  # first, so that a full disk has room
+                with suppress(OSError):
+                    os.unlink(os.path.join(folder, file))
+            appdata.save(self._generation_file, os.urandom(4).hex())
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    """As opposed to a busy or full disk, which a rebuild would not mend."""
+    code = getattr(error, "sqlite_errorcode", 0)
+    return code == sqlite3.SQLITE_IOERR_SHORT_READ or code & 0xFF in (
+        sqlite3.SQLITE_CORRUPT,
+        sqlite3.SQLITE_NOTADB,
+        sqlite3.SQLITE_ERROR,
+    )
+
+
+def _prepare(connection: sqlite3.Connection, schema: str, timeout: float) -> None:
+    connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA synchronous = NORMAL")
+    deadline = time.monotonic() + timeout
+    while not connection.execute("PRAGMA user_version").fetchone()[0]:
+        try:
+            # Changing the journal mode does not wait for another process that is doing the same.
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = 1; COMMIT;")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)

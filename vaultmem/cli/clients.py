@@ -1,0 +1,68 @@
+"""Commands that connect Claude Code, Codex and Pi."""
+
+import click
+
+from vaultmem.cli.base import Output, command, open_vault
+
+_client = click.argument("client", type=click.Choice(["claude", "codex", "pi"]))
+_dry_run = click.option("--dry-run", is_flag=True, help="Only say what it would change.")
+_project = click.option("--project", is_flag=True, help="In this project's settings, not in your own.")
+_hooks_only = click.option("--hooks-only", is_flag=True, help="Leave the MCP server and the skills as they are.")
+
+
+@command("install")
+@_client
+@_dry_run
+@_project
+@_hooks_only
+@click.option("--url", metavar="URL", help="Connect to a `vaultmem serve` there, in place of a vault on this machine.")
+def install(client: str, dry_run: bool, project: bool, hooks_only: bool, url: str | None) -> Output:
+    """Give a client the MCP server, the hooks and the skills.
+
+    It can be run again, and changes no other setting.
+
+    \b
+    Examples:
+      vaultmem install claude
+      vaultmem --vault ~/team-vault install codex --project --dry-run
+      vaultmem install claude --url https://memory.example.com
+    """
+    from vaultmem.clients import install
+
+    vault, url = (open_vault().path, "") if url is None else (None, url or "none")
+    result = install.wire(client, vault, in_project=project, hooks_only=hooks_only, dry_run=dry_run, url=url)
+    return Output(result, install.reply(result))
+
+
+@command("uninstall")
+@_client
+@_dry_run
+@_project
+@_hooks_only
+def uninstall(client: str, dry_run: bool, project: bool, hooks_only: bool) -> Output:
+    """Take out what `install` put in. The vault stays.
+
+    \b
+    Example:
+      vaultmem uninstall claude
+    """
+    from vaultmem.clients import install
+
+    result = install.wire(client, None, in_project=project, hooks_only=hooks_only, dry_run=dry_run)
+    return Output(result, install.reply(result))
+
+
+@command("hook")
+@click.option("--client", type=click.Choice(["claude", "codex"]), default="claude", help="Who sends the event.")
+@click.option("--prompt", metavar="TEXT", help="Try this prompt instead. It counts no use.")
+@click.option("--cwd", metavar="DIR", help="As if in this folder.")
+@click.option("--explain", is_flag=True, help="With --prompt: say why.")
+def hook(**_: object) -> None:
+    """Answer the client's event on standard input. Always exits with 0.
+
+    \b
+    Example:
+      vaultmem hook --prompt "deploy to staging" --cwd ~/shop --explain
+    """
+    # Declared here for the help. `vaultmem.__main__` runs it without loading click.
+    raise click.UsageError("Put `hook` right after `vaultmem` or `--vault PATH`.")

@@ -1,0 +1,117 @@
+"""Commands that report on a vault or keep it in order."""
+
+from pathlib import Path
+
+import click
+
+from vaultmem.cli.base import Output, command, native_path, open_vault
+from vaultmem.replies import pages as replies
+
+
+@command("status")
+def status() -> Output:
+    """Show what is uncommitted, unsynced or in conflict.
+
+    \b
+    Example:
+      vaultmem status --json
+    """
+    result = open_vault().status()
+    return Output(result, replies.status(result))
+
+
+@command("map")
+def memory_map() -> Output:
+    """Show the map of memory that agents start with.
+
+    \b
+    Example:
+      vaultmem map
+    """
+    result = open_vault().map()
+    return Output(result, replies.memory_map(result))
+
+
+@command("index")
+@click.option("--rebuild", is_flag=True, help="Throw the index away first.")
+def index(rebuild: bool) -> Output:
+    """Update the search index now, not at the next search.
+
+    \b
+    Example:
+      vaultmem index --rebuild
+    """
+    result = open_vault().index(rebuild=rebuild)
+    return Output(result, replies.index(result))
+
+
+@command("bench")
+@click.argument("questions", callback=native_path)
+@click.option("--budget", default=2000, show_default=True, metavar="N", help="The most tokens for each reply.")
+@click.option("--only", metavar="NAME", help="Only the lines whose `vault` is this.")
+def bench(questions: str, budget: int, only: str | None) -> Output:
+    """Score recall on your own questions.
+
+    QUESTIONS has a JSON object on each line, with `question`, the right `pages`, and optionally `evidence`.
+
+    \b
+    Example:
+      vaultmem bench questions.jsonl
+    """
+    from vaultmem.mcp.server import preamble
+    from vaultmem.ops import bench
+
+    vault = open_vault()
+    cases = bench.read_cases(Path(questions), vault.path.name, only)
+    result = vault._ask(lambda store: bench.bench(store, cases, budget, preamble(vault)))
+    return Output(result, replies.bench(result))
+
+
+@command("upgrade")
+@click.option("--add", is_flag=True, help="Also add those that are missing, as in an adopted vault.")
+@click.option("--dry-run", is_flag=True, help="Say what would change, and change nothing.")
+def upgrade(add: bool, dry_run: bool) -> Output:
+    """Refresh the built-in pages, keeping your edits.
+
+    \b
+    Example:
+      vaultmem upgrade --add
+    """
+    result = open_vault().upgrade(add=add, dry_run=dry_run)
+    return Output(result, replies.upgrade(result))
+
+
+@command("lint")
+@click.option("--base", metavar="REV", help="Only what was brought in since this commit or branch.")
+@click.option(
+    "--format", "style", type=click.Choice(["text", "github"]), default="text", help="github: annotations for Actions."
+)
+def lint(base: str | None, style: str) -> Output:
+    """Find broken links, bad frontmatter, conflict markers and unportable names.
+
+    With --base, also credentials and open conflicts. Exits with 1 if it finds any.
+
+    \b
+    Examples:
+      vaultmem lint
+      vaultmem lint --base origin/main --format github
+    """
+    result = open_vault().lint(base=base)
+    show = replies.github_annotations if style == "github" else replies.problems
+    return Output(result, show(result), failed=bool(result.problems))
+
+
+@command("doctor")
+def doctor() -> Output:
+    """Check the settings, the repository, the index and the clients' wiring.
+
+    Also lists pages that are skipped or not read as meant. Exits with 1 if the vault itself has a fault.
+
+    \b
+    Example:
+      vaultmem doctor
+    """
+    from vaultmem.clients import doctor
+
+    result = doctor.doctor(open_vault)
+    return Output(result, replies.problems(result), failed=any(problem.kind == "git" for problem in result.problems))

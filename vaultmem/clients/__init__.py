@@ -1,0 +1,1 @@
+"""Install vaultmem in an agent client, check the install, and remove it."""

@@ -1,0 +1,120 @@
+"""What the clients have in common: our command, the server's entry and the hook groups."""
+
+import json
+import os
+import re
+import sys
+import sysconfig
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from vaultmem.base import disk
+from vaultmem.clients import shell
+from vaultmem.clients.plan import Table, dig, inner
+from vaultmem.settings import config
+
+NAME = "vaultmem"
+TOKEN_VARIABLE = "VAULTMEM_TOKEN"
+
+_CLAUDE_ONLY = ("PreToolUse", "PostToolUseFailure")
+_OUR_COMMAND = re.compile(  # its words, joined by NUL
+    r"(?:[^\0]*python[^\0]*\0(?:-P\0)?-m\0|[^\0]*[/\\])?vaultmem(?:\.exe)?\0(?:--vault[=\0][^\0]*\0)?hook"
+    r"(?:\0--client[=\0]\w+)?"
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    vault: Path | None  # None when uninstalling, or with `url`
+    project: Path | None  # None for the user's own settings
+    hooks_only: bool = False
+    url: str = ""  # of a server, in place of a vault
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+    def command(self, *arguments: str) -> list[str]:
+        words = [*_program(), "--vault", self.vault.as_posix() if self.vault else "", *arguments]
+        return [disk.to_text(os.fsencode(word)) for word in words]
+
+
+def _program() -> list[str]:
+    name = f"{NAME}.exe" if sys.platform == "win32" else NAME
+    for script in (Path(sysconfig.get_path("scripts"), name), Path(sys.argv[0]).absolute()):
+        if script.name == name and script.is_file():
+            return [script.as_posix()]
+    return [Path(sys.executable).as_posix(), "-P", "-m", NAME]
+
+
+def add_server(document: Table, target: Target, **options: object) -> None:
+    """What the user added to the entry, such as `env`, stays."""
+    entry = inner(inner(document, "mcpServers", dict), NAME, dict)
+    if target.url:
+        entry.update(options, url=target.url)
+        inner(entry, "headers", dict).update(target.headers, Authorization=f"Bearer ${{{TOKEN_VARIABLE}}}")
+    else:
+        command, *arguments = target.command("mcp")
+        entry.update(options, command=command, args=arguments)
+    for key in ("command", "args") if target.url else ("url", "headers"):
+        entry.pop(key, None)
+
+
+def drop_server(document: Table) -> None:
+    if dig(document, "mcpServers", NAME) is not None:
+        del document["mcpServers"][NAME]
+
+
+def our_words(handler: object) -> list[str]:
+    """A hook's command, if it is ours: also one that was added by hand, but not a script that merely mentions us."""
+    command, extra = dig(handler, "command"), dig(handler, "args")
+    if not isinstance(command, str):
+        return []
+    arguments = [*map(str, extra)] if isinstance(extra, list) else []
+    # With `args`, the command is a program's path as it stands.
+    for start in [[command], *shell.readings(command)] if arguments else shell.readings(command):
+        if _OUR_COMMAND.fullmatch("\0".join(words := start + arguments)):
+            return words
+    return []
+
+
+def our_handlers(document: object) -> list[tuple[str, list[Table], Table, Table]]:
+    """Each one's event, that event's groups, its own group, and itself."""
+    events = dig(document, "hooks")
+    return [
+        (event, groups, group, handler)
+        for event, groups in (events.items() if isinstance(events, dict) else ())
+        for group in (groups if isinstance(groups, list) else ())
+        if isinstance(dig(group, "hooks"), list)
+        for handler in group["hooks"]
+        if our_words(handler)
+    ]
+
+
+def hook_groups(client: str) -> dict[str, Table]:
+    """By event, from the plugin."""
+    shipped = json.loads((config.shipped_folder("plugin") / "hooks" / "hooks.json").read_bytes())["hooks"]
+    return {event: groups[0] for event, groups in shipped.items() if client == "claude" or event not in _CLAUDE_ONLY}
+
+
+def add_hooks(document: Table, target: Target, client: str) -> None:
+    """Ours keep their place, or go last: Codex ties its trust in a hook to its place."""
+    wanted = {} if target.url else hook_groups(client)  # hooks need a vault on this machine
+    for group in wanted.values():
+        group["hooks"][0] |= shell.handler_fields(target.command("hook", "--client", client), client)
+    for event, groups, group, handler in our_handlers(document):
+        if event in wanted and len(group["hooks"]) == 1:
+            groups[[found is group for found in groups].index(True)] = wanted.pop(event)
+        else:
+            _drop(groups, group, handler)
+    for event, group in wanted.items():
+        inner(inner(document, "hooks", dict), event, list).append(group)
+
+
+def drop_hooks(document: Table) -> None:
+    for _, groups, group, handler in our_handlers(document):
+        _drop(groups, group, handler)
+
+
+def _drop(groups: list[Table], group: Table, handler: Table) -> None:
+    group["hooks"].remove(handler)
+    if not group["hooks"]:
+        groups[:] = [other for other in groups if other is not group]

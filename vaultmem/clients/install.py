@@ -1,0 +1,94 @@
+"""`install` and `uninstall`."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from vaultmem.clients import claude, codex, doctor, pi
+from vaultmem.clients.config_entries import TOKEN_VARIABLE, Target
+from vaultmem.clients.plan import FileChange, Plan
+from vaultmem.errors import ConfigError, InvalidInputError
+from vaultmem.hooks.event import CLIENTS
+from vaultmem.replies.text import lines, plural
+from vaultmem.settings import config, project
+
+_CLIENTS = {"claude": claude.prepare, "codex": codex.prepare, "pi": pi.prepare}
+_VERBS = {"created": "create", "changed": "change", "removed": "remove"}
+_BUNDLED = ("skill", "command", "agent")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Installation:
+    client: str
+    vault: str | None  # its path or URL; None after `uninstall`
+    dry_run: bool
+    changes: list[FileChange]
+    notes: list[str]
+
+
+def wire(
+    client: str, vault: Path | None, *, in_project: bool, hooks_only: bool, dry_run: bool, url: str = ""
+) -> Installation:
+    """With neither a vault nor a server's URL, take the wiring out."""
+    if url and hooks_only:
+        raise InvalidInputError("Hooks need a vault on this machine. Leave out --hooks-only or --url.")
+    url = url and _endpoint(url)
+    folder = (project.checkout_of(Path.cwd()) or Path.cwd()) if in_project else None
+    if folder and vault and (folder == Path.home() or (folder / config.VAULT_CONFIG).exists()):
+        raise InvalidInputError(f"{folder} is no project. Run this in a project's folder, or leave out --project.")
+    plan = Plan(removing=not (vault or url))
+    _CLIENTS[client](plan, Target(vault, folder, hooks_only, url, _headers(client, folder) if url else {}))
+    if url:
+        plan.notes.append(
+            f"Set {TOKEN_VARIABLE} to the server's token where {client} starts. It was written to no file."
+        )
+        plan.notes.append("No hooks are installed, since they need a clone: the agent asks for its context itself.")
+        if not re.match(r"https:|http://(?:localhost|127\.0\.0\.1|\[::1\])[:/]", url):
+            plan.notes.append("With plain http, the token and your notes cross the network unencrypted.")
+    if vault and folder:
+        plan.notes.append("These files name paths on this machine. Do not commit them for others.")
+    with suppress(ConfigError):
+        if not plan.removing and (file := doctor.plugin_file(client)):
+            plan.notes.append(f"{file} also enables the plugin, so everything would run twice. Keep only one.")
+    if not dry_run:
+        plan.apply()
+    return Installation(
+        client=client,
+        vault=url or (str(vault) if vault else None),
+        dry_run=dry_run,
+        changes=plan.changes(),
+        notes=plan.notes,
+    )
+
+
+def _endpoint(url: str) -> str:
+    found = re.fullmatch(r"(https?)(://[\w.:\[\]-]+(?:/[\w./~%-]*)?)", url.strip(), re.I | re.A)
+    if not found:
+        raise InvalidInputError(
+            f"--url must be an address such as https://memory.example.com, with no login or query. "
+            f"The token goes in {TOKEN_VARIABLE}."
+        )
+    return f"{found[1].lower()}{found[2].rstrip('/').removesuffix('/mcp')}/mcp"
+
+
+def _headers(client: str, folder: Path | None) -> dict[str, str]:
+    """The server cannot see the caller's folder, so a project's own settings name the project."""
+    key = project.detect(folder, Path.home(), config.load_user_config()).key if folder else ""
+    return {"X-Vaultmem-Agent": CLIENTS.get(client, client)} | (
+        {"X-Vaultmem-Project": key} if key and key.isascii() else {}
+    )
+
+
+def reply(result: Installation) -> str:
+    def row(change: str, what: str) -> str:
+        return f"Would {_VERBS[change]} {what}" if result.dry_run else f"{change.capitalize()} {what}"
+
+    rows = [row(found.change, f"{found.path} ({found.what})") for found in result.changes if found.what not in _BUNDLED]
+    for kind, change in dict.fromkeys((found.what, found.change) for found in result.changes if found.what in _BUNDLED):
+        paths = [Path(found.path) for found in result.changes if (found.what, found.change) == (kind, change)]
+        rows.append(row(change, f"{plural(len(paths), kind)} in {paths[0].parents[kind == 'skill']}"))
+    done = (
+        f"New {result.client} sessions use the vault at {result.vault}." if result.vault else "The vault is untouched."
+    )
+    return lines(*rows or ["Nothing to change."], not result.dry_run and done, *result.notes)

@@ -1,0 +1,139 @@
+"""Keep credentials and oversized files out of commits. Only what a change brings in counts."""
+
+import codecs
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+from vaultmem.base import disk
+from vaultmem.errors import InvalidInputError, SecretError
+from vaultmem.git.repository import Repository
+from vaultmem.git.trees import Entry
+from vaultmem.page import secrets
+from vaultmem.page.encoding import decode
+from vaultmem.page.secrets import Secret
+from vaultmem.settings import config
+
+_SNIFFED_BYTES = 8000
+_OVERLAP = 32 * 1024  # characters; more than the longest credential with its context
+_MB = 1024 * 1024
+RAISE_LIMIT = "If your host takes such files, raise `max_file_mb` under [sync] in your config."
+
+
+class Alarm(NamedTuple):
+    place: str
+    secret: Secret
+    path: str = ""
+    line: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.place} holds a credential ({self.secret.kind})"
+
+    @property
+    def if_false(self) -> str:
+        return f"If it is none, a person can run `vaultmem allow {self.secret.fingerprint}`."
+
+    def refusal(self, *, on_disk: bool = False) -> SecretError:
+        remedy = (
+            "Remove it from the file in an editor first." if on_disk else "Say where the credential is kept instead."
+        )
+        return SecretError(f"{self}, and git would keep it for ever. Nothing was written. {remedy} {self.if_false}")
+
+    def held_back(self) -> str:
+        return f"{self}, so the file is held back. Remove it and sync again. {self.if_false}"
+
+
+def text_of(data: bytes) -> str:
+    """Empty for a binary file."""
+    return "" if "\0" in decode(data[:_SNIFFED_BYTES]).text else decode(data).text
+
+
+def secrets_in(chunks: Iterable[bytes]) -> Iterator[tuple[int, Secret]]:
+    """Each credential in a file's content, with its line. A large file is searched in overlapping windows."""
+    rest, head = iter(chunks), b""
+    while len(head) <= disk.STREAM_ABOVE and (chunk := next(rest, None)) is not None:
+        head += chunk
+    if len(head) <= disk.STREAM_ABOVE:
+        text = text_of(head)
+        yield from ((text.count("\n", 0, secret.start) + 1, secret) for secret in secrets.find(text))
+        return
+    start = decode(head[:_SNIFFED_BYTES])
+    if "\0" in start.text:
+        return
+    window, line, done = "", 1, 0
+    for piece in chain(codecs.iterdecode(chain([head], rest), start.codec, "replace"), [""]):
+        window += piece
+        end = max(len(window) - _OVERLAP, done) if piece else len(window)
+        for secret in secrets.find(window):
+            if done <= secret.start < end:
+                yield line + window.count("\n", 0, secret.start), secret
+        cut = max(end - _OVERLAP, 0)
+        window, line, done = window[cut:], line + window.count("\n", 0, cut), end - cut
+
+
+class Screen:
+    """Judges one change. What the files that it replaces already held is no news, even under a new name."""
+
+    def __init__(
+        self, repository: Repository, replaced: Iterable[Entry | None], allowed: Callable[[], list[str]]
+    ) -> None:
+        self._repository = repository
+        self._replaced = replaced
+        self._allowed = allowed
+
+    @cached_property
+    def _tolerated(self) -> set[str]:
+        blobs = {entry.id for entry in self._replaced if entry and entry.is_file}
+        found = (secret for blob in blobs for _, secret in secrets_in(self._repository.objects.chunks(blob)))
+        return {*self._allowed(), *(secret.fingerprint for secret in found)}
+
+    def news(self, text: str) -> list[Secret]:
+        return [secret for secret in secrets.find(text) if secret.fingerprint not in self._tolerated]
+
+    def alarms(self, path: str, data: bytes | Iterable[bytes]) -> Iterator[Alarm]:
+        shown = secrets.masked(disk.printable(path))
+        yield from (Alarm(f"The name {shown}", secret, shown) for secret in self.news(path))
+        for line, secret in secrets_in([data] if isinstance(data, bytes) else data):
+            if secret.fingerprint not in self._tolerated:
+                yield Alarm(f"Line {line} of {shown}", secret, shown, line)
+
+
+class Guard:
+    def __init__(self, repository: Repository, allowed: Callable[[], list[str]]) -> None:
+        self._repository = repository
+        self.allowed = allowed
+
+    def why_too_large(self, size: int) -> str:
+        """Empty if a file of this size may be committed."""
+        if size <= _MB:  # the lowest limit, which spares most files a look at the config
+            return ""
+        limit = config.load_user_config().sync_max_file_mb
+        return f"is {size / _MB:,.1f} MB, over the limit of {limit:,} MB" if size > limit * _MB else ""
+
+    def screen(self, replaced: Iterable[Entry | None]) -> Screen:
+        return Screen(self._repository, list(replaced), self.allowed)
+
+    def refuse(self, contents: Mapping[str, bytes | None]) -> None:
+        tree = self._repository.tree_of(self._repository.head())
+        screen = self.screen(self._repository.trees.lookup(tree, path) for path in contents)
+        for path, data in contents.items():
+            if reason := self.why_too_large(len(data or b"")):
+                raise InvalidInputError(f"{disk.printable(path)} {reason}. Nothing was written. {RAISE_LIMIT}")
+            if data is not None and (alarm := next(screen.alarms(path, data), None)):
+                raise alarm.refusal()
+
+    def refuse_in(self, place: str, text: str) -> None:
+        if found := self.screen([]).news(text):
+            raise Alarm(place, found[0]).refusal()
+
+    def alarms_in(self, commit_id: str) -> Iterator[Alarm]:
+        """What a commit brings in that none of its parents had."""
+        repository = self._repository
+        commit = repository.commit(commit_id)
+        diffs = [repository.trees.diff(repository.tree_of(parent), commit.tree) for parent in commit.parents or [None]]
+        screen = self.screen(change.before for diff in diffs for change in diff.values())
+        yield from (Alarm("The message", secret) for secret in self.screen([]).news(commit.message))
+        for path, (_, after) in diffs[0].items():
+            if after and after.is_file and all(path in diff for diff in diffs):
+                yield from screen.alarms(path, repository.objects.chunks(after.id))

@@ -1,0 +1,96 @@
+"""`vaultmem hook`: one event in, one JSON object out, exit 0 whatever happens.
+
+Everything that the prompt and tool events import is kept small; docs/architecture.md has the rules.
+"""
+
+import json
+import os
+import sys
+
+from vaultmem.base import timeouts
+from vaultmem.errors import InvalidInputError, VaultError
+from vaultmem.hooks.dispatch import react, try_prompt
+from vaultmem.hooks.event import CLIENTS, Event, Reply
+from vaultmem.state import hook_errors
+
+_SECONDS = 4.0
+_MAX_INPUT_BYTES = 8 << 20  # parsed, it can take many times as much memory
+_VALUED, _FLAGS = ("--vault", "--client", "--prompt", "--cwd"), ("--explain", "--json")
+
+
+def run(arguments: list[str]) -> None:
+    """Ends the process."""
+    try:
+        stage = [hook_errors.INPUT]
+        text = timeouts.within(_SECONDS, lambda: _answer(arguments, stage))
+        if text is None:
+            _complain(stage[0], f"It took over {_SECONDS:.0f} seconds and was given up.")
+        sys.stdout.buffer.write(f"{text or '{}'}\n".encode(errors="replace"))
+        sys.stdout.flush()
+    finally:
+        os._exit(0)
+
+
+def _answer(arguments: list[str], stage: list[str]) -> str:
+    try:
+        options = _options(arguments)
+        if "--prompt" in options:
+            stage[0] = ""
+            return _by_hand(options)
+        data = _read_input()
+        if data is None:
+            _complain("", f"The event is over {_MAX_INPUT_BYTES >> 20} MiB, and was skipped.")
+            return "{}"
+        event = Event.parse(data, options.get("--client"), options.get("--cwd"))
+        stage[0] = event.name
+        reply = react(event, options.get("--vault"))
+        hook_errors.clear(event.name)
+        return json.dumps(reply.output(event.name))
+    except BaseException as error:  # Tantivy's panics are no Exception
+        _complain(stage[0], str(error) if isinstance(error, VaultError) else f"{type(error).__name__}: {error}")
+        return "{}"
+
+
+def _read_input() -> bytes | None:
+    """None if it is too large. It is read to its end even so, or the client's write would fail."""
+    data = sys.stdin.buffer.read(_MAX_INPUT_BYTES + 1)
+    if len(data) <= _MAX_INPUT_BYTES:
+        return data
+    while sys.stdin.buffer.read(1 << 20):
+        pass
+    return None
+
+
+def _options(arguments: list[str]) -> dict[str, str]:
+    options = {}
+    while arguments:
+        (name, equals, value), arguments = arguments[0].partition("="), arguments[1:]
+        if name in _VALUED and not equals and arguments:
+            value, arguments = arguments[0], arguments[1:]
+        elif name not in ("hook", *_FLAGS, *(_VALUED if equals else ())):
+            raise InvalidInputError(f"{name[:40]!r} is no option, or lacks its value. See `vaultmem hook --help`.")
+        options[name] = value
+    if options.get("--client", "claude") not in CLIENTS:
+        raise InvalidInputError(f"--client must be {' or '.join(CLIENTS)}. Run `vaultmem install` again.")
+    return options
+
+
+def _by_hand(options: dict[str, str]) -> str:
+    prompt = os.fsencode(options["--prompt"]).decode(errors="replace")
+    reply: Reply = try_prompt(prompt, options.get("--cwd"), options.get("--vault"))
+    output = reply.output("UserPromptSubmit")
+    if "--explain" not in options:
+        return json.dumps(output)
+    if "--json" in options:
+        return json.dumps(output | {"reasons": reply.reasons})
+    return "\n".join([*reply.reasons, "", reply.context or "Nothing would be injected."])
+
+
+def _complain(stage: str, message: str) -> None:
+    from vaultmem.page.secrets import masked
+
+    message = masked(message)[:500]
+    if stage:
+        hook_errors.record(stage, message)
+    if sys.stderr:
+        print(f"vaultmem hook: {message}", file=sys.stderr, flush=True)

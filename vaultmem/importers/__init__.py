@@ -1,0 +1,1 @@
+"""Copy other tools' notes into a vault."""

@@ -1,0 +1,258 @@
+"""Keep the catalog, the history cache and the full-text index in step with the vault, and mend them."""
+
+import logging
+import shutil
+import sqlite3
+import threading
+import time
+from collections.abc import Callable, Collection, Mapping
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from vaultmem.base import disk
+from vaultmem.base.locks import exclusive
+from vaultmem.base.sqlite import AMONG, Database, among, is_damage
+from vaultmem.errors import StorageError, VaultError
+from vaultmem.git.rules import IGNORE_FILE
+from vaultmem.git.worktree import WorkTree
+from vaultmem.index.catalog import IGNORED, Catalog
+from vaultmem.index.fulltext import DamagedIndexError, FullText, watching_for_damage
+from vaultmem.index.history import History
+from vaultmem.index.scan import BATCH, OnParsed, Progress, Scanner, is_ignore_file, parse_all
+from vaultmem.index.schema import CATALOG, FOLDER, SCHEMA
+from vaultmem.index.watcher import Watcher
+from vaultmem.page import names
+from vaultmem.settings.config import VaultConfig
+
+if TYPE_CHECKING:
+    from vaultmem.index.document import Document
+
+T = TypeVar("T")
+
+_ALWAYS_SCAN_BELOW = 500  # files; a scan is then cheaper than the watcher's delay
+_TICK_SECONDS = 0.25
+_RESCAN_SECONDS = 60.0  # in case the watcher missed something
+_RECENT_SECONDS = 1.0
+_MOST_DEFERRED = 20  # pages that may wait for a pause in the writing
+
+
+class _StoppedError(Exception):
+    """The process is closing."""
+
+
+class Index:
+    def __init__(self, cache: Path, worktree: WorkTree, settings: Callable[[], VaultConfig]) -> None:
+        self.folder = cache / FOLDER
+        self.progress: Progress | None = None
+        self._worktree = worktree
+        self._settings = settings
+        self._database = Database(self.folder / "catalog.sqlite", CATALOG)
+        self._scanner = Scanner(self._database, worktree)
+        self.catalog = Catalog(self._database)
+        self.history = History(self._database, worktree.repository)
+        self.fulltext = FullText(self.folder)
+        self._checking = threading.RLock()
+        self._watcher: Watcher | None = None
+        self._follower: threading.Thread | None = None
+        self._stopping = threading.Event()
+        self._watched_until = 0.0  # until when the watcher may stand in for a scan
+        self._recent_until = 0.0
+
+    def retry_after_rebuild(self, use: Callable[[], T]) -> T:
+        """Call `use`; if it meets a damaged index, build that again and call it once more."""
+        for _ in range(3):
+            if self._database.was_replaced():
+                self._watched_until = 0.0
+            try:
+                with watching_for_damage():
+                    return use()
+            except DamagedIndexError as error:
+                cause: Exception = error
+                self._database.set_meta("generation", "")
+            except sqlite3.Error as error:
+                cause = error
+                if not is_damage(error):
+                    break
+                self.discard()
+        raise StorageError(
+            f"The index in {self.folder} cannot be used ({cause}). Check that disk, or delete the folder."
+        ) from cause
+
+    def if_possible(self, use: Callable[[], T]) -> T | None:
+        """None if the index is unusable. A commit that is made must be reported as made all the same."""
+        try:
+            return self.retry_after_rebuild(use)
+        except (VaultError, OSError):
+            return None
+
+    def discard(self) -> None:
+        self._database.destroy()
+        self._watched_until = 0.0
+
+    def check_disk(self, *, scan: bool = False, unless_recent: bool = False, on_parsed: OnParsed | None = None) -> None:
+        """Bring the catalog up to date. `unless_recent` spares a burst of writes to a large vault a scan each."""
+        with self._checking:
+            watched = bool(self._watcher and self._watcher.live)
+            changed = self._watcher.take() if self._watcher else set()
+            scan |= self._scanner.set_ignored(self._settings().ignore)
+            now = time.monotonic()
+            trusted = (watched and now < self._watched_until) or (unless_recent and now < self._recent_until)
+            try:
+                if trusted and not scan and self.catalog.is_built() and not any(map(self._is_folder, changed)):
+                    self._scanner.apply_ignore_rules(list(filter(is_ignore_file, changed)))
+                    self._scanner.check(changed)
+                    return
+                files = self._scanner.scan(self._report, on_parsed)
+            except BaseException:
+                self._watched_until = 0.0  # the changes that were taken are not in the catalog
+                raise
+            if files >= _ALWAYS_SCAN_BELOW:
+                self._watched_until = now + _RESCAN_SECONDS if watched else 0.0
+                self._recent_until = time.monotonic() + _RECENT_SECONDS
+
+    def check_ignore_rules(self) -> None:
+        """Apply a change of git's ignore rules to the pages that the catalog has, without a scan."""
+        innermost = set(map(names.folder_of, self.catalog.files())) - {""}
+        folders = {parent for folder in innermost for parent in disk.parents(f"{folder}/")}
+        ignore_files = filter(self._worktree.folder.stat_file, (f"{folder}/{IGNORE_FILE}" for folder in folders))
+        self._scanner.apply_ignore_rules(list(ignore_files))
+
+    def _is_folder(self, path: str) -> bool:
+        """A folder's arrival or move is one event, with none for the files in it."""
+        folder = self._worktree.folder
+        if folder.lstat(path):
+            return not folder.stat_file(path)
+        return bool(
+            self._database.rows("SELECT 1 FROM files WHERE path > ? AND path < ? LIMIT 1", f"{path}/", f"{path}0")
+        )
+
+    def check_files(self, paths: Collection[str], *, reindex: bool = False) -> None:
+        self._scanner.check(paths)
+        if reindex:
+            self._database.rows(f"INSERT OR REPLACE INTO pending (path) SELECT value FROM {AMONG}", among(paths))
+
+    def update(self) -> int:
+        """Bring everything up to date. Returns how many pages were indexed."""
+        done = 0
+
+        def index_now(made: dict[str, "Document"]) -> None:
+            nonlocal done
+            if made:
+                with exclusive(self.folder / "index.lock", "indexing"):
+                    if not self.is_searchable():
+                        self._start_over()
+                    done += self._index_batch(list(made), made)
+
+        # A server reads the catalog in first, since writes wait for that and not for the text.
+        self.check_disk(on_parsed=None if self._follower else index_now)
+        self.history.catch_up(self._report)
+        return done + self.index_text()
+
+    def index_text(self) -> int:
+        """Work off the queue in batches, letting go of the lock after each."""
+        done = 0
+        waiting = self.catalog.pending()[::-1]  # pages that others queue meanwhile are theirs to wait for
+        while waiting or not self.is_searchable():
+            with exclusive(self.folder / "index.lock", "indexing"):
+                if not self.is_searchable():
+                    self._start_over()
+                    waiting = self.catalog.pending()[::-1]
+                self._report("Indexing", done, done + len(waiting))
+                done += self._index_batch(waiting[:BATCH], {})
+                del waiting[:BATCH]
+        if done:
+            self._report("Indexing", done, done)
+        return done
+
+    def backlog(self, most: int) -> list[str]:
+        """The newest pages that wait to be indexed. With no follower, a longer queue is worked off now."""
+        waiting = self.catalog.pending(most + 1)
+        # The text of a page that git has begun to ignore must not be found a moment longer.
+        has_ignored = self._database.rows(f"SELECT 1 FROM pending JOIN files USING (path) WHERE {IGNORED} LIMIT 1")
+        if has_ignored or (len(waiting) > most and self._follower is None):
+            self.index_text()
+            return []
+        return waiting[: _MOST_DEFERRED if self._follower else most]
+
+    def is_searchable(self) -> bool:
+        """Whether the full-text index was built from this catalog. It may still lag behind it."""
+        return self._database.meta("generation") == self.fulltext.generation() != ""
+
+    def _start_over(self) -> None:
+        for schema in range(SCHEMA):
+            shutil.rmtree(self.folder.with_name(f"index-{schema}"), ignore_errors=True)
+        generation = self.fulltext.reset()
+        with self._database.transaction() as connection:
+            connection.execute("INSERT OR REPLACE INTO pending (path) SELECT path FROM files WHERE visible")
+            self._database.set_meta("generation", generation)
+
+    def _index_batch(self, paths: list[str], made: Mapping[str, "Document"]) -> int:
+        """`made` has the documents that need not be worked out again."""
+        batch = self._database.rows(
+            f"SELECT turn, path, rev, visible FROM pending LEFT JOIN files USING (path) WHERE path IN {AMONG}",
+            among(paths),
+        )
+        revs = {path: rev for _, path, rev, visible in batch if visible}
+        pages = {path: made.get(path) if path in revs else None for _, path, _, _ in batch}
+        pages |= self._documents([path for path in revs if path not in made])
+        outdated = [path for path, rev in revs.items() if not (found := pages[path]) or found.rev != rev]
+        if batch:
+            self.fulltext.replace(pages)
+            with self._database.transaction() as connection:
+                connection.execute(f"DELETE FROM pending WHERE turn IN {AMONG}", [among(row[0] for row in batch)])
+                connection.execute(
+                    f"UPDATE files SET signature = '', rev = '' WHERE path IN {AMONG}", [among(outdated)]
+                )
+            self._scanner.check(outdated)
+        return len(batch)
+
+    def _documents(self, paths: list[str]) -> dict[str, "Document | None"]:
+        from vaultmem.index.parse import Job
+
+        files = {path: data for path in paths if (data := self.read(path)) is not None}
+        jobs = (Job(path, data, ignored=False, for_catalog=False, for_text=True) for path, data in files.items())
+        return {path: found.document for path, found in zip(files, parse_all(jobs, len(files)), strict=True)}
+
+    def read(self, path: str) -> bytes | None:
+        return self._worktree.read(path)
+
+    def _report(self, stage: str, done: int, total: int) -> None:
+        if self._stopping.is_set():
+            raise _StoppedError
+        if self.progress:
+            self.progress(stage, done, total)
+
+    def follow(self) -> None:
+        """Watch the disk and index in the background until `close`."""
+        if self._follower is None:
+            self._watcher = Watcher(self._worktree.folder)
+            self._follower = threading.Thread(target=self._follow, name="vaultmem-index", daemon=True)
+            self._follower.start()
+
+    def _follow(self) -> None:
+        queued: list[str] | None = None
+        while not self._stopping.wait(_TICK_SECONDS):
+            try:
+                queued = self.retry_after_rebuild(partial(self._follow_once, queued))
+            except _StoppedError:
+                return
+            except (VaultError, OSError, sqlite3.Error) as error:
+                logging.getLogger("vaultmem").warning("Indexing in the background failed: %s", error)
+                self._stopping.wait(_RESCAN_SECONDS)
+
+    def _follow_once(self, before: list[str] | None) -> list[str]:
+        """Indexing waits for a pause, so that it does not slow a burst of writes. A search does not wait."""
+        if before is None or (self._watcher and self._watcher.has_news()):
+            self.check_disk()
+        queued = self.catalog.pending(_MOST_DEFERRED)
+        if before is None or (queued and queued == before) or len(queued) == _MOST_DEFERRED:
+            self.update()
+        return queued
+
+    def close(self) -> None:
+        self._stopping.set()
+        if self._watcher and self._follower:
+            self._watcher.stop()
+            self._follower.join(5)
+        self._database.close()

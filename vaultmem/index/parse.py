@@ -1,0 +1,80 @@
+"""Parse a page once, for the catalog and the full-text index."""
+
+import json
+from collections import Counter
+from typing import NamedTuple
+
+from vaultmem.index import analysis
+from vaultmem.index.document import Document, document_of
+from vaultmem.index.schema import FAULTY
+from vaultmem.page import builtins, cards, copies, entries, facts, faults, names, secrets
+from vaultmem.page.confidence import confidence_of
+from vaultmem.page.encoding import is_utf8, rev_of, text_of
+from vaultmem.page.model import Page
+from vaultmem.settings import project_keys
+
+
+class Job(NamedTuple):
+    path: str
+    data: bytes
+    ignored: bool
+    for_catalog: bool
+    for_text: bool
+
+
+class ParsedPage(NamedTuple):
+    columns: dict[str, object]  # of the table `files`
+    rows: dict[str, list[tuple[object, ...]]]  # of each other table, without the file's id
+    document: Document | None
+
+
+def parse_page(job: Job) -> ParsedPage:
+    page = Page(job.path, text_of(job.data))
+    visible = not (job.ignored or page.frontmatter.past_limit or page.retired)
+    document = document_of(page, rev_of(job.data)) if job.for_text and visible else None
+    if not job.for_catalog:
+        return ParsedPage({}, {}, document)
+    has_faults = not job.ignored and (b"\0" in job.data or not is_utf8(job.data) or bool(faults.faults_of(page)))
+    return ParsedPage(_columns(page, has_faults=has_faults, visible=visible), _rows(page), document)
+
+
+def name_row(kind: str, name: str) -> tuple[object, ...]:
+    return kind, name, names.loose(name), analysis.head_of(analysis.words(name))
+
+
+def _project_of(page: Page) -> str:
+    return project_keys.current_key(page.frontmatter.text("project"), {})
+
+
+def _columns(page: Page, *, has_faults: bool, visible: bool) -> dict[str, object]:
+    block, page_type = page.frontmatter, builtins.type_of(page)
+    return {
+        "title": page.title,
+        "type": page_type,
+        "visible": visible,
+        "problem": FAULTY if has_faults else "",
+        "skipped": block.past_limit,
+        "conflicts": len(page.conflicts) + len(page.markers) + bool(copies.original_of(page.path)),
+        "retired": page.retired,
+        "card": json.dumps(cards.card_of(page)) if visible and page_type and cards.can_fire(page) else None,
+        "project": _project_of(page),
+        "secrets": bool(secrets.find(page.text)),
+        "builtin": builtins.is_builtin(page),
+        "confidence": confidence_of(block.text("confidence")),
+        "body": block.body_start,
+    }
+
+
+def _rows(page: Page) -> dict[str, list[tuple[object, ...]]]:
+    given = [("title", page.title), ("id", page.frontmatter.text("id")), *(("alias", name) for name in page.aliases)]
+    known_as = {("name", page.name), *((kind, name) for kind, name in given if name and name != page.name)}
+    stated = entries.in_section(page, facts.HEADING)
+    by_project = Counter(project_keys.current_key(fact.project, {}) or _project_of(page) for fact in stated)
+    subjects = {names.loose(entry.about) for entry in entries.in_section(page, facts.OBSERVATIONS)} - {""}
+    return {
+        "names": [name_row(*named) for named in known_as],
+        "links": [(names.link_key(target), target) for target in {link.target for link in page.links}],
+        "tags": [(tag,) for tag in page.tags],
+        "subjects": [(name,) for name in subjects],
+        "facts": list(by_project.items()),
+    }

@@ -1,0 +1,50 @@
+"""The tables of the catalog and the history cache."""
+
+SCHEMA = 4  # raise it with any change to what is stored, or to how text becomes terms
+FOLDER = f"index-{SCHEMA}"
+TEXT_FOLDER = "text-"  # and the generation: Windows cannot delete files that another process has mapped
+BUILTIN = "(built-in)"  # a second type in the full-text index
+FAULTY = "has faults"  # as a page's `problem`: the checks read the page to name them
+CATALOG = """
+CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS files (
+    id INTEGER PRIMARY KEY, path TEXT UNIQUE NOT NULL, key TEXT NOT NULL, signature TEXT, mtime REAL,
+    rev TEXT, title TEXT, type TEXT, visible INTEGER, problem TEXT, skipped INTEGER, conflicts INTEGER,
+    retired INTEGER, card TEXT, project TEXT, secrets INTEGER, builtin INTEGER, confidence REAL,
+    body INTEGER);
+CREATE INDEX IF NOT EXISTS files_cards ON files (path) WHERE card IS NOT NULL;
+CREATE INDEX IF NOT EXISTS files_builtin ON files (path) WHERE builtin;
+CREATE INDEX IF NOT EXISTS files_key ON files (key);
+CREATE INDEX IF NOT EXISTS files_type ON files (type, mtime);
+CREATE INDEX IF NOT EXISTS files_conflicts ON files (path) WHERE conflicts;
+CREATE TABLE IF NOT EXISTS names (
+    file INTEGER REFERENCES files ON DELETE CASCADE, kind TEXT, name TEXT, loose TEXT, head TEXT);
+CREATE INDEX IF NOT EXISTS names_file ON names (file);
+CREATE INDEX IF NOT EXISTS names_loose ON names (loose);
+CREATE INDEX IF NOT EXISTS names_head ON names (head);
+CREATE TABLE IF NOT EXISTS links (file INTEGER REFERENCES files ON DELETE CASCADE, key TEXT, target TEXT);
+CREATE INDEX IF NOT EXISTS links_file ON links (file);
+CREATE INDEX IF NOT EXISTS links_key ON links (key);
+CREATE TABLE IF NOT EXISTS tags (file INTEGER REFERENCES files ON DELETE CASCADE, tag TEXT);
+CREATE INDEX IF NOT EXISTS tags_file ON tags (file);
+CREATE TABLE IF NOT EXISTS subjects (file INTEGER REFERENCES files ON DELETE CASCADE, loose TEXT);
+CREATE INDEX IF NOT EXISTS subjects_file ON subjects (file);
+CREATE INDEX IF NOT EXISTS subjects_loose ON subjects (loose);
+CREATE TABLE IF NOT EXISTS facts (file INTEGER REFERENCES files ON DELETE CASCADE, project TEXT, count INTEGER);
+CREATE INDEX IF NOT EXISTS facts_file ON facts (file);
+CREATE TABLE IF NOT EXISTS accepted (path TEXT PRIMARY KEY, rev TEXT);
+CREATE TABLE IF NOT EXISTS pending (turn INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE);
+CREATE TABLE IF NOT EXISTS commits (
+    seq INTEGER PRIMARY KEY, id TEXT UNIQUE, place INTEGER, time INTEGER,
+    author TEXT, summary TEXT, agent TEXT, machine TEXT, episode TEXT, is_merge INTEGER);
+CREATE INDEX IF NOT EXISTS commits_place ON commits (place, seq);
+CREATE TABLE IF NOT EXISTS changes (seq INTEGER, path TEXT, key TEXT, rev TEXT, added INTEGER, old_path TEXT);
+CREATE INDEX IF NOT EXISTS changes_seq ON changes (seq);
+CREATE INDEX IF NOT EXISTS changes_path ON changes (path, rev);
+CREATE INDEX IF NOT EXISTS changes_rev ON changes (rev);
+"""
+
+COMMITTED = "(SELECT max(time) FROM changes c JOIN commits USING (seq) WHERE (c.path, c.rev) = (files.path, files.rev))"
+# A page is as old as the commit that gave it this content. The file's own time stands in when the
+# content is uncommitted, or when it is earlier, as in a folder that was adopted.
+CHANGED = f"min(coalesce({COMMITTED}, mtime), CASE WHEN mtime > 86400 THEN mtime ELSE 1e18 END)"

@@ -1,0 +1,104 @@
+"""An ONNX embedding model, by Hugging Face name or folder."""
+
+import json
+import os
+import re
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vaultmem.base import appdata
+from vaultmem.errors import ConfigError
+
+Vector = NDArray[np.float32]
+_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_POOLING = "1_Pooling/config.json"
+_MOST_TOKENS = 256
+_MOST_UNKNOWN = 0.15  # of a question's tokens
+
+
+class NotDownloadedError(ConfigError):
+    pass
+
+
+class Model:
+    def __init__(self, name: str, *, download: bool = False) -> None:
+        """A folder's files are used as they are; a name's come from Hugging Face's cache."""
+        try:
+            self._load(name, download)
+            self.embed("A first text, to see that it works.")
+        except ConfigError:
+            raise
+        except Exception as error:  # the three libraries share no base class
+            cause = " ".join(str(error).split())[:120]
+            raise ConfigError(f"The model {name} cannot be loaded ({cause}). Check the setting `semantic`.") from None
+
+    def _load(self, name: str, download: bool) -> None:
+        weights, vocabulary = _file(name, _WEIGHTS, download), _file(name, ("tokenizer.json",), download)
+        import onnxruntime
+        import tokenizers
+
+        tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
+        tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(max_length=_MOST_TOKENS)
+        self._tokenizer: Any = tokenizer.compile()
+        self._unknown = set(self._tokenizer.encode("\U00013000").ids) - set(self._tokenizer.encode("").ids)
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level, options.intra_op_num_threads = 4, min(os.cpu_count() or 1, 2)
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+        self._first_token = False
+        with suppress(ConfigError, OSError):  # few models have this file
+            self._first_token = json.loads(_file(name, (_POOLING,), download).read_bytes()).get(
+                "pooling_mode_cls_token"
+            )
+        self._is_e5 = bool(re.search(r"\be5\b", name.lower()))  # that family was trained with these prefixes
+        self.identity = appdata.checksum(f"{weights.resolve()} {weights.stat().st_mtime_ns} {self._first_token}")
+
+    def knows_the_script(self, text: str) -> bool:
+        """An English model would give noise for Chinese."""
+        ids = self._tokenizer.encode(text).ids
+        return len(self._unknown) != 1 or sum(map(self._unknown.__contains__, ids)) <= _MOST_UNKNOWN * (len(ids) - 2)
+
+    def embed(self, text: str, *, is_query: bool = False) -> Vector:
+        """One at a time: a quantised model's result depends on what else is in the batch."""
+        prefix = ("query: " if is_query else "passage: ") * self._is_e5
+        ids = np.array([self._tokenizer.encode(prefix + text[:4000]).ids], dtype=np.int64)
+        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        try:
+            return self._pooled(given)
+        except Exception as error:  # onnxruntime's errors have no base class of their own
+            raise ConfigError(
+                f"The model failed ({' '.join(str(error).split())[:120]}). Check the setting `semantic`."
+            ) from None
+
+    def _pooled(self, given: dict[str, NDArray[np.int64]]) -> Vector:
+        output = self._session.run(None, {wanted.name: given[wanted.name] for wanted in self._session.get_inputs()})[0][
+            0
+        ]
+        vector: Vector = output if output.ndim == 1 else output[0] if self._first_token else output.mean(axis=0)
+        return (vector / (np.linalg.norm(vector) or 1)).astype(np.float32)
+
+
+def _file(name: str, choices: tuple[str, ...], download: bool) -> Path:
+    folder = Path(name).expanduser()
+    if folder.is_absolute() or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
+        if found := next((folder / choice for choice in choices if (folder / choice).is_file()), None):
+            return found
+        raise ConfigError(f"The model's folder {folder} has no {choices[-1]}. Check the setting `semantic`.")
+    import huggingface_hub
+
+    for choice in choices:
+        if isinstance(cached := huggingface_hub.try_to_load_from_cache(name, choice), str):
+            return Path(cached)
+    if not download:
+        raise NotDownloadedError(f"The model {name} is not downloaded yet. `vaultmem index` fetches it.")
+    for choice in choices:
+        with suppress(OSError, huggingface_hub.errors.EntryNotFoundError):
+            return Path(huggingface_hub.hf_hub_download(name, choice))
+    raise ConfigError(
+        f"{choices[-1]} of the model {name} cannot be downloaded. "
+        "Check the network, and that `semantic` names an ONNX model."
+    )

@@ -1,0 +1,95 @@
+"""`status`, `map` and `index`."""
+
+from datetime import datetime
+
+from vaultmem.base import disk
+from vaultmem.git import ancestry
+from vaultmem.page import names, secrets
+from vaultmem.page.types import JOURNAL
+from vaultmem.results.pages import IndexResult, MapResult, StatusResult
+from vaultmem.store.store import Store
+from vaultmem.sync.remote import Remote
+
+NESTED = "is a git repository of its own, so its pages are not synced. Remove its .git to include them."
+
+_LISTED = 6
+
+
+def status(store: Store) -> StatusResult:
+    """Touches no network: `ahead` and `behind` are as of the last fetch."""
+    from vaultmem.background.autosync import (
+        why_off,  # these load sync and merge, which the map and the index do without
+    )
+    from vaultmem.ops.conflicts import conflicted_paths
+    from vaultmem.sync import held_files, smudging
+
+    repository, worktree = store.repository, store.worktree
+    store.index.check_disk()
+    worktree.reload_rules()
+    remote = Remote(repository)
+    head, tip = repository.head(), remote.tip()
+    edits = worktree.outside_edits()
+    held = held_files.all_holds(worktree, store.guard, edits)
+    notes = [*store.warnings(), *(hold.message for hold in held.values()), *smudging.unusable(worktree).values()]
+    notes += filter(None, [repository.damage()])
+    notes += [f"{folder} {NESTED}" for folder in nested_repositories(store)]
+    if store.settings().review:
+        notes.append("Review is on: a sync that is asked for proposes changes. `vaultmem review` shows their state.")
+    if remote.url and (off := why_off(store)):
+        notes.append(f"Automatic sync is {off}.")
+    moment, problem = remote.last_outcome() or (None, "")
+    if problem:
+        notes.append(f"The last sync failed: {problem}")
+    return StatusResult(
+        path=str(store.root),
+        branch=remote.local,
+        remote=secrets.masked(remote.url) if remote.url else None,
+        pages=store.catalog.page_count(),
+        uncommitted=[store.printable(path) for path in edits],
+        held=[store.printable(path) for path in held],
+        ahead=len(ancestry.only_in(repository, head, tip)) if remote.url else 0,
+        behind=len(ancestry.only_in(repository, tip, head)),
+        last_sync=datetime.fromtimestamp(int(moment)).astimezone().isoformat() if moment else None,
+        conflicts=conflicted_paths(store),
+        notes=notes,
+    )
+
+
+def nested_repositories(store: Store) -> list[str]:
+    """Other than submodules and ignored folders, which are left out on purpose."""
+    worktree = store.worktree
+    innermost = {names.folder_of(path) for path in store.catalog.files() if names.is_page(path)}
+    folders = {parent for folder in innermost - {""} for parent in disk.parents(f"{folder}/")}
+    nested = filter(worktree.is_repository, folders)
+    return sorted(folder for folder in nested if worktree.wants(f"{folder}/") and not worktree.committed(folder))
+
+
+def memory_map(store: Store) -> MapResult:
+    store.index.check_disk()
+    store.index.history.catch_up(store.index.progress)
+    return map_as_indexed(store)
+
+
+def map_as_indexed(store: Store) -> MapResult:
+    """From the catalog as it stands, without a scan of the disk."""
+    store.index.check_ignore_rules()
+    catalog = store.catalog
+    types = catalog.counts_by_type()
+    lasting = [name for name in types if name not in ("episode", JOURNAL)] or ["topic"]
+    return MapResult(
+        pages=sum(types.values()),
+        types={name or "untyped": count for name, count in types.items()},
+        most_linked=[names.name_of(path) for path in catalog.most_linked(_LISTED)],
+        recent=[names.name_of(listing.path) for listing in catalog.recent(_LISTED, lasting) if not listing.builtin],
+    )
+
+
+def index(store: Store, rebuild: bool = False, *, embed: bool = False) -> IndexResult:
+    if rebuild:
+        store.index.discard()
+    indexed = store.index.update()
+    store.index.fulltext.searchers()
+    store.revs.prune()
+    notes = store.aids.embed_all() if embed else []
+    skipped = [path for path, _, skip in store.catalog.problems() if skip]
+    return IndexResult(pages=store.catalog.page_count(), indexed=indexed, skipped=skipped, notes=notes)

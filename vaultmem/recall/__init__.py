@@ -1,0 +1,1 @@
+"""The retrieval pipeline, its policies and its sources."""

@@ -1,0 +1,169 @@
+"""The memory operations' results as short plain text."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from vaultmem.replies.pages import who_and_when
+from vaultmem.replies.recall import RECALL_NOTICE
+from vaultmem.replies.text import lines, listed, plural
+
+if TYPE_CHECKING:
+    from vaultmem.results import memory as results
+    from vaultmem.results.pages import Problem
+
+_HISTORY = "Git history still has it, here and on the remote."
+_MOST_OF_A_KIND = 10
+_MOST_LOOPS = 20
+
+
+def stored(result: results.Stored) -> str:
+    where = f"{result.path}, id {result.id}"
+    first = {
+        "stored": f"Stored in {where}.",
+        "known": f"Already known: {where}.",
+        "inbox": f"Not stored yet: it waits in the inbox as {result.id}, for the user to accept.",
+        "off": "Not stored: automatic capture is off. Store only what the user asks you to.",
+    }.get(result.outcome, f"{result.outcome.capitalize()}: {where}.")
+    return lines(first, *result.hints)
+
+
+def forgotten(result: results.Forgotten) -> str:
+    first = {
+        "removed": f"Removed the fact from {result.path}.",
+        "archived": f"Archived {result.path}: the file stays, but it is left out of recall.",
+        "deleted": f"Deleted {result.path}.",
+    }[result.outcome]
+    return lines(f"{first} {_HISTORY}", *result.hints)
+
+
+def inspection(result: results.Inspection | results.Overview) -> str:
+    from vaultmem.results.memory import Overview
+
+    if isinstance(result, Overview):
+        entities = [f"{name} ({count})" for name, count in result.entities.items()]
+        return lines(
+            f"Project: {result.project or 'none'}",
+            f"Entities (facts): {listed(entities, 30) or 'none'}",
+            *_block("Open items", result.open_items),
+            *_block("Journal", result.journal),
+        )
+    return lines(
+        RECALL_NOTICE,
+        result.path and f"[{result.path}, {plural(result.visits, 'visit')}]",
+        *_block("Facts", [_statement(fact, f"^{fact.id}") for fact in result.facts]),
+        *_block("Episodes", [_statement(seen, seen.path) for seen in result.episodes]),
+        *_block("Routines", [_statement(routine, routine.path) for routine in result.routines]),
+    )
+
+
+def _block(title: str, items: list[str]) -> list[str]:
+    return [f"{title}:", *(f"- {item}" for item in items)] if items else []
+
+
+def _statement(statement: results.Statement, reference: str) -> str:
+    details = [
+        statement.confidence is not None and f"confidence {statement.confidence:g}",
+        statement.project,
+        statement.source and f"from {statement.source}",
+        who_and_when(statement.by) if statement.by else "not committed",
+    ]
+    return f"{statement.text} ({', '.join(detail for detail in details if detail)}) {reference}"
+
+
+def episode(result: results.Stored | results.EpisodeResult, action: str) -> str:
+    from vaultmem.results.memory import Stored
+
+    if isinstance(result, Stored):
+        return stored(result)
+    if action == "start":
+        return lines(f"Started episode {result.id}.", *result.hints)
+    if not result.commit:
+        return "Ended. It made 0 memories, so nothing was written."
+    noun = "memory" if result.memories == 1 else "memories"
+    return f"Ended episode {result.id}. It made {result.memories} {noun}: {result.path}"
+
+
+def inbox(result: results.InboxResult) -> str:
+    items = (
+        f"{item.id} {item.kind}{f' about {item.entity}' * bool(item.entity)}: {item.text}"
+        + f" (replaces ^{item.replaces})" * bool(item.replaces)
+        for item in result.items
+    )
+    return lines(
+        result.accepted and f"Accepted {len(result.accepted)}.",
+        result.dropped and f"Dropped {len(result.dropped)}.",
+        lines(*items) or "The inbox is empty.",
+    )
+
+
+def stats(result: results.StatsResult) -> str:
+    rows = (
+        f"{routine.id} ({routine.status}): {plural(routine.use_count, 'use')}, "
+        f"{plural(routine.reject_count, 'rejection')}"
+        + (f", last used {routine.last_used[:10]}" if routine.last_used else "")
+        for routine in result.routines
+    )
+    return lines(*rows) or "No routines. File one with `vaultmem add FILE`."
+
+
+def loop(result: results.LoopResult, action: str) -> str:
+    rows = [loop_line(found) for found in result.loops[:_MOST_LOOPS]]
+    if action == "status":
+        count, done = len(result.loops), sum(found.done for found in result.loops)
+        total = count > 1 and f"{plural(count, 'loop')}, with {done / count:.1f} tasks completed per loop."
+        return lines(*rows, total) or 'No loops yet. Say "loop" to an agent, or run `vaultmem loop start`.'
+    if action != "end":
+        how = "Tick each task with `edit` once it is verified: `[x]` done, `[!]` blocked. Append surprises to Findings."
+        return lines(f"{'Started' if action == 'start' else 'Resumed'} {rows[0]}", how, *result.hints)
+    lessons = [
+        f"Assumed: {found.assumption}\n  Found: {found.finding}" if found.assumption else f"Unforeseen: {found.finding}"
+        for found in result.lessons
+    ]
+    return lines(
+        f"Ended {rows[0]}",
+        *_block("Proposed lessons", lessons),
+        *_block("Assumptions that no finding speaks of", result.untested),
+        "Nothing is stored from these yet. Keep those that the user accepts as decisions; the page _Capture says how."
+        if lessons
+        else "It has no findings, so no lesson is proposed.",
+    )
+
+
+def loop_line(found: results.Loop) -> str:
+    state = found.outcome or ("running" if found.bound else "no session")
+    blocked = f", {found.blocked} blocked" * bool(found.blocked)
+    following = f". Next: {found.next[:300]}" if found.next and not found.outcome else ""
+    return f"{found.path} ({state}): {found.done} of {plural(found.total, 'task')} done{blocked}{following}"
+
+
+def promoted(result: results.Promoted) -> str:
+    return lines(f"Wrote {result.path}.", *result.hints)
+
+
+def consolidation(result: results.Consolidation) -> str:
+    fold, promote = ("Folded", "Promoted") if result.commit else ("Would fold", "Would promote")
+    return lines(
+        *_block(fold, result.folded),
+        *_block(promote, result.promoted),
+        not (result.folded or result.promoted) and "Nothing to fold or promote.",
+        *_block("To look at", _some_of_each(result.findings)),
+    )
+
+
+def _some_of_each(problems: list[Problem]) -> list[str]:
+    seen: Counter[str] = Counter()
+    shown = []
+    for problem in problems:
+        seen[problem.kind] += 1
+        if seen[problem.kind] <= _MOST_OF_A_KIND:
+            shown.append(f"{problem.kind}: {problem.path} {problem.message}")
+    return shown + [
+        f"{kind}: {count - _MOST_OF_A_KIND:,} more" for kind, count in seen.items() if count > _MOST_OF_A_KIND
+    ]
+
+
+def transfer(result: results.Transfer, verb: str) -> str:
+    skipped = [f"{problem.path}: {problem.message}" for problem in result.skipped]
+    return lines(f"{verb} {result.path}: {plural(len(result.files), 'file')}.", *_block("Skipped", skipped))

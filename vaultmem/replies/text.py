@@ -1,0 +1,15 @@
+"""Small helpers for wording a reply."""
+
+from collections.abc import Sequence
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * (count != 1)
+
+
+def listed(items: Sequence[str], most: int) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def lines(*rows: object) -> str:
+    return "\n".join(line for line in rows if isinstance(line, str) and line)

@@ -1,0 +1,1 @@
+"""What the operations return. The fields are also the keys of `--json`."""

@@ -1,0 +1,178 @@
+"""What the memory operations take and return. The fields are also the keys of `--json`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from vaultmem.results.pages import Commit, Problem
+
+
+class Step(NamedTuple):
+    """The arguments of `episode`, of which each action takes some."""
+
+    action: str
+    content: str | None = None
+    participants: Sequence[str] = ()
+    about: str | None = None
+    source: str | None = None
+    confidence: float | str | None = None
+    auto: bool = False
+    outcome: str | None = None
+    summary: str | None = None
+    todo: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stored:
+    outcome: str  # stored, corrected, known, inbox or off
+    path: str | None = None
+    id: str | None = None
+    commit: str | None = None
+    hints: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Forgotten:
+    path: str
+    outcome: str  # removed (a fact), archived or deleted
+    commit: str | None
+    hints: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Statement:
+    id: str
+    path: str
+    text: str
+    confidence: float | None
+    project: str
+    source: str  # whom an observation is from
+    by: Commit | None  # None while it is uncommitted
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inspection:
+    path: str | None = None
+    visits: int = 0
+    last_visit: str | None = None
+    facts: list[Statement] = field(default_factory=list)
+    episodes: list[Statement] = field(default_factory=list)
+    routines: list[Statement] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overview:
+    project: str
+    entities: dict[str, int]  # each one's number of facts
+    open_items: list[str]
+    journal: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EpisodeResult:
+    id: str
+    path: str | None = None
+    memories: int = 0
+    commit: str | None = None
+    hints: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Candidate:
+    id: str
+    kind: str  # fact or observation
+    entity: str
+    text: str
+    confidence: float | None
+    project: str
+    agent: str
+    replaces: str = ""
+    source: str = ""
+    episode: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class InboxResult:
+    items: list[Candidate]
+    accepted: list[str]
+    dropped: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoutineStats:
+    id: str
+    path: str
+    title: str
+    status: str
+    use_count: int
+    reject_count: int
+    last_used: str | None
+    visits: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class StatsResult:
+    routines: list[RoutineStats]
+    use_count: int
+    reject_count: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Promoted:
+    id: str
+    path: str
+    hints: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Consolidation:
+    folded: list[str]
+    promoted: list[str]
+    findings: list[Problem]
+    commit: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Transfer:
+    path: str  # the folder outside the vault
+    files: list[str]
+    skipped: list[Problem]
+    commit: str | None = None
+
+
+class LoopOrder(NamedTuple):
+    action: str  # start, status, resume or end
+    title: str = ""
+    tasks: Sequence[str] = ()
+    goal: str = ""
+    context: Sequence[str] = ()
+    assumptions: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Loop:
+    path: str
+    title: str
+    outcome: str  # done, blocked or stopped; empty until it is ended
+    total: int
+    done: int
+    blocked: int
+    open: int
+    next: str | None
+    bound: bool  # to a session on this machine
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lesson:
+    finding: str
+    assumption: str  # that it bears on; empty if none
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoopResult:
+    path: str | None
+    loops: list[Loop]
+    commit: str | None = None
+    lessons: list[Lesson] = field(default_factory=list)
+    untested: list[str] = field(default_factory=list)  # assumptions that no finding bears on
+    hints: list[str] = field(default_factory=list)

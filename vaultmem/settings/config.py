@@ -1,0 +1,256 @@
+"""Settings and paths: the user's own config, and the one that a vault shares."""
+
+import os
+import platform
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from vaultmem.base import appdata
+from vaultmem.base.charsets import decode_exactly, text_of
+from vaultmem.base.disk import to_bytes, write_atomically
+from vaultmem.errors import ConfigError, NotFoundError, VaultError
+
+FORMAT = 1
+# The settings that a project and the environment may also give. Each one's choices go from the least to the most.
+CHOICES: dict[str, tuple[str, ...] | tuple[bool, bool]] = {
+    "auto_capture": ("off", "confirm-all", "tiered", "full"),
+    "context_loading": ("off", "summary", "full"),
+    "prompt_enrichment": (False, True),
+    "capture_buffer": (False, True),
+    "capture_review_point": ("stop", "pre-compact", "both"),
+    "consolidation_frequency": ("manual", "daily", "session_end"),
+}
+LIMITS = ("max_auto_memories_per_session", "max_loop_stops")  # likewise, and a project can only lower them
+_SWITCH = {"true": True, "on": True, "1": True, "yes": True, "false": False, "off": False, "0": False, "no": False}
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+VAULT_CONFIG = ".vaultmem/config.toml"
+
+_USER_KEYS: dict[str, type] = {
+    "vault": str,
+    "machine": str,
+    "sync.auto": bool,
+    "sync.delay": int,
+    "sync.timeout": int,
+    "sync.max_file_mb": int,
+    "recall.include_ignored": bool,
+    "secrets.allow": list,
+    "serve.hosts": list,
+    "semantic": object,
+    "reranker.url": str,
+    "reranker.model": str,
+    "reranker.timeout": int,
+    **dict.fromkeys(LIMITS, int),
+    **dict.fromkeys(CHOICES, object),
+}
+_VAULT_KEYS: dict[str, type] = {"format": int, "types": list, "ignore": list, "sync.mode": str}
+_KINDS = {str: "text in quotes", int: "a whole number", bool: "true or false", list: 'a list such as ["a", "b"]'}
+
+
+class _NewerFormatError(ConfigError):
+    pass
+
+
+@dataclass(frozen=True)
+class UserConfig:
+    vault: str = ""
+    machine: str = ""
+    sync_auto: bool = True
+    sync_delay: int = 5
+    sync_timeout: int = 30
+    sync_max_file_mb: int = 50
+    recall_include_ignored: bool = False
+    secrets_allow: list[str] = field(default_factory=list)
+    serve_hosts: list[str] = field(default_factory=list)
+    semantic: str = ""  # the model
+    reranker_url: str = ""
+    reranker_model: str = ""
+    reranker_timeout: int = 3
+    auto_capture: str = "tiered"
+    context_loading: str = "summary"
+    prompt_enrichment: bool = True
+    capture_buffer: bool = True
+    capture_review_point: str = "stop"
+    consolidation_frequency: str = "daily"
+    max_auto_memories_per_session: int = 10
+    max_loop_stops: int = 50
+
+
+@dataclass(frozen=True)
+class VaultConfig:
+    types: list[str] = field(default_factory=list)
+    ignore: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    review: bool = False
+    projects: dict[str, str] = field(default_factory=dict)  # old key to new
+
+
+def user_config_path() -> Path:
+    return Path(appdata.user_config())
+
+
+def cache_folder(root: Path) -> Path:
+    """For what can be rebuilt from the vault."""
+    return Path(appdata.vault_folder("cache", str(root)))
+
+
+def state_folder(root: Path) -> Path:
+    """For what only this machine knows."""
+    return Path(appdata.vault_folder("state", str(root)))
+
+
+def shipped_folder(name: str) -> Path:
+    """`template-vault` or `plugin`."""
+    package = Path(__file__).parents[1]
+    return package / name if (package / name).is_dir() else package.parent / name
+
+
+def locate_vault(path: str | os.PathLike[str] | None) -> Path:
+    """The given path, else `VAULTMEM_VAULT`, else the user's default."""
+    chosen = path or os.environ.get("VAULTMEM_VAULT") or os.fsdecode(to_bytes(load_user_config().vault))
+    if not chosen:
+        raise NotFoundError("No vault yet. Run `vaultmem init PATH` or `vaultmem clone URL`, or pass --vault PATH.")
+    return Path(chosen).expanduser().resolve()
+
+
+def load_user_config() -> UserConfig:
+    path = user_config_path()
+    try:
+        data = path.read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        data = b""
+    values = _parse(data, str(path))
+    if unknown := _check(values, _USER_KEYS, str(path)):
+        raise ConfigError(f"{path}: unknown key {unknown[0]!r}. Remove it; the keys are {', '.join(_USER_KEYS)}.")
+    if too_small := [key for key in ("sync.delay", "sync.timeout", "reranker.timeout") if values.get(key, 1) < 1]:
+        raise ConfigError(f"{path}: {too_small[0]} is in seconds and must be at least 1. Mend that line.")
+    if values.get("sync.max_file_mb", 1) < 1:
+        raise ConfigError(f"{path}: sync.max_file_mb is in megabytes and must be at least 1. Fix that line.")
+    values |= {key: choice(key, values[key], str(path)) for key in CHOICES if key in values}
+    values["semantic"] = _model(values.get("semantic", False), path)
+    if not re.match(r"https?://[^/\s]|$", values.get("reranker.url", ""), re.I):
+        raise ConfigError(
+            f"{path}: reranker.url must be an address such as http://127.0.0.1:8080/rerank. Mend that line."
+        )
+    values["machine"] = values.get("machine") or platform.node().partition(".")[0] or "unknown"
+    return UserConfig(**{key.replace(".", "_"): value for key, value in values.items()})
+
+
+def _model(value: object, path: Path) -> str:
+    if not isinstance(value, str | bool):
+        raise ConfigError(
+            f"{path}: semantic must be true, false, or a model's name or folder in quotes. Mend that line."
+        )
+    name = str(value).strip()
+    if name.lower() in _SWITCH:
+        return DEFAULT_MODEL * _SWITCH[name.lower()]
+    return str(path.parent / name) if name.startswith(".") else name
+
+
+def choice(key: str, value: object, where: str) -> str | bool:
+    """One of that setting's choices, however it was spelt."""
+    spelt = re.sub(r"[-_ ]", "", str(value).strip().lower())
+    for option in CHOICES[key]:
+        if option is _SWITCH.get(spelt) or spelt == re.sub(r"[-_]", "", str(option)):
+            return option
+    options = ", ".join(str(option).lower() for option in CHOICES[key])
+    raise ConfigError(f"{where}: {key} must be one of {options}, not {value!r}. Mend that.")
+
+
+def whole_number(value: str, where: str, refusal: type[VaultError] = ConfigError) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", value.strip()):
+        raise refusal(f"{where} must be a whole number, not {value[:40]!r}. Mend that.")
+    return int(value)
+
+
+def is_default_vault(root: Path) -> bool:
+    default = load_user_config().vault
+    return bool(default) and locate_vault(os.fsdecode(to_bytes(default))) == root
+
+
+def offer_default_vault(root: Path) -> None:
+    """The first vault that is made or cloned becomes the default."""
+    if not load_user_config().vault:
+        set_user_key("vault", os.fsencode(root).decode(errors="replace"))
+
+
+def set_user_key(key: str, value: object) -> None:
+    """Comments and other keys stay as they are."""
+    import tomlkit
+
+    path = user_config_path().resolve()
+    table: Any = tomlkit.parse(decode_exactly(path.read_bytes())[0].removeprefix("\ufeff") if path.exists() else "")
+    document = table
+    *sections, name = key.split(".")
+    for section in sections:
+        table = table.setdefault(section, tomlkit.table())
+    table[name] = value
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(path, tomlkit.dumps(document).encode(errors="surrogateescape"))
+
+
+def parse_vault_config(data: bytes, where: str = VAULT_CONFIG) -> VaultConfig:
+    values = _parse(data, where)
+    version = values.get("format", FORMAT)
+    if isinstance(version, int) and version > FORMAT:
+        raise _NewerFormatError(
+            f"{where} is of format {version}, and this vaultmem knows format {FORMAT}. Upgrade vaultmem."
+        )
+    renamed = {key: str for key in values if key.startswith("projects.")}
+    values, warnings = read_shared(data, _VAULT_KEYS | renamed, where)
+    if version < 1:
+        raise ConfigError(f"{where}: there is no format {version}. Set format = {FORMAT}.")
+    types = [name.strip().casefold() for name in values.get("types", [])]
+    if bad := [name for name in types if not re.fullmatch(r"\w[\w -]*", name)]:
+        raise ConfigError(f"{where}: the type {bad[0]!r} cannot name a folder. Use letters, digits and hyphens.")
+    if (mode := values.get("sync.mode", "direct").strip().casefold()) not in ("direct", "review"):
+        raise ConfigError(f'{where}: sync.mode must be "direct" or "review", not {mode!r}. Mend that line.')
+    projects = {key.removeprefix("projects."): values[key] for key in renamed}
+    return VaultConfig(types, values.get("ignore", []), warnings, mode == "review", projects)
+
+
+def read_shared(data: bytes, keys: Mapping[str, type], where: str) -> tuple[dict[str, Any], list[str]]:
+    """A config that comes from other people: its values, and a warning for each unknown key."""
+    values = _parse(data, where)
+    unknown = _check(values, keys, where)
+    return values, [
+        f"{where}: unknown key {key!r} is ignored; a newer vaultmem may have written it." for key in unknown
+    ]
+
+
+def is_malformed(data: bytes) -> bool:
+    """A vault config of a newer format is not."""
+    try:
+        parse_vault_config(data)
+    except ConfigError as error:
+        return not isinstance(error, _NewerFormatError)
+    return False
+
+
+def _parse(data: bytes, where: str) -> dict[str, Any]:
+    """The settings by lower-case dotted key."""
+    try:
+        document = tomllib.loads(text_of(data))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{where} is not valid TOML: {error}. Mend that line.") from None
+    values = {}
+    for key, value in document.items():
+        if isinstance(value, dict):
+            values.update({f"{key}.{inner}".lower(): item for inner, item in value.items()})
+        else:
+            values[key.lower()] = value
+    return values
+
+
+def _check(values: dict[str, Any], keys: Mapping[str, type], where: str) -> list[str]:
+    """Refuses a value of the wrong kind, and returns the unknown keys."""
+    for key, kind in keys.items():
+        value = values.get(key, kind())
+        if kind is object:  # `choice` checks it
+            continue
+        if type(value) is not kind or (isinstance(value, list) and not all(isinstance(item, str) for item in value)):
+            raise ConfigError(f"{where}: {key} must be {_KINDS[kind]}, not {value!r}. Mend that line.")
+    return [key for key in values if key not in keys]

@@ -1,0 +1,1 @@
+"""What only this machine knows, and cannot rebuild from the vault."""

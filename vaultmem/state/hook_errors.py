@@ -1,0 +1,35 @@
+"""What last went wrong in each hook. A hook itself stays silent, so `doctor` shows these."""
+
+import os
+import time
+from contextlib import suppress
+
+from vaultmem.base import appdata
+
+INPUT, ERRAND = "input", "background"
+
+_SHOWN_DAYS = 7
+
+
+def _folder() -> str:
+    return os.path.join(appdata.app_folder("state"), "hook-faults")
+
+
+def record(stage: str, message: str) -> None:
+    with suppress(OSError):
+        appdata.save(os.path.join(_folder(), stage), message)
+
+
+def clear(stage: str) -> None:
+    """Unreadable input names no event, so the next session's start clears it."""
+    for name in (stage, INPUT) if stage == "SessionStart" else (stage,):
+        with suppress(OSError):
+            os.unlink(os.path.join(_folder(), name))
+
+
+def recent() -> list[tuple[str, float, str]]:
+    """Each one's stage, time and message."""
+    found = []
+    with suppress(OSError), os.scandir(_folder()) as entries:
+        found = [(entry.name, entry.stat().st_mtime, appdata.load(entry.path)) for entry in entries]
+    return sorted(fault for fault in found if fault[1] > time.time() - _SHOWN_DAYS * 86400)

@@ -1,0 +1,81 @@
+"""Which session a tool call or a command belongs to, and whether a session is still running."""
+
+import os
+import threading
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from vaultmem.base import appdata
+from vaultmem.base.locks import exclusive, is_held
+from vaultmem.settings import config
+from vaultmem.state.session_log import Session, call_file, folder_of, owner_of
+
+_MOST_HELD = 64
+_SHELL_VARIABLES = ("CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID")
+
+
+def _marker(root: Path, owner: str) -> Path:
+    return Path(folder_of(str(config.state_folder(root)))) / f"{owner}.lock"
+
+
+def is_running(root: Path, owner: str) -> bool:
+    """Whether a server that has served it is alive."""
+    return is_held(_marker(root, owner))
+
+
+def _hooked(root: Path, *session_ids: object) -> str:
+    """The first of these that hooks have reported, as an owner."""
+    sessions = (Session(str(config.state_folder(root)), found) for found in session_ids if isinstance(found, str))
+    return next((session.owner for session in sessions if session.id and session.exists()), "")
+
+
+def of_command(root: Path) -> str:
+    """Empty unless an agent's shell runs it."""
+    return _hooked(root, *map(os.environ.get, _SHELL_VARIABLES))
+
+
+def claimed_by_command(root: Path, session_id: str | None) -> str:
+    """The session that was named; else the shell's, even if no hook has reported it yet."""
+    if session_id := (session_id or "").strip():
+        return owner_of(session_id)
+    return of_command(root) or next(map(owner_of, filter(None, map(os.environ.get, _SHELL_VARIABLES))), "")
+
+
+class Presence:
+    """A server's. It holds a lock for each session that it serves, which the system frees when it dies."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._own = os.urandom(8).hex()
+        self._held: dict[str, ExitStack] = {}
+        self._adding = threading.Lock()
+
+    def of_call(self, meta: Mapping[str, object]) -> str:
+        """The environment comes last, since it goes stale when Claude Code clears or continues a session."""
+        return self._hold(
+            _hooked(self._root, *self._named(meta), os.environ.get("CLAUDE_CODE_SESSION_ID")) or self._own
+        )
+
+    def of_remote_call(self, meta: Mapping[str, object], agent: str) -> str:
+        """Callers of one name share a session, unless their client tells them apart."""
+        identity = f"{agent} {meta.get('sessionId', '')}"
+        return self._hold(_hooked(self._root, *self._named(meta)) or f"remote-{appdata.checksum(identity)}")
+
+    def _named(self, meta: Mapping[str, object]) -> tuple[object, object]:
+        announced = None
+        if isinstance(call := meta.get("claudecode/toolUseId"), str):
+            announced = appdata.load(file := call_file(str(config.state_folder(self._root)), call))
+            with suppress(OSError):
+                os.unlink(file)
+        return meta.get("sessionId"), announced
+
+    def _hold(self, owner: str) -> str:
+        with self._adding, suppress(OSError):
+            if owner not in self._held:
+                if len(self._held) >= _MOST_HELD:  # a server that runs for months would run out of open files
+                    self._held.pop(next(iter(self._held))).close()
+                self._held[owner] = lock = ExitStack()
+                (marker := _marker(self._root, owner)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+                lock.enter_context(exclusive(marker, "serving", wait=False))
+        return owner

@@ -1,0 +1,1 @@
+"""One open vault: reading, committing, and finding pages by name."""

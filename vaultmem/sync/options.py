@@ -1,0 +1,25 @@
+"""What one sync may do, and what it did."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class SyncOptions:
+    """What a person has allowed this one sync to do."""
+
+    accept_rewrite: bool = False
+    allow_deletions: bool = False
+    scrub: bool = False
+    asked: bool = True  # False for an automatic sync
+
+
+@dataclass
+class SyncReport:
+    pulled: int = 0
+    pushed: int = 0
+    proposal: str | None = None  # the branch that awaits review
+    changed: set[str] = field(default_factory=set)
+    conflicts: set[str] = field(default_factory=set)
+    held: dict[str, str] = field(default_factory=dict)
+    merge_notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)

@@ -1,0 +1,1 @@
+"""Review mode: propose changes on a branch, and apply the outcome."""

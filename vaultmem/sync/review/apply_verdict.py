@@ -1,0 +1,121 @@
+"""Take in what reviewers did to this clone's proposal: their commits, a merge, or a rejection."""
+
+from vaultmem.errors import VaultError
+from vaultmem.git import ancestry
+from vaultmem.git.commits import Note
+from vaultmem.git.repository import Repository
+from vaultmem.sync import rewrite
+from vaultmem.sync.pulling import Puller
+from vaultmem.sync.remote import Remote
+from vaultmem.sync.review import hosts
+from vaultmem.sync.review.proposal import WITHDRAWN, Proposal, Push
+from vaultmem.sync.review.verdict import Verdict, has_landed, judge
+from vaultmem.sync.treemerge import join, merge_trees
+
+
+class Settler:
+    def __init__(self, repository: Repository, remote: Remote, puller: Puller, timeout: float, *, asked: bool) -> None:
+        self._repository = repository
+        self._remote = remote
+        self._puller = puller
+        self._report = puller.report
+        self._timeout = timeout
+        self._asked = asked
+        self._request: hosts.Request | None = None
+        self.doubt = False  # whether a request is known, but not its state
+        self.spent_branch: tuple[str, str] | None = None  # a merged branch that was left, and its tip
+
+    def ask_host(self) -> None:
+        """Only the host knows of a request that was closed with its branch left. Not under the write lock."""
+        self._request, self.doubt = None, False
+        proposal = Proposal.load(self._repository)
+        if not (proposal and self._asked):
+            return
+        try:
+            self._request = hosts.request_for(self._repository, self._remote, proposal, self._timeout)
+        except VaultError as error:
+            if proposal.number:
+                self.doubt = True
+                self._note(f"Whether {proposal.url} is still open is not known. {error}")
+
+    def settle(self, *, just_pushed: bool) -> None:
+        """Under the write lock, after the shared branch has been merged."""
+        repository = self._repository
+        proposal, shared, head = Proposal.load(repository), self._remote.tip(), repository.head()
+        self._report.proposal = None
+        if not (proposal and shared and head):
+            return
+        branch_tip = repository.ref(self._remote.prefix + proposal.branch)
+        proposal.confirm_attempt(repository, branch_tip)
+        if verdict := judge(repository, proposal, branch_tip, shared, self._request, just_pushed=just_pushed):
+            self._end(proposal, verdict, head, shared)
+            if verdict.spent and branch_tip:
+                self.spent_branch = proposal.branch, branch_tip
+        elif branch_tip and proposal.pushes:
+            self._report.proposal = proposal.branch
+            if self._asked:
+                self._follow_branch(proposal, branch_tip, head, shared)
+
+    def _end(self, proposal: Proposal, verdict: Verdict, head: str, shared: str) -> None:
+        repository, covered = self._repository, verdict.push.covered
+        whole = has_landed(repository, covered, shared)
+        how = "merged" if whole else "merged with changes" if verdict.outcome == "merged" else "rejected"
+        how += ", or merged in other words" * (not verdict.certain and not whole)
+        news = f"The proposal {proposal.branch} was {how}."
+        if not (whole or self._asked):
+            self._note(f"{news} The next sync that someone asks for withdraws what was not accepted.")
+            return
+        if not whole:
+            news += f" {self._keep(covered)}"
+        if not ancestry.contains(repository, shared, covered):
+            self._rebuild(proposal, head, shared, shared, verdict.push)
+        Proposal.drop(repository)
+        self._note(news)
+
+    def _follow_branch(self, proposal: Proposal, branch_tip: str, head: str, shared: str) -> None:
+        """Stand on the branch as it is now: with a reviewer's commits, or as we rebuilt it."""
+        repository, last = self._repository, proposal.pushes[-1]
+        if branch_tip != last.covered or not ancestry.contains(repository, head, branch_tip):
+            news = ""
+            if not ancestry.contains(repository, branch_tip, last.tip):
+                news = f"A reviewer rewrote {proposal.branch}. {self._keep(last.covered)}"
+            self._rebuild(proposal, head, join(repository, branch_tip, shared, self._remote.label)[0], shared, last)
+            self._report.pulled += len(ancestry.only_in(repository, branch_tip, last.tip, shared))
+            self._note(news)
+        proposal.record(Push(branch_tip, branch_tip))
+        proposal.save(repository)
+
+    def _keep(self, commit: str) -> str:
+        self._repository.set_ref(ref := WITHDRAWN + commit[:12], commit, "withdraw")
+        return (
+            f"What was not accepted is withdrawn from this vault and kept as {ref}. "
+            f"To bring it back, run `vaultmem review restore {commit[:12]}`."
+        )
+
+    def _rebuild(self, proposal: Proposal, head: str, onto: str, shared: str, push: Push) -> None:
+        """Keep of the local history only the work since `push`."""
+        repository = self._repository
+        own = ancestry.only_in(repository, head, onto, *push)
+        if any(commit and ancestry.contains(repository, head, commit) for commit in (push.covered, proposal.rebuilt)):
+            rebuilt = rewrite.rebase(repository, own, onto, purged=True)
+        else:
+            # After a rebase or an amend by hand, copies of the pushed commits look like new work. Content must tell.
+            pushed = {repository.commit(commit).mark for commit in ancestry.only_in(repository, push.covered, shared)}
+            rebuilt = rewrite.rebase(
+                repository, {c for c in own if repository.commit(c).mark not in pushed}, onto, purged=True
+            )
+            before = repository.tree_of(join(repository, push.covered, shared, "")[0])
+            tree = merge_trees(
+                repository, before, repository.commit(onto).tree, repository.commit(head).tree, purged=True
+            ).tree
+            if tree != repository.tree_of(rebuilt):
+                rebuilt = repository.new_commit(tree, [rebuilt], Note("Keep what was changed by a rebase or an amend"))
+        proposal.rebuilt = rebuilt
+        proposal.save(repository)
+        self._puller.check_out(head, rebuilt, reviewed=True)
+        self._report.conflicts.clear()  # those of the merge before; the pages tell which remain
+        self._report.merge_notes.clear()
+
+    def _note(self, text: str) -> None:
+        if text and text not in self._report.notes:
+            self._report.notes.append(text)

@@ -1,0 +1,50 @@
+"""`[sync] mode` in the vault's config: whether changes are pushed or proposed."""
+
+from typing import Any
+
+from vaultmem.errors import ConfigError
+from vaultmem.git.repository import Repository
+from vaultmem.page.encoding import decode
+from vaultmem.settings import config
+
+
+def config_in(repository: Repository, commit: str | None) -> bytes | None:
+    entry = repository.trees.lookup(repository.tree_of(commit), config.VAULT_CONFIG)
+    return repository.objects.read(entry.id) if entry and entry.is_file else None
+
+
+def reviews(repository: Repository, commit: str | None) -> bool:
+    try:
+        return config.parse_vault_config(config_in(repository, commit) or b"").review
+    except ConfigError:
+        return False  # it is being mended: a broken config is never checked out, and stops every command
+
+
+def with_review(data: bytes, review: bool) -> bytes:
+    """The config with only that setting changed."""
+    import tomlkit
+
+    source = decode(data)
+    document: Any = tomlkit.parse(source.text)
+    table = document.setdefault(_spelling(document, "sync"), tomlkit.table())
+    if not isinstance(table, dict):
+        raise ConfigError(f"{config.VAULT_CONFIG}: `sync` must be a [sync] table. Mend that line.")
+    table[_spelling(table, "mode")] = "review" if review else "direct"
+    return source.encode(tomlkit.dumps(document))
+
+
+def note_wish(repository: Repository, *, off: bool) -> None:
+    """Only `review off` may end review for a whole team: not an undo, a merge or an edit by hand."""
+    repository.configure(("vaultmem",), reviewoff=str(off).lower())
+
+
+def off_is_wished(repository: Repository) -> bool:
+    return repository.flag("vaultmem", "reviewoff")
+
+
+def summary(review: bool) -> str:
+    return f"Turn review {'on' if review else 'off'}"
+
+
+def _spelling(table: dict[str, Any], key: str) -> str:
+    return next((name for name in table if name.lower() == key), key)

@@ -1,0 +1,71 @@
+"""What this clone remembers of its proposal: the branch, and what was pushed to it."""
+
+import json
+import os
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from vaultmem.base import disk
+from vaultmem.git import ancestry
+from vaultmem.git.repository import Repository
+
+BRANCH_PREFIX = "vaultmem/"
+WITHDRAWN = "refs/vaultmem/withdrawn/"
+
+_MOST_PUSHES = 20
+
+
+class Push(NamedTuple):
+    covered: str  # the local commit whose work was proposed
+    tip: str  # what the branch was set to: the same commit, or its work rebuilt on the shared branch
+
+
+@dataclass
+class Proposal:
+    branch: str
+    pushes: list[Push] = field(default_factory=list)
+    attempt: Push | None = None  # noted before a push, which a crash may or may not have let through
+    rebuilt: str = ""  # likewise, noted before the local history is replaced by this commit
+    number: int = 0  # of the pull request, once it is known
+    url: str = ""
+
+    @classmethod
+    def new(cls, machine: str) -> Self:
+        """Each has a branch of its own, so that an old, closed request is never taken for its verdict."""
+        name = re.sub(r"[^A-Za-z0-9_-]+", "-", machine).strip("-")[:40] or "machine"
+        return cls(f"{BRANCH_PREFIX}{name}-{os.urandom(4).hex()}")
+
+    @classmethod
+    def load(cls, repository: Repository) -> Self | None:
+        """If the record is lost, the work is proposed afresh."""
+        try:
+            proposal = cls(**json.loads(_path(repository).read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return None
+        proposal.pushes = [Push(*push) for push in proposal.pushes if all(map(repository.objects.has, push))]
+        attempt = proposal.attempt
+        proposal.attempt = Push(*attempt) if attempt and all(map(repository.objects.has, attempt)) else None
+        proposal.rebuilt = proposal.rebuilt if proposal.rebuilt and repository.objects.has(proposal.rebuilt) else ""
+        return proposal
+
+    def save(self, repository: Repository) -> None:
+        disk.write_atomically(_path(repository), json.dumps(asdict(self)).encode(), durably=True)
+
+    @staticmethod
+    def drop(repository: Repository) -> None:
+        _path(repository).unlink(missing_ok=True)
+
+    def record(self, push: Push) -> None:
+        self.pushes = [*(old for old in self.pushes if old.tip != push.tip), push][-_MOST_PUSHES:]
+        self.attempt, self.rebuilt = None, ""
+
+    def confirm_attempt(self, repository: Repository, branch_tip: str | None) -> None:
+        if self.attempt and branch_tip and ancestry.contains(repository, branch_tip, self.attempt.tip):
+            self.record(self.attempt)
+
+
+def _path(repository: Repository) -> Path:
+    """One for each local branch, since each syncs with a shared branch of its own."""
+    return repository.own_folder / f"proposal-{disk.to_bytes(repository.branch() or '').hex()[:200]}"

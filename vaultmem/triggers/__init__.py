@@ -1,0 +1,1 @@
+"""Match a prompt against the trigger phrases of routines."""

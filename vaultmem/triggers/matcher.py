@@ -1,0 +1,50 @@
+"""Pick at most one routine for a prompt and a folder. It is silent when unsure."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+from vaultmem.page.types import Card
+from vaultmem.triggers import commands
+from vaultmem.triggers.phrases import Clause, Phrase, clauses_of
+
+_THRESHOLD = 0.8
+_OF_THE_PROMPT, _OF_THE_CLAUSE = 0.6, 0.5
+_LONGEST_PROMPT = 4000
+_COMMAND_WEIGHT = 0.25  # below any phrase's, which says more about the request
+
+
+def match(cards: Iterable[Card], prompt: str, folder: str) -> Card | None:
+    clauses = clauses_of(prompt := prompt[:_LONGEST_PROMPT])
+    ranked = sorted(((rank, card) for card in cards if (rank := _rank(card, prompt, clauses, folder))), reverse=True)
+    return ranked[0][1] if ranked and (len(ranked) == 1 or ranked[0][0] > ranked[1][0]) else None
+
+
+def _rank(card: Card, prompt: str, clauses: list[Clause], folder: str) -> tuple[float, bool, float] | None:
+    """Among those that fire, the longer phrase wins, then the hinted folder, then the closer wording."""
+    hinted = any(_is_within(folder, hint) for hint in card.cwd_hints)
+    names = [phrase for phrase in map(Phrase, [card.title, *card.aliases]) if phrase.is_distinctive]
+    orders = list(filter(commands.is_command, card.trigger_phrases))
+    ranks = [(_COMMAND_WEIGHT, hinted, float(len(order))) for order in orders if commands.is_given(order, prompt)]
+    for phrase in [*(Phrase(text) for text in card.trigger_phrases if text not in orders), *names]:
+        for number, clause in enumerate(clauses):
+            fit = phrase.fit(clause, clauses[:number])
+            if fit >= _THRESHOLD and (phrase.is_distinctive or _is_the_point(phrase, clause, clauses, hinted)):
+                ranks.append((phrase.weight, hinted, fit))
+    return max(ranks, default=None)
+
+
+def _is_the_point(phrase: Phrase, clause: Clause, clauses: list[Clause], hinted: bool) -> bool:
+    """A phrase of common words must be most of the prompt, or in a hinted folder half of one clause."""
+    return phrase.share_of(clauses) >= _OF_THE_PROMPT or (hinted and phrase.share_of([clause]) >= _OF_THE_CLAUSE)
+
+
+def _is_within(folder: str, hint: str) -> bool:
+    """By whole folder names, whichever slashes, drive letter or home folder either has."""
+    folder, hint = (
+        re.sub(r"^(~|[a-z]:|/mnt/[a-z](?=/))", "", re.sub(r"[\\/]+", "/", path.casefold())).strip("/")
+        for path in (folder, hint)
+    )
+    return bool(hint) and (
+        f"/{hint}/" in f"/{folder}/" or fnmatchcase(f"/{folder}/", f"*/{hint.removesuffix('/**')}/*")
+    )

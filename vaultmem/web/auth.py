@@ -1,0 +1,74 @@
+"""Who may come in: the token, the cookie that is signed with it, and the limit on signing in."""
+
+import hashlib
+import hmac
+import os
+import re
+import secrets
+import time
+from collections import defaultdict
+from contextlib import suppress
+from pathlib import Path
+
+from vaultmem.base import appdata, disk
+from vaultmem.errors import ConfigError
+from vaultmem.page.encoding import text_of
+
+COOKIE = "vaultmem_session"
+COOKIE_SECONDS = 30 * 86400
+WINDOW_SECONDS = 60
+_LEAST_CHARACTERS = 16
+_MOST_ATTEMPTS = 5  # that fail, from one address in one window
+
+
+def load_token() -> tuple[str, str]:
+    """The token, and where it is from. One is made if there is none."""
+    if (token := os.environ.get(source := "VAULTMEM_TOKEN")) is None:
+        file = Path(appdata.app_folder("config"), "token")
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not file.exists() or not file.stat().st_size:
+            disk.write_file(file, f"{secrets.token_urlsafe(32)}\n".encode(), 0o600)
+        if file.stat().st_mode & 0o077:
+            with suppress(PermissionError):  # as on a read-only mount
+                file.chmod(0o600)
+        token, source = text_of(file.read_bytes()), str(file)
+    if not re.fullmatch(rf"[!-~]{{{_LEAST_CHARACTERS},512}}", token := token.strip()):
+        raise ConfigError(
+            f"The token in {source} must be at least {_LEAST_CHARACTERS} characters of ASCII with no space. "
+            "Change it, or remove it and one is made."
+        )
+    return token, source
+
+
+class Access:
+    def __init__(self, token: str) -> None:
+        self._token = token
+        # Slow to derive, so that a stolen cookie is no quick way to test guesses at a weak token.
+        self._key = hashlib.pbkdf2_hmac("sha256", token.encode(), b"vaultmem cookie", 100_000)
+        self._failures: dict[str, list[float]] = defaultdict(list)
+
+    def is_token(self, given: str) -> bool:
+        return _same(given.strip(), self._token)
+
+    def new_cookie(self) -> str:
+        return self._signed(str(int(time.time()) + COOKIE_SECONDS))
+
+    def is_cookie(self, value: str) -> bool:
+        expiry = value.partition(".")[0]
+        return _same(value, self._signed(expiry)) and int(expiry) > time.time()
+
+    def _signed(self, expiry: str) -> str:
+        return f"{expiry}.{hmac.digest(self._key, expiry.encode(errors='replace'), 'sha256').hex()}"
+
+    def may_try(self, address: str) -> bool:
+        since = time.monotonic() - WINDOW_SECONDS
+        recent = {known: [when for when in times if when > since] for known, times in self._failures.items()}
+        self._failures = defaultdict(list, {known: times for known, times in recent.items() if times})
+        return len(self._failures[address]) < _MOST_ATTEMPTS
+
+    def note_failure(self, address: str) -> None:
+        self._failures[address].append(time.monotonic())
+
+
+def _same(one: str, other: str) -> bool:
+    return hmac.compare_digest(one.encode(errors="replace"), other.encode())
