@@ -73,7 +73,7 @@ def test_a_rewrite_names_what_it_drops_and_how_to_get_it_back(laptops):
         a.sync()
     [note] = a.sync(accept_rewrite=True).notes
     for message in (str(stop.value), note):
-        assert "drops Mine.md, and sets back Edited.md. " in message
+        assert "drops Mine.md, and reverts Edited.md. " in message
     run_advice(a, note, "restore", PATH="Mine.md")
     a.sync()
     b.sync()

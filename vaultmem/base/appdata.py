@@ -1,4 +1,4 @@
-"""Where things are kept. Paths are plain text here, since a hook has no time to import pathlib."""
+"""Paths of the config, cache and state folders. They are strings, since pathlib is too slow to import in a hook."""
 
 import os
 import sys
@@ -10,7 +10,7 @@ _XDG = {"config": ".config", "cache": ".cache", "state": ".local/state"}
 
 
 def app_folder(kind: str) -> str:
-    """`kind` is config, cache or state."""
+    """Return vaultmem's folder for `kind`, which is config, cache or state."""
     if home := os.environ.get("VAULTMEM_HOME"):
         return os.path.join(os.path.expanduser(home), kind)
     if sys.platform == "win32":
@@ -32,19 +32,19 @@ def vault_folder(kind: str, root: str) -> str:
 
 
 def file_name(label: str, identity: str) -> str:
-    """Valid on every system, whatever either text holds."""
+    """Return a unique file name that is valid on every system, whatever the arguments contain."""
     plain = "".join(char if char.isascii() and char.isalnum() else "-" for char in label[:40])
     return f"{plain.strip('-') or 'unnamed'}-{checksum(identity)}"
 
 
 def checksum(text: str) -> str:
-    """Tells texts apart. It keeps no secret."""
+    """Return a short, non-cryptographic hash of the text."""
     data = text.encode("utf-8", "surrogatepass")
     return f"{zlib.crc32(data):08x}{zlib.adler32(data) & 0xFFFF:04x}"
 
 
 def save(path: str, text: str) -> None:
-    """Whole or not at all, in a folder that only the user can read."""
+    """Write a file atomically, in a folder that only the user can read."""
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     with open(temporary := f"{path}.{os.urandom(4).hex()}", "wb") as file:
         file.write(text.encode(errors="replace"))
@@ -52,7 +52,7 @@ def save(path: str, text: str) -> None:
 
 
 def load(path: str) -> str:
-    """Empty if it cannot be read."""
+    """Return a file's text, or "" if it cannot be read."""
     try:
         with open(path, "rb") as file:
             return file.read().decode(errors="surrogateescape")

@@ -1,4 +1,4 @@
-"""Bytes to text, for any file that a person may have saved. Light enough for the prompt hook."""
+"""Decode a text file of unknown encoding. Cheap enough to import in the prompt hook."""
 
 _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 # With more Latin code pages to choose from, chardet takes Western text for Central European.
@@ -8,18 +8,18 @@ _STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byt
 
 
 def text_of(data: bytes) -> str:
-    """The text with LF line ends and no byte-order mark. Never fails."""
+    """Decode to text with LF line ends and no byte-order mark. Never raises."""
     return readable(decode_exactly(data)[0])
 
 
 def decode_exactly(data: bytes) -> tuple[str, str]:
-    """The text as it was saved, and its codec. A byte that the codec lacks is kept as a surrogate."""
+    """Return the unnormalised text and its codec. An undecodable byte is kept as a surrogate."""
     codec = _codec_of(data)
     return data.decode(codec, "replace" if codec in _WIDE else "surrogateescape"), codec
 
 
 def readable(exact: str) -> str:
-    """The text from `decode_exactly` with LF line ends, no byte-order mark and no surrogate."""
+    """Normalise text from `decode_exactly`: LF line ends, no byte-order mark and no surrogates."""
     try:
         exact.encode()
     except UnicodeEncodeError:
@@ -45,11 +45,11 @@ def _codec_of(data: bytes) -> str:
         return f"{codec}-le" if data.startswith(b"\xff") else f"{codec}-be"
     if codec and data.decode(codec, "replace").encode(codec, "replace") == data:
         return codec
-    return "utf-8" if is_utf8 else "cp1252"  # both give every byte back
+    return "utf-8" if is_utf8 else "cp1252"  # both round-trip every byte
 
 
 def _is_utf8(data: bytes) -> bool:
-    """A few damaged bytes do not make it another encoding, though chardet would say so."""
+    """True for UTF-8 with at most a few damaged bytes, which chardet would take for another encoding."""
     text = data.decode("utf-8", "ignore")
     damaged = len(data) - len(text.encode())
     return not damaged or text.startswith("\ufeff") or damaged <= len(text) - len(text.encode("ascii", "ignore"))

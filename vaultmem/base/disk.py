@@ -31,12 +31,12 @@ def to_text(name: bytes) -> str:
 
 
 def printable(path: str) -> str:
-    """A path that may hold bytes that are not UTF-8, safe to print or store."""
+    """Make a path safe to print or store, by replacing bytes that are not UTF-8."""
     return to_bytes(path).decode("utf-8", "replace")
 
 
 def composed(path: str) -> str:
-    """The name as a folder listing gives it. macOS may hand it back decomposed; git composes it there too."""
+    """Normalise a listed name to NFC on macOS, which may return it decomposed. Git does the same."""
     return unicodedata.normalize("NFC", path) if sys.platform == "darwin" else path
 
 
@@ -72,7 +72,7 @@ class Folder:
         return None
 
     def stat_file(self, path: str) -> os.stat_result | None:
-        """None unless `path` is a regular file, reached through no symlink."""
+        """Return the stat of a regular file that is reached through no symlink, else None."""
         info = self.lstat(path)
         return info if info and stat.S_ISREG(info.st_mode) and not self.blocker(path) else None
 
@@ -81,7 +81,7 @@ class Folder:
         return None if descriptor is None else b"".join(_read_and_close(descriptor, 65536))
 
     def chunks(self, path: str, size: int = CHUNK_BYTES) -> Iterator[bytes]:
-        """The file's content in pieces. Nothing if it is absent."""
+        """Yield the file's content in chunks, or nothing if it is absent."""
         if (descriptor := self._open(path)) is not None:
             yield from _read_and_close(descriptor, size)
 
@@ -92,11 +92,11 @@ class Folder:
             return None
 
     def ignores_case(self) -> bool:
-        """For the root of a git repository."""
+        """True on a case-insensitive file system. The folder must be the root of a git repository."""
         return self.lstat(".GIT") is not None
 
     def misspelt(self, paths: Iterable[str]) -> set[str]:
-        """The paths that open something whose name on disk differs in case or Unicode form."""
+        """Return the paths that exist, but whose name on disk differs in case or Unicode form."""
         ignores_case = self.ignores_case()
         listings: dict[str, set[str]] = {}
 
@@ -110,13 +110,13 @@ class Folder:
         return {path for path in doubtful if self.lstat(path) and not all(map(is_listed, (*parents(path), path)))}
 
     def respell(self, path: str) -> None:
-        """Give a file or folder exactly this name, where the disk knows it in another case or Unicode form."""
+        """Rename a file or folder to exactly this name, if it differs on disk in case or Unicode form."""
         folder, _, name = path.rpartition("/")
         if self.lstat(path) and composed(name) not in self.names_in(folder):
             renaming.replace(self.native(path), os.path.join(self.native(folder), to_bytes(name)))
 
     def is_too_long(self, path: str) -> bool:
-        """Whether the path is past Windows' default limit. Never on another system."""
+        """True on Windows if the path exceeds the default length limit."""
         if sys.platform != "win32":
             return False
         whole = f"{self.root}/{path}"
@@ -151,7 +151,7 @@ class Folder:
 
 
 def parents(path: str) -> list[str]:
-    """Outermost first."""
+    """Return the path's parent folders, outermost first."""
     parts = path.split("/")
     return ["/".join(parts[:length]) for length in range(1, len(parts))]
 
@@ -213,7 +213,7 @@ def sync_folder(path: bytes | Path) -> None:
 
 
 def flush_drive(path: Path) -> None:
-    """Empty the drive's own cache, which `fsync` does everywhere but on macOS. It is slow, so once for each commit."""
+    """Flush the drive's cache on macOS, where `fsync` does not. It is slow, so call it once per commit."""
     if sys.platform == "darwin":
         import fcntl
 
@@ -223,7 +223,7 @@ def flush_drive(path: Path) -> None:
 
 @contextmanager
 def explained() -> Iterator[None]:
-    """Turn the operating system's errors into ours."""
+    """Convert OSError and MemoryError to a StorageError that says what to do."""
     try:
         yield
     except MemoryError:

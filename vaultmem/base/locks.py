@@ -1,4 +1,4 @@
-"""Waiting for locks: ours, which the system frees when a process dies, and git's, which are files."""
+"""File locks: vaultmem's own, which the system releases when a process dies, and git's lock files."""
 
 import random
 import time
@@ -15,7 +15,7 @@ _GRACE_SECONDS = 1.0
 
 @contextmanager
 def exclusive(path: Path, doing: str, *, wait: bool = True) -> Iterator[bool]:
-    """Hold `path` against other vaultmem processes and threads. Yields False if it is taken and `wait` is off."""
+    """Lock `path` against other vaultmem processes and threads. Yields False if it is taken and `wait` is off."""
     import filelock  # slow to import, and most reads need no lock
 
     lock = filelock.FileLock(path, thread_local=False)
@@ -34,7 +34,7 @@ def exclusive(path: Path, doing: str, *, wait: bool = True) -> Iterator[bool]:
 
 
 def is_held(path: Path, seconds: float = 0.0) -> bool:
-    """Whether one of our locks stays taken for that long."""
+    """True if one of vaultmem's locks stays held for `seconds`."""
     end = time.monotonic() + seconds
     while path.exists():
         with exclusive(path, "", wait=False) as free:
@@ -45,7 +45,7 @@ def is_held(path: Path, seconds: float = 0.0) -> bool:
 
 
 def attempts(lock: Path) -> Iterator[None]:
-    """Attempts at a git lock file. Leave the loop on success; it ends by naming the lock."""
+    """Yield once per attempt to take a git lock file. Break out on success; a timeout raises StorageError."""
     deadline = time.monotonic() + GIT_LOCK_SECONDS
     while time.monotonic() < deadline:
         yield
@@ -58,9 +58,9 @@ def attempts(lock: Path) -> Iterator[None]:
 
 @contextmanager
 def reclaiming(marker: Path, folders: Sequence[Path]) -> Iterator[None]:
-    """Mark work that takes git's locks below `folders`. If a marker was left, so were the locks made after it.
+    """Run work that takes git's locks below `folders`, after removing any locks that a crashed run left.
 
-    Needs a lock of ours that keeps other processes from the same work.
+    A leftover `marker` shows a crash and dates it. The caller must hold a lock that excludes other such runs.
     """
     with suppress(FileNotFoundError):
         crashed = marker.stat().st_mtime_ns
@@ -74,7 +74,7 @@ def reclaiming(marker: Path, folders: Sequence[Path]) -> Iterator[None]:
 
 
 def remove_if_abandoned(lock: Path, not_before_ns: int) -> None:
-    """Git holds a ref's lock for moments. One from after our crash that stays unchanged is ours."""
+    """Remove a lock that was made after our crash and stays unchanged. Git holds a ref's lock only briefly."""
     with suppress(FileNotFoundError):
         before = lock.stat()
         if before.st_mtime_ns >= not_before_ns:

@@ -17,7 +17,7 @@ def lazy(pattern: str, flags: int = 0) -> re.Pattern[str]:
 
 
 def by_script(pattern: str, ascii_pattern: str) -> re.Pattern[str]:
-    """A pattern, and a cheaper one that means the same on ASCII text."""
+    """Return a lazy pattern that switches to the cheaper, equivalent `ascii_pattern` on ASCII text."""
     return _ByScript(lazy(pattern), lazy(ascii_pattern))  # type: ignore[return-value]
 
 

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable
 
-TYPE_CHECKING = False  # the prompt hook has no time for typing
+TYPE_CHECKING = False  # typing is too slow to import in the prompt hook
 if TYPE_CHECKING:
     from typing import TypeVar
 
@@ -16,7 +16,7 @@ _RETRY_DELAYS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)  # seconds
 
 
 def replace(source: _Path, target: _Path, *, unless_changed: bool = False) -> None:
-    """`unless_changed` is for a user's file: the program that has it open may be saving it."""
+    """Rename `source` over `target`. `unless_changed` stops retrying if an editor saves the target meanwhile."""
     retry(lambda: os.replace(source, target), target if unless_changed else None)
 
 
@@ -26,7 +26,7 @@ def remove(path: _Path) -> None:
 
 
 def retry(action: "Callable[[], T]", watched: _Path | None = None) -> "T":
-    """For a library call that ends in a rename. Gives up if the `watched` file changes."""
+    """Call `action`, retrying on Windows' PermissionError. Gives up if the `watched` file changes."""
     if sys.platform == "win32":
         before = _signature(watched)
         for delay in _RETRY_DELAYS:

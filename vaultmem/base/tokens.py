@@ -1,4 +1,4 @@
-"""Estimate a model's token count without a vocabulary. docs/architecture.md says how the prices were fitted."""
+"""Estimate a model's token count without a vocabulary. docs/architecture.md says how the weights were fitted."""
 
 import math
 
@@ -68,7 +68,7 @@ _BEYOND_ASCII = {
     b" h": 0.8,
     b" g": 0.59,
 }
-# English is cheap. Rare letters and final vowels are signs of another language, or of an invented name.
+# English needs few tokens. Rare letters and final vowels suggest another language, or an invented name.
 _ENGLISH = {b"ing": -0.5, b" you": -0.38, b" to ": -0.5, b"y ": -0.33}
 _SOUNDS = _table({"v": b"aiou", "z": b"jkqz", " ": b" .,\n"}, b"x")
 _FOREIGN = {b"v ": 0.31, b"z": 0.85}
@@ -93,12 +93,12 @@ def _priced(data: bytes, prices: dict[bytes, float]) -> float:
 
 
 def safe(budget: int) -> int:
-    """What the estimate may reach, so that the true count stays within `budget`. Errors even out in a long reply."""
+    """Return `budget` less a margin for estimation error. The margin grows slowly, since errors average out."""
     return max(budget - min(math.isqrt(budget), 15 + budget // 200), 0)
 
 
 def roughly(text: str) -> int:
-    """Many times quicker than `count`, and good enough to cut passages by."""
+    """Estimate tokens from length alone. Much faster than `count`, and accurate enough for chunking."""
     return len(text) // 4 + (0 if text.isascii() else (len(text.encode(errors="replace")) - len(text)) * 3 // 10)
 
 
@@ -117,7 +117,7 @@ def cut(text: str, budget: int) -> str:
 
 
 def line(text: str, budget: int) -> str:
-    """As one line within about `budget`, with a mark where it was cut."""
+    """Return the text as one line of about `budget` tokens, with an ellipsis if it was cut."""
     text = " ".join("".join(char if char.isprintable() else " " for char in text[: budget * 20 + 1]).split())
     start = cut(text, budget)
     return text if start == text else f"{start} …"

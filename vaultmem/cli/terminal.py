@@ -44,10 +44,9 @@ def show(result: object, text: str, *, as_json: bool) -> None:
         )
         text = json.dumps(data, ensure_ascii=False, indent=2)
     elif sys.stdout.isatty():
-        text = _CONTROL.sub("\ufffd", text)  # a page must not be able to drive the terminal
-        for pattern, colour in _COLOURS.get(click.get_current_context().command.name or "", []) * _in_colour(
-            sys.stdout
-        ):
+        text = _CONTROL.sub("\ufffd", text)  # so that a page cannot inject escape sequences
+        colours = _COLOURS.get(click.get_current_context().command.name or "", []) if _in_colour(sys.stdout) else []
+        for pattern, colour in colours:
             text = re.sub(pattern, click.style(r"\g<0>", fg=colour), text, flags=re.M)
     click.echo(text, nl=not text.endswith("\n"), color=True)
 

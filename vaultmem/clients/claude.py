@@ -18,7 +18,7 @@ def folder(project: Path | None) -> Path:
 
 
 def servers_file(project: Path | None) -> Path:
-    """Servers in `settings.json` are silently ignored."""
+    """Return the file that lists MCP servers. Claude Code silently ignores servers in `settings.json`."""
     return (
         project / ".mcp.json" if project else Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
     )
@@ -39,12 +39,8 @@ def prepare(plan: Plan, target: Target) -> None:
         if not target.hooks_only and isinstance(allowed := dig(settings, "permissions", "allow"), list):
             allowed[:] = [rule for rule in allowed if rule != _PERMISSION]
 
-    plan.settings(
-        home / "settings.json",
-        "hooks" if target.hooks_only else "hooks, " * (not target.url) + "tool permission",
-        add,
-        drop,
-    )
+    what = "hooks" if target.hooks_only else "tool permission" if target.url else "hooks, tool permission"
+    plan.settings(home / "settings.json", what, add, drop)
     if not target.hooks_only:
         plan.settings(
             servers_file(target.project),
@@ -65,8 +61,10 @@ def _auto_memory_offer() -> list[str]:
     folders = set()
     with suppress(OSError):
         folders = {file.parent for file in claude_folder().glob("projects/*/memory/*.md")}
+    if not folders:
+        return []
     return [
         f"Claude Code's auto-memory has notes for {plural(len(folders), 'project')}, and stays on. To copy a project's "
         "into the vault, run `vaultmem import` in its folder. To stop it competing with the vault, set "
         f'"autoMemoryEnabled": false in {claude_folder() / "settings.json"}.'
-    ] * bool(folders)
+    ]

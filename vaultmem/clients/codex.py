@@ -19,7 +19,7 @@ TRUST = "Codex runs no hook until you trust it: start `codex`, and accept vaultm
 
 _GRACE, _GRACE_MS = "mcp_optional_startup_grace_ms", 15000
 _GRACE_LINE = f"{_GRACE} = {_GRACE_MS}  # added by vaultmem, so that its tools are there at the first request\n"
-# Codex hands a server only the variables that its entry names. No value is written.
+# Codex passes a server only the variables that its entry lists. Only their names are written.
 _FORWARDED = ["VAULTMEM_PROJECT", *variables.SETTINGS, *variables.PROXIES, *variables.TOKENS]
 _LOCAL_KEYS, _REMOTE_KEYS = (
     ("command", "args", "env", "env_vars", "cwd"),
@@ -45,16 +45,15 @@ def prepare(plan: Plan, target: Target) -> None:
         plan.text(file, "MCP server", lambda text: _without(text, file) if plan.removing else _with(text, file, target))
         plugin_files.copy(plan, "skills", lambda name: (target.project or Path.home()) / ".agents" / "skills" / name)
     if target.vault:
-        plan.notes.append(
-            TRUST + " It also reads a project's files only once you trust the project." * bool(target.project)
-        )
+        project_note = " It also reads a project's files only once you trust the project." if target.project else ""
+        plan.notes.append(TRUST + project_note)
 
 
 def parse(text: str, file: Path) -> Table:
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError(f"{file} is not valid TOML ({error}). Mend that line; nothing was changed.") from None
+        raise ConfigError(f"{file} is not valid TOML ({error}). Fix that line; nothing was changed.") from None
 
 
 def missing_variables(server: object) -> list[str]:
@@ -64,7 +63,7 @@ def missing_variables(server: object) -> list[str]:
 
 
 def _listed_variables(server: object) -> list[object]:
-    """Each is a name, or a table with one."""
+    """Return the entry's `env_vars`. Each is a name, or a table with a name."""
     listed = dig(server, "env_vars")
     return listed if isinstance(listed, list) else []
 
@@ -73,7 +72,7 @@ def _with(text: str, file: Path, target: Target) -> str:
     before = parse(text, file)
     present = dig(before, "mcp_servers", NAME)
     if not isinstance(before.get("mcp_servers", {}), dict) or not isinstance(present or {}, dict):
-        raise ConfigError(f"{file}: mcp_servers must hold one table for each server. Mend that; nothing was changed.")
+        raise ConfigError(f"{file}: mcp_servers must hold one table for each server. Fix that; nothing was changed.")
     command, *arguments = target.command("mcp")
     forwarded = [*_listed_variables(present), *missing_variables(present)]
     headers = tomlkit.inline_table()
@@ -85,7 +84,7 @@ def _with(text: str, file: Path, target: Target) -> str:
         "default_tools_approval_mode": dig(present, "default_tools_approval_mode") or "approve",
     }
     grace = "" if _GRACE in before else _GRACE_LINE
-    appended = f"{text}\n" * bool(text) + f"[mcp_servers.{NAME}]\n{tomlkit.dumps(entry)}"
+    appended = (f"{text}\n" if text else "") + f"[mcp_servers.{NAME}]\n{tomlkit.dumps(entry)}"
     with suppress(tomllib.TOMLDecodeError):  # it is there already, or the servers are one inline table
         return grace + appended if tomllib.loads(appended) and present is None else grace + _set(text, entry)
     return grace + _set(text, entry)
@@ -101,7 +100,7 @@ def _set(text: str, entry: Table) -> str:
 
 
 def _without(text: str, file: Path) -> str | None:
-    """By lines, since tomlkit would take the comments above the next table along."""
+    """Remove our entry, or return None to delete the file. Works by line, as tomlkit would drop nearby comments."""
     wanted = parse(rest := text.replace(_GRACE_LINE, ""), file) if parse(text, file) else {}
     if not wanted or dig(wanted, "mcp_servers", NAME) is None:
         return text if not wanted else rest

@@ -46,7 +46,7 @@ def _program() -> list[str]:
 
 
 def add_server(document: Table, target: Target, **options: object) -> None:
-    """What the user added to the entry, such as `env`, stays."""
+    """Add or update our MCP server entry. Keys that the user added, such as `env`, are kept."""
     entry = inner(inner(document, "mcpServers", dict), NAME, dict)
     if target.url:
         entry.update(options, url=target.url)
@@ -64,12 +64,12 @@ def drop_server(document: Table) -> None:
 
 
 def our_words(handler: object) -> list[str]:
-    """A hook's command, if it is ours: also one that was added by hand, but not a script that merely mentions us."""
+    """Return a hook's argv if it runs vaultmem, even if added by hand. A script that only mentions it gives []."""
     command, extra = dig(handler, "command"), dig(handler, "args")
     if not isinstance(command, str):
         return []
     arguments = [*map(str, extra)] if isinstance(extra, list) else []
-    # With `args`, the command is a program's path as it stands.
+    # With `args`, the command is a literal program path.
     for start in [[command], *shell.readings(command)] if arguments else shell.readings(command):
         if _OUR_COMMAND.fullmatch("\0".join(words := start + arguments)):
             return words
@@ -77,7 +77,7 @@ def our_words(handler: object) -> list[str]:
 
 
 def our_handlers(document: object) -> list[tuple[str, list[Table], Table, Table]]:
-    """Each one's event, that event's groups, its own group, and itself."""
+    """Return (event, the event's groups, group, handler) for each vaultmem hook."""
     events = dig(document, "hooks")
     return [
         (event, groups, group, handler)
@@ -90,13 +90,13 @@ def our_handlers(document: object) -> list[tuple[str, list[Table], Table, Table]
 
 
 def hook_groups(client: str) -> dict[str, Table]:
-    """By event, from the plugin."""
+    """Return the plugin's hook groups for this client, by event."""
     shipped = json.loads((config.shipped_folder("plugin") / "hooks" / "hooks.json").read_bytes())["hooks"]
     return {event: groups[0] for event, groups in shipped.items() if client == "claude" or event not in _CLAUDE_ONLY}
 
 
 def add_hooks(document: Table, target: Target, client: str) -> None:
-    """Ours keep their place, or go last: Codex ties its trust in a hook to its place."""
+    """Update our hooks in place, or append them. Codex ties its trust in a hook to the hook's position."""
     wanted = {} if target.url else hook_groups(client)  # hooks need a vault on this machine
     for group in wanted.values():
         group["hooks"][0] |= shell.handler_fields(target.command("hook", "--client", client), client)

@@ -1,4 +1,4 @@
-"""Change a JSON file's value while every part that stays the same keeps its own bytes."""
+"""Edit a JSON file while preserving the formatting of every unchanged part."""
 
 import json
 import re
@@ -17,7 +17,7 @@ class _Member(NamedTuple):
 
 
 def rewritten(text: str, wanted: Any) -> str:
-    """`text` is valid JSON with LF line ends, or blank."""
+    """Return `text` edited to hold `wanted`. `text` is valid JSON with LF line ends, or blank."""
     if not text.strip():
         return json.dumps(wanted, indent=2, ensure_ascii=False) + "\n"
     indented = re.search(r"\n([ \t]+)\S", text)
@@ -64,10 +64,7 @@ def _changed(text: str, old: _Member, wanted: Any, step: str | None, depth: int)
         place = members.index(member) if member else 0
         parts.append(text[members[place - 1].end : members[place].start] if place else usual_gap)
         if member:
-            parts[-1:] = [
-                parts[-1],
-                text[member.start : member.value_start] + _changed(text, member, value, step, depth + 1),
-            ]
+            parts.append(text[member.start : member.value_start] + _changed(text, member, value, step, depth + 1))
         else:
             parts.append(("" if key is None else f"{_fresh(key, None, 0)}: ") + _fresh(value, step, depth + 1))
     return opening + "".join(parts[1:]) + closing

@@ -1,4 +1,4 @@
-"""Pi's files. It has no hooks, so a few lines of instructions have it do their work through the tools."""
+"""Pi's files. Pi has no hooks, so a few lines of instructions tell it to call the tools instead."""
 
 import os
 import re
@@ -43,13 +43,13 @@ def prepare(plan: Plan, target: Target) -> None:
     def change(text: str) -> str | None:
         found = _BLOCK.search(text)
         if not found and _START in text:
-            raise ConfigError(f"{file} has {_START} without {_END}. Mend that; nothing was changed.")
+            raise ConfigError(f"{file} has {_START} without {_END}. Fix that; nothing was changed.")
         if not found:
-            return text if plan.removing else f"{text}\n" * bool(text) + _GUIDANCE
+            return text if plan.removing else (f"{text}\n" if text else "") + _GUIDANCE
         before, after = text[: found.start()], text[found.end() :]
         if not plan.removing:
-            return before + "\n" * found[0].startswith("\n") + _GUIDANCE + after
-        rest = before + "\n" * bool(after and before[-1:] not in ("", "\n")) + after
+            return before + ("\n" if found[0].startswith("\n") else "") + _GUIDANCE + after
+        rest = before + ("\n" if after and before[-1:] not in ("", "\n") else "") + after
         return rest if rest or file.is_symlink() else None
 
     plan.text(file, "instructions", change)

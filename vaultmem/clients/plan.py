@@ -1,4 +1,4 @@
-"""Changes to a client's files. All are worked out before any is made, so a refusal leaves nothing half done."""
+"""Changes to a client's files. All are planned before any is applied, so an error leaves nothing half done."""
 
 import json
 import os
@@ -31,14 +31,14 @@ class Plan:
         self._files: dict[Path, tuple[bytes | None, bytes | None, str]] = {}
 
     def text(self, path: Path, what: str, change: Callable[[str], str | None]) -> None:
-        """`change` returns None to remove the file. Its encoding and line ends stay."""
+        """Plan an edit that keeps the file's encoding and line ends. `change` returns None to remove the file."""
         before = path.read_bytes() if path.exists() else None
         source = decode(before or b"")
         if (text := change(source.text)) != source.text and (text is not None or before is not None):
             self._files[path] = before, None if text is None else source.encode(text), what
 
     def settings(self, path: Path, what: str, add: Callable[[Table], None], drop: Callable[[Table], None]) -> None:
-        """A JSON file. A receipt lists what was empty before us, so that only our own empty shells are pruned."""
+        """Plan an edit of a JSON file. A receipt lists what was already empty, so uninstalling prunes only ours."""
         receipt = _receipt(path)
 
         def change(text: str) -> str | None:
@@ -46,7 +46,7 @@ class Plan:
             try:
                 (drop if self.removing else add)(new)
             except _ShapeError as error:
-                raise ConfigError(f"{path}: {error}. Mend that and run this again; nothing was changed.") from None
+                raise ConfigError(f"{path}: {error}. Fix that and run this again; nothing was changed.") from None
             if new == old:
                 return text
             if self.removing:
@@ -88,7 +88,7 @@ class Plan:
 
 
 def _replace(path: Path, data: bytes) -> None:
-    """With the file's own permissions from the first byte on, since it may hold keys."""
+    """Replace a file atomically. It may hold keys, so the temporary file is private from the start."""
     path.parent.mkdir(parents=True, exist_ok=True)
     mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
     temporary = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
@@ -109,9 +109,9 @@ def parse_json(text: str, path: Path) -> Table:
     try:
         value = json.loads(text) if text.strip() else {}
     except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{path} is not valid JSON ({error}). Mend that line; nothing was changed.") from None
+        raise ConfigError(f"{path} is not valid JSON ({error}). Fix that line; nothing was changed.") from None
     if not isinstance(value, dict):
-        raise ConfigError(f"{path} must hold a JSON object. Mend that; nothing was changed.")
+        raise ConfigError(f"{path} must hold a JSON object. Fix that; nothing was changed.")
     return value
 
 
@@ -135,7 +135,7 @@ def dig(table: object, *keys: str) -> Any:
 
 
 def _empties(table: Table, trail: tuple[str, ...] = ()) -> list[list[str]]:
-    found = [list(trail)] * (not table)
+    found = [] if table else [list(trail)]
     for key, value in table.items():
         if isinstance(value, dict):
             found += _empties(value, (*trail, key))
@@ -146,9 +146,7 @@ def _empties(table: Table, trail: tuple[str, ...] = ()) -> list[list[str]]:
 
 def _pruned(table: Table, spared: list[list[str]], trail: list[str]) -> Table:
     for key, value in list(table.items()):
-        if (_pruned(value, spared, [*trail, key]) if isinstance(value, dict) else value) in ({}, []) and [
-            *trail,
-            key,
-        ] not in spared:
+        rest = _pruned(value, spared, [*trail, key]) if isinstance(value, dict) else value
+        if rest in ({}, []) and [*trail, key] not in spared:
             del table[key]
     return table

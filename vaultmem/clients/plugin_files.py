@@ -13,7 +13,7 @@ _PLUGIN_TOOLS, _OWN_TOOLS = "mcp__plugin_vaultmem_vaultmem__", "mcp__vaultmem__"
 
 
 def copy(plan: Plan, kind: str, place: Callable[[Path], Path]) -> None:
-    """`kind` is a folder of the plugin. `place` says where a file in it goes."""
+    """Plan to copy the plugin's folder `kind`. `place` maps each file in it to its destination."""
     source = config.shipped_folder("plugin") / kind
     for file in sorted(source.rglob("*.md")):
         text = decode(file.read_bytes()).text.replace(_PLUGIN_TOOLS, _OWN_TOOLS)

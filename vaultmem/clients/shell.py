@@ -1,4 +1,4 @@
-"""A hook's command in the form that the client's shell takes, and back."""
+"""Quote a hook's command for the client's shell, and split it again."""
 
 import re
 import shlex
@@ -20,7 +20,7 @@ def handler_fields(words: list[str], client: str) -> Table:
 
 
 def _powershell_quote(word: str) -> str:
-    """PowerShell takes typographic quotes for plain ones."""
+    """Quote a word for PowerShell, which treats typographic quotes as plain ones."""
     return word if re.fullmatch(r"[\w./:-]+", word) else "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
 
 

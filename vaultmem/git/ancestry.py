@@ -1,4 +1,4 @@
-"""Exact ancestry that trusts no clock. Times only choose which commit to read next."""
+"""Exact commit ancestry. Timestamps only order the traversal, so a wrong clock cannot change a result."""
 
 import heapq
 from collections.abc import Iterable
@@ -36,7 +36,7 @@ class Ancestry:
         return self.reachable([tip]) - self.reachable([other])
 
     def way(self, start: str, end: str) -> list[str]:
-        """One line of commits from the ancestor `start` to `end`, both included."""
+        """Return one chain of commits from the ancestor `start` to `end`, both included."""
         children: dict[str, str] = {}
         waiting = [end]
         while waiting and (commit := waiting.pop()) != start:
@@ -73,7 +73,7 @@ def only_in(repository: Repository, tip: str | None, *others: str | None) -> set
 
 
 def oldest_first(repository: Repository, commits: set[str]) -> list[str]:
-    """Parents before children; otherwise by time."""
+    """Sort commits topologically, parents first, and otherwise by time."""
     order: dict[str, None] = {}
     for start in sorted(commits, key=lambda commit: (repository.commit(commit).committed, commit)):
         stack = [start]

@@ -23,7 +23,7 @@ _MACRO_DEPTH = 10
 
 
 class Conversion(NamedTuple):
-    to_lf: Literal["never", "auto", "always"]  # "auto" spares binaries, and files committed with CRLF
+    to_lf: Literal["never", "auto", "always"]  # "auto" skips binaries, and files committed with CRLF
     crlf_on_disk: bool
 
 
@@ -76,7 +76,7 @@ class Attributes:
         return self._files.set_by_environment or could_match(self._literals_in(names.folder_of(path)), path)
 
     def _literals_in(self, folder: str) -> list[list[str]]:
-        """Of each rule that applies in this folder and names a filter, an encoding or a macro."""
+        """Return the literal parts of each rule for this folder that names a filter, an encoding or a macro."""
         if folder not in self._literals:
             inherited = self._literals_in(names.folder_of(folder)) if folder else []
             rules = self._rules_in(folder) + ([] if folder else self._possible_rules + self._own_rules)

@@ -23,7 +23,7 @@ class ChangedMeanwhileError(Exception):
 
 
 class Checkout:
-    """Symlinks and submodules are never created: they count as absent."""
+    """Applies changes to the working tree. Symlinks and submodules are never created: they count as absent."""
 
     def __init__(self, worktree: WorkTree, changes: Mapping[str, Change]) -> None:
         self._worktree = worktree
@@ -44,7 +44,7 @@ class Checkout:
             os.sync()
 
     def apply(self) -> None:
-        """Each file is checked again just before it goes, so that a save of a moment ago is never overwritten."""
+        """Swap the files in. Each is checked again just before, so that a recent save is never overwritten."""
         for path, (before, after) in self._changes.items():
             if before and (not _blob(after) or not before.is_file) and not self._is_left_alone(path, before):
                 self._remove(path, before)
@@ -58,7 +58,7 @@ class Checkout:
         flushing.together(partial(disk.sync_folder, self._folder.native(folder)) for folder in folders)
 
     def roll_back(self) -> None:
-        """Undo `apply` as far as it got, sparing any file that somebody has changed since."""
+        """Undo `apply` as far as it got, skipping any file that has changed since."""
         self.clean_up()
         for path, (before, after) in self._changes.items():
             if after and after.is_file and not _blob(before) and self._worktree.holds(path, after.id):
@@ -71,7 +71,7 @@ class Checkout:
         self._respell_folders(path for path, change in self._changes.items() if change.before)
 
     def _respell_folders(self, paths: Iterable[str]) -> None:
-        """A folder that changes only in case outlives its files' removal if it also holds untracked ones."""
+        """Fix the case of renamed folders. One that holds untracked files is not removed, so it keeps its old name."""
         spellings = Counter(map(fold, {parent for path in self._changes for parent in disk.parents(path)}))
         for folder in sorted({parent for path in paths for parent in disk.parents(path)}):
             if spellings[fold(folder)] > 1:
@@ -102,7 +102,7 @@ class Checkout:
             )
 
     def _temporary(self, number: int, path: str) -> bytes:
-        """In the deepest folder that exists and stays, so that the rename crosses no file system."""
+        """Return a temporary path in the deepest existing parent folder, so the rename stays on one file system."""
         folder = ""
         for parent in disk.parents(path):
             info = self._folder.lstat(parent)

@@ -1,4 +1,4 @@
-"""Keep credentials and oversized files out of commits. Only what a change brings in counts."""
+"""Keep credentials and oversized files out of commits. Only what a change adds is checked."""
 
 import codecs
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -32,7 +32,7 @@ class Alarm(NamedTuple):
 
     @property
     def if_false(self) -> str:
-        return f"If it is none, a person can run `vaultmem allow {self.secret.fingerprint}`."
+        return f"If this is a false positive, a person can run `vaultmem allow {self.secret.fingerprint}`."
 
     def refusal(self, *, on_disk: bool = False) -> SecretError:
         remedy = (
@@ -45,7 +45,7 @@ class Alarm(NamedTuple):
 
 
 def text_of(data: bytes) -> str:
-    """Empty for a binary file."""
+    """Decode a file for scanning, or return "" for a binary file."""
     return "" if "\0" in decode(data[:_SNIFFED_BYTES]).text else decode(data).text
 
 
@@ -73,7 +73,7 @@ def secrets_in(chunks: Iterable[bytes]) -> Iterator[tuple[int, Secret]]:
 
 
 class Screen:
-    """Judges one change. What the files that it replaces already held is no news, even under a new name."""
+    """Finds the new credentials in one change. Those already in the replaced files pass, even under a new name."""
 
     def __init__(
         self, repository: Repository, replaced: Iterable[Entry | None], allowed: Callable[[], list[str]]
@@ -105,8 +105,8 @@ class Guard:
         self.allowed = allowed
 
     def why_too_large(self, size: int) -> str:
-        """Empty if a file of this size may be committed."""
-        if size <= _MB:  # the lowest limit, which spares most files a look at the config
+        """Return why a file of this size cannot be committed, or "" if it can."""
+        if size <= _MB:  # the lowest possible limit, so most files need no config read
             return ""
         limit = config.load_user_config().sync_max_file_mb
         return f"is {size / _MB:,.1f} MB, over the limit of {limit:,} MB" if size > limit * _MB else ""
@@ -128,7 +128,7 @@ class Guard:
             raise Alarm(place, found[0]).refusal()
 
     def alarms_in(self, commit_id: str) -> Iterator[Alarm]:
-        """What a commit brings in that none of its parents had."""
+        """Yield the credentials that a commit adds and none of its parents had."""
         repository = self._repository
         commit = repository.commit(commit_id)
         diffs = [repository.trees.diff(repository.tree_of(parent), commit.tree) for parent in commit.parents or [None]]

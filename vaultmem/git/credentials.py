@@ -1,4 +1,4 @@
-"""The login that the user's git has for a web address. Nobody is ever prompted."""
+"""Get the user's stored git credentials for a URL, without ever prompting."""
 
 import os
 import shlex
@@ -76,7 +76,7 @@ def _run_helper(helper: str, query: Query, timeout: float) -> Login | None:
 
 
 def _stored_login(helper: str, query: Query) -> Login | None:
-    """`store` is built into git, so its files are read here."""
+    """Read the files of the `store` helper directly, since it is built into git and cannot run without it."""
     named = helper.partition("--file")[2].lstrip("= ").strip("'\"")
     config_home = os.environ.get("XDG_CONFIG_HOME") or "~/.config"
     for file in [named] if named else ["~/.git-credentials", f"{config_home}/git/credentials"]:

@@ -55,11 +55,11 @@ class DulwichClient:
             )
         except (VaultError, LostRaceError):
             raise
-        except Exception as error:  # dulwich, urllib3 and ssh share no base
+        except Exception as error:  # dulwich, urllib3 and ssh share no base exception
             raise failure(url, str(error) or type(error).__name__) from None
 
     def _http_options(self, url: str) -> dict[str, Any]:
-        """dulwich neither hands its `timeout` on to an HTTP client nor asks a credential helper."""
+        """Return the HTTP pool and login. dulwich itself ignores `timeout` and credential helpers for HTTP."""
         if urlsplit(url).scheme not in ("http", "https"):
             return {}
         login = login_for(self._repository, url, self._timeout)
@@ -127,7 +127,7 @@ class DulwichClient:
 
 
 def _refuse_unsafe_folder(path: str, ref: bytes) -> None:
-    """dulwich writes straight into a local remote, past the checks that git would make there."""
+    """Raise if git would refuse this push to a local remote. dulwich writes there without git's checks."""
     with Repo(path) as target:
         if not target.bare and target.refs.follow(b"HEAD")[0][-1] == ref:  # type: ignore[arg-type]
             raise rejection("the branch is checked out there; use a bare repository")

@@ -9,7 +9,7 @@ from vaultmem.git.program import git_output, git_to_file, has_git
 from vaultmem.git.rules import RuleFiles
 
 LFS_POINTER, GIT_CRYPT = b"version https://git-lfs.github.com/spec/", b"\0GITCRYPT\0"
-_TIMEOUT_SECONDS = 600.0  # a filter may download a large file without a word
+_TIMEOUT_SECONDS = 600.0  # a filter may download a large file without any output
 
 
 def clean_ids(files: RuleFiles, paths: Sequence[str]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""Wait for the disk once where one would wait several times: a file system commits simultaneous syncs together."""
+"""Run fsync calls in parallel. A file system commits simultaneous syncs together, so they cost one wait."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 @cache
 def _pool(_process: int) -> "ThreadPoolExecutor":
-    """One for each process, since a fork has none of its parent's threads."""
+    """Return this process's thread pool. A fork has none of its parent's threads."""
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(6, "vaultmem-flush")
@@ -20,7 +20,7 @@ def _pool(_process: int) -> "ThreadPoolExecutor":
 
 @contextmanager
 def meanwhile(flushes: Iterable[Callable[[], None]]) -> Iterator[None]:
-    """They run beside the block, and have all ended when it is left."""
+    """Run the calls in threads while the block runs, and wait for all of them when it exits."""
     running = []
     for flush in flushes:
         try:

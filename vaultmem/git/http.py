@@ -32,12 +32,12 @@ _VARIABLES = {
     "proxyauthmethod": "GIT_HTTP_PROXY_AUTHMETHOD",
     "useragent": "GIT_HTTP_USER_AGENT",
 }
-# Redirects are followed where a request asks for that. Nothing else is repeated or waited for.
+# Redirects are followed where a request asks for that. Nothing is retried.
 _NO_RETRY = Retry(connect=0, read=0, other=0, respect_retry_after_header=False)
 
 
 def pool_for(repository: Repository, remote: str, git_url: str, url: str, timeout: float) -> PoolManager:
-    """Connections to `url`, which is the remote's `git_url` or its host's API. Settings for either apply."""
+    """Return a connection pool for `url`: the remote's `git_url` or its host's API. Settings for either apply."""
     settings = url_config.read_settings(repository)
     http = url_config.http_settings(settings, git_url, url)
     options = {name: values[-1] for name, values in http.items()}
@@ -57,7 +57,7 @@ def pool_for(repository: Repository, remote: str, git_url: str, url: str, timeou
     if proxy.url.startswith("https:"):
         arguments["proxy_ssl_context"] = _context(repository.root, options, "proxyssl")
         arguments.setdefault("ssl_context", arguments["proxy_ssl_context"])
-    # Basic shows the password, so it is not used in place of a method that hides it. The proxy may need no login.
+    # Basic exposes the password, so it never replaces a method that hides it. The proxy may need no login.
     may_use_basic = options.get("proxyauthmethod", "").lower() not in ("digest", "negotiate", "ntlm")
     if may_use_basic and (login := _proxy_login(repository, proxy, timeout)):
         arguments["proxy_headers"] = {"Proxy-Authorization": basic_authorization(login)}
@@ -80,7 +80,7 @@ def _extra_headers(lines: list[str]) -> HTTPHeaderDict:
 
 
 def _proxy_login(repository: Repository, proxy: Proxy, timeout: float) -> Login | None:
-    """With a user but no password, git asks its credential helper."""
+    """Return the proxy's login. Like git, ask the credential helper if there is a user but no password."""
     if proxy.password is not None:
         return Login(proxy.username, proxy.password)
     if not proxy.username:
@@ -100,7 +100,7 @@ def _server_context(root: Path, options: dict[str, str]) -> ssl.SSLContext:
     if options.get("pinnedpubkey"):
         raise SyncError("Only the git program can check http.pinnedPubkey. Set http.sslCAInfo in its place.")
     if options.get("sslbackend") == "schannel" and not url_config.is_true(options.get("schannelusesslcainfo", "")):
-        options = options | {"sslcainfo": ""}  # Windows's own store counts
+        options = options | {"sslcainfo": ""}  # use Windows' own certificate store
     context = _context(root, options, "ssl")
     if options.get("sslversion") == "tlsv1.3":
         context.minimum_version = ssl.TLSVersion.TLSv1_3
@@ -112,7 +112,7 @@ def _server_context(root: Path, options: dict[str, str]) -> ssl.SSLContext:
 
 
 def _context(root: Path, options: dict[str, str], prefix: str) -> ssl.SSLContext:
-    """`prefix` starts the names of the settings: `ssl` for the server, `proxyssl` for the proxy."""
+    """Build a TLS context from the settings with `prefix`: `ssl` for the server, `proxyssl` for the proxy."""
     paths = (options.get(prefix + name) for name in ("cainfo", "capath", "cert", "key"))
     ca_file, ca_folder, certificate, key = (root / os.path.expanduser(path) if path else None for path in paths)
     # Not the default context, which from Python 3.13 on refuses company certificates that git accepts.

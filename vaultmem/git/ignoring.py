@@ -1,4 +1,4 @@
-"""Which paths git's ignore rules match. Whether a file is tracked all the same is the caller's question."""
+"""Match paths against git's ignore rules. The caller must check whether a file is tracked anyway."""
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
@@ -19,7 +19,7 @@ class Ignore:
         self._literals: dict[str, list[list[str]]] = {}
 
     def matching(self, paths: Iterable[str]) -> set[str]:
-        """Those of the paths that the rules ignore, by git's own answer where it is installed."""
+        """Return the paths that the rules ignore. Asks git if it is installed."""
         candidates = list(filter(self.could_match, paths))
         if not candidates:
             return set()
@@ -30,11 +30,11 @@ class Ignore:
         return {path for path in candidates if disk.composed(path) in ignored}
 
     def could_match(self, path: str) -> bool:
-        """A quick test that errs only towards True."""
+        """False if no rule can match the path. A cheap prefilter that may give false positives."""
         return self._files.set_by_environment or could_match(self._literals_in(names.folder_of(path)), path)
 
     def _text_in(self, folder: str) -> str:
-        """The rules that start at this folder. Those from outside the tree rank below the root's."""
+        """Return this folder's ignore rules. The root's include those from outside the tree, at lower precedence."""
         if folder not in self._texts:
             outside = [] if folder else [read_outside(file) for file in self._files.ignore_files]
             self._texts[folder] = "\n".join([*outside, self._files.in_tree(names.join(folder, IGNORE_FILE))])

@@ -1,4 +1,4 @@
-"""Git's object store. New objects wait in memory, so a refused write leaves none behind."""
+"""Git's object store. New objects stay in memory until persisted, so a refused write leaves none behind."""
 
 import hashlib
 import os
@@ -74,7 +74,7 @@ class Objects:
             yield stream
 
     def _stream(self, blob: str, files: ExitStack) -> Stream | None:
-        """None if it has to be read whole."""
+        """Open a blob for streaming, or return None if it has to be read whole."""
         self._fetch_if_missing(blob)
         with suppress(FileNotFoundError):
             return streaming.from_loose(files.enter_context(open(f"{self._folder}/{blob[:2]}/{blob[2:]}", "rb")))
@@ -87,7 +87,7 @@ class Objects:
         return None
 
     def _packs(self) -> Iterator[Any]:
-        """The likeliest first, since listing them costs more than reading a page."""
+        """Yield the packs, the last used one first, since listing them costs more than reading a page."""
         yield from self._last_pack
         yield from self._store.packs
 
@@ -104,7 +104,7 @@ class Objects:
         return [object_id for object_id in found if self.get(object_id)[0] == kind]
 
     def add(self, kind: int, data: bytes, *, spill: bool = True) -> str:
-        """Without `spill`, the object is only lent for reading and must not reach the disk unasked."""
+        """Add an object in memory and return its id. Without `spill`, memory pressure never writes it to disk."""
         digest = hashlib.sha1(_header(kind, data), usedforsecurity=False)
         digest.update(data)
         object_id = digest.hexdigest()
@@ -118,7 +118,7 @@ class Objects:
         return object_id
 
     def add_stream(self, blob: str, stream: Stream) -> bool:
-        """Durably write a large blob at once. False, with nothing written, if the content is not that blob's."""
+        """Durably write a large blob at once. Returns False, with nothing written, if the content has another id."""
         if self.has(blob):
             return True
         header, digest = b"blob %d\0" % stream.size, hashlib.sha1(usedforsecurity=False)
@@ -222,7 +222,7 @@ def _reporting_damage(object_id: str) -> Iterator[None]:
         yield
     except (OSError, MemoryError, StorageError):
         raise
-    except Exception as error:  # dulwich has no common base for a damaged store
+    except Exception as error:  # dulwich has no common exception for a damaged store
         raise StorageError(
             f"The git object {object_id[:12]} is missing or damaged. Run `git fsck` in the vault; "
             "if it is beyond repair, clone again and copy your pages over."

@@ -19,7 +19,7 @@ class Proxy(NamedTuple):
 
 
 def proxy_for(url: str, configured: str | None) -> Proxy | None:
-    """`configured` is the value in git's config, which overrides the variables. An empty value means no proxy."""
+    """Return the proxy for `url`, or None. `configured` (git's config) overrides the variables; "" means no proxy."""
     target = urlsplit(url)
     # Like curl, git does not read HTTP_PROXY in capitals.
     variables = ("https_proxy", "HTTPS_PROXY") if target.scheme == "https" else ("http_proxy",)
@@ -60,7 +60,7 @@ def _parse(address: str) -> Proxy:
             return Proxy(
                 f"{scheme}://{host}:{port}", unquote(parts.username or ""), parts.password and unquote(parts.password)
             )
-    # The address is not repeated: where a password stands in a malformed one is not known.
+    # The message omits the address, since a password in a malformed one cannot be redacted.
     raise SyncError(
         "The proxy in git's http.proxy or in a proxy variable cannot be used. Give it as "
         f"[SCHEME://][USER:PASSWORD@]HOST:PORT, with the password percent-encoded and one of {', '.join(_SCHEMES)}."

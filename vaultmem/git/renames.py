@@ -18,7 +18,7 @@ _HEADING = lazy(r"#{1,6} ")
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 
 
-# Given the old path and content, then the new, says whether a likely move is sure enough.
+# Given the old path and content, then the new, returns whether to accept a likely rename.
 Confirm = Callable[[str, bytes, str, bytes], bool]
 
 
@@ -30,7 +30,7 @@ class _Profile(NamedTuple):
 def find_renames(
     objects: Objects, changes: Mapping[str, Change], *, reused_names: bool = False, confirm: Confirm | None = None
 ) -> dict[str, str]:
-    """Old path to new path: by identical content, else for pages by `id:` or by likeness.
+    """Map old paths to new paths: by identical content, else for pages by `id:` or by similarity.
 
     With `reused_names`, a page whose text was replaced may have moved away, or moved in.
     """
@@ -64,7 +64,7 @@ def find_renames(
 
 
 def follow_renames(objects: Objects, steps: Iterable[Mapping[str, Change]], confirm: Confirm) -> dict[str, str]:
-    """First path to last path over successive commits. It finds a move however much was edited later."""
+    """Map first paths to last paths over successive commits. This finds a rename despite heavy later edits."""
     origins: dict[str, str | None] = {}  # by current path; None for a file that was added on the way
     for changes in steps:
         renames = find_renames(objects, changes, reused_names=True, confirm=confirm)
@@ -75,7 +75,7 @@ def follow_renames(objects: Objects, steps: Iterable[Mapping[str, Change]], conf
 
 
 def _replaced(objects: Objects, changes: Mapping[str, Change]) -> dict[str, tuple[str, str]]:
-    """The old and new blob of each page that lost its text, or is now more like another page was, as after a swap."""
+    """Return the old and new blob of each page that lost its text, or now resembles another page, as after a swap."""
     edited = {
         path: (before.id, after.id)
         for path, (before, after) in changes.items()

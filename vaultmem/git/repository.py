@@ -83,7 +83,7 @@ class Repository:
             return None
 
     def expanded_url(self, url: str, *, push: bool = False) -> str:
-        """After git's `insteadOf` rules."""
+        """Return the URL with git's `insteadOf` rules applied."""
         return str(apply_instead_of(self.settings, url, push=push))
 
     def flag(self, *key: str, default: bool = False) -> bool:
@@ -109,12 +109,12 @@ class Repository:
         return f"{name or _login()} <{email or re.sub('[<> ]', '', commits.one_line(f'{_login()}@{self.machine}'))}>"
 
     def branch(self) -> str | None:
-        """None while HEAD is detached."""
+        """Return the current branch, or None if HEAD is detached."""
         head = to_text((self.git_folder / "HEAD").read_bytes().strip())
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else None
 
     def head(self) -> str | None:
-        """The last commit. If that cannot be read, the one before it in the reflog, so that reading goes on."""
+        """Return HEAD's commit. If it is unreadable, fall back to the reflog, so that reads still work."""
         tip = self.ref("HEAD")
         if tip is None or self._is_readable(tip):
             return tip
@@ -124,7 +124,7 @@ class Repository:
         """The commit that a ref points to. For a damaged ref that is the last one in its reflog, if any."""
         branch = self.branch() if name == "HEAD" else None
         full = f"refs/heads/{branch}" if branch else name
-        with suppress(OSError):  # a loose ref is read several times in each call, and dulwich's way is slow
+        with suppress(OSError):  # fast path: a loose ref is read several times per call, and dulwich is slow
             if _PLAIN_REF.fullmatch(full):
                 with open(f"{self.common_folder}/{full}", "rb", buffering=0) as file:
                     if _LOOSE_REF.fullmatch(data := file.read(64)):
@@ -186,7 +186,7 @@ class Repository:
         return bool(swapped)
 
     def set_ref(self, name: str, commit: str, reason: str) -> None:
-        """For refs that only we write."""
+        """Point a ref at `commit`. Only for refs that no other program writes."""
         if (old := self.ref(name)) != commit:
             self.swap_ref(name, old, commit, reason)
 
@@ -198,7 +198,7 @@ class Repository:
         return self.common_folder / "logs" / os.fsdecode(to_bytes(name))
 
     def earlier_values(self, name: str) -> list[str]:
-        """What the ref has pointed to, oldest first, as far as its reflog tells."""
+        """Return the ref's past values from its reflog, oldest first."""
         try:
             lines = self._reflog(name).read_bytes().splitlines()
         except FileNotFoundError:
@@ -221,12 +221,12 @@ class Repository:
         return self.commit(commit_id).tree if commit_id else None
 
     def new_commit(self, tree: str, parents: Sequence[str], note: Note) -> str:
-        """A commit that waits in memory until `persist`."""
+        """Create a commit in memory and return its id. `persist` writes it to disk."""
         message = commits.message_of(note, self.machine)
         return self.objects.add(COMMIT, commits.serialise(tree, parents, self.identity(), message))
 
     def persist(self, commit_id: str) -> None:
-        """Write the waiting objects that a commit needs, and no others."""
+        """Write the pending objects that a commit needs, and no others."""
         needed: list[str] = []
         waiting = [commit_id]
         while waiting:
@@ -266,7 +266,7 @@ class Repository:
         return target if target and self.objects.get(target)[0] == COMMIT else None
 
     def writable_branch(self) -> str:
-        """The checked-out branch; refuses while git is in the middle of something."""
+        """Return the checked-out branch. Raises if HEAD is detached or damaged, or a git operation is unfinished."""
         for marker, operation in _UNFINISHED.items():
             if (self.git_folder / marker).exists():
                 raise StorageError(
@@ -280,7 +280,7 @@ class Repository:
         raise StorageError("The vault is on no branch (detached HEAD). Run `git switch BRANCH` there, then try again.")
 
     def damage(self) -> str:
-        """How to repair HEAD or its branch, if one is emptied, garbled, gone or unreadable. Else empty."""
+        """Return how to repair HEAD or its branch if one is empty, garbled, missing or unreadable, else ""."""
         cause = "is damaged, as after a power failure. Your pages are not affected."
         if not (branch := self.branch()):
             if not self.is_malformed("HEAD"):

@@ -27,7 +27,7 @@ _MOST_CONFIG_FILES = 100
 
 class RuleFiles:
     def __init__(self, repository: Repository, root: Path | None = None) -> None:
-        """With `root`, the .gitignore and .gitattributes files are those in that folder instead of the vault's."""
+        """With `root`, read the .gitignore and .gitattributes files from that folder instead of the vault."""
         self.repository = repository
         self.folder = Folder(root or repository.root)
         self.options = [f"--git-dir={repository.git_folder}", f"--work-tree={root}"] if root else []
@@ -39,7 +39,7 @@ class RuleFiles:
         return ""
 
     def ask(self, *command: str, paths: Collection[str]) -> list[str] | None:
-        """The fields of git's answer about these paths. None if git is not installed, or fails."""
+        """Run a git command on these paths and return its output fields. None if git is missing or fails."""
         if not has_git():
             return None
         feed = b"".join(b"./%s\0" % disk.to_bytes(path) for path in paths)  # "./" keeps a leading colon literal

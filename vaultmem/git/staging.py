@@ -79,7 +79,7 @@ class Staging:
         return self._raw(to_bytes(path))[1] is not None
 
     def mark(self, path: str) -> str:
-        """The flag by which git was told to overlook this file's changes. Empty if it has none."""
+        """Return the file's "skip-worktree" or "assume-unchanged" flag, or "" if it has neither."""
         raw = self._raw(to_bytes(path))[1]
         if raw is None or not _is_file(raw):
             return ""
@@ -91,7 +91,7 @@ class Staging:
         return dict(zip(map(to_text, self._names), self._entries, strict=True))
 
     def vouches(self, raw: bytes, info: os.stat_result, blob: bytes) -> bool:
-        """Whether the file is known to hold `blob`, without reading it."""
+        """True if the cached stat data shows that the file holds `blob`, so it need not be read."""
         fields = _FIXED.unpack_from(raw)
         return (
             info.st_mtime_ns < self._written_ns
@@ -101,7 +101,7 @@ class Staging:
         )
 
     def put(self, path: str, entry: Entry | None, info: os.stat_result | None) -> None:
-        """Without `info`, git will look at the file itself. The entry keeps its mark."""
+        """Set or remove an entry, keeping its `mark`. Without `info`, git will reread the file."""
         self._signature = None
         name = to_bytes(path)
         if entry:
@@ -124,7 +124,7 @@ class Staging:
         self._recent.add(name)
 
     def _drop_clashes(self, name: bytes) -> None:
-        """One name cannot be both a file and a folder."""
+        """Remove the entries that would make `name` both a file and a folder."""
         below = slice(bisect_left(self._names, name + b"/"), bisect_left(self._names, name + b"0"))
         del self._names[below], self._entries[below]
         while name := name.rpartition(b"/")[0]:
@@ -133,8 +133,8 @@ class Staging:
                 del self._names[position], self._entries[position]
 
     def expose_hidden_edits(self, holds: Callable[[str, str], bool]) -> None:
-        """Git rereads a file that is as new as its index. A newer index would end that, and hide a
-        same-size edit made in that second, so such an entry gets size 0, as git gives it."""
+        """Set the size of racily clean entries to 0, as git does. Git rereads a file that is as new as its
+        index. Rewriting the index would end that, and hide a same-size edit made in that second."""
         second = struct.pack(">I", self._written_ns // 10**9 & _U32)
         for name in list(self._recent):
             position, raw = self._raw(name)
@@ -145,17 +145,17 @@ class Staging:
                 self._entries[position] = raw[:36] + bytes(4) + raw[40:]
 
     def serialise(self) -> bytes:
-        """Without the checksum that ends the file."""
+        """Return the index file's content without its trailing checksum."""
         header = struct.pack(">4sII", b"DIRC", 3 if self._extended else 2, len(self._entries))
         return b"".join([header, *self._entries])
 
     def saved(self, info: os.stat_result, checksum: bytes) -> None:
-        """This has become the index file, so the next `load` need not parse it."""
+        """Record that this state is now the index file, so the next `load` need not parse it."""
         self._signature = (info.st_ino, info.st_size, info.st_mtime_ns, checksum)
 
 
 def is_off_disk(raw: bytes) -> bool:
-    """Whether git was told that this file is absent on purpose."""
+    """True if the entry has the skip-worktree flag, so the file is absent on purpose."""
     return _has(raw, _SKIP_WORKTREE)
 
 
@@ -194,7 +194,7 @@ def _read_padded(data: bytes, count: int) -> tuple[list[bytes], list[bytes], int
 
 
 def _read_v4(data: bytes, count: int) -> tuple[list[bytes], list[bytes], int]:
-    """Each name is the previous one, less some bytes, plus a suffix."""
+    """Parse version 4 entries, in which each name is a prefix of the previous one plus a suffix."""
     names, entries = [], []
     name = b""
     position = 12

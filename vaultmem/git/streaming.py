@@ -1,4 +1,4 @@
-"""Read a stored blob in pieces. dulwich reads an object whole, which a large attachment may not fit in memory for."""
+"""Read a stored blob in chunks. dulwich reads an object whole, and a large attachment may not fit in memory."""
 
 import zlib
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def from_loose(file: BinaryIO) -> Stream:
 
 
 def from_pack(file: BinaryIO, offset: int) -> Stream | None:
-    """None for a delta, which cannot be read without its base."""
+    """Stream a packed blob. Returns None for a delta, which cannot be read without its base."""
     file.seek(offset)
     byte = file.read(1)[0]
     kind, size, shift = byte >> 4 & 7, byte & 0x0F, 4

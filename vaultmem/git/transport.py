@@ -1,4 +1,4 @@
-"""The seam to a remote: the git program where there is one, dulwich's client where there is none."""
+"""Fetch from and push to a remote, with the git program if it is installed, else with dulwich's client."""
 
 import re
 from typing import Protocol
@@ -9,7 +9,7 @@ from vaultmem.git.program import has_git, run_git
 from vaultmem.git.repository import Repository
 from vaultmem.page.secrets import masked
 
-# Of a failure on the way to a server, in the words of curl and of urllib3.
+# Connection errors, as curl and urllib3 word them.
 _CONNECTION_CAUSES = [
     (
         r"(?i)(code|response|error:|failed:|resp) 407|proxy (authentication|credentials)|rejected by the SOCKS"
@@ -55,7 +55,7 @@ _CAUSES = [
         "There is no git repository at that address. Check it with `vaultmem remote`",
     ),
 ]
-_ADDRESS = lazy(r"https?://\S+|with url: \S+")  # its words are no cause
+_ADDRESS = lazy(r"https?://\S+|with url: \S+")  # removed first, so that words in a URL match no cause
 _NOISE = lazy(r"(remote: *)?((Enumerating|Counting|Compressing|Writing|Receiving|Resolving|Total|Delta) |hint:|$)")
 _LOST_RACE = lazy(
     r"fetch first|non-fast-forward|cannot lock ref|failed to (update ref|lock)|incorrect old value|unable to set"
@@ -81,11 +81,11 @@ class Transport(Protocol):
         """Fast-forward the branch to `commit`, or raise. Never forces."""
 
     def replace(self, branch: str, expected: str | None, commit: str | None) -> None:
-        """Set a branch of our own to any commit, if it still is at `expected`. None is no branch."""
+        """Force-push a branch of our own, if it is still at `expected`. None means no branch."""
 
 
 def is_lost_race(reason: str, *, forced: bool) -> bool:
-    """A forced push that is called non-fast-forward has met a rule, not a rival."""
+    """True if a push failed because the branch moved. For a forced push, non-fast-forward means a rule forbids it."""
     return bool(_LOST_RACE.search(reason)) and not (forced and "non-fast-forward" in reason)
 
 
@@ -149,7 +149,8 @@ class GitProgram:
             raise failure(self._url, "timed out") from None
 
     def fetch(self, *, whole_history: bool = False) -> None:
-        options = ["--progress", "--prune", "--no-tags", "--no-recurse-submodules", *["--unshallow"] * whole_history]
+        options = ["--progress", "--prune", "--no-tags", "--no-recurse-submodules"]
+        options += ["--unshallow"] if whole_history else []
         ok, _, errors = self._run("fetch", *options, "--", self._remote, f"+refs/heads/*:refs/remotes/{self._remote}/*")
         if not ok and _LOST_RACE.search(errors):
             raise LostRaceError(gist(errors))

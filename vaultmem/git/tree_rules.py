@@ -15,7 +15,7 @@ from vaultmem.page import names
 
 @contextmanager
 def rules_of(repository: Repository, tree: str | None, paths: Iterable[str]) -> Iterator[RuleFiles]:
-    """The rule files that would bear on these paths with that tree, in a temporary folder that git can be asked in."""
+    """Yield the tree's rule files for these paths, written to a temporary folder that git can run in."""
     folders = {parent for path in paths for parent in ("", *disk.parents(path))}
     current, vault = repository.tree_of(repository.head()), disk.Folder(repository.root)
 

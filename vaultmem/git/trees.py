@@ -36,7 +36,7 @@ class Change(NamedTuple):
 
 
 class Trees:
-    """A tree id of None is the empty tree."""
+    """Reads, edits and compares trees. A tree id of None is the empty tree."""
 
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
@@ -128,7 +128,7 @@ class Trees:
                 yield prefix + to_text(key), Change(one, other)
 
     def unsaved(self, tree: str, previous: str | None) -> list[str]:
-        """The waiting objects that `tree` needs, each before the tree that names it."""
+        """Return the pending objects that `tree` needs, each before the tree that contains it."""
         if tree not in self._objects.waiting:
             return []
         removed, added = _differing(self._read(previous) if previous else b"", self._read(tree))
@@ -150,7 +150,7 @@ def _parse(raw: bytes) -> tuple[bytes, Entry]:
 
 
 def _key(raw: bytes) -> bytes:
-    """Git sorts a folder as if its name ended in a slash."""
+    """Return the entry's sort key. Git sorts a folder as if its name ended in a slash."""
     mode, _, name = raw[:-21].partition(b" ")
     return name + b"/" if mode.lstrip(b"0") == b"40000" else name
 

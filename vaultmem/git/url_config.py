@@ -25,7 +25,7 @@ class Setting(NamedTuple):
 
 
 def read_settings(repository: Repository) -> list[Setting]:
-    """Every setting in the order that git reads them. Git knows best where its files are, so it is asked."""
+    """Return every setting in the order that git reads them. Asks git if it is installed."""
     if not has_git():
         return list(_read_without_git(repository))
     listing = run_git(repository.root, "config", "--list", "--null")
@@ -65,7 +65,7 @@ def http_settings(settings: list[Setting], *urls: str) -> dict[str, list[str]]:
 
 
 def credential_settings(settings: list[Setting], url: str) -> dict[str, list[str]]:
-    """Unlike for `http`, every match counts, and a pattern may leave out the scheme."""
+    """Return the `credential` settings for a URL. Unlike for `http`, every match counts and a scheme is optional."""
     values: dict[str, list[str]] = {}
     for section, pattern, name, value in settings:
         full_pattern = pattern if "://" in pattern or not pattern else f"{urlsplit(url).scheme}://{pattern}"
@@ -75,7 +75,7 @@ def credential_settings(settings: list[Setting], url: str) -> dict[str, list[str
 
 
 def since_reset(values: list[str]) -> list[str]:
-    """An empty value clears those before it."""
+    """Return the values after the last empty one, which in git's config resets a list."""
     return values[len(values) - values[::-1].index("") :] if "" in values else values
 
 
@@ -84,7 +84,7 @@ def is_true(value: str) -> bool:
 
 
 def _closeness(pattern: str, url: str) -> Closeness | None:
-    """None if the pattern does not match the URL."""
+    """Return how closely the pattern matches the URL, or None if it does not."""
     if not pattern:
         return 0, 0, False
     try:

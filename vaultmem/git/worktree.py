@@ -25,7 +25,7 @@ TOO_LONG = (
 )
 # Obsidian rewrites these all day. They are never committed, even where they are tracked already.
 _VOLATILE = lazy(r"(?:^|/)(?:\.[^/]+/workspaces?(?:-mobile)?(?:\.json)?|\.obsidian/cache|\.DS_Store)$")
-# A hidden file may be a credential or another tool's state. Only these are picked up unasked.
+# A hidden file may be a credential or another tool's state. Only these are added automatically.
 _SHARED_HIDDEN = lazy(
     r"\.vaultmem/|\.obsidian/(?!plugins/)|\.github/|\.gitea/|\.forgejo/|(?:[^./][^/]*/)*\.git(?:ignore|attributes|keep)$"
 )
@@ -93,8 +93,8 @@ class WorkTree:
             yield path, None if path in misspelt else self._find(path, committed.get(path))
 
     def _find(self, path: str, known: Entry | None) -> Found | None:
-        """`known` is the committed entry; it gives the mode where the file system has none."""
-        info = self.folder.stat_file(path)  # before reading, so that a save in between is not vouched for
+        """Read and hash a file. The committed entry `known` gives the mode where the file system has none."""
+        info = self.folder.stat_file(path)  # before reading, so that the index never hides a save in between
         if info is None:
             return None
         mode = self._mode(info, known)
@@ -164,7 +164,7 @@ class WorkTree:
         return [self.for_disk(path, objects.read(blob))]
 
     def for_disk(self, path: str, data: bytes) -> bytes:
-        """A file that has CRLF on disk only by git's conversion keeps it."""
+        """Convert line ends for the disk. A file that has CRLF there only by git's conversion keeps it."""
         conversion = self.attributes.conversion(path)
         if conversion.to_lf == "never" or b"\r" in data or b"\0" in data or data.startswith(filters.LFS_POINTER):
             return data
@@ -173,7 +173,7 @@ class WorkTree:
         return data.replace(b"\n", b"\r\n") if crlf else data
 
     def why_not_committable(self, path: str) -> str:
-        """Empty if vaultmem may commit `path`. Needs the write lock."""
+        """Return why vaultmem cannot commit `path`, or "" if it can. Needs the write lock."""
         if converter := self.attributes.filter_of(path):
             return f"git passes it through {converter}, so only git can commit it"
         if self.is_too_long(path):

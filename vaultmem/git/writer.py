@@ -39,11 +39,11 @@ class Writer:
         self._threads = threading.Lock()
         self._staging = worktree.staging
         self._index_lock = repository.git_folder / "index.lock"
-        self._claim = repository.own_folder / "claim"  # a second name for an index.lock that is ours
+        self._claim = repository.own_folder / "claim"  # a hard link to index.lock, which proves that the lock is ours
         self._journal = repository.own_folder / "journal"
 
     def run(self, work: Callable[[], T]) -> T:
-        """Call `work` under the write lock, again if a file or the branch changed under it."""
+        """Call `work` under the write lock, and retry if a file or the branch changed meanwhile."""
         with self._threads, self._locked(wait=True):
             for attempt in range(_ATTEMPTS):
                 self._repository.writable_branch()
@@ -58,7 +58,7 @@ class Writer:
         raise StorageError(f"Another program keeps changing {culprit}. Nothing was written; try again shortly.")
 
     def try_out(self, work: Callable[[], T]) -> T:
-        """Call `work`, which may add objects but keeps none. Other processes are not held up."""
+        """Call `work` as a dry run: the objects it adds are discarded, and other processes are not blocked."""
         with self._threads:
             try:
                 return work()
@@ -68,7 +68,7 @@ class Writer:
     def recover_if_crashed(self) -> None:
         if self._claim.exists() or self._journal.exists():
             with suppress(OSError, StorageError), self._threads, self._locked(wait=False):
-                pass  # a reader goes on; the next write will report what is wrong
+                pass  # reads still work; the next write reports the problem
 
     @contextmanager
     def _locked(self, *, wait: bool) -> Iterator[None]:
@@ -81,7 +81,7 @@ class Writer:
     def commit(self, contents: Mapping[str, tuple[bytes | None, bytes | None]], note: Note) -> str:
         """Change files from their first content to their second, in one commit. None is no file.
 
-        Anything uncommitted in those files is committed first, as the person's.
+        Uncommitted edits to those files are committed first, as the user's.
         """
         for path in contents:
             if reason := self._worktree.why_not_committable(path):
@@ -106,7 +106,7 @@ class Writer:
     def commit_outside_edits(
         self, paths: Sequence[str], note: Note | None = None, held: dict[str, str] | None = None
     ) -> None:
-        """Commit these files as they are on disk. One that must stay out of git is refused, or named in `held`."""
+        """Commit these files as they are on disk. One that must stay out of git raises, or is recorded in `held`."""
         repository, worktree = self._repository, self._worktree
         tree = repository.tree_of(repository.head())
         if held is None:  # a sync's own list has both names
@@ -155,7 +155,7 @@ class Writer:
         return sorted(folder.misspelt(old for old in trees.raw_files(tree) if fold(old) in new)) if new else []
 
     def _admits(self, path: str, found: Found, screen: Screen, held: dict[str, str] | None, *, moved: bool) -> bool:
-        """Whether the file may be committed. If not, it is named in `held`, or refused where there is none."""
+        """True if the file may be committed. If not, record why in `held`, or raise if `held` is None."""
         if not moved and (reason := self._guard.why_too_large(found.info.st_size)):
             message = f"{disk.printable(path)} {reason}. {RAISE_LIMIT}"
             if held is None:
@@ -187,7 +187,7 @@ class Writer:
             self._publish_index(self._write_index())
 
     def check_out(self, head: str | None, commit: str, reason: str, sparing: Collection[str] = ()) -> None:
-        """Move the branch from `head` to `commit`, and with it all files but those to spare."""
+        """Move the branch from `head` to `commit`, and update all files except those in `sparing`."""
         with self._index_locked():
             self._advance(head, commit, reason, sparing=sparing)
 
@@ -217,7 +217,7 @@ class Writer:
         sparing: Collection[str] = (),
         also_stage: Mapping[str, Entry | None] | None = None,
     ) -> None:
-        """With `on_disk` no file is written: it has the state of those that already are as `new` has them."""
+        """Move the branch and index to `new`. With `on_disk` (stats of files that already match), write no file."""
         repository = self._repository
         ref = f"refs/heads/{repository.writable_branch()}"
         if repository.head() != old:
@@ -246,7 +246,7 @@ class Writer:
         self._publish_index(checksum)
 
     def _write_index(self) -> bytes:
-        """Returns its checksum. In a large vault that takes as long as writing the rest, so both go on at once."""
+        """Write the index and return its checksum. Hashing is as slow as writing, so they run in parallel."""
         data, checksum = self._staging.serialise(), hashlib.sha1(usedforsecurity=False)
         with disk.create_file(self._index_lock) as file:
             with flushing.meanwhile([lambda: checksum.update(data)]):
@@ -271,7 +271,7 @@ class Writer:
             self._recover()
 
     def _take_index_lock(self) -> None:
-        """Linked from our claim, so that there is no moment at which it is ours without proof."""
+        """Create index.lock as a hard link to our claim file, so that it is provably ours from the start."""
         self._claim.unlink(missing_ok=True)
         self._claim.touch()
         for _ in attempts(self._index_lock):
@@ -308,7 +308,7 @@ class Writer:
         repository = self._repository
         try:
             journal = json.loads(self._journal.read_bytes())
-        except ValueError:  # cut short, so nothing after it was begun
+        except ValueError:  # truncated, so no later step had begun
             self._journal.unlink()
             return
         self._free_ref_lock(journal["ref"], journal["new"])

@@ -1,4 +1,4 @@
-"""Take a tool's arguments as models send them: unused ones left empty, and lists or objects as JSON text."""
+"""Parse a tool's arguments as models send them: unused ones left empty, and lists or objects as JSON text."""
 
 import json
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ _BRIEF_LISTS = frozenset({"context", "assumptions"})
 
 
 def parse(tool: type[Tool], given: Mapping[str, Any]) -> Tool:
-    """Raises pydantic's ValidationError."""
+    """Clean up and validate the arguments. Raises pydantic's ValidationError."""
     values = {}
     for name, value in given.items():
         if (field := tool.model_fields.get(name)) and not field.is_required():
@@ -36,7 +36,7 @@ def _empty_has_meaning(tool: type[Tool], name: str, given: Mapping[str, Any]) ->
 
 
 def _converted(value: Any, annotation: object) -> Any:
-    """Only an argument that takes a list or an object is read as JSON."""
+    """Decode JSON text for an argument that takes a list or an object. Others are returned as they are."""
     kinds = {get_origin(kind) for kind in (annotation, *get_args(annotation))}
     if dict in kinds:
         value = _from_json(value, dict)
@@ -52,7 +52,7 @@ def _converted(value: Any, annotation: object) -> Any:
 
 
 def _from_json(value: Any, kind: type) -> Any:
-    """The value as it is, unless it is JSON text for that kind, or for nothing."""
+    """Decode JSON text for a `kind` or an empty value. Anything else is returned as it is."""
     try:
         found = json.loads(value, parse_float=_number) if isinstance(value, str) else value
     except (ValueError, RecursionError):
@@ -62,5 +62,5 @@ def _from_json(value: Any, kind: type) -> Any:
 
 
 def _number(text: str) -> float | str:
-    """A number that would be written back differently, such as the version 1.10, stays text."""
+    """Parse a float, but keep text that would not round-trip, such as the version 1.10."""
     return float(text) if str(float(text)) == text else text

@@ -17,7 +17,7 @@ _USUAL_TOKENS, _MOST_TOKENS = 6, 20
 
 
 def with_callouts(text: str, collisions: list[Collision], body_start: int = 0) -> str:
-    """The text with each collision's callout after the block that holds it, unless the callout stands there already."""
+    """Insert each collision's callout after the block that holds it, unless the callout is already there."""
     structure = markdown.scan(text, body_start)
     present = {callout.span.start: callout.span.end for callout in callouts.find(text, structure)}
     blocks = structure.blocks
@@ -58,9 +58,9 @@ def _callout(collision: Collision, block: str) -> str:
 
 
 def _quote(collision: Collision, block: str) -> str:
-    """Enough of the standing text's first line to find it in its block.
+    """Return enough of the kept text's first line to find it in its block.
 
-    It takes words that both versions have where it can, so that a search for the disputed ones finds each once.
+    It prefers words that both versions share, so that a search for a disputed word finds it only once.
     """
     line, other = (
         _TOKEN.findall(split_prefix(text.strip().partition("\n")[0])[1].strip("# "))

@@ -18,7 +18,7 @@ def parents_of(base: Version, a: Version, b: Version) -> dict[int, int]:
         for unit in a.units.keys() & b.units.keys()
     }
     parents |= _parents_from(base, a, b) | _parents_from(base, b, a)
-    # Each side moved one section into the other. Without b's moves there is no circle.
+    # Each side moved one section into the other. Dropping b's moves breaks the cycle.
     if any(_in_circle(unit, parents) for unit in parents if parents[unit] != a.parents.get(unit)):
         return b.parents | a.parents
     return parents
@@ -78,7 +78,7 @@ def document_order(kept: Collection[int], parents: dict[int, int], versions: lis
 
 
 def keeps_order(order: list[int], versions: list[Version]) -> bool:
-    """Whether each side's units stand in that side's order, but for those that the other side moved."""
+    """True if each side's units keep that side's order, except those that the other side moved."""
     base, a, b = versions
     places = {unit: place for place, unit in enumerate(order)}
     moves = [_moved(base.ids, side.ids) for side in (a, b)]
@@ -127,7 +127,7 @@ def _weave(lists: list[list[int]], a: Version, b: Version) -> list[int]:
                 else:
                     newcomer = side.parents[before] != side.parents[unit] == side.parents[after]
                     slot = predecessors[after] if newcomer else before
-                slots[slot].append((max(rank, 2) if labelled else rank, unit))  # a label claims what follows it
+                slots[slot].append((max(rank, 2) if labelled else rank, unit))  # a label owns what follows it
             run, before = [], after
     woven = []
     for anchor in [_FIRST, *skeleton]:

@@ -1,4 +1,4 @@
-"""Merge Markdown bodies: trace every unit through the three versions, settle its text, then its place."""
+"""Merge Markdown bodies: match each unit across the three versions, merge its text, then decide its position."""
 
 import re
 from dataclasses import replace
@@ -30,7 +30,7 @@ def merge_body(base: str, a: str, b: str) -> Merged:
 
 
 def _merge_by_unit(base: str, a: str, b: str) -> Merged | None:
-    """None if the sides disagree on what the units are, or their outlines would move text that nobody moved."""
+    """Merge unit by unit. None if the sides split into units differently, or text that nobody moved would move."""
     cut, tails = zip(*(units.split(text) for text in (base, a, b)), strict=True)
     if reclassified.in_body((base, a, b), cut):
         return None
@@ -60,7 +60,7 @@ def _merge_by_unit(base: str, a: str, b: str) -> Merged | None:
 
 
 def _merge_unit(base: Unit | None, a: Unit | None, b: Unit | None) -> Merged | None:
-    """None if the unit is gone."""
+    """Merge one unit's three versions. Returns None if the unit is deleted."""
     survivor = a or b
     if a and b and base is None:
         return duplicate_facts.merge_added(a, b)
@@ -80,7 +80,7 @@ def _merge_unit(base: Unit | None, a: Unit | None, b: Unit | None) -> Merged | N
 
 
 def _restore_ancestors(kept: dict[int, Merged], parents: dict[int, int], known: dict[int, Unit]) -> None:
-    """Bring back the heading, item or table header over anything that outlived its removal."""
+    """Restore the deleted heading, item or table header above any unit that is kept."""
     for unit in sorted(kept, key=lambda unit: not kept[unit].collisions):
         flagged = bool(kept[unit].collisions)
         while (unit := parents[unit]) != ROOT and unit not in kept:
@@ -109,7 +109,7 @@ def _assemble(
     collisions = []
     for unit in order:
         for collision in kept[unit].collisions:
-            # To accept a removal must take along what hangs under the unit, or that would change parents.
+            # Accepting a removal must also remove the unit's children, or they would change parents.
             if collision == Collision(kept[unit].text, "") and ends[unit] > starts[unit] + len(
                 _closed(collision.standing)
             ):
@@ -119,7 +119,7 @@ def _assemble(
 
 
 def _closed(text: str) -> str:
-    """A fence left open at the end of a page would swallow whatever the merge puts after it."""
+    """Close a code fence left open at the end of a page, which would swallow whatever the merge puts after it."""
     opening = _FENCE.match(text)
     if not opening or len(markdown.scan(f"{text}\n\nx").blocks) > 1:
         return text

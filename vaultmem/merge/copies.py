@@ -10,7 +10,7 @@ _ALIKE = 0.6  # between pages that are no copies
 
 
 def counterparts(a: list[Unit], b: list[Unit]) -> dict[int, int]:
-    """For units of `b`, the unit of `a` that is the same line or a version of it."""
+    """Map each unit of `b` to the unit of `a` that is the same line or a version of it."""
     origin = trace(a, b)
     shared = [a[i] for j, i in origin.items() if a[i].key == b[j].key]
     are_copies = _size(shared) > _COPY_SHARE * min(_size(a), _size(b))
@@ -21,7 +21,7 @@ def counterparts(a: list[Unit], b: list[Unit]) -> dict[int, int]:
         if a[i].key == b[j].key:
             same = are_copies or a[i].kind == "heading"
         else:
-            # In a copy, whatever stands before the same next line is a version. At a section's end it is an addition.
+            # In a copy, units before the same next line are versions. At a section's end they are additions.
             enclosed = origin.get(j + 1) == i + 1 and a[i + 1].key == b[j + 1].key and not a[i + 1].level
             same = (are_copies and (enclosed or bool(a[i].level))) or _are_versions(a[i], b[j], in_copies=are_copies)
         if same and (a[i].key == b[j].key or not (_is_entry(a[i]) and _is_entry(b[j]))):

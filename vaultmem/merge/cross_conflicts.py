@@ -1,4 +1,4 @@
-"""Changes that touch different lines, and yet cannot both be right. Both are kept, with a remark."""
+"""Find changes that touch different lines but contradict each other. Both are kept, with a remark."""
 
 import re
 from collections import Counter
@@ -15,7 +15,7 @@ _DEFINITION = re.compile(r" {0,3}(\[[^\]\n]+\]):")
 
 
 def remarks(base: Version, a: Version, b: Version, merged: Mapping[int, Merged]) -> dict[int, str]:
-    """For a unit, the rest of a sentence that starts "It"."""
+    """Return a remark for each such unit, worded to follow "It"."""
     return dict(
         [
             *_removed_lines(base, a, b, merged),
@@ -46,7 +46,7 @@ def _removed_lines(base: Version, a: Version, b: Version, merged: Mapping[int, M
 
 
 def _rival_moves(base: Version, a: Version, b: Version) -> Iterator[tuple[int, str]]:
-    """A new or removed heading also changes a unit's parent, but that is no move."""
+    """Yield units that the sides moved to different parents. Adding or removing a heading is not a move."""
     for unit in base.units.keys() & a.units.keys() & b.units.keys():
         parents = {version.parents[unit] for version in (base, a, b)}
         if len(parents) == 3 and all(parent == ROOT or (parent in a and parent in b) for parent in parents):

@@ -1,4 +1,4 @@
-"""Cut three sequences into regions that can each be decided alone."""
+"""Split three sequences into regions that can be merged independently."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class _Hunk(NamedTuple):
 
 
 def regions(base: Sequence[str], a: Sequence[str], b: Sequence[str], *, by_likeness: bool) -> list[Region]:
-    """Each unchanged item is a region; changes share one where they overlap."""
+    """Return the regions: one per unchanged item, and one per group of overlapping changes."""
     hunks = sorted(_hunks(base, a, 0, by_likeness) + _hunks(base, b, 1, by_likeness))
     groups: list[list[_Hunk]] = []
     reach = _Hunk(-1, -1, 0, 0)
@@ -48,7 +48,7 @@ def _overlaps(earlier: _Hunk, later: _Hunk, by_likeness: bool) -> bool:
     if later.start != earlier.end or later.side == earlier.side:
         return later.start < earlier.end
     inserts = [hunk.start == hunk.end for hunk in (earlier, later)]
-    # A stretch that grew may hide an insertion at the very place of the other side's.
+    # A hunk that grew may hide an insertion at the same place as the other side's.
     return all(inserts) or (not by_likeness and any(inserts) and earlier.growth > 0 and later.growth > 0)
 
 
@@ -66,7 +66,7 @@ def _hunks(base: Sequence[str], side: Sequence[str], number: int, by_likeness: b
 
 
 def merge_code(base: str, a: str, b: str) -> Merged:
-    """Line by line. Order matters in code, so different insertions at one place collide."""
+    """Merge line by line. Order matters in code, so different insertions at one place collide."""
     old, first, second = base.split("\n"), a.split("\n"), b.split("\n")
     pieces: list[tuple[list[str], list[str] | None]] = []
     for region in regions(old, first, second, by_likeness=False):

@@ -1,4 +1,4 @@
-"""A unit that both sides added. A fact's id shows it to be one fact, however each side spelt it."""
+"""Merge a unit that both sides added. Facts with the same id are one fact, however each side spelt it."""
 
 import re
 
@@ -16,7 +16,7 @@ def fact_id(unit: Unit) -> str:
 
 
 def merge_added(a: Unit, b: Unit) -> Merged:
-    """One of two that differ only in spacing, the surer spelling of a fact, or the corrected one of its texts."""
+    """Pick one of two additions (equal but for spacing, the more confident, or the corrected fact), else collide."""
     if a.key == b.key:
         return Merged(max(a.text, b.text, key=len))  # the longer has any hard break
     first, second = (entries.parse(unit.text.lstrip()) for unit in (a, b))

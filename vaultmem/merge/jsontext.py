@@ -16,7 +16,7 @@ _COLON = re.compile(r"\s*:\s*")
 
 class MergedJson(NamedTuple):
     text: str
-    dropped: list[str]  # the settings, as `"key": value`, that gave way to the other side's
+    dropped: list[str]  # the settings, as `"key": value`, that lost to the other side's
 
 
 class _CollisionError(Exception):
@@ -56,7 +56,7 @@ def _unique_keys(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def merge_json(base: str, a: str, b: str, *, settings: bool = False) -> MergedJson | None:
-    """None if both sides changed one value. In `settings`, a top-level number, text or switch then keeps `a`'s."""
+    """Merge JSON, or None if both sides changed one value. With `settings`, a top-level scalar then keeps `a`'s."""
     are_valid = is_valid(a) and is_valid(b)
     if (by_line := merge_lines(base, a, b)) is not None and (is_valid(by_line) or not are_valid):
         return MergedJson(by_line, [])
@@ -71,7 +71,7 @@ def merge_json(base: str, a: str, b: str, *, settings: bool = False) -> MergedJs
 
 
 def _merge_values(base: str, a: str, b: str, dropped: list[str] | None = None) -> str:
-    """An empty text stands for an absent value."""
+    """Merge three JSON values given as text, where "" is an absent value."""
     values = [json.dumps(json.loads(text), sort_keys=True) if text else "" for text in (base, a, b)]
     if not differ(*values):
         return b if values[1] == values[0] and (values[2] != values[0] or a == base) else a
@@ -100,7 +100,7 @@ def _merge_values(base: str, a: str, b: str, dropped: list[str] | None = None) -
 
 
 def _split(text: str) -> _Container:
-    """An object or array of valid JSON. Refuses an array whose items are known only by their places."""
+    """Split a valid JSON object or array into members. Raises for array items that only position identifies."""
     decoder = json.JSONDecoder()
 
     def skip(pattern: re.Pattern[str], start: int) -> int:

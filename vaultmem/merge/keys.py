@@ -14,7 +14,7 @@ from vaultmem.page.encoding import split_lines
 from vaultmem.page.frontmatter import Entry
 from vaultmem.page.yamltree import Node, Value
 
-# Lists in which only membership counts. So does it in any list of links.
+# Lists that are merged as sets, as is any list of links.
 _SET_KEYS = frontmatter.LIST_KEYS | {
     *("sources", "participants", "trigger_phrases", "cwd_hints"),
     *("related", "links", "people", "attendees", "categories", "topics", "keywords"),
@@ -43,7 +43,7 @@ class _Item(NamedTuple):
 
 
 def merge_keys(base: str, a: str, b: str) -> Merged:
-    """The arguments and the result are YAML without its fences."""
+    """Merge frontmatter. The arguments and the result are YAML without its fences."""
     if not differ(base, a, b):
         return Merged(choose(base, a, b))
     if (by_line := merge_lines(base, a, b)) is not None and _is_valid(by_line):
@@ -67,7 +67,7 @@ def _is_valid(source: str) -> bool:
 
 
 def _fields(source: str) -> dict[_Name, _Field] | None:
-    """None if the keys cannot be told apart by line: broken YAML, or JSON."""
+    """Split frontmatter into fields, or None if keys cannot be told apart by line: broken YAML, or JSON."""
     page = _fenced(source)
     block = frontmatter.parse(page)
     if block.problem or block.braces or not block.body_start:
@@ -140,7 +140,7 @@ def _scalar_lists(value: Value) -> list[Value]:
 
 
 def _keeping_comment(base: _Field | None, winner: _Field, *losers: _Field) -> Merged:
-    """The winner's lines. A loser's spelling may go, but a comment that it added goes above them."""
+    """Return the winner's lines, with any comment that a loser added above them."""
     known = _comments(winner) + _comments(base)
     new = dict.fromkeys(comment for loser in losers for comment in _comments(loser) if comment not in known)
     return Merged("".join(f"{comment}\n" for comment in new) + winner.lines)

@@ -24,7 +24,7 @@ def identify(base: list[Unit], a: list[Unit], b: list[Unit]) -> list[list[int]]:
 def _prefer_common_edits(
     base: list[Unit], one: list[Unit], one_origin: dict[int, int], other: list[Unit], other_origin: dict[int, int]
 ) -> None:
-    """If both sides wrote the same new text under one parent, and one of them wrote it over a base unit, both did."""
+    """If both sides wrote the same new text under one parent, and it is an edit on one side, make it so on both."""
     added = {
         (unit.family, unit.key, other_origin.get(unit.parent) if unit.parent != ROOT else ROOT): j
         for j, unit in enumerate(other)
@@ -59,10 +59,10 @@ def _unite_common_additions(base: list[Unit], a: list[Unit], a_ids: list[int], b
 def _additions(
     first_new: int, kept: Collection[int], units: list[Unit], ids: list[int]
 ) -> Iterator[tuple[int, object]]:
-    """Each added unit, with what the other side's must share to be the same one: its text and its place.
+    """Yield each added unit with its signature (text and position), which the other side's twin must share.
 
-    A short line in two different entries is two lines. Lazy, because a place is made of the ids that the caller gave to
-    the units before.
+    A short line in two different entries counts as two lines. This must be lazy, because a position is made of the
+    ids that the caller gave to earlier units.
     """
     places: dict[int, tuple[int | None, int | None]] = {}  # by parent: the last kept child, and any new lead-in since
     for j, unit in enumerate(units):

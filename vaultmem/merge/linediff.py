@@ -1,7 +1,7 @@
-"""A line diff that chooses as git does among equally short ones.
+"""A line diff that breaks ties between equally short diffs as git does.
 
 It is Myers' linear-space algorithm ("An O(ND) Difference Algorithm and Its Variations", 1986). With repeated lines the
-choice decides where a merge puts an edit, so difflib cannot stand in. A property test compares it with git.
+choice decides where a merge puts an edit, so difflib is no substitute. A property test compares it with git.
 """
 
 from collections import Counter
@@ -11,8 +11,8 @@ from itertools import groupby
 Lines = Sequence[Hashable]
 Pairs = list[tuple[int, int]]
 
-_MAX_COST = 256  # edits searched from each end before a good split is taken for the best one
-_WINDOW = 100  # lines, each way, that decide whether a frequent line stands among changed ones
+_MAX_COST = 256  # edits searched from each end before settling for a good split
+_WINDOW = 100  # lines, each way, that decide whether a frequent line is surrounded by changed ones
 
 
 def kept_pairs(old: Lines, new: Lines) -> Pairs:
@@ -36,7 +36,7 @@ def common_ends(old: Lines, new: Lines) -> tuple[int, int]:
 
 
 def _worth_matching(lines: Lines, others: Lines, head: int, tail: int) -> list[int]:
-    """The lines that the other side has too, but for frequent ones (such as blank lines) amid lines that it lacks."""
+    """Return the lines that the other side has too, except frequent ones (such as blanks) among lines that it lacks."""
     counts = Counter(others)
     frequent = min(1 << (len(lines).bit_length() + 1) // 2, 1024)  # about the square root
     matches = [counts[line] for line in lines[head : len(lines) - tail]]

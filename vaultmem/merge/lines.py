@@ -1,4 +1,4 @@
-"""Git's line merge: changes merge if a line that neither side touched stands between them."""
+"""Git's line merge: two changes merge cleanly if an untouched line separates them."""
 
 import re
 from typing import AnyStr

@@ -26,7 +26,7 @@ def in_common_order(base: Iterable[H], a: Iterable[H], b: Iterable[H]) -> list[H
 
 
 def merge_set(base: Sequence[str], a: Sequence[str], b: Sequence[str]) -> list[str]:
-    """What either side added is in, what either side removed is out."""
+    """Merge as sets: keep what either side added, and drop what either side removed."""
     removed = set(base) - (set(a) & set(b))
     return [item for item in in_common_order(base, a, b) if item not in removed]
 

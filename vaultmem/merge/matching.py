@@ -37,7 +37,7 @@ def unique_pairs(old: Sequence[str], new: Sequence[str]) -> Pairs:
 
 
 def in_order(pairs: Pairs) -> Pairs:
-    """The most of `pairs` whose first members rise; the rest were moved."""
+    """Return the longest subsequence of `pairs` whose first members increase. The rest were moved."""
     tails: list[int] = []
     previous = []
     for number, (i, _) in enumerate(pairs):
@@ -65,7 +65,7 @@ def crossing_groups(pairs: Pairs) -> list[Pairs]:
 
 
 def edit_weight(one: str, other: str) -> float:
-    """How much it counts for an alignment that these two are paired. An edit counts less than an equal pair."""
+    """Return the alignment score for pairing these two. An edit scores less than an equal pair."""
     if one == other:
         return EQUAL
     share = similarity(one, other)
@@ -73,7 +73,7 @@ def edit_weight(one: str, other: str) -> float:
 
 
 def align(old: Sequence[str], new: Sequence[str], weight: Weight | None = None) -> Pairs:
-    """The equal and the edited items: the in-order pairing with the most weight, less the pairs that are unlike."""
+    """Pair the equal and the edited items: the best-scoring in-order alignment, without its dissimilar pairs."""
     weigh = weight or (lambda i, j: edit_weight(old[i], new[j]))
     pairs: Pairs = []
     waiting = [(range(len(old)), range(len(new)))]

@@ -1,4 +1,4 @@
-"""What a merge gives back at every level, and the three-way choice that all levels share."""
+"""The result types of a merge, and the three-way choice that all its levels share."""
 
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Collision:
-    """`standing` is in the merged text at `offset`; `other` is empty if that side removed it."""
+    """A conflict. `standing` is the version kept in the text at `offset`; `other` is "" if that side removed it."""
 
     standing: str
     other: str
@@ -24,7 +24,7 @@ class Merged:
 
 
 def choose(base: T, a: T, b: T) -> T:
-    """The side that changed; `a` if both did."""
+    """Return the side that changed, or `a` if both did."""
     return b if a == base else a
 
 
@@ -34,6 +34,6 @@ def differ(base: object, a: object, b: object) -> bool:
 
 
 def collide(a: str, b: str, *, code: bool = False) -> Merged:
-    """An edit beats a deletion; otherwise `a` stands."""
+    """Return a conflict that keeps `a` in the text, or `b` if `a` is a deletion."""
     standing, other = (a, b) if a else (b, a)
     return Merged(standing, [Collision(standing, other, code=code)])

@@ -1,4 +1,4 @@
-"""One version's units as a tree: who is whose child, and what stands under each."""
+"""One version's units as a tree of parents and children."""
 
 from bisect import bisect_left
 from collections import Counter, defaultdict
@@ -24,11 +24,11 @@ class Outline:
         return [unit.key for unit in self.units[number + 1 : self._ends[number]]]
 
     def whole(self, number: int) -> str:
-        """Equal for units that are equal with everything under them."""
+        """Return a key for the unit together with everything under it."""
         return "\n".join([self.units[number].key, *self.content(number)])
 
     def path(self, number: int) -> tuple[str, ...]:
-        """The keys of the units that this one stands under, outermost first."""
+        """Return the keys of the unit's ancestors, outermost first."""
         parent = self.units[number].parent
         return () if parent == ROOT else (*self.path(parent), self.units[parent].key)
 

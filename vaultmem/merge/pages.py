@@ -36,7 +36,7 @@ def merge_text(base: str, a: str, b: str) -> Merged:
 
 
 def merge_bytes(base: bytes, a: bytes, b: bytes) -> tuple[bytes, list[Collision]]:
-    """Raises InvalidInputError if the result cannot be saved without damage."""
+    """Merge a page's bytes, keeping its encoding. Raises InvalidInputError if saving would damage the text."""
     if not differ(base, a, b):
         return choose(base, a, b), []
     old, first, second = decode(base), decode(min(a, b)), decode(max(a, b))

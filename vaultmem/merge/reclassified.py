@@ -1,4 +1,4 @@
-"""Notice lines that one side turned into something else without touching them, by fencing them for example.
+"""Detect lines whose kind one side changed without editing them, for example by putting a fence around them.
 
 Their units differ between the versions, so the other side's change among them could not be traced.
 """

@@ -32,7 +32,7 @@ def _joinable(units: list[Unit], run: list[int]) -> bool:
 
 
 def _piece_keys(unit: Unit) -> list[str]:
-    """Its sentences, and its lines: an edit to one line can make it run on into the next."""
+    """Return the keys of a unit's sentences and also its lines, since an edit can join one line to the next."""
     text = sentences.split_prefix(unit.text)[1]
     keys = [sentences.key_of(sentence.text) for sentence in sentences.split(text)]
     lines = {sentences.key_of(line.lstrip(" \t>")) for line in text.split("\n")}

@@ -1,4 +1,4 @@
-"""Merge one paragraph or list item by sentence. A sentence is never blended."""
+"""Merge one paragraph or list item by sentence. Two edits to one sentence always conflict."""
 
 import re
 from typing import NamedTuple
@@ -39,7 +39,7 @@ class Sentence(NamedTuple):
 
 
 def key_of(text: str) -> str:
-    """Equal for texts that differ only in spacing or in where their lines wrap."""
+    """Return a comparison key that ignores spacing and line wrapping."""
     return re.sub(r"[ \t]*\n[ \t\n>]*|[ \t]+", " ", text).strip(" ")
 
 
@@ -124,7 +124,7 @@ def merge_prose(base: str, a: str, b: str, *, ordinal: bool) -> Merged:
     merged = _merge_sentences(choose(*prefixes), *map(split, bodies))
     ending = choose(*(whole[len(text) :] for whole, text in zip((base, a, b), texts, strict=True)))
     if not merged or (ending and merged.text.endswith("\\") and len({text[-1:] for text in texts}) > 1):
-        return collide(a, b)  # with both kinds of hard break, the backslash would show
+        return collide(a, b)  # with both kinds of hard break, the backslash would be visible
     return Merged(merged.text + ending, merged.collisions)
 
 
@@ -133,7 +133,7 @@ def _keys(sentences: list[Sentence]) -> list[str]:
 
 
 def _merge_sentences(prefix: str, old: list[Sentence], first: list[Sentence], second: list[Sentence]) -> Merged | None:
-    """None if the texts collide as a whole."""
+    """Merge sentence by sentence. Returns None if the texts collide as a whole."""
     keys = [_keys(version) for version in (old, first, second)]
     if differ(*keys) and any(_replaced(keys[0], side) for side in keys[1:]):
         return None
@@ -148,7 +148,7 @@ def _merge_sentences(prefix: str, old: list[Sentence], first: list[Sentence], se
 
 
 def _replaced(base: list[str], side: list[str]) -> bool:
-    """A wholly new text: the other side's sentences were written for something else."""
+    """True if `side` is a wholly new text, which the other side's sentences would not fit."""
     return not set(base) & set(side) and matching.similarity(" ".join(base), " ".join(side)) < _UNRELATED
 
 
@@ -167,7 +167,7 @@ def _decide(base: list[Sentence], a: list[Sentence], b: list[Sentence]) -> tuple
 
 
 def _assemble(prefix: str, pieces: list[tuple[list[Sentence], list[Sentence] | None]]) -> Merged | None:
-    """None if nothing is left, or if two sentences would run together."""
+    """Join the merged sentences. Returns None if nothing is left, or if two sentences would run together."""
     text = prefix
     collisions = []
     previous = None

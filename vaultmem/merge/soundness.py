@@ -1,4 +1,4 @@
-"""Faults that a clean line merge can leave in a page."""
+"""Check that a clean line merge left a valid page."""
 
 import re
 from collections import Counter

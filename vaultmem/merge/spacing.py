@@ -13,7 +13,7 @@ def gap_between(first: int, second: int, base: Version, a: Version, b: Version) 
         return choose(in_b if old is None else old, in_a, in_b)
     if (known := in_a if in_b is None else in_b) is not None:
         return known
-    # The two have never stood together, so go by how each stood with its own neighbours.
+    # The two were never adjacent, so use the gaps that each had to its own neighbours.
     left, right = (a if first in a else b), (a if second in a else b)
     one, other = left.units[first], right.units[second]
     after_one = left.neighbour(first, 1)

@@ -1,4 +1,4 @@
-"""The last-changed stamps that editor plugins keep in frontmatter. Of two, the later one is right."""
+"""Compare the last-modified timestamps that editor plugins keep in frontmatter. A merge keeps the later one."""
 
 import re
 from datetime import UTC, datetime
@@ -28,7 +28,7 @@ def first_is_later(one: str, other: str) -> bool | None:
 
 
 def _orders(*texts: str) -> list[bool]:
-    """Whether the day may come first, and whether the month may, given that one plugin wrote both."""
+    """Return the possible values of `dayfirst`, given that one plugin wrote all these dates."""
     dates = [match for text in texts if (match := re.match(r"\[*(\d\d?)([./-])(\d\d?)\b", text))]
     if any(date[2] == "." or int(date[1]) > 12 for date in dates):
         return [True]

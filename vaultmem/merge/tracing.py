@@ -35,7 +35,7 @@ class _Tracer:
         self._matched_parents = 0
 
     def trace(self) -> dict[int, int]:
-        """Goes from the surest evidence to the weakest."""
+        """Match units in passes, from the strongest evidence to the weakest."""
         old_ids, new_ids = ([duplicate_facts.fact_id(unit) for unit in units] for units in (self._base, self._side))
         self._accept([(i, j) for i, j in matching.unique_pairs(old_ids, new_ids) if old_ids[i]])
         self._accept(self._moved())
@@ -66,7 +66,7 @@ class _Tracer:
                 self._record(self._aligned(olds, news))
 
     def _sure_children(self, old_parent: int, new_parent: int) -> Pairs:
-        """Equal children that are the same unit in whatever order they now stand."""
+        """Pair the equal children that are certainly the same unit, whatever their new order."""
         olds, news = self._old.children[old_parent], self._new.children[new_parent]
 
         def unique(old_keys: list[str], new_keys: list[str]) -> Pairs:
@@ -90,7 +90,7 @@ class _Tracer:
         return len(blocks) == 1 and all(self._base[i].kind in ("item", "row") for i, _ in pairs)
 
     def _telling(self, pairs: Pairs) -> Pairs:
-        """The pairs that are no coincidence: they bring their content along, or are part of a long enough run."""
+        """Return the pairs that are unlikely to be chance: they keep their content, or are in a long enough run."""
         found = [(i, j) for i, j in pairs if self._keeps_content(i, j)]
         for _, numbered in groupby(enumerate(pairs), lambda item: (item[1][0] - item[0], item[1][1] - item[0])):
             run = [pair for _, pair in numbered]
@@ -120,7 +120,7 @@ class _Tracer:
         if _tagged(old) == _tagged(new):
             if not self._old.children[i]:
                 return matching.EQUAL
-            # Repeated headings are told apart by what stands under them.
+            # Repeated headings are told apart by their content.
             return 0.7 + 0.3 * matching.similarity(self._old.whole(i), self._new.whole(j))
         if not _comparable(old, new):
             return 0.0
@@ -135,7 +135,7 @@ class _Tracer:
         return max(weight, _SAME_LABEL) if label and label == sentences.label_of(new.key) else weight
 
     def _keeps_content(self, i: int, j: int) -> bool:
-        """Whether `j` has just what stood under `i`, or half of it with enough words that stood nowhere else."""
+        """True if `j` has exactly `i`'s content, or half of it with enough words that occurred nowhere else."""
         if not (self._old.children[i] and self._new.children[j]):
             return False
         had, has = Counter(self._old.content(i)), Counter(self._new.content(j))
@@ -154,7 +154,7 @@ class _Tracer:
             for pair in matching.unique_pairs(old_keys, new_keys)
             if self._is_free(*pair) and not self._may_be_edits_in_place(*pair)
         ]
-        # A repeated heading or table header is known by what stands under it.
+        # A repeated heading or table header is identified by its content.
         wholes = ([outline.whole(n) for n in range(len(outline.units))] for outline in (self._old, self._new))
         return [pair for pair in matching.unique_pairs(*wholes) if self._keeps_content(*pair)] + [
             (i, j)
@@ -171,7 +171,7 @@ class _Tracer:
         return new.is_replaced_in(old, j) or (is_as_long and old.is_replaced_in(new, i))
 
     def _accept_rewritten(self) -> None:
-        """Pair unlike units in the same place. One with children is another unit, or it would have been matched."""
+        """Pair dissimilar units in the same position. Skip those with children, which would have matched already."""
         for parents in self._parents:
             for olds, news in list(self._gaps(*parents)):
                 waiting = [i for i in reversed(olds) if not (self._old.children[i] or self._is_kept_heading(i))]
@@ -210,14 +210,14 @@ def _comparable(old: Unit, new: Unit) -> bool:
 
 
 def _wording(unit: Unit) -> str:
-    """Equal for an item that was ticked or given another marker, or a heading given another level, as it was moved."""
+    """Return a key that ignores checkboxes, list markers and heading levels, which may change in a move."""
     if unit.family == "prose":
         return f"prose {_without_marker(unit.key)}"
     return f"heading {unit.key.lstrip('#')}" if unit.kind == "heading" else _tagged(unit)
 
 
 def _telling_words(key: str) -> float:
-    """How many words identify a text. A field with a short value has none, and a CJK character is half a word."""
+    """Count the words that identify a text. A field with a short value has none, and a CJK character is half."""
     count = sum(0.5 if word >= "\u2e80" else 1 for word in matching.words(_without_marker(key)))
     return 0 if count < 2 * _MOVE_WORDS and sentences.label_of(key) else count
 

@@ -46,7 +46,7 @@ class Unit:
 
     @cached_property
     def key(self) -> str:
-        """Equal for units that differ only in spacing, indentation or their place in a numbered list."""
+        """A comparison key that ignores spacing, indentation and the position in a numbered list."""
         if self.kind in ("code", "conflict"):
             return self.text
         return sentences.key_of(_NUMBER.sub(r"\g<1>1\3", self.text) if self.ordinal else self.text)
@@ -126,7 +126,7 @@ def _ranges(lines: list[str], claims: dict[int, tuple[int, Kind]]) -> list[tuple
 
 
 def _prose_ranges(lines: list[str], start: int, end: int) -> list[tuple[int, int, Kind]]:
-    """One unit a line, except that a sentence wrapped over several lines stays in one."""
+    """Split prose into one unit per line, but keep a sentence that wraps over several lines in one."""
     openers = [
         n
         for n in range(start, end)

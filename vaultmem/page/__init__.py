@@ -1,1 +1,1 @@
-"""Pure text: what a page holds, and splices that change only what was asked."""
+"""Parse a page's text, and edit it without changing anything but what was asked. No I/O."""

@@ -1,4 +1,4 @@
-"""Which pages came with vaultmem. They teach, but must never take the place of the user's own."""
+"""Recognise the built-in pages that came with vaultmem. They must never displace the user's own."""
 
 from vaultmem.page import names
 from vaultmem.page.model import Page
@@ -7,12 +7,12 @@ _FOR_THE_USER = ("Your maxims", "Your notes")  # the page is theirs once they wr
 
 
 def is_template(page: Page) -> bool:
-    """Its frontmatter describes the page that will be made from it."""
+    """True for a built-in template, whose frontmatter describes the page that will be made from it."""
     return page.name.startswith("_") and names.fold(names.folder_of(page.path)) == "templates"
 
 
 def is_builtin(page: Page) -> bool:
-    """A copy under a name of the user's is not, and nor is their own `_index`."""
+    """True for a page that came with vaultmem. False for a renamed copy, and for the user's own `_index`."""
     if not (
         (page.name.startswith("_") or page.path == "Home.md") and page.frontmatter.text("builtin").casefold() == "true"
     ):

@@ -1,7 +1,7 @@
-"""Conflict callouts: writing one, finding them, and settling one.
+"""Write, find and resolve conflict callouts.
 
-The title line ends in a `%%mark%%`, an Obsidian comment that fingerprints the version standing in
-the text. It lets `settle` swap the versions without the callout repeating the standing one.
+The title line ends in a `%%mark%%`, an Obsidian comment that fingerprints the version kept in
+the text. It lets `settle` swap the versions without the callout repeating that one.
 """
 
 import re
@@ -34,7 +34,7 @@ class Callout:
     block: Span  # the block that the callout follows
 
     def standing(self, text: str) -> Span | None:
-        """Where the version in the text is, if nobody has changed it since."""
+        """Locate the version that was kept in the text. None if it has changed since."""
         if self.kind not in ("text", "code"):
             return None
         for first in (self.block.start, 0):
@@ -58,7 +58,7 @@ def quoted(text: str) -> str:
 
 
 def render(standing: str, other: str, place: str, *, language: str | None = None) -> str:
-    """A callout, with no final newline, about the standing text at `place`. A `language` fences `other` as code."""
+    """Return a callout, with no final newline, for the kept text at `place`. A `language` fences `other` as code."""
     what = f"Another version of {place}" if other else f"Another edit removed {place}"
     kind = "text" if language is None else "code"
     mark = f"%%{kind}-{_letters(len(standing))}-{_letters(zlib.crc32(standing.encode()))}%%"
@@ -82,7 +82,7 @@ def render_deleted_page() -> str:
 
 
 def open_body(text: str, body_start: int, callouts: list[str]) -> str:
-    """`text` with those callouts that it lacks put first in the body."""
+    """Insert the callouts at the start of the body, except those that it has already."""
     head, body = text[:body_start], text[body_start:]
     new = "\n\n".join(callout for callout in callouts if callout not in body)
     if not new:
@@ -115,7 +115,7 @@ def find(text: str, structure: Structure) -> list[Callout]:
 
 
 def settle(text: str, callout: Callout, keep: Keep) -> str:
-    """The page without the callout, holding the version or versions to keep."""
+    """Resolve a conflict: return the page without the callout, and with the version or versions to keep."""
     before, after = text[: callout.span.start], text[callout.span.end :]
     if after.strip():
         without = before + after.removeprefix("\n").removeprefix("\n")
@@ -150,7 +150,7 @@ def _is_whole_lines(text: str, span: Span) -> bool:
 
 
 def _letters(number: int) -> str:
-    """Base 26, so that a search for a number in the page never hits a mark."""
+    """Encode a number in base 26, so that a search for a number in the page never hits a mark."""
     rest, digit = divmod(number, 26)
     return (_letters(rest) if rest else "") + ascii_lowercase[digit]
 

@@ -1,4 +1,4 @@
-"""How sure a fact is, as people write it: a word, a fraction or a percentage. Light enough for the prompt hook."""
+"""Parse a fact's confidence: a word, a fraction or a percentage. Cheap enough to import in the prompt hook."""
 
 import unicodedata
 
@@ -9,7 +9,7 @@ _NUMBER = lazy(r"([0-9]*\.?[0-9]+)\s*(%?)")
 
 
 def confidence_of(value: object) -> float | None:
-    """None for anything that is no confidence."""
+    """Return the confidence from 0 to 1, or None if the value is not one."""
     text = str(value).strip().casefold().replace(",", ".")
     found = _NUMBER.fullmatch(unicodedata.normalize("NFKC", text))
     number = float(found[1]) / (100 if found[2] else 1) if found else LEVELS.get(text)

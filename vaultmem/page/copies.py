@@ -24,5 +24,5 @@ def is_from_another_tool(path: str) -> bool:
 
 
 def settled_name(path: str) -> str:
-    """For a copy that stays as a file of its own."""
+    """Return the name for a conflicted copy that is kept as a file of its own."""
     return _TAG.sub(lambda tag: _WORDS.sub("copy", tag[0]), path, count=1)

@@ -1,4 +1,4 @@
-"""The splices behind `edit`: replace one snippet, or append to a section."""
+"""The text changes behind `edit`: replace one snippet, or append to a section."""
 
 import re
 from collections.abc import Sequence
@@ -96,7 +96,7 @@ def _heading_end(text: str, title: str) -> int:
 
 
 def with_fence_closed(page: Page) -> str:
-    """A fence left open at the end would swallow whatever is appended."""
+    """Return the text with a final open code fence closed, since it would swallow whatever is appended."""
     fences = Page(page.path, f"{page.text}\n\nx").structure.fences
     opening = (
         re.match(r" *(`+|~+)", page.text[fences[-1].start :])

@@ -31,7 +31,7 @@ def rev_of(data: bytes) -> str:
 
 
 def is_utf8(data: bytes) -> bool:
-    """Strictly, without one stray byte."""
+    """True if the data is strictly valid UTF-8."""
     return data.isascii() or data.decode(errors="replace").encode() == data
 
 
@@ -53,7 +53,7 @@ class Source:
         return self.codec, self.bom, self.newline
 
     def encode(self, text: str) -> bytes:
-        """`text` saved the way this file was. A Western file becomes UTF-8 if cp1252 cannot hold the text."""
+        """Encode `text` the way this file was saved. A Western file becomes UTF-8 if cp1252 cannot hold the text."""
         if self.raw is None:
             raise InvalidInputError(
                 f"The file is damaged {self.codec.upper()}, so changing it would lose text. "
@@ -91,7 +91,7 @@ class Source:
 
 
 def decode(data: bytes) -> Source:
-    """Never fails."""
+    """Decode a file, and record its encoding and line ends. Never raises."""
     exact, codec = charsets.decode_exactly(data)
     raw = exact.removeprefix("\ufeff")
     bom = "\ufeff".encode(codec) if len(raw) < len(exact) else b""

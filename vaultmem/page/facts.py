@@ -19,18 +19,18 @@ OWN_ID = lazy(entries.OWN_ID)
 
 
 def normal(text: str) -> str:
-    """Equal for texts that are the same fact."""
+    """Return a fact's comparison key, which ignores case, spacing, Unicode form and a final full stop."""
     return re.sub(r" ?[.。]\Z", "", " ".join(unicodedata.normalize("NFKC", text).casefold().split()))
 
 
 def id_for(text: str, project: str, taken: Collection[str] = ()) -> str:
-    """The same on every machine. A corrected fact keeps its id, so the first choice may be taken."""
+    """Return a deterministic id that is not `taken`. A corrected fact keeps its id, so the first may be in use."""
     hashes = (hashlib.sha256(f"{project}\n{normal(text)}{chr(10) * n}".encode()).hexdigest() for n in count())
     return next(found for digest in hashes if (found := f"f{digest[:7]}") not in taken)
 
 
 def facts_of(page: Page) -> list[Entry]:
-    """One that a person typed gets the id that it would have had."""
+    """Return the page's facts. One that was typed by hand gets the id that vaultmem would have given it."""
     found = list(entries.in_section(page, HEADING))
     taken = {fact.id for fact in found}
     for number, fact in enumerate(found):
@@ -61,5 +61,7 @@ def spelled(confidence: float | None) -> str:
 
 def checked_level(value: object) -> float | None:
     if value is not None and confidence_of(value) is None:
-        raise InvalidInputError(f"{str(value)[:40]!r} is no confidence. Use 0 to 1, or one of: {', '.join(LEVELS)}.")
+        raise InvalidInputError(
+            f"{str(value)[:40]!r} is not a valid confidence. Use 0 to 1, or one of: {', '.join(LEVELS)}."
+        )
     return confidence_of(value)

@@ -1,4 +1,4 @@
-"""What in a page is not read as its author meant, each with the cause."""
+"""Find mistakes that make a page parse differently than its author meant, each with its cause."""
 
 import re
 from collections.abc import Iterator
@@ -75,7 +75,7 @@ def _unread_block(page: Page) -> tuple[int, str] | None:
         if before:
             is_quoted = len(before) > 1 and any(text.lstrip().startswith(("```", "~~~")) for text in before)
             is_meant = pair == {"---"} and not is_quoted
-            return (line, "something stands before the block. Move the block to line 1") if is_meant else None
+            return (line, "there is text before the block. Move the block to line 1") if is_meant else None
         if pair != {"---"}:
             return line, f"its fences must be --- alone on a line, not {min(pair - {'---'})!r}"
         for number, text in enumerate(inside, line + 1):

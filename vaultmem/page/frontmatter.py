@@ -1,4 +1,4 @@
-"""Find and read a page's frontmatter. One bad line costs that key, never the page."""
+"""Find and parse a page's frontmatter. One bad line loses only that key, never the page."""
 
 import re
 from contextlib import suppress
@@ -54,7 +54,7 @@ class Frontmatter:
     braces: Node | None = None  # the whole block, when it is written as JSON
 
     def find(self, key: str) -> Entry | None:
-        """Keys match in any letter case; the exact spelling wins."""
+        """Return a key's entry, matching in any letter case. The exact spelling wins."""
         matches = self._by_name.get(key.casefold())
         return min(matches, key=lambda entry: entry.key.text != key) if matches else None
 
@@ -123,7 +123,7 @@ def _read(text: str, block: Frontmatter) -> Frontmatter:
 
 
 def _explained(text: str, block: Frontmatter, error: YamlError) -> str:
-    """The line and the cause. The parser often stops at the line after a mistake, and does not name it."""
+    """Describe a YAML error by line and cause. The parser often reports the line after the mistake."""
     line = text.count("\n", 0, error.offset) + 1
     numbered = enumerate(text[block.start : block.end].split("\n"), text.count("\n", 0, block.start) + 1)
     suspects = [(number, typed) for number, typed in numbered if number <= line and typed.strip()][-2:]

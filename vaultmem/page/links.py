@@ -57,7 +57,7 @@ def frontmatter_links(text: str, block: Frontmatter) -> list[Link]:
 
 
 def _unquoted_links(text: str, block: Frontmatter, scanned: list[Span]) -> list[Link]:
-    """To YAML, `up: [[Page]]` is a list in a list. Comments, and real lists of numbers or quoted text, are skipped."""
+    """Find links such as `up: [[Page]]`, which YAML reads as nested lists. Comments and real lists are skipped."""
     if block.past_limit or text.find("[[", block.start, block.end) < 0:
         return []
     found = _UNQUOTED.finditer(markdown.blank_out(text[: block.end], scanned), block.start)
@@ -86,7 +86,7 @@ def _destination(match: re.Match[str]) -> Link | None:
 
 
 def spell_target(link: Link, target: str) -> str:
-    """`target` escaped to stand where `link`'s target stands."""
+    """Escape `target` so that it can replace `link`'s target."""
     if not link.wiki:
         unsafe = r"[%#<>]" if link.angled else r"[%#<> ()]"
         target = re.sub(unsafe, lambda match: f"%{ord(match[0]):02X}", target)

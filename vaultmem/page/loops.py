@@ -31,13 +31,13 @@ def body(goal: str, context: Sequence[str], assumptions: Sequence[str], tasks: S
         FINDINGS: [],
     }
     return "\n".join(
-        f"## {title}\n" + "".join(f"\n{line}" for line in lines) + "\n" * bool(lines)
+        f"## {title}\n" + "".join(f"\n{line}" for line in lines) + ("\n" if lines else "")
         for title, lines in sections.items()
     )
 
 
 def tasks_of(page: Page) -> list[Task]:
-    """Nested ones too, but none in code or in a comment."""
+    """Return the page's tasks, including nested ones, but none in code or in a comment."""
     found = {}
     comments = [Span(*comment.span()) for comment in _COMMENT.finditer(page.prose)]
     for start, end in _areas(page, TASKS):
@@ -67,7 +67,7 @@ def notes_of(page: Page, title: str) -> list[str]:
 
 
 def problem_of(page: Page) -> str:
-    """Why it cannot be run as a loop, if it cannot."""
+    """Return why the page cannot be run as a loop, or "" if it can."""
     if page.frontmatter.problem or "\0" in page.text:
         return "its frontmatter or its encoding is damaged"
     if page.type != "loop":

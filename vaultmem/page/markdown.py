@@ -47,7 +47,7 @@ class Structure:
 
     @property
     def literal(self) -> list[Span]:
-        """Where link and tag syntax means nothing."""
+        """The code and HTML spans, where link and tag syntax is not interpreted."""
         return sorted(self.fences + self.indented_code + self.html_blocks + self.inline_code)
 
 

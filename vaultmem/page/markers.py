@@ -1,4 +1,4 @@
-"""Conflict markers that git or another tool left in a page: finding them, and settling one."""
+"""Find and resolve the conflict markers that git or another tool left in a page."""
 
 import re
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ def may_have(text: str) -> bool:
 
 
 def find(text: str, fences: list[Span]) -> list[Markers]:
-    """Those that open in one of the code `fences` are quoted."""
+    """Return the conflicts in the text. Markers that open inside one of the code `fences` are ignored."""
     found = []
     group: list[re.Match[str]] = []
     for marker in _MARKER.finditer(text):
@@ -68,7 +68,7 @@ def masked(text: str, conflicts: list[Markers]) -> str:
 
 
 def settle(text: str, conflict: Markers, keep: Keep) -> str:
-    """The page without the markers. "text" keeps the first side, and "callout" the second."""
+    """Resolve a conflict and remove its markers. "text" keeps the first side, and "callout" the second."""
     if conflict.sides is None:
         raise InvalidInputError(
             "These conflict markers are incomplete, nested, or mixed with a heading's underline. "

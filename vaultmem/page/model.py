@@ -1,4 +1,4 @@
-"""A parsed page. Each part is worked out on first use."""
+"""A parsed page. Each part is computed on first use."""
 
 from functools import cached_property
 

@@ -14,12 +14,12 @@ _RESERVED = lazy(r"(con|prn|aux|nul|com[1-9]|lpt[1-9]|git~1)(?= *(\.|$))", re.I)
 
 
 def fold(name: str) -> str:
-    """Equal for names that a case-insensitive file system, or Obsidian, takes as one."""
+    """Fold case and Unicode form, as a case-insensitive file system or Obsidian does to compare names."""
     return name.lower() if name.isascii() else unicodedata.normalize("NFC", name.casefold())
 
 
 def loose(name: str) -> str:
-    """Equal for names that a person takes as one: `release-checklist` and `Release Checklist`."""
+    """Like `fold`, but also ignore hyphens and underscores: `release-checklist` equals `Release Checklist`."""
     return " ".join(re.sub(r"[_-]", " ", fold(unicodedata.normalize("NFKC", name))).split()) or name
 
 
@@ -52,7 +52,7 @@ def join(folder: str, name: str) -> str:
 
 
 def link_key(target: str) -> str:
-    """Shared by a file's path and every link target that could resolve to it."""
+    """Return the lookup key shared by a file's path and every link target that could resolve to it."""
     return fold(name_of(target))
 
 
@@ -81,7 +81,7 @@ def portability_problem(path: str) -> str:
 
 
 def split_reference(reference: str) -> tuple[str, str]:
-    """The page and the section in a name, a path or a `[[link]]`. Refuses what leaves the vault."""
+    """Split a name, a path or a `[[link]]` into page and section. Raises for a path outside the vault."""
     page, section = reference.strip(), ""
     if len(page) > limits.NAME_CHARACTERS:
         raise InvalidInputError(f"A page name is limited to {limits.NAME_CHARACTERS:,} characters. Shorten it.")

@@ -9,7 +9,7 @@ from vaultmem.base.regex import lazy
 
 _LONGEST = 200  # characters
 _SMALL_LOSS = 80  # characters
-_MOST_NOTES = 20  # that are looked into
+_MOST_NOTES = 20  # that are checked
 
 _DOTS = r"(?:\.{3,}|\. \. \.|…+|⋯|⋮)"
 _ELLIPSIS = lazy(_DOTS)
@@ -54,7 +54,7 @@ _WORD = lazy(r"[a-zA-Z0-9]+|\w")
 
 
 def find(before: str, after: str) -> str | None:
-    """A placeholder that is new in `after`, if text of `before` is gone in its favour."""
+    """Return a placeholder that is new in `after` and replaces text of `before`, or None."""
     old, new = _lines(before), _lines(after)
     gone, added = Counter(old) - Counter(new), Counter(new) - Counter(old)
     found = ((line, note) for line in (added if gone else ()) if (note := _placeholder_in(line)))
@@ -115,7 +115,7 @@ def _placeholder_in(line: str) -> str | None:
 
 
 def _is_placeholder_line(text: str) -> bool:
-    """The more a line is set off from the prose, the less its words must say."""
+    """True if the whole line is a placeholder. A comment or bracketed line needs less evidence than prose."""
     has_dots = bool(_ELLIPSIS.search(text))
     if not re.search(r"[^\W_]", text):
         return has_dots

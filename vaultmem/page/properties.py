@@ -19,7 +19,7 @@ _NOT_TEXT = lazy(r"y|n|yes|no|on|off|true|false|null|0[xob][\da-f_]+|[\d_.-]+(e[
 
 
 def set_keys(text: str, values: Mapping[str, object]) -> str:
-    """A value of None removes the key."""
+    """Return the text with these frontmatter keys set. A value of None removes the key."""
     before = frontmatter.parse(text)
     if before.problem and not before.body_start:
         raise _broken(before)
@@ -41,7 +41,7 @@ def set_keys(text: str, values: Mapping[str, object]) -> str:
 
 
 def _broken(block: Frontmatter) -> InvalidInputError:
-    return InvalidInputError(f"The frontmatter is broken ({block.problem}). Mend it with old and new first.")
+    return InvalidInputError(f"The frontmatter is broken ({block.problem}). Fix it with old and new first.")
 
 
 def _others(block: Frontmatter, named: set[str]) -> list[tuple[str, Value]]:
@@ -73,7 +73,7 @@ def _with_value(text: str, entry: Entry, value: object) -> str:
 
 
 def _spelling_in(text: str, node: Node, item: object) -> str:
-    """An item that is already in the list keeps the way it was written."""
+    """Return a list item as YAML. One that is already in the list keeps the way it was written."""
     return next((text[old.start : old.end] for old in node.children if old.value == item), spell(item))
 
 
@@ -149,7 +149,7 @@ def quoted(value: str) -> str:
 
 
 def typed_value(typed: str) -> object:
-    """What someone means by the VALUE of `KEY=VALUE`: a list, number or boolean if it is exactly one."""
+    """Parse the VALUE of `KEY=VALUE`: a list, number or boolean if it is exactly one, else text."""
     if typed.startswith("[") and typed.endswith("]") and not typed.startswith("[["):
         block = frontmatter.parse(f"---\nkey: {typed}\n---\n")
         if not block.problem and len(block.entries) == 1 and block.entries[0].node.kind == "list":

@@ -12,9 +12,9 @@ from vaultmem.page.resolution import resolve
 def relink(
     page: Page, moves: Mapping[str, str], files: Mapping[str, Sequence[str]], only: Container[str] | None = None
 ) -> str:
-    """`files` holds, by link key and as before the moves, every file that the links or new names could mean.
+    """Return the page's text with its links updated for `moves`. `only` limits that to links with these targets.
 
-    `only` limits it to the links with these targets.
+    `files` holds, by link key and as before the moves, every file that the links or new names could mean.
     """
     text = page.text
     source = moves.get(page.path, page.path)
@@ -38,19 +38,19 @@ def relink(
 
 
 def _is_relative(link: Link, source: str, path: str) -> bool:
-    """Obsidian would find such a Markdown link by name after a move, but GitHub would not."""
+    """True for a link by relative path. Obsidian would still find it by name after a move, but GitHub would not."""
     joined = names.fold(posixpath.normpath(names.join(names.folder_of(source), link.target)))
     exact = names.fold(path) in (joined, f"{joined}.md")
     return exact and (not link.wiki or link.target.startswith(("./", "../")))
 
 
 def _target(link: Link, source: str, path: str, rivals: Sequence[str], *, relative: bool) -> str:
-    """In the form that the link had, where that still finds the file."""
+    """Return the new target for `path`, in the link's old form where that still finds the file."""
     written = path if names.has_page_suffix(link.target) else names.without_suffix(path)
     forms = [written, f"/{written}"]
     if relative:
         near = posixpath.relpath(f"/{written}", f"/{names.folder_of(source)}")
-        forms[:0] = [near, f"./{near}"][link.target.startswith(".") and not near.startswith("../") :]
+        forms[:0] = [f"./{near}"] if link.target.startswith(".") and not near.startswith("../") else [near, f"./{near}"]
     elif link.target.startswith("/"):
         forms.reverse()
     elif "/" not in link.target and len(rivals) == 1:

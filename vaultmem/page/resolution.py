@@ -7,7 +7,7 @@ from vaultmem.page.names import fold, folder_of, join
 
 
 def resolve(target: str, source: str, candidates: Sequence[str]) -> str | None:
-    """`candidates` are the vault's files with the target's `link_key`; `source` holds the link."""
+    """Return the file that a link in `source` points to. `candidates` are the files with the target's `link_key`."""
     wanted = fold(target)
     spellings = [wanted, f"{wanted}.md"] if "." in wanted.rpartition("/")[2] else [f"{wanted}.md"]
     # Reversed, so that among names that differ only in case the first in order wins.

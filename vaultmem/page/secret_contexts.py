@@ -1,4 +1,4 @@
-"""Credentials of no known format, told by where they stand: in a URL, a header, a command or an assignment."""
+"""Find credentials of no known format by their context: a URL, a header, a command or an assignment."""
 
 import binascii
 import re
@@ -100,7 +100,7 @@ def aws_secrets(text: str) -> Iterator[Span]:
 
 def labelled(text: str) -> Iterator[Span]:
     """Values that only a name, a header or an option marks as credentials."""
-    lower = text.replace("İ", "I").lower()  # the one letter that would become two, and move what follows
+    lower = text.replace("İ", "I").lower()  # the only letter whose lower case is longer, which would shift offsets
     yield from _url_tokens(text)
     yield from _headers(text, lower)
     yield from _commands(text, lower)
@@ -153,7 +153,7 @@ def _assignments(text: str, pattern: re.Pattern[str], lower: str, *, is_password
 
 
 def _value(word: str, match: re.Match[str], lead: str) -> str:
-    """The word without the punctuation of the query, table, tag or sentence that it stands in."""
+    """Strip the punctuation of the surrounding query, table, tag or sentence from a value."""
     if match["quote"].endswith(("'", '"', "`")):
         return word.removesuffix("\\")
     ends = r"[&#)]" if lead.endswith(("?", "&")) else r"[;|]|</|\\n|[&,]\w+[=:]"

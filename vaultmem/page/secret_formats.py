@@ -1,4 +1,4 @@
-"""Credentials that can be told by their own shape, wherever they stand.
+"""Find credentials by their format, in any context.
 
 Users' allow lists hold fingerprints, which are made of a pattern's `body` group, or of its whole match if it has none.
 So what an existing pattern captures must not change. Give a new pattern no `body`: a token then has the same

@@ -1,4 +1,4 @@
-"""Find credentials by their format or their surroundings, and hide them. Entropy alone is no evidence."""
+"""Find credentials by their format or their context, and redact them. Entropy alone is no evidence."""
 
 import hashlib
 import re
@@ -22,7 +22,7 @@ class Secret(NamedTuple):
     kind: str
     start: int
     end: int
-    fingerprint: str  # safe to show: it names the value without giving it away
+    fingerprint: str  # a hash of the value, safe to show
 
 
 def find(text: str) -> list[Secret]:
@@ -80,11 +80,11 @@ def without(text: str, secrets: list[Secret]) -> str:
 
 
 def blanked(text: str, allowed: Collection[str] = ()) -> str:
-    """With every character of a credential hidden and none moved, so that any part is safe to show."""
+    """Blank each character of every credential that is not allowed. Offsets stay, so any slice is safe to show."""
     hidden = (secret for secret in find(text) if secret.fingerprint not in allowed)
     return _replaced(text, hidden, lambda value: re.sub(r"\S", BLANK, value))
 
 
 def masked(text: str) -> str:
-    """Safe to show: no credential of a known format, and no password or token in a URL."""
+    """Redact credentials, and any password or token in a URL, for use in a message."""
     return _URL_CREDENTIALS.sub(lambda match: f"{match[1] or ''}***", without(text, find(text)))

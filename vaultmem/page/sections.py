@@ -71,7 +71,7 @@ def find_section(sections: list[Section], name: str) -> Section:
 
 
 def title_key(title: str) -> str:
-    """Equal for titles that differ only in case, spacing, emphasis or a final colon."""
+    """Return a title's comparison key, which ignores case, spacing, emphasis and a final colon."""
     return " ".join(re.sub(r"[*_`]|\[\[|\]\]|[:：](?=[*_]*$)", "", fold(title)).split())
 
 

@@ -87,8 +87,8 @@ def episode(result: results.Stored | results.EpisodeResult, action: str) -> str:
 
 def inbox(result: results.InboxResult) -> str:
     items = (
-        f"{item.id} {item.kind}{f' about {item.entity}' * bool(item.entity)}: {item.text}"
-        + f" (replaces ^{item.replaces})" * bool(item.replaces)
+        f"{item.id} {item.kind}{f' about {item.entity}' if item.entity else ''}: {item.text}"
+        + (f" (replaces ^{item.replaces})" if item.replaces else "")
         for item in result.items
     )
     return lines(
@@ -124,7 +124,7 @@ def loop(result: results.LoopResult, action: str) -> str:
     return lines(
         f"Ended {rows[0]}",
         *_block("Proposed lessons", lessons),
-        *_block("Assumptions that no finding speaks of", result.untested),
+        *_block("Assumptions that no finding mentions", result.untested),
         "Nothing is stored from these yet. Keep those that the user accepts as decisions; the page _Capture says how."
         if lessons
         else "It has no findings, so no lesson is proposed.",
@@ -133,7 +133,7 @@ def loop(result: results.LoopResult, action: str) -> str:
 
 def loop_line(found: results.Loop) -> str:
     state = found.outcome or ("running" if found.bound else "no session")
-    blocked = f", {found.blocked} blocked" * bool(found.blocked)
+    blocked = f", {found.blocked} blocked" if found.blocked else ""
     following = f". Next: {found.next[:300]}" if found.next and not found.outcome else ""
     return f"{found.path} ({state}): {found.done} of {plural(found.total, 'task')} done{blocked}{following}"
 

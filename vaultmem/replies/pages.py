@@ -27,7 +27,7 @@ _MAP_LINE_BYTES = 150
 
 def page_heading(result: results.ReadResult) -> str:
     return lines(
-        f"[{UNREVIEWED * result.unreviewed}{result.path}, {result.type or 'no type'}, rev {result.rev}]",
+        f"[{UNREVIEWED if result.unreviewed else ''}{result.path}, {result.type or 'no type'}, rev {result.rev}]",
         result.sections and f"Sections: {listed(result.sections, 30)}",
         result.links and f"Links: {listed(result.links, 15)}",
         result.backlinks and f"Backlinks: {listed(result.backlinks, 15)}",
@@ -53,7 +53,7 @@ def write(result: results.WriteResult) -> str:
 def move(result: results.MoveResult) -> str:
     return lines(
         f"Moved {result.old_path} to {result.path}, rev {result.rev}, commit {result.commit[:_SHORT_ID]}.",
-        result.mended and f"Mended links in {listed(result.mended, 5)}.",
+        result.mended and f"Updated links in {listed(result.mended, 5)}.",
         *result.hints,
     )
 
@@ -143,7 +143,7 @@ def status(result: results.StatusResult) -> str:
 
 
 def memory_map(result: results.MapResult) -> str:
-    """Of bounded size, however large the vault and however long its names."""
+    """Summarise the vault in a bounded size, however large it is and however long its names are."""
 
     def line(label: str, items: Sequence[str]) -> str:
         text = ""
@@ -211,13 +211,13 @@ def problems(result: results.CheckResult) -> str:
 
 
 def github_annotations(result: results.CheckResult) -> str:
-    """Workflow commands, escaped so that a name or a link can start no command of its own."""
+    """Format problems as GitHub workflow commands, escaped so that a name or a link cannot inject one."""
 
     def escaped(text: str, also: str = "") -> str:
         return re.sub(f"[%\r\n{also}]", lambda match: f"%{ord(match[0]):02X}", text)
 
     rows = (
-        f"::error file={escaped(found.path, ':,')}{f',line={found.line}' * bool(found.line)},"
+        f"::error file={escaped(found.path, ':,')}{f',line={found.line}' if found.line else ''},"
         f"title={found.kind}::{escaped(found.message)}"
         for found in result.problems
     )

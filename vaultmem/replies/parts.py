@@ -1,4 +1,4 @@
-"""Cut text to what an agent's client takes in one reply, and hand out a long page in parts."""
+"""Truncate text to a client's reply limit, and return a long page in parts."""
 
 import json
 import re
@@ -9,7 +9,7 @@ from vaultmem.errors import InvalidInputError
 from vaultmem.replies import pages as replies
 from vaultmem.results.pages import ReadResult
 
-# Clients cut a reply at about 25,000 tokens, and some models count half as many again as our estimate does.
+# Clients cut a reply at about 25,000 tokens, and some models count 50% more than our estimate.
 PART_TOKENS = 13_000
 _PART_CHARACTERS = 44_000
 _HEADING_TOKENS = 1_000

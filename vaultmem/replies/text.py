@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 
 def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
 def listed(items: Sequence[str], most: int) -> str:

@@ -24,7 +24,7 @@ CHOICES: dict[str, tuple[str, ...] | tuple[bool, bool]] = {
     "capture_review_point": ("stop", "pre-compact", "both"),
     "consolidation_frequency": ("manual", "daily", "session_end"),
 }
-LIMITS = ("max_auto_memories_per_session", "max_loop_stops")  # likewise, and a project can only lower them
+LIMITS = ("max_auto_memories_per_session", "max_loop_stops")  # these too, but a project can only lower them
 _SWITCH = {"true": True, "on": True, "1": True, "yes": True, "false": False, "off": False, "0": False, "no": False}
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 VAULT_CONFIG = ".vaultmem/config.toml"
@@ -93,17 +93,17 @@ def user_config_path() -> Path:
 
 
 def cache_folder(root: Path) -> Path:
-    """For what can be rebuilt from the vault."""
+    """Return the folder for data that can be rebuilt from the vault."""
     return Path(appdata.vault_folder("cache", str(root)))
 
 
 def state_folder(root: Path) -> Path:
-    """For what only this machine knows."""
+    """Return the folder for data that exists only on this machine."""
     return Path(appdata.vault_folder("state", str(root)))
 
 
 def shipped_folder(name: str) -> Path:
-    """`template-vault` or `plugin`."""
+    """Return a folder that ships with vaultmem: `template-vault` or `plugin`."""
     package = Path(__file__).parents[1]
     return package / name if (package / name).is_dir() else package.parent / name
 
@@ -126,14 +126,14 @@ def load_user_config() -> UserConfig:
     if unknown := _check(values, _USER_KEYS, str(path)):
         raise ConfigError(f"{path}: unknown key {unknown[0]!r}. Remove it; the keys are {', '.join(_USER_KEYS)}.")
     if too_small := [key for key in ("sync.delay", "sync.timeout", "reranker.timeout") if values.get(key, 1) < 1]:
-        raise ConfigError(f"{path}: {too_small[0]} is in seconds and must be at least 1. Mend that line.")
+        raise ConfigError(f"{path}: {too_small[0]} is in seconds and must be at least 1. Fix that line.")
     if values.get("sync.max_file_mb", 1) < 1:
         raise ConfigError(f"{path}: sync.max_file_mb is in megabytes and must be at least 1. Fix that line.")
     values |= {key: choice(key, values[key], str(path)) for key in CHOICES if key in values}
     values["semantic"] = _model(values.get("semantic", False), path)
     if not re.match(r"https?://[^/\s]|$", values.get("reranker.url", ""), re.I):
         raise ConfigError(
-            f"{path}: reranker.url must be an address such as http://127.0.0.1:8080/rerank. Mend that line."
+            f"{path}: reranker.url must be an address such as http://127.0.0.1:8080/rerank. Fix that line."
         )
     values["machine"] = values.get("machine") or platform.node().partition(".")[0] or "unknown"
     return UserConfig(**{key.replace(".", "_"): value for key, value in values.items()})
@@ -142,27 +142,27 @@ def load_user_config() -> UserConfig:
 def _model(value: object, path: Path) -> str:
     if not isinstance(value, str | bool):
         raise ConfigError(
-            f"{path}: semantic must be true, false, or a model's name or folder in quotes. Mend that line."
+            f"{path}: semantic must be true, false, or a model's name or folder in quotes. Fix that line."
         )
     name = str(value).strip()
     if name.lower() in _SWITCH:
-        return DEFAULT_MODEL * _SWITCH[name.lower()]
+        return DEFAULT_MODEL if _SWITCH[name.lower()] else ""
     return str(path.parent / name) if name.startswith(".") else name
 
 
 def choice(key: str, value: object, where: str) -> str | bool:
-    """One of that setting's choices, however it was spelt."""
+    """Return the setting's choice that `value` means, ignoring case and separators. Raises if there is none."""
     spelt = re.sub(r"[-_ ]", "", str(value).strip().lower())
     for option in CHOICES[key]:
         if option is _SWITCH.get(spelt) or spelt == re.sub(r"[-_]", "", str(option)):
             return option
     options = ", ".join(str(option).lower() for option in CHOICES[key])
-    raise ConfigError(f"{where}: {key} must be one of {options}, not {value!r}. Mend that.")
+    raise ConfigError(f"{where}: {key} must be one of {options}, not {value!r}. Fix that.")
 
 
 def whole_number(value: str, where: str, refusal: type[VaultError] = ConfigError) -> int:
     if not re.fullmatch(r"[0-9]{1,9}", value.strip()):
-        raise refusal(f"{where} must be a whole number, not {value[:40]!r}. Mend that.")
+        raise refusal(f"{where} must be a whole number, not {value[:40]!r}. Fix that.")
     return int(value)
 
 
@@ -172,13 +172,13 @@ def is_default_vault(root: Path) -> bool:
 
 
 def offer_default_vault(root: Path) -> None:
-    """The first vault that is made or cloned becomes the default."""
+    """Make `root` the default vault if there is none yet."""
     if not load_user_config().vault:
         set_user_key("vault", os.fsencode(root).decode(errors="replace"))
 
 
 def set_user_key(key: str, value: object) -> None:
-    """Comments and other keys stay as they are."""
+    """Set one key in the user's config, keeping comments and other keys."""
     import tomlkit
 
     path = user_config_path().resolve()
@@ -207,13 +207,13 @@ def parse_vault_config(data: bytes, where: str = VAULT_CONFIG) -> VaultConfig:
     if bad := [name for name in types if not re.fullmatch(r"\w[\w -]*", name)]:
         raise ConfigError(f"{where}: the type {bad[0]!r} cannot name a folder. Use letters, digits and hyphens.")
     if (mode := values.get("sync.mode", "direct").strip().casefold()) not in ("direct", "review"):
-        raise ConfigError(f'{where}: sync.mode must be "direct" or "review", not {mode!r}. Mend that line.')
+        raise ConfigError(f'{where}: sync.mode must be "direct" or "review", not {mode!r}. Fix that line.')
     projects = {key.removeprefix("projects."): values[key] for key in renamed}
     return VaultConfig(types, values.get("ignore", []), warnings, mode == "review", projects)
 
 
 def read_shared(data: bytes, keys: Mapping[str, type], where: str) -> tuple[dict[str, Any], list[str]]:
-    """A config that comes from other people: its values, and a warning for each unknown key."""
+    """Parse a config that comes from other people. Returns its values, and a warning for each unknown key."""
     values = _parse(data, where)
     unknown = _check(values, keys, where)
     return values, [
@@ -222,7 +222,7 @@ def read_shared(data: bytes, keys: Mapping[str, type], where: str) -> tuple[dict
 
 
 def is_malformed(data: bytes) -> bool:
-    """A vault config of a newer format is not."""
+    """True if a vault config is invalid. One of a newer format does not count as invalid."""
     try:
         parse_vault_config(data)
     except ConfigError as error:
@@ -235,7 +235,7 @@ def _parse(data: bytes, where: str) -> dict[str, Any]:
     try:
         document = tomllib.loads(text_of(data))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise ConfigError(f"{where} is not valid TOML: {error}. Mend that line.") from None
+        raise ConfigError(f"{where} is not valid TOML: {error}. Fix that line.") from None
     values = {}
     for key, value in document.items():
         if isinstance(value, dict):
@@ -246,11 +246,11 @@ def _parse(data: bytes, where: str) -> dict[str, Any]:
 
 
 def _check(values: dict[str, Any], keys: Mapping[str, type], where: str) -> list[str]:
-    """Refuses a value of the wrong kind, and returns the unknown keys."""
+    """Raise for a value of the wrong type, and return the unknown keys."""
     for key, kind in keys.items():
         value = values.get(key, kind())
         if kind is object:  # `choice` checks it
             continue
         if type(value) is not kind or (isinstance(value, list) and not all(isinstance(item, str) for item in value)):
-            raise ConfigError(f"{where}: {key} must be {_KINDS[kind]}, not {value!r}. Mend that line.")
+            raise ConfigError(f"{where}: {key} must be {_KINDS[kind]}, not {value!r}. Fix that line.")
     return [key for key in values if key not in keys]

@@ -16,7 +16,7 @@ _BLANK = b" \t\r\n\f\v\0\xef\xbb\xbf\xff\xfe"  # white space, NULs and byte-orde
 
 
 def check_on_disk(worktree: WorkTree, paths: Sequence[str], changes: Mapping[str, Change], tree: str | None) -> None:
-    """`paths` are the uncommitted edits, and `changes` the deletions and additions among them."""
+    """Raise if the uncommitted edits `paths` are a mass deletion. `changes` are their deletions and additions."""
     repository = worktree.repository
     emptied = {
         path
@@ -29,7 +29,7 @@ def check_on_disk(worktree: WorkTree, paths: Sequence[str], changes: Mapping[str
 
 
 def check_commits(repository: Repository, changes: Mapping[str, Change], tree: str | None, where: str) -> None:
-    """`changes` would be made to `tree`."""
+    """Raise if applying `changes` to `tree` would be a mass deletion."""
     emptied = {
         path
         for path, (before, after) in (changes.items() if len(changes) > _FEW else ())
@@ -45,7 +45,7 @@ def check_commits(repository: Repository, changes: Mapping[str, Change], tree: s
 def _check(
     repository: Repository, changes: Mapping[str, Change], emptied: set[str], tree: str | None, wording: tuple[str, str]
 ) -> None:
-    """Files that were only moved do not count."""
+    """Raise if too many files are deleted or emptied. Files that were only moved do not count."""
     gone = {path for path, change in changes.items() if not change.after}
     if len(gone | emptied) <= _FEW and config.VAULT_CONFIG not in gone:
         return
@@ -58,7 +58,7 @@ def _check(
         raise SyncError(
             f"{len(lost):,} files, such as {disk.printable(max(lost))}, are {what} {where}. "
             "Sync has stopped and deleted nothing. "
-            "If that is meant, run `vaultmem sync --allow-deletions`; if not, restore them first."
+            "If that is intended, run `vaultmem sync --allow-deletions`; if not, restore them first."
         )
 
 

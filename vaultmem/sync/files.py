@@ -16,7 +16,7 @@ from vaultmem.merge.lines import merge_lines
 from vaultmem.merge.outcome import Collision, choose, differ
 from vaultmem.merge.pages import merge_bytes
 from vaultmem.page import callouts, frontmatter, limits, names, yamltree
-from vaultmem.page.encoding import decode
+from vaultmem.page.encoding import Source, decode
 from vaultmem.settings import config
 
 _DRAWING = lazy(r"^#+ Drawing\n```(?:compressed-)?json\n.*?^```", re.M | re.S)  # Excalidraw's data
@@ -28,7 +28,7 @@ class MergedFile(NamedTuple):
     data: bytes
     collisions: Sequence[Collision] = ()
     copy: bytes | None = None  # the version that could not be merged in
-    note: str = ""  # what was settled without a conflict
+    note: str = ""  # describes what was resolved without a conflict
 
 
 def merge_file(path: str, base: bytes, a: bytes, b: bytes) -> MergedFile:
@@ -38,25 +38,27 @@ def merge_file(path: str, base: bytes, a: bytes, b: bytes) -> MergedFile:
         return MergedFile(choose(base, a, b))
     a, b = sorted((a, b))
     with suppress(VaultError, yamltree.YamlError):
-        if is_mergeable_page(path, base, a, b):
-            return _merge_page(base, a, b) or MergedFile(a, copy=b)
-        if all(len(data) <= MERGEABLE_BYTES and "\0" not in decode(data).text for data in (base, a, b)):
-            return _merge_other_text(path, base, a, b) or MergedFile(a, copy=b)
+        size = max(map(len, (base, a, b)))
+        sources = [decode(data) for data in (base, a, b)] if size <= MERGEABLE_BYTES else []
+        if sources and not any("\0" in source.text for source in sources):
+            if names.is_page(path) and size <= limits.PAGE_BYTES:
+                return _merge_page(base, a, b, sources) or MergedFile(a, copy=b)
+            return _merge_other_text(path, base, a, b, sources) or MergedFile(a, copy=b)
     return MergedFile(a, copy=b)
 
 
-def _merge_page(base: bytes, a: bytes, b: bytes) -> MergedFile | None:
-    """None for a drawing that both sides changed, or that would need a callout, which its editor would not show."""
-    drawings = [_DRAWING.findall(decode(data).text) for data in (base, a, b)]
+def _merge_page(base: bytes, a: bytes, b: bytes, sources: list[Source]) -> MergedFile | None:
+    """Merge a page. None for a drawing that both sides changed, or that needs a callout, which its editor hides."""
+    drawings = [_DRAWING.findall(source.text) for source in sources]
     if differ(*drawings):
         return None
     data, collisions = merge_bytes(base, a, b)
     return None if collisions and any(drawings) else MergedFile(data, collisions)
 
 
-def _merge_other_text(path: str, base: bytes, a: bytes, b: bytes) -> MergedFile | None:
-    """None if the changes collide. Raises if the result is not valid in its format."""
-    old, first, second = (decode(data) for data in (base, a, b))
+def _merge_other_text(path: str, base: bytes, a: bytes, b: bytes, sources: list[Source]) -> MergedFile | None:
+    """Merge text that is not a page. None if the changes collide. Raises if the result is invalid in its format."""
+    old, first, second = sources
     name = posixpath.basename(path).lower()
     if name in (".gitignore", ".gitattributes"):
         return MergedFile(merge_lines(base, a, b) or first.encode(_all_rules(old.text, first.text, second.text)))
@@ -80,7 +82,7 @@ def _merge_other_text(path: str, base: bytes, a: bytes, b: bytes) -> MergedFile 
 
 
 def _all_rules(base: str, a: str, b: str) -> str:
-    """Merge a file of one rule a line. Where the changes collide, both sides' rules stand."""
+    """Merge a file of one rule a line. Where the changes collide, both sides' rules are kept."""
     merged = merge_code(base, a, b)
     lines = merged.text.rstrip("\n").split("\n")
     others = [line for collision in merged.collisions for line in collision.other.split("\n")]
@@ -94,7 +96,7 @@ def is_mergeable_page(path: str, *versions: bytes) -> bool:
 
 
 def flag_deleted(path: str, data: bytes) -> bytes:
-    """An edited page that the other side deleted stays, and says so."""
+    """Add a callout to an edited page, saying that the other side deleted it."""
     with suppress(VaultError):
         if is_mergeable_page(path, data):
             source = decode(data)
@@ -104,7 +106,7 @@ def flag_deleted(path: str, data: bytes) -> bytes:
 
 
 def copy_path(path: str, blob: str) -> str:
-    """Named by content, so that every machine makes the same copy."""
+    """Return the conflicted copy's path. It is named by content, so that every machine makes the same copy."""
     folder, name = posixpath.split(path)
     stem, suffix = posixpath.splitext(name)
     stem = disk.to_bytes(stem)[:200].decode(errors="ignore")
@@ -112,7 +114,7 @@ def copy_path(path: str, blob: str) -> str:
 
 
 def merge_for_git(base: Path, ours: Path, theirs: Path) -> None:
-    """A conflict becomes a callout, so git sees a clean merge. The result replaces `ours`."""
+    """Git's merge driver: write the result to `ours`. A conflict becomes a callout, so git sees a clean merge."""
     merged = merge_file("page.md", base.read_bytes(), ours.read_bytes(), theirs.read_bytes())
     if merged.copy is not None:
         raise ConflictError("This file cannot be merged as a page, so git's own merge is used.")

@@ -28,7 +28,7 @@ def follow_moves(objects: Objects, side: Side, other: Side) -> list[str]:
                 carried[path] = target
     # A file that was committed in the clear must not land where git would encrypt or ignore it.
     targets = list(carried.values())
-    private = {path for each in (side, other) if targets for path in each.filtered(targets) | each.ignored(targets)}
+    private = side.filtered_or_ignored(targets) | other.filtered_or_ignored(targets) if targets else set()
     notes = [
         f"Another machine renamed the folder of {old}, which stays, since git filters or ignores {new}."
         if new in private

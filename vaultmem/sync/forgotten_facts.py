@@ -15,7 +15,7 @@ _FORGOT = lazy(r"^Forgot (\S+) in (.+)$", re.M)
 
 
 def note(fact_id: str, path: str) -> str:
-    """For the body of the commit that removes a fact."""
+    """Return the line that records a forgotten fact in a commit's body."""
     return f"Forgot {fact_id} in {path}"
 
 
@@ -40,7 +40,7 @@ def without_forgotten(repository: Repository, merged: str, base: str | None, sid
 
 
 def only_new_facts(before: bytes, after: bytes) -> bytes | None:
-    """What should be left of a deleted page, if all that the other side did was to add facts. Else None."""
+    """Return a deleted page with only its new facts, if the other side did nothing but add facts. Else None."""
     source = decode(after)
     old, new = Page("", decode(before).text), Page("", source.text)
     known = {fact.id for fact in facts.facts_of(old)}

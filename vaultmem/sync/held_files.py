@@ -22,7 +22,7 @@ class Hold(NamedTuple):
 
 
 def all_holds(worktree: WorkTree, guard: Guard, paths: Collection[str]) -> dict[str, Hold]:
-    """`by_rule`, and the files with a new credential."""
+    """Return the holds of `by_rule`, plus the files with a new credential."""
     holds = by_rule(worktree, guard, paths)
     screen = guard.screen(worktree.committed_among(paths).values())
     for path in paths:
@@ -97,7 +97,7 @@ def _too_large(worktree: WorkTree, guard: Guard, paths: Collection[str]) -> Iter
 
 
 def _sharing_a_file(worktree: WorkTree, paths: Collection[str]) -> Iterator[tuple[str, Hold]]:
-    """Two different committed files that are one on this disk, as after a `git clone` on a Mac."""
+    """Hold committed files that differ but share one name on this disk, as after a `git clone` on a Mac."""
     repository = worktree.repository
     if not (misspelt := set(map(names.fold, worktree.folder.misspelt(paths)))):
         return

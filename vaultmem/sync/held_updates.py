@@ -1,4 +1,4 @@
-"""Bring incoming changes to files that are held back, without overwriting or publishing what they hold."""
+"""Apply incoming changes to files that are held back, without overwriting or publishing their content."""
 
 import os
 import shlex
@@ -20,7 +20,7 @@ from vaultmem.sync.held_files import Hold
 def carry(
     worktree: WorkTree, incoming_rules: RuleFiles, changes: Mapping[str, Change], holds: Mapping[str, Hold]
 ) -> list[str]:
-    """Merge each change into the held file, and return notes on those that cannot be. Done twice, it does no more."""
+    """Merge each change into its held file, and return notes on those that cannot be merged. Idempotent."""
     notes = []
     for path, hold in holds.items():
         before, after = changes.get(path, (None, None))
@@ -41,7 +41,7 @@ def carry(
 
 
 def _merge(worktree: WorkTree, incoming_rules: RuleFiles, path: str, before: Entry | None, after: Entry) -> bool:
-    """False if the versions cannot be merged as text."""
+    """Merge one incoming change into the file on disk. Returns False if it cannot be merged as text."""
     info = worktree.folder.stat_file(path)
     if info is None or info.st_size > disk.STREAM_ABOVE:
         return False
@@ -64,7 +64,7 @@ def _readable(rules: RuleFiles, path: str, blob: str) -> bytes | None:
         return None
     if not Attributes(rules).filter_of(path):
         return objects.read(blob)
-    objects.persist([blob])  # git cannot read a merge's result while it waits in memory
+    objects.persist([blob])  # git cannot read a merge result that is only in memory
     with tempfile.TemporaryFile() as file:
         if not (names.is_page(path) and filters.smudge(rules, path, blob, file)):
             return None

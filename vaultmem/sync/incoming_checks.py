@@ -1,4 +1,4 @@
-"""What sync refuses to check out. Everything is judged before any file changes."""
+"""Refuse incoming changes that are unsafe to check out. All checks run before any file changes."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Keep a local file private when the remote's changes take away what protected it.
+"""Keep a local file private when the remote's changes remove the rule that protected it.
 
 Sync commits every file that no rule covers, so a colleague who tidies .gitignore, or renames a folder, would
 otherwise publish it.

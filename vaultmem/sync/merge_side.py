@@ -23,7 +23,7 @@ class File(NamedTuple):
 
 class Side:
     def __init__(self, repository: Repository, base: str | None, trees: Sequence[str]) -> None:
-        """`trees` are the states that this side went through after `base`."""
+        """`trees` are this side's successive trees after `base`."""
         self._repository = repository
         self._way = [base, *trees]
         self.tree = trees[-1]
@@ -40,16 +40,16 @@ class Side:
         return {name for path in self.files for name in (*disk.parents(path), path)}
 
     def filtered(self, paths: Collection[str]) -> set[str]:
-        """Those of the paths that git passes through a filter, by this side's rules."""
+        """Return the paths that git passes through a filter, by this side's rules."""
         with tree_rules.rules_of(self._repository, self.tree, paths) as rules:
             return set(Attributes(rules).filters(paths))
 
-    def ignored(self, paths: Collection[str]) -> set[str]:
+    def filtered_or_ignored(self, paths: Collection[str]) -> set[str]:
         with tree_rules.rules_of(self._repository, self.tree, paths) as rules:
-            return Ignore(rules).matching(paths)
+            return {*Attributes(rules).filters(paths), *Ignore(rules).matching(paths)}
 
     def find_renames(self) -> None:
-        """Commit by commit, then from end to end for a file that was deleted and put back elsewhere."""
+        """Detect renames commit by commit, then end to end for a file that was deleted and re-added elsewhere."""
         objects, trees = self._repository.objects, self._repository.trees
         steps = (trees.diff(*step) for step in pairwise(self._way)) if len(self._way) > 2 else ()
         confirm = RenameCheck(self._repository, self._way[0]).is_sure
@@ -73,7 +73,7 @@ class Side:
         return {old: new for old, new in moves.items() if new not in old_folders}
 
     def agree_on_renames(self, other: "Side") -> None:
-        """A move with a heavy edit looks like a new file, unless the other side made the same move."""
+        """Adopt the other side's rename where this side made it too, with an edit so heavy that it looks new."""
         added = {file.path for file in self.additions()}
         for old, new in other.renames.items():
             if new in added and old in self.changes and not self.changes[old].after:
@@ -85,7 +85,7 @@ class Side:
             self._destinations.add(new)
 
     def relocate(self, moves: Mapping[str, str]) -> None:
-        """Give files that this side added, or moved somewhere, other paths."""
+        """Change the paths of files that this side added or moved."""
         for old, new in moves.items():
             self.changes[new] = self.changes[old]
             self.changes[old] = Change(None, None)

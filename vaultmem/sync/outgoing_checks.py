@@ -1,4 +1,4 @@
-"""What unpushed commits may not carry to the remote: a credential, an oversized file, or a private one."""
+"""Refuse to push commits that contain a credential, an oversized file or a private one."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class Version(NamedTuple):
 
 
 class _Brought(NamedTuple):
-    """A version that a commit has and none of its parents."""
+    """A file version that a commit has and none of its parents has."""
 
     version: Version
     is_new_path: bool
@@ -32,7 +32,7 @@ class _Brought(NamedTuple):
 
 
 def check(worktree: WorkTree, guard: Guard, commits: set[str], tips: Collection[str | None]) -> None:
-    """`tips` are the remote's branches that the commits would be added to."""
+    """Raise if the commits must not be pushed. `tips` are the remote branches that they would be added to."""
     if found := unfit(worktree, guard, commits, tips):
         reasons = {disk.printable(version.path): reason for version, reason in found.items()}
         files = listed([f"{path} ({reason})" for path, reason in reasons.items()], 5)
@@ -77,7 +77,7 @@ def _brought(repository: Repository, commit_id: str) -> Iterator[_Brought]:
 
 
 def _unfiltered(worktree: WorkTree, ours: list[_Brought], made_by_git: set[str]) -> dict[Version, str]:
-    """What vaultmem committed as it was on disk, where a rule that came later wants a filter."""
+    """Return the versions that vaultmem committed unfiltered, but that a later rule wants filtered."""
     filters = worktree.attributes.filters({each.version.path for each in ours})
     clean_ids = worktree.clean_ids(filters)
     return {
@@ -90,7 +90,7 @@ def _unfiltered(worktree: WorkTree, ours: list[_Brought], made_by_git: set[str])
 
 
 def _ignored(worktree: WorkTree, ours: list[_Brought], tips: Collection[str | None]) -> dict[Version, str]:
-    """What vaultmem committed before it was untracked on purpose, or before the remote's ignore rules were known."""
+    """Return the versions that vaultmem committed before they were untracked, or before an ignore rule arrived."""
     repository = worktree.repository
     ignored = worktree.ignore.matching({each.version.path for each in ours} - {config.VAULT_CONFIG})
     if not ignored:

@@ -23,7 +23,7 @@ def commit_edits(
     allow_deletions: bool,
     note: Note | None = None,
 ) -> dict[str, Hold]:
-    """Commit the paths that are not in `holds`. Returns those, and the files found to hold a credential."""
+    """Commit the paths that are not in `holds`. Returns `holds` plus the files found to contain a credential."""
     repository = worktree.repository
     paths = [path for path in paths if path not in holds]
     if not allow_deletions:

@@ -38,7 +38,7 @@ _NAMED = 20  # files in one message
 
 
 class Puller:
-    """Every method but `scan` needs the write lock."""
+    """Runs the local steps of one sync. Every method but `scan` needs the write lock."""
 
     def __init__(self, worktree: WorkTree, writer: Writer, guard: Guard, remote: Remote, options: SyncOptions) -> None:
         self.report = SyncReport()
@@ -54,7 +54,7 @@ class Puller:
         self._held_moves: dict[str, str] = {}
 
     def scan(self) -> None:
-        """The slow part of `commit_edits`, done ahead of the lock."""
+        """Find the outside edits before the lock is taken, since that is the slow part of `commit_edits`."""
         self._scanned = self._worktree.outside_edits()
 
     def commit_edits(self) -> None:
@@ -73,7 +73,7 @@ class Puller:
         self.report.changed.update(edits)
 
     def _held_by_incoming_rules(self, edits: list[str]) -> dict[str, Hold]:
-        """An ignore or filter rule that was just fetched already counts for the edits of this sync."""
+        """Return the edits that a just-fetched ignore or filter rule holds back."""
         repository = self._repository
         head, tip = repository.head(), self._remote.tip()
         if not (edits and tip) or not ancestry.only_in(repository, tip, head):
@@ -110,7 +110,7 @@ class Puller:
             self._scrub(head, tip)
 
     def _with_sound_config(self, head: str | None, commit: str) -> str:
-        """A config that someone broke by hand would stop every command here, so it is set aside."""
+        """Return `commit`, or a child that sets its malformed config aside. That config would stop every command."""
         repository = self._repository
         ours, theirs = (repository.trees.lookup(repository.tree_of(c), config.VAULT_CONFIG) for c in (head, commit))
         if not (ours and theirs and theirs.is_file) or ours == theirs:
@@ -126,7 +126,7 @@ class Puller:
                     ".gitattributes, run `git add --renormalize .`, commit and push."
                 )
         copy = files.copy_path(config.VAULT_CONFIG, theirs.id)
-        self.report.notes.append(f"The remote's config is malformed. The last good one stands, beside {copy}.")
+        self.report.notes.append(f"The remote's config is malformed. The last good one is kept, beside {copy}.")
         tree = repository.trees.splice(repository.tree_of(commit), {config.VAULT_CONFIG: ours, copy: theirs})
         return repository.new_commit(tree, [commit], Note("Set a malformed config aside"))
 
@@ -173,7 +173,7 @@ class Puller:
             )
 
     def check_out(self, head: str | None, commit: str, *, reviewed: bool = False) -> None:
-        """The files that a review removes are kept in history or under a ref, so they need no confirming."""
+        """Validate and check out `commit`. `reviewed` deletions need no confirmation: history or a ref keeps them."""
         repository, worktree = self._repository, self._worktree
         before, after = repository.tree_of(head), repository.commit(commit).tree
         changes = repository.trees.diff(before, after)
@@ -208,12 +208,12 @@ def _named(paths: list[str]) -> str:
 
 
 def _describe_losses(changes: Mapping[str, Change], backup: str) -> str:
-    """What taking a rewritten history does to the files. Empty if it changes none."""
+    """Describe what accepting a rewritten history does to the files, or return "" if it changes none."""
     if not changes:
         return ""
     dropped = [path for path, change in changes.items() if not change.after]
-    set_back = [path for path, change in changes.items() if change.after]
-    effects = [f"{verb} {_named(paths)}" for verb, paths in (("drops", dropped), ("sets back", set_back)) if paths]
+    reverted = [path for path, change in changes.items() if change.after]
+    effects = [f"{verb} {_named(paths)}" for verb, paths in (("drops", dropped), ("reverts", reverted)) if paths]
     return (
         f"Taking the new history {', and '.join(effects)}. Once it is taken, `git diff --stat {backup}` lists "
         f"the changes, and `git restore --source={backup} -- PATH` brings a file back for the next sync."

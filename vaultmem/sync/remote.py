@@ -50,7 +50,7 @@ class Remote:
         self.url = url
 
     def forget(self) -> None:
-        """What an earlier remote held says nothing about this one."""
+        """Drop the refs and the proposal of the earlier remote, which say nothing about a new one."""
         Proposal.drop(self._repository)
         for prefix in (self.prefix, _SYNCED):
             for name in self._repository.refs_under(prefix):
@@ -71,7 +71,7 @@ class Remote:
             self._repository.configure(("vaultmem",), branch=self.local)
 
     def choose_branch(self, transport: Transport) -> None:
-        """After a fetch. `main` here and `master` there are one branch, unless the remote has both."""
+        """Pick the remote branch after a fetch. `main` and `master` count as one, unless the remote has both."""
         branches = {name for name in self._repository.refs_under(self.prefix) if not name.startswith(BRANCH_PREFIX)}
         branches.discard("HEAD")
         fresh = self._repository.head() is None
@@ -99,7 +99,7 @@ class Remote:
         return {commit for commit in (*since, synced) if commit and repository.objects.has(commit)}
 
     def _folder(self) -> Path | None:
-        """Where the remote is, if it is on this machine."""
+        """Return the remote's folder, or None if it is not on this machine."""
         url = (self.url or "").removeprefix("file://")
         return self._repository.root / url if url and _is_path(url) else None
 
@@ -118,7 +118,7 @@ class Remote:
 
 
 def checked_url(url: str) -> str:
-    """A path is made absolute, since git would read it from inside the vault."""
+    """Validate a remote's URL. A path is made absolute, since git would resolve it from inside the vault."""
     url = url.strip()
     if not url or url.startswith("-") or re.search(r"[\x00-\x1f]|^\w+::", url):
         raise InvalidInputError("That is not the address of a git remote. Give an SSH or HTTPS URL, or a path.")

@@ -17,7 +17,7 @@ _LINK_FOLDER = re.compile(r"(?<=\[\[)[^\]|\n]*/|(?<=\]\()[^):\n]*/")  # a move r
 _NEIGHBOURS = 5
 _MOST_TEMPLATES = 100
 _REWORDED = 0.6
-_LONG_PAGE_WORDS = 100  # so much text of its own marks a page, even if a tenth of it was cut
+_LONG_PAGE_WORDS = 100  # this much text of its own identifies a page, even if a tenth of it was cut
 
 
 class RenameCheck:

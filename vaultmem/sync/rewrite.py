@@ -42,7 +42,7 @@ def replay(repository: Repository, head: str, tip: str | None, published: Collec
 
 
 def rebase(repository: Repository, commits: set[str], onto: str, *, purged: bool = False) -> str:
-    """Each commit's own change, made again after `onto`. See `merge_trees` for `purged`."""
+    """Replay each commit's change on `onto`, and return the new tip. See `merge_trees` for `purged`."""
     for commit in map(repository.commit, ancestry.oldest_first(repository, commits)):
         if commit.parents == (onto,):
             onto = commit.id
@@ -55,7 +55,7 @@ def rebase(repository: Repository, commits: set[str], onto: str, *, purged: bool
 
 
 def _tree_before(repository: Repository, commit: CommitInfo) -> str | None:
-    """For a merge by hand, the result if the person had changed nothing in it."""
+    """Return the tree to diff a commit against: its parent's, or for a manual merge the automatic result."""
     joined = commit.parents[0] if commit.parents else None
     for parent in commit.parents[1:]:
         joined = join(repository, joined or parent, parent, "")[0]
@@ -63,7 +63,7 @@ def _tree_before(repository: Repository, commit: CommitInfo) -> str | None:
 
 
 def scrub(repository: Repository, guard: Guard, head: str, outgoing: set[str], unfit: Collection[Version]) -> str:
-    """`head` without the unfit versions, and with a mark for each credential that the outgoing commits bring in."""
+    """Rebuild `head` without the unfit versions, and with the outgoing commits' new credentials redacted."""
     fingerprints = {alarm.secret.fingerprint for commit in outgoing for alarm in guard.alarms_in(commit)}
 
     def cleaned(text: str) -> str:
@@ -102,7 +102,7 @@ def _earlier_entry(repository: Repository, parents: list[str], path: str) -> Ent
 
 
 def _copy(repository: Repository, commit: str, tree: str, parents: list[str], message: str) -> str:
-    """With the original's author and dates."""
+    """Create a copy of a commit that keeps the original's author and dates."""
     header = repository.objects.read(commit).partition(b"\n\n")[0]
     people = re.findall(rb"^(?:author|committer) .*", header, re.M)
     lines = [f"tree {tree}".encode(), *(f"parent {parent}".encode() for parent in parents), *people]

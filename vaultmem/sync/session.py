@@ -50,7 +50,7 @@ class Session:
             except VaultError as error:
                 if self._remote.url:
                     self._remote.record_outcome(str(error))
-                error.args = ("\n".join([str(error), *self._report.notes]),)  # what happened before it still did
+                error.args = ("\n".join([str(error), *self._report.notes]),)  # the earlier steps still happened
                 raise
             self._remote.record_outcome("")
         return self._report
@@ -128,7 +128,7 @@ class Session:
         self._report.notes += [note for note in notes if note not in self._report.notes]
 
     def _send(self, head: str) -> bool:
-        """True if another round must follow."""
+        """Push or propose the local commits. Returns True if another round must follow."""
         repository = self._repository
         reviewed = mode.reviews(repository, head) or mode.reviews(repository, self._remote.tip())
         if not self._options.asked and (reviewed or Proposal.load(repository)):

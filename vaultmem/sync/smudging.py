@@ -20,13 +20,13 @@ from vaultmem.page import names
 from vaultmem.replies.text import listed
 
 _STORED_FORMS = {
-    filters.LFS_POINTER: "LFS pointers stand in for {}. Install git and git-lfs, run `git lfs install`, and sync.",
+    filters.LFS_POINTER: "These are only LFS pointers: {}. Install git and git-lfs, run `git lfs install`, and sync.",
     filters.GIT_CRYPT: "git-crypt is locked, so these are still encrypted: {}. Run `git-crypt unlock` in the vault.",
 }
 
 
 def queue(worktree: WorkTree, paths: Collection[str]) -> None:
-    """Call before a checkout writes these filtered files, so that the next sync finishes what a crash cut short."""
+    """Queue files for smudging. Call it before the checkout, so that the next sync can finish after a crash."""
     if paths:
         _save_queue(worktree, {*_queued(worktree), *paths})
 
@@ -77,7 +77,7 @@ def _in_stored_form(worktree: WorkTree) -> dict[bytes, list[str]]:
 
 
 def _smudge(worktree: WorkTree, path: str, entry: Entry) -> bool:
-    """False if the filter fails. A file that was saved meanwhile is left as it is."""
+    """Run git's smudge filter on a file, and return False if it fails. A file saved meanwhile is left alone."""
     temporary = worktree.folder.native(names.join(names.folder_of(path), ".vaultmem-smudge.tmp"))
     info = worktree.folder.stat_file(path)
     try:

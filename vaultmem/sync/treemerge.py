@@ -1,4 +1,4 @@
-"""Three-way merge of whole trees: follow each file through renames, then find every result a place."""
+"""Three-way merge of whole trees: follow each file through renames, then give every result a path."""
 
 import shlex
 from collections import defaultdict
@@ -28,7 +28,7 @@ class MergedTree:
 
 
 def merge_trees(repository: Repository, base: str | None, a: str, b: str, *, purged: bool = False) -> MergedTree:
-    """The same for `a, b` as for `b, a`.
+    """Merge two trees. Swapping `a` and `b` gives the same result.
 
     With `purged`, a page that one side deleted and the other edited keeps only the edited lines.
     """
@@ -53,7 +53,7 @@ def merge_commits(repository: Repository, ancestry: Ancestry, a: str, b: str, *,
 
 
 def join(repository: Repository, ours: str, theirs: str, label: str) -> tuple[str, MergedTree]:
-    """A commit that has both: one of the two if it has the other, else a new merge."""
+    """Return a commit that contains both: one of the two for a fast-forward, else a new merge."""
     ancestry = Ancestry(repository, [ours, theirs])
     for newer, older in ((theirs, ours), (ours, theirs)):
         if not ancestry.only_in(older, newer):
@@ -63,7 +63,7 @@ def join(repository: Repository, ours: str, theirs: str, label: str) -> tuple[st
 
 
 def base_tree(repository: Repository, ancestry: Ancestry, bases: list[str]) -> str | None:
-    """Several merge bases, as after a criss-cross, are merged into one."""
+    """Return the merge base's tree. Several bases, as after a criss-cross merge, are merged into one."""
     tree = repository.tree_of(bases[0]) if bases else None
     for number, commit in enumerate(bases[1:], 1):
         deeper = base_tree(repository, ancestry, ancestry.merge_bases(bases[:number], commit))
@@ -89,7 +89,7 @@ class _Merge:
             a.agree_on_renames(b)
             b.agree_on_renames(a)
         twins = self._twin_entities()
-        relink_side(self._objects, b, self._rival_renames() | twins)  # the first side's name stands
+        relink_side(self._objects, b, self._rival_renames() | twins)  # the first side's name wins
         if follow:
             self._outcome.notes += follow_moves(self._objects, a, b) + follow_moves(self._objects, b, a)
         touched = a.changes | b.changes
@@ -109,11 +109,12 @@ class _Merge:
         return a.filtered(paths) | b.filtered(paths)
 
     def _is_mergeable(self, path: str, *versions: Entry | None) -> bool:
+        """False for a filtered or oversized file. Checked by stored size, so a large blob is never loaded."""
         sizes = (self._objects.size(entry.id) for entry in versions if entry and entry.is_file)
         return path not in self._filtered and all(size <= files.MERGEABLE_BYTES for size in sizes)
 
     def _twin_entities(self) -> dict[str, str]:
-        """`job-queue` and `Job Queue` are one entity on one machine, so they are when two machines meet."""
+        """Map `b`'s new entity pages to `a`'s of a loosely equal name, such as `job-queue` and `Job Queue`."""
         first, second = (
             {names.loose(path): path for path, _ in side.additions() if names.folder_of(path) == folder_for("entity")}
             for side in (self._a, self._b)
@@ -131,7 +132,7 @@ class _Merge:
         if a and b:
             old, path = path, choose(path, a.path, b.path)
             if old != path and before.id not in (a.entry.id, b.entry.id) and a.path != b.path:
-                self._outcome.notes.append(f"{old} is taken to have become {path}, which has the edits to both.")
+                self._outcome.notes.append(f"{old} was treated as renamed to {path}, which has the edits to both.")
             self._results.append(File(path, self._merge_entries(path, before, a.entry, b.entry)))
         elif (survivor := a or b) and survivor.entry.id != before.id and not is_volatile(path):
             path, entry = survivor
@@ -182,7 +183,7 @@ class _Merge:
         self._results.append(File(copy, entry))
 
     def _place(self, new_paths: set[str]) -> dict[str, Entry | None]:
-        """Files that want one name are merged; a file whose name a folder took becomes a copy."""
+        """Give each result a path. Files with the same path are merged; one whose path is a folder becomes a copy."""
         spellings = self._spellings(new_paths)
         folders = {parent for path, _ in self._results for parent in disk.parents(path)}
         placed: dict[str, Entry | None] = {}

@@ -1,4 +1,4 @@
-"""Trigger phrases that count only as an order, since their words are common: `loop:` and `review my ...`.
+"""Trigger phrases that match only as a command, since their words are common: `loop:` and `review my ...`.
 
 One that ends in a colon must be a whole clause. One that ends in dots must open a clause. A word may be
 several, as in `this|that`.
@@ -25,7 +25,7 @@ def is_command(phrase: str) -> bool:
 
 
 def words_of(phrase: str) -> str:
-    """One way to say it."""
+    """Return the phrase with the first alternative of each word."""
     return " ".join(choices[0] for choices in _choices(phrase))
 
 
@@ -39,7 +39,8 @@ def is_given(phrase: str, prompt: str) -> bool:
     sentences = [clauses for clauses in sentences if clauses]
     clauses = [clause for sentence in sentences for clause in sentence]
     if len(wanted) == 1:  # one word in the middle of a text is more often code, or an item of a list
-        clauses = [sentence[0] for sentence in sentences[:1] + sentences[-1:] * ("\n" not in text)]
+        outer = sentences[:1] if "\n" in text else sentences[:1] + sentences[-1:]
+        clauses = [sentence[0] for sentence in outer]
     return any(_opens(clause, wanted, is_open=is_open) for clause in clauses)
 
 

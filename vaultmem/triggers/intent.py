@@ -1,6 +1,6 @@
-"""Whether words that were found in a prompt ask for something, or only speak of it.
+"""Decide whether a phrase found in a prompt is a request, or only a mention.
 
-The signs are English and Chinese. In other languages every occurrence counts as a request.
+The patterns cover English and Chinese. In other languages every occurrence counts as a request.
 """
 
 import re
@@ -97,6 +97,6 @@ def without_courtesy(text: str) -> str:
 
 
 def _is_statement(found: str, phrase: str) -> bool:
-    """As in "it fails over", for "fail over"."""
+    """True if the phrase's verb is in the third person, as in "it fails over" for "fail over"."""
     said, verb = (re.match(r"[a-z]*", text.strip()) for text in (found, phrase))
     return bool(said and verb and verb[0] and said[0] in (f"{verb[0]}s", f"{verb[0]}es"))

@@ -1,4 +1,4 @@
-"""Pick at most one routine for a prompt and a folder. It is silent when unsure."""
+"""Pick at most one routine for a prompt and a folder, and none when unsure."""
 
 import re
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ def match(cards: Iterable[Card], prompt: str, folder: str) -> Card | None:
 
 
 def _rank(card: Card, prompt: str, clauses: list[Clause], folder: str) -> tuple[float, bool, float] | None:
-    """Among those that fire, the longer phrase wins, then the hinted folder, then the closer wording."""
+    """Return a sort key, or None for no match. The longer phrase wins, then a hinted folder, then closer wording."""
     hinted = any(_is_within(folder, hint) for hint in card.cwd_hints)
     names = [phrase for phrase in map(Phrase, [card.title, *card.aliases]) if phrase.is_distinctive]
     orders = list(filter(commands.is_command, card.trigger_phrases))
@@ -35,12 +35,12 @@ def _rank(card: Card, prompt: str, clauses: list[Clause], folder: str) -> tuple[
 
 
 def _is_the_point(phrase: Phrase, clause: Clause, clauses: list[Clause], hinted: bool) -> bool:
-    """A phrase of common words must be most of the prompt, or in a hinted folder half of one clause."""
+    """True if the phrase is most of the prompt, or in a hinted folder half of one clause."""
     return phrase.share_of(clauses) >= _OF_THE_PROMPT or (hinted and phrase.share_of([clause]) >= _OF_THE_CLAUSE)
 
 
 def _is_within(folder: str, hint: str) -> bool:
-    """By whole folder names, whichever slashes, drive letter or home folder either has."""
+    """True if the folder matches the hint by whole names, ignoring slash style, drive letter and `~`."""
     folder, hint = (
         re.sub(r"^(~|[a-z]:|/mnt/[a-z](?=/))", "", re.sub(r"[\\/]+", "/", path.casefold())).strip("/")
         for path in (folder, hint)

@@ -69,7 +69,7 @@ class Clause(NamedTuple):
 
 
 def clauses_of(prompt: str) -> list[Clause]:
-    """What is quoted or pasted as code is only mentioned, unless there is nothing else."""
+    """Split a prompt into clauses. Quoted text and code are left out, unless there is nothing else."""
     text = _normal(prompt)
     spoken = _QUOTED.sub(" … ", text)
     return [_clause(part) for part in _CLAUSE_END.split(spoken if _TOKEN.search(spoken) else text) if part.strip()]
@@ -86,7 +86,7 @@ def _clause(text: str) -> Clause:
 
 
 def _weight(tokens: Sequence[Token]) -> float:
-    """In words; two characters of an unspaced script make about one."""
+    """Return the length in words. Two characters of an unspaced script count as one."""
     return sum(0.5 if token.unspaced else 1 for token in tokens)
 
 
@@ -109,7 +109,7 @@ class Phrase:
         return self.weight / max(said, self.weight, 0.5)
 
     def fit(self, clause: Clause, earlier: Sequence[Clause]) -> float:
-        """From 0 to 1: how closely the clause asks for this."""
+        """Score from 0 to 1 how closely the clause asks for this phrase."""
         tokens = self._respelled(clause)
         fits = [0.0]
         for order, reordered in self._orders():
@@ -118,7 +118,7 @@ class Phrase:
                 start, end = tokens[places[0]].start, tokens[places[-1]].end
                 around = intent.Setting(clause.text[:start], clause.text[start:end], clause.text[end:], reordered)
                 if _weight(extra) <= min(_MOST_BETWEEN, self.weight + 1) and intent.is_request(around, self._text):
-                    fits.append(1 - 0.04 * _weight(extra) - 0.04 * reordered)
+                    fits.append(1 - 0.04 * _weight(extra) - (0.04 if reordered else 0))
         return max(*fits, 0.85 if self._follows_its_object(clause, earlier) else 0.0)
 
     def _orders(self) -> Iterator[tuple[list[str], bool]]:
@@ -136,7 +136,7 @@ class Phrase:
                 yield stems[:start] + stems[end:] + stems[start:end], True
 
     def _respelled(self, clause: Clause) -> list[Token]:
-        """With "rollback" for "roll back", and "post-mortem" for "postmortem", spelt as the phrase has them."""
+        """Return the clause's tokens with compounds spelt as in the phrase: "rollback" or "roll back"."""
         tokens: list[Token] = []
         for token in clause.tokens:
             whole = _stem(re.sub("[ -]", "", clause.text[tokens[-1].start : token.end])) if tokens else ""
@@ -147,7 +147,7 @@ class Phrase:
         return tokens
 
     def _follows_its_object(self, clause: Clause, earlier: Sequence[Clause]) -> bool:
-        """As in "there are pending migrations, apply them": the clause is only the phrase's start."""
+        """True if the object is in the previous clause, as in "there are pending migrations, apply them"."""
         head = [token.stem for token in _clause(intent.without_courtesy(clause.text)).tokens]
         rest = self._stems[len(head) :]
         if not (head and rest and earlier and self.weight >= 3 and head == self._stems[: len(head)]):
@@ -157,7 +157,7 @@ class Phrase:
 
 
 def _stretches(tokens: list[Token], stems: list[str]) -> Iterator[list[int]]:
-    """The places of these stems, in order and near each other."""
+    """Yield the positions at which these stems occur in order and near each other."""
     present = [token.stem for token in tokens]
     for start in (n for n, stem in enumerate(present) if stems and stem == stems[0]):
         places = [start]

@@ -1,4 +1,4 @@
-"""A rough first cut of the routines, so that most prompts need not load the matcher. It errs towards keeping."""
+"""A cheap prefilter for routines, so that most prompts need not load the matcher. It may give false positives."""
 
 import unicodedata
 
@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def worth_matching(cards: "list[list[Any]]", prompt: str) -> "list[list[Any]]":
-    """The cards are as the catalog stores them."""
+    """Return the cards that might match the prompt. Cards are in the catalog's stored form."""
     text = _squashed(prompt[:4000]).replace(" ", "")
     return [card for card in cards if any(_is_cued(phrase, text) for phrase in (card[2], *card[3], *card[4]))]
 
@@ -18,10 +18,10 @@ def _squashed(text: str) -> str:
 
 
 def _is_cued(phrase: str, text: str) -> bool:
-    """At least half of its words begin somewhere in the text."""
+    """True if the start of at least half of the phrase's words occurs in the text."""
     words = _squashed(phrase).split()
     if words and words[-1].endswith((":", "...")):  # a command, which is taken literally
         return all(any(choice in text for choice in word.rstrip(":.").split("|")) for word in words)
-    cues = [cue for word in words for cue in ([word[:3]] * (len(word) > 3) if word.isascii() else word)]
+    cues = [cue for word in words for cue in (word if not word.isascii() else [word[:3]] if len(word) > 3 else [])]
     cues = cues or [word[:1] for word in words]
     return 2 * sum(cue in text for cue in cues) >= len(cues)

@@ -1,4 +1,4 @@
-"""A page as HTML. Its content is untrusted, so the sanitiser has the last word."""
+"""Render a page as HTML. Its content is untrusted, so the sanitiser runs last."""
 
 import re
 from collections.abc import Callable
@@ -47,7 +47,7 @@ _DECORATED = re.compile(
 
 
 def page_url(path: str, heading: str = "") -> str:
-    return f"/page/{quote(path)}" + f"#{quote(heading)}" * bool(heading)
+    return f"/page/{quote(path)}" + (f"#{quote(heading)}" if heading else "")
 
 
 def is_image(path: str) -> bool:
@@ -55,7 +55,7 @@ def is_image(path: str) -> bool:
 
 
 def to_html(page: Page, resolve: Resolve) -> str:
-    own: set[str] = set()  # the addresses that we made, which need no second look
+    own: set[str] = set()  # the URLs that we generated, which need no further check
 
     def address(target: str, decoded: Callable[[str], str] = str) -> str | None:
         name, _, heading = map(decoded, target.partition("#"))
@@ -94,16 +94,16 @@ def to_html(page: Page, resolve: Resolve) -> str:
 
 
 def _literal(text: str) -> str:
-    """For HTML that Markdown will still read."""
+    """Escape text for HTML that will still be parsed as Markdown."""
     return re.sub(r"[*_`\[\]|~\\]", lambda mark: f"&#{ord(mark[0])};", escape(text))
 
 
 def _decorated(html: str) -> str:
-    """Callouts, checkboxes, fields, highlights and comments. An image from outside becomes a link."""
+    """Style callouts, checkboxes, fields and highlights, and drop comments. An external image becomes a link."""
 
     def callout(found: re.Match[str]) -> str:
         title = f'<p class="callout-title">{found[2] or found[1].capitalize()}</p>'
-        return f'<blockquote data-callout="{found[1].lower()}">{title}' + "<p>" * (found[3] == "\n")
+        return f'<blockquote data-callout="{found[1].lower()}">{title}' + ("<p>" if found[3] == "\n" else "")
 
     def box(found: re.Match[str]) -> str:
         return f'<span class="box {"done" if found[1] else "blocked" if found[0][0] == "[" else ""}"></span>'

@@ -16,7 +16,7 @@ class Address(NamedTuple):
     def parse(cls, text: str) -> "Address":
         found = re.fullmatch(r"(?:(?:\[([0-9A-Fa-f:.]+)\]|([A-Za-z0-9.-]{0,253})):)?([0-9]{1,5})", text.strip())
         if not found or int(found[3]) > 65535:
-            raise InvalidInputError(f"{text[:60]!r} is no address. Give HOST:PORT, as in {DEFAULT}.")
+            raise InvalidInputError(f"{text[:60]!r} is not a valid address. Give HOST:PORT, as in {DEFAULT}.")
         return cls(found[1] or found[2] or "127.0.0.1", int(found[3]))
 
     @property

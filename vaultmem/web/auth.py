@@ -1,4 +1,4 @@
-"""Who may come in: the token, the cookie that is signed with it, and the limit on signing in."""
+"""Authentication: the token, the cookie that is signed with it, and the rate limit on signing in."""
 
 import hashlib
 import hmac
@@ -35,7 +35,7 @@ def load_token() -> tuple[str, str]:
     if not re.fullmatch(rf"[!-~]{{{_LEAST_CHARACTERS},512}}", token := token.strip()):
         raise ConfigError(
             f"The token in {source} must be at least {_LEAST_CHARACTERS} characters of ASCII with no space. "
-            "Change it, or remove it and one is made."
+            "Change it, or remove it to have one generated."
         )
     return token, source
 

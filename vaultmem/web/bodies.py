@@ -1,4 +1,4 @@
-"""JSON in and out, and our errors as statuses."""
+"""Parse JSON requests, write JSON responses, and map errors to HTTP statuses."""
 
 import dataclasses
 import json

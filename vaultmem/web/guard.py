@@ -1,4 +1,4 @@
-"""What every request passes first: Host, Origin and credentials. A route is closed unless it is opened here."""
+"""Middleware that checks Host, Origin and credentials. Every route needs a login unless it is listed here."""
 
 import re
 from collections.abc import Collection

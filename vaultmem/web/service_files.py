@@ -1,4 +1,4 @@
-"""A definition that has systemd, launchd or Task Scheduler keep the server running. It holds no credential."""
+"""Generate a systemd, launchd or Task Scheduler definition that keeps the server running. It holds no credential."""
 
 import getpass
 import os
@@ -62,7 +62,7 @@ def definition(manager: str, root: Path, address: Address) -> str:
 
 
 def _without_credential(name: str, value: str) -> str:
-    """A proxy keeps its address and its user, so that it is not bypassed and git's credential helper can be asked."""
+    """Strip a variable's credential. A proxy keeps its address and user, so git's credential helper can be asked."""
     if name in variables.PROXIES:
         return re.sub(r"\A(\w+://)?(?:([^:@]*):)?.*@", _user_only, value, flags=re.S)
     return "" if name in variables.TOKENS or "sshpass" in value or secrets.find(value) else value
@@ -97,7 +97,7 @@ def _job(command: list[str], environment: dict[str, str], note: str) -> str:
 
 
 def _task(command: list[str], names: list[str]) -> str:
-    """A task cannot set variables. It gets those of the user's account."""
+    """Return a Task Scheduler definition. A task cannot set variables, so it gets those of the user's account."""
     note = f" It needs these variables set for your account, as `setx` does: {', '.join(names)}." if names else ""
     fields = {
         "description": f"vaultmem server.{note}",

@@ -1,4 +1,4 @@
-"""Take in what reviewers did to this clone's proposal: their commits, a merge, or a rejection."""
+"""Apply what reviewers did to this clone's proposal: their commits, a merge, or a rejection."""
 
 from vaultmem.errors import VaultError
 from vaultmem.git import ancestry
@@ -22,11 +22,11 @@ class Settler:
         self._timeout = timeout
         self._asked = asked
         self._request: hosts.Request | None = None
-        self.doubt = False  # whether a request is known, but not its state
-        self.spent_branch: tuple[str, str] | None = None  # a merged branch that was left, and its tip
+        self.doubt = False  # a pull request exists, but the host could not be asked for its state
+        self.spent_branch: tuple[str, str] | None = None  # a merged branch that was not deleted, and its tip
 
     def ask_host(self) -> None:
-        """Only the host knows of a request that was closed with its branch left. Not under the write lock."""
+        """Fetch the pull request's state, outside the write lock. Git cannot see a closed one whose branch remains."""
         self._request, self.doubt = None, False
         proposal = Proposal.load(self._repository)
         if not (proposal and self._asked):
@@ -39,7 +39,7 @@ class Settler:
                 self._note(f"Whether {proposal.url} is still open is not known. {error}")
 
     def settle(self, *, just_pushed: bool) -> None:
-        """Under the write lock, after the shared branch has been merged."""
+        """Apply the review's outcome. Call it under the write lock, after the shared branch has been merged."""
         repository = self._repository
         proposal, shared, head = Proposal.load(repository), self._remote.tip(), repository.head()
         self._report.proposal = None
@@ -60,7 +60,8 @@ class Settler:
         repository, covered = self._repository, verdict.push.covered
         whole = has_landed(repository, covered, shared)
         how = "merged" if whole else "merged with changes" if verdict.outcome == "merged" else "rejected"
-        how += ", or merged in other words" * (not verdict.certain and not whole)
+        if not (verdict.certain or whole):
+            how += ", or merged in other words"
         news = f"The proposal {proposal.branch} was {how}."
         if not (whole or self._asked):
             self._note(f"{news} The next sync that someone asks for withdraws what was not accepted.")
@@ -73,7 +74,7 @@ class Settler:
         self._note(news)
 
     def _follow_branch(self, proposal: Proposal, branch_tip: str, head: str, shared: str) -> None:
-        """Stand on the branch as it is now: with a reviewer's commits, or as we rebuilt it."""
+        """Rebuild local work on the branch as it is now: with a reviewer's commits, or as we rebuilt it."""
         repository, last = self._repository, proposal.pushes[-1]
         if branch_tip != last.covered or not ancestry.contains(repository, head, branch_tip):
             news = ""
@@ -93,13 +94,13 @@ class Settler:
         )
 
     def _rebuild(self, proposal: Proposal, head: str, onto: str, shared: str, push: Push) -> None:
-        """Keep of the local history only the work since `push`."""
+        """Replay only the local work since `push` on `onto`, and check it out."""
         repository = self._repository
         own = ancestry.only_in(repository, head, onto, *push)
         if any(commit and ancestry.contains(repository, head, commit) for commit in (push.covered, proposal.rebuilt)):
             rebuilt = rewrite.rebase(repository, own, onto, purged=True)
         else:
-            # After a rebase or an amend by hand, copies of the pushed commits look like new work. Content must tell.
+            # After a rebase or an amend by hand, copies of the pushed commits look like new work, so compare content.
             pushed = {repository.commit(commit).mark for commit in ancestry.only_in(repository, push.covered, shared)}
             rebuilt = rewrite.rebase(
                 repository, {c for c in own if repository.commit(c).mark not in pushed}, onto, purged=True
@@ -113,7 +114,7 @@ class Settler:
         proposal.rebuilt = rebuilt
         proposal.save(repository)
         self._puller.check_out(head, rebuilt, reviewed=True)
-        self._report.conflicts.clear()  # those of the merge before; the pages tell which remain
+        self._report.conflicts.clear()  # from the earlier merge; the pages show which remain
         self._report.merge_notes.clear()
 
     def _note(self, text: str) -> None:

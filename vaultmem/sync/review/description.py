@@ -1,4 +1,4 @@
-"""A proposal as a reviewer wants to read it: what steers agents first, then who changed what and why."""
+"""Write a pull request's title and body: what steers agents first, then who changed what and why."""
 
 import re
 from collections import Counter, defaultdict
@@ -27,7 +27,7 @@ _MOST_SUMMARIES = 5
 
 
 def proposed_changes(repository: Repository, head: str, shared: str | None) -> list[ProposedChange]:
-    """One for each file and each episode or agent that changed it."""
+    """List the proposed changes, one for each file and each episode or agent that changed it."""
     changes = changes_proposed(repository, head, shared)
     origins = {new: old for old, new in find_renames(repository.objects, changes).items()}
     summaries: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
@@ -56,7 +56,9 @@ def proposed_changes(repository: Repository, head: str, shared: str | None) -> l
 
 def _source(commit: CommitInfo) -> str:
     agent, episode = commit.trailer("Agent"), commit.trailer("Episode")
-    return f"episode {episode}" + f" ({agent})" * bool(agent) if episode else agent or f"{commit.author}, by hand"
+    if not episode:
+        return agent or f"{commit.author}, by hand"
+    return f"episode {episode} ({agent})" if agent else f"episode {episode}"
 
 
 def _type_of(repository: Repository, path: str, entry: Entry) -> str:
@@ -65,13 +67,14 @@ def _type_of(repository: Repository, path: str, entry: Entry) -> str:
 
 
 def title(changes: list[ProposedChange]) -> str:
-    """Only counts: a title has no way to keep page text from being a mention or a command."""
+    """Return a title of counts only, since page text in a title could act as a mention or a command."""
     kinds = Counter({change.path: change.change for change in changes if names.is_page(change.path)}.values())
     others = len({change.path for change in changes if not names.is_page(change.path)})
     parts = [
         f"{plural(kinds[kind], 'page')} {kind}" for kind in ("added", "changed", "moved", "removed") if kinds[kind]
     ]
-    return TITLE_START + (", ".join(parts + [plural(others, "other file")] * bool(others)) or "no changes left")
+    parts += [plural(others, "other file")] if others else []
+    return TITLE_START + (", ".join(parts) or "no changes left")
 
 
 def body(changes: list[ProposedChange]) -> str:
@@ -91,7 +94,7 @@ def body(changes: list[ProposedChange]) -> str:
 
 
 def updated_body(present: str, ours: str) -> str:
-    """What a person wrote around our part stays."""
+    """Replace our part of a pull request's body, keeping what a person wrote around it."""
     return _OURS.sub(lambda _: ours, present, count=1) if _OURS.search(present) else f"{present}\n\n{ours}".lstrip()
 
 
@@ -107,7 +110,7 @@ def _item(change: ProposedChange, with_source: bool) -> str:
 
 
 def _literal(text: str) -> str:
-    """A code span, in which no host renders markup, mentions anyone or closes an issue."""
+    """Wrap text in a code span, in which no host renders markup, mentions anyone or closes an issue."""
     text = one_line(text)[:300]
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if len(fence) > 1 or not text else f"`{text}`"

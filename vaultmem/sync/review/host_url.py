@@ -22,7 +22,7 @@ class Site(NamedTuple):
 
     @property
     def github_cloud_api(self) -> str | None:
-        """GitHub's own sites have their API on a host of its own."""
+        """The API's address for github.com and *.ghe.com, which have a separate API host. Else None."""
         is_cloud = self.host == "github.com" or self.host.endswith(".ghe.com")
         return f"https://api.{self.host}" if is_cloud else None
 
@@ -37,12 +37,12 @@ class Site(NamedTuple):
 
 
 def site_of(repository: Repository, url: str) -> Site | None:
-    """None for a remote that is a folder."""
+    """Return the remote's web site, or None for a remote that is a folder."""
     return _site(repository, repository.expanded_url(url)) or _site(repository, url)
 
 
 def _site(repository: Repository, url: str) -> Site | None:
-    """An SSH remote is taken to serve HTTPS under the same name, unless the user's git config says where."""
+    """Parse a URL. An SSH remote is assumed to serve HTTPS under the same name, unless git's config says where."""
     if match := _SCP_STYLE.fullmatch(url):
         url = f"ssh://{match[1]}/{match[2]}"
     try:

@@ -48,7 +48,7 @@ class HostError(SyncError):
 
 
 class _Api:
-    """Follows no redirect and no link, so the token goes to this address alone."""
+    """A JSON API client. It follows no redirect and no link, so the token goes to this address alone."""
 
     def __init__(self, pool: "PoolManager", root: str, authorization: str = "") -> None:
         self._pool = pool
@@ -112,7 +112,7 @@ class Host:
         return found if self._github or not found else self._as_it_ended(found)
 
     def _as_it_ended(self, request: Request) -> Request:
-        """Gitea gives the branch's present tip even for a request that was closed before the last push."""
+        """Set a closed request's head to its commit at closing. Gitea reports the branch's current tip instead."""
         name = f"refs/pull/{request.number}/head"
         with suppress(HostError, KeyError, TypeError):
             answer = self._api.call("GET", f"{self._project}/git/{name}")[0]
@@ -143,7 +143,7 @@ class Host:
 
 
 def _is_from(item: Any, branch: str) -> bool:
-    """A fork may have a branch of the same name. Gitea keeps a deleted branch's name only as the label."""
+    """True if a pull request is from our branch, not a fork's. Gitea keeps a deleted branch only as the label."""
     try:
         head = item["head"]
         return branch in (head["ref"], head.get("label")) and head["repo"]["id"] == item["base"]["repo"]["id"]
@@ -161,7 +161,7 @@ def _request(item: Any) -> Request:
 
 
 def connect(repository: Repository, remote: str, site: Site, timeout: float) -> Host | None:
-    """None without a token, or for a kind of host that is not known."""
+    """Return an API client, or None without a token or for an unknown kind of host."""
     login = login_for(repository, site.git_url, timeout)
     github_token, gitea_token = _token(github_variables(site)), _token(_GITEA_TOKENS)
     if not (login or github_token or gitea_token):
@@ -183,7 +183,7 @@ def connect(repository: Repository, remote: str, site: Site, timeout: float) -> 
 
 
 def github_variables(site: Site) -> tuple[str, ...]:
-    """The variables that may hold the site's token. As in GitHub's command line, its own go to no other server."""
+    """Return the variables that may hold the site's token. As in `gh`, github.com's go to no other server."""
     usual = ("GH_TOKEN", "GITHUB_TOKEN")
     enterprise = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
     if site.github_cloud_api:
@@ -197,7 +197,7 @@ def _token(variables: tuple[str, ...]) -> str:
 
 
 def _answers(api: _Api, path: str) -> bool:
-    """Asked without the token. A server that needs a login even for this says so in JSON."""
+    """Probe without the token whether this API exists. A server that needs a login says so in JSON."""
     try:
         return isinstance(api.call("GET", path)[0], dict)
     except HostError as error:

@@ -17,7 +17,7 @@ def reviews(repository: Repository, commit: str | None) -> bool:
     try:
         return config.parse_vault_config(config_in(repository, commit) or b"").review
     except ConfigError:
-        return False  # it is being mended: a broken config is never checked out, and stops every command
+        return False  # it is being fixed: a broken config is never checked out, and stops every command
 
 
 def with_review(data: bytes, review: bool) -> bytes:
@@ -28,13 +28,13 @@ def with_review(data: bytes, review: bool) -> bytes:
     document: Any = tomlkit.parse(source.text)
     table = document.setdefault(_spelling(document, "sync"), tomlkit.table())
     if not isinstance(table, dict):
-        raise ConfigError(f"{config.VAULT_CONFIG}: `sync` must be a [sync] table. Mend that line.")
+        raise ConfigError(f"{config.VAULT_CONFIG}: `sync` must be a [sync] table. Fix that line.")
     table[_spelling(table, "mode")] = "review" if review else "direct"
     return source.encode(tomlkit.dumps(document))
 
 
 def note_wish(repository: Repository, *, off: bool) -> None:
-    """Only `review off` may end review for a whole team: not an undo, a merge or an edit by hand."""
+    """Record whether `review off` was run. An undo, a merge or a manual edit must not end a team's review."""
     repository.configure(("vaultmem",), reviewoff=str(off).lower())
 
 

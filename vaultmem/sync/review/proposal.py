@@ -26,20 +26,20 @@ class Push(NamedTuple):
 class Proposal:
     branch: str
     pushes: list[Push] = field(default_factory=list)
-    attempt: Push | None = None  # noted before a push, which a crash may or may not have let through
-    rebuilt: str = ""  # likewise, noted before the local history is replaced by this commit
+    attempt: Push | None = None  # saved before a push, which a crash may have interrupted
+    rebuilt: str = ""  # likewise, saved before the local history is replaced by this commit
     number: int = 0  # of the pull request, once it is known
     url: str = ""
 
     @classmethod
     def new(cls, machine: str) -> Self:
-        """Each has a branch of its own, so that an old, closed request is never taken for its verdict."""
+        """Start a proposal on a new branch, so that an old, closed pull request is never mistaken for its own."""
         name = re.sub(r"[^A-Za-z0-9_-]+", "-", machine).strip("-")[:40] or "machine"
         return cls(f"{BRANCH_PREFIX}{name}-{os.urandom(4).hex()}")
 
     @classmethod
     def load(cls, repository: Repository) -> Self | None:
-        """If the record is lost, the work is proposed afresh."""
+        """Load the saved proposal, or None. If the record is lost, the work is proposed again."""
         try:
             proposal = cls(**json.loads(_path(repository).read_bytes()))
         except (FileNotFoundError, ValueError, TypeError):
@@ -67,5 +67,5 @@ class Proposal:
 
 
 def _path(repository: Repository) -> Path:
-    """One for each local branch, since each syncs with a shared branch of its own."""
+    """Return the record's path. There is one per local branch, since each syncs with its own shared branch."""
     return repository.own_folder / f"proposal-{disk.to_bytes(repository.branch() or '').hex()[:200]}"

@@ -46,7 +46,7 @@ class Proposer:
         return bool(self._pushed_to)
 
     def send_setting(self, head: str) -> bool:
-        """True if the shared branch took a commit that changes only the mode."""
+        """Push a commit that changes only the review mode to the shared branch. True if it was accepted."""
         repository, shared = self._repository, self._remote.tip()
         review = mode.reviews(repository, head)
         proposal = Proposal.load(repository)
@@ -56,7 +56,7 @@ class Proposer:
         if not review and not mode.off_is_wished(repository):
             return False
         if config.is_malformed(mode.config_in(repository, shared) or b""):
-            return False  # the proposal mends it
+            return False  # the proposal fixes it
 
         def commit_setting() -> str:
             data = mode.with_review(
@@ -78,11 +78,11 @@ class Proposer:
             self._report.notes.append(f"{self._remote.branch} is protected, so the review setting is proposed too.")
             return False
         self._report.pushed += 1
-        self._report.pulled -= 1  # the next round merges it, but it is no news
+        self._report.pulled -= 1  # the next round pulls this commit back, which should not be counted
         return True
 
     def propose(self) -> bool:
-        """True if it pushed. Another round then sees whether the request was merged just before the push."""
+        """Push the proposal and return True if it did. Another round then checks for a merge just before the push."""
         repository = self._repository
         proposal = Proposal.load(repository) or Proposal.new(repository.machine)
         shared, branch_tip = self._remote.tip(), repository.ref(self._remote.prefix + proposal.branch)
@@ -127,7 +127,7 @@ class Proposer:
         return Push(head, tip)
 
     def _check_deletions(self, head: str, shared: str, branch_tip: str | None) -> None:
-        """What the proposal's branch has already was confirmed when it was pushed."""
+        """Raise for a mass deletion. Deletions that the proposal's branch already has were confirmed earlier."""
         repository = self._repository
         before, after = repository.tree_of(shared), repository.tree_of(head)
         unpushed = repository.trees.diff(repository.tree_of(branch_tip or shared), after)
@@ -155,6 +155,6 @@ class Proposer:
         proposal.save(self._repository)
 
     def delete_branch(self, branch: str, tip: str) -> None:
-        """Only tidying, so a failure does not matter."""
+        """Delete a merged branch on the remote. It is only cleanup, so a failure is ignored."""
         with suppress(SyncError, LostRaceError):
             self._transport.replace(branch, tip, None)

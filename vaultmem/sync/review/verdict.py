@@ -1,4 +1,4 @@
-"""Whether a proposal was merged or rejected. A squash or a rebase leaves no ancestry, so content must tell."""
+"""Decide whether a proposal was merged or rejected. A squash or a rebase leaves no ancestry, so compare content."""
 
 import re
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from vaultmem.sync.treemerge import base_tree, merge_commits, merge_trees
 class Verdict(NamedTuple):
     outcome: Literal["merged", "rejected"]
     push: Push  # the last that was judged; later work goes into the next proposal
-    spent: bool = False  # whether the branch is known to hold nothing that the shared branch never got
+    spent: bool = False  # whether everything on the branch is known to have reached the shared branch
     certain: bool = True
 
 
@@ -32,7 +32,7 @@ def judge(
     *,
     just_pushed: bool = False,
 ) -> Verdict | None:
-    """None while it is under review."""
+    """Return the proposal's outcome, or None while it is under review."""
     if not proposal.pushes or (branch_tip and request and request.state == "open"):
         return None
     last = proposal.pushes[-1]
@@ -45,7 +45,7 @@ def judge(
             merge_trees(repository, repository.tree_of(last.tip), repository.commit(branch_tip).tree, tree).tree != tree
         )
         return Verdict("merged", last, spent=not late)  # a reviewer may have added a commit after the merge
-    # With the branch gone, a merge that lacks the last push is taken for a reviewer's cut.
+    # With the branch gone, a merge that lacks the last push means that a reviewer removed it.
     for push in reversed(proposal.pushes) if branch_tip or just_pushed else [last]:
         if has_landed(repository, push.tip, shared, since=last.tip):
             return Verdict("merged", push)
@@ -79,7 +79,7 @@ def changes_proposed(repository: Repository, tip: str, shared: str | None) -> di
 
 
 def _landed_in_part(repository: Repository, branch: str, tip: str, shared: str, *, sure: bool) -> bool:
-    """Squashed or rebased with lines cut or reworded on the way. To be `sure`, nothing else may have come in."""
+    """True if it was squashed or rebased with lines cut or reworded. With `sure`, the commit may add nothing else."""
     own = [repository.commit(commit) for commit in ancestry.only_in(repository, tip, shared)]
     machines, marks = {commit.trailer("Machine") for commit in own}, {commit.mark for commit in own}
     changes = changes_proposed(repository, tip, shared)
@@ -109,7 +109,7 @@ def _changes_of(repository: Repository, commit: CommitInfo) -> dict[str, Change]
 
 
 def _added_lines(repository: Repository, changes: Mapping[str, Change]) -> set[str]:
-    """Without frontmatter and headings, which different authors write alike."""
+    """Return the added lines of pages, without frontmatter and headings, which different authors write alike."""
 
     def lines(entry: Entry | None) -> set[str]:
         text = decode(repository.objects.read(entry.id)).text if entry and entry.is_file else ""
