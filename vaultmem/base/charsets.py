@@ -3,7 +3,7 @@
 _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 # With more Latin code pages to choose from, chardet takes Western text for Central European.
 _LEGACY = ("cp1252", "cp1251", "koi8-r", "cp1253", "gb18030", "big5hkscs", "cp932", "euc_jis_2004", "cp949")
-_LEAST_CONFIDENCE = 0.1  # below this, as for one short word, the guess is noise
+_MIN_CONFIDENCE = 0.1  # below this, as for one short word, the guess is noise
 _STRAY_BYTES = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 
 
@@ -40,7 +40,7 @@ def _codec_of(data: bytes) -> str:
     guess = chardet.detect(
         data, include_encodings=_WIDE if is_utf8 else _WIDE + _LEGACY, no_match_encoding=None, compat_names=False
     )
-    codec = guess["encoding"] if guess["confidence"] >= _LEAST_CONFIDENCE else None
+    codec = guess["encoding"] if guess["confidence"] >= _MIN_CONFIDENCE else None
     if codec in ("utf-16", "utf-32"):  # saving needs the file's own byte order
         return f"{codec}-le" if data.startswith(b"\xff") else f"{codec}-be"
     if codec and data.decode(codec, "replace").encode(codec, "replace") == data:

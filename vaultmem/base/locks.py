@@ -57,7 +57,7 @@ def attempts(lock: Path) -> Iterator[None]:
 
 
 @contextmanager
-def reclaiming(marker: Path, folders: Sequence[Path]) -> Iterator[None]:
+def clearing_stale_locks(marker: Path, folders: Sequence[Path]) -> Iterator[None]:
     """Run work that takes git's locks below `folders`, after removing any locks that a crashed run left.
 
     A leftover `marker` shows a crash and dates it. The caller must hold a lock that excludes other such runs.

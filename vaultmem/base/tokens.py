@@ -35,7 +35,7 @@ _KINDS = _table(
     b".",
 )
 _CONTINUATION = _span(0x80, 0xBF)
-_PRICES = {
+_WEIGHTS = {
     b"a": 0.21,
     b"0": 0.48,
     b"n": 0.77,
@@ -79,17 +79,21 @@ _ASCII, _COMMON_HAN = _span(0, 127), _span(0xB0, 0xD7)  # the first level of GB 
 def count(text: str) -> int:
     data = text.encode(errors="replace")
     kinds = data.translate(_KINDS, _CONTINUATION)
-    total = _priced(kinds, _PRICES) + _priced(data, _ENGLISH) + _priced(data.translate(_SOUNDS), _FOREIGN)
+    total = (
+        _weighted_count(kinds, _WEIGHTS)
+        + _weighted_count(data, _ENGLISH)
+        + _weighted_count(data.translate(_SOUNDS), _FOREIGN)
+    )
     if not text.isascii():
-        total += _priced(kinds, _BEYOND_ASCII)
+        total += _weighted_count(kinds, _BEYOND_ASCII)
         if han := kinds.count(b"h"):
             leads = text.encode("gb2312", "ignore").translate(None, _ASCII)[::2]
             total += _RARE_HAN * (han - len(leads) + len(leads.translate(None, _COMMON_HAN)))
     return max(math.ceil(total), bool(text))
 
 
-def _priced(data: bytes, prices: dict[bytes, float]) -> float:
-    return sum([data.count(pattern) * price for pattern, price in prices.items()])
+def _weighted_count(data: bytes, weights: dict[bytes, float]) -> float:
+    return sum([data.count(pattern) * weight for pattern, weight in weights.items()])
 
 
 def safe(budget: int) -> int:

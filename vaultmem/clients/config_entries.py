@@ -70,7 +70,7 @@ def our_words(handler: object) -> list[str]:
         return []
     arguments = [*map(str, extra)] if isinstance(extra, list) else []
     # With `args`, the command is a literal program path.
-    for start in [[command], *shell.readings(command)] if arguments else shell.readings(command):
+    for start in [[command], *shell.possible_splits(command)] if arguments else shell.possible_splits(command):
         if _OUR_COMMAND.fullmatch("\0".join(words := start + arguments)):
             return words
     return []

@@ -46,7 +46,7 @@ def _members(text: str, start: int) -> list[_Member]:
     return members
 
 
-def _fresh(value: Any, step: str | None, depth: int) -> str:
+def _serialised(value: Any, step: str | None, depth: int) -> str:
     return json.dumps(value, indent=step, ensure_ascii=False).replace("\n", "\n" + (step or "") * depth)
 
 
@@ -54,7 +54,7 @@ def _changed(text: str, old: _Member, wanted: Any, step: str | None, depth: int)
     if json.dumps(old.value) == json.dumps(wanted):
         return text[old.value_start : old.end]
     if not (old.value and wanted and type(old.value) is type(wanted) and isinstance(wanted, dict | list)):
-        return _fresh(wanted, step, depth)
+        return _serialised(wanted, step, depth)
     members = _members(text, old.value_start)
     opening, closing = text[old.value_start : members[0].start], text[members[-1].end : old.end]
     step = step if "\n" in opening else None
@@ -66,7 +66,9 @@ def _changed(text: str, old: _Member, wanted: Any, step: str | None, depth: int)
         if member:
             parts.append(text[member.start : member.value_start] + _changed(text, member, value, step, depth + 1))
         else:
-            parts.append(("" if key is None else f"{_fresh(key, None, 0)}: ") + _fresh(value, step, depth + 1))
+            parts.append(
+                ("" if key is None else f"{_serialised(key, None, 0)}: ") + _serialised(value, step, depth + 1)
+            )
     return opening + "".join(parts[1:]) + closing
 
 

@@ -50,11 +50,11 @@ class Plan:
             if new == old:
                 return text
             if self.removing:
-                spared = json.loads(appdata.load(str(receipt)) or "[]") + _empties(old)
+                spared = json.loads(appdata.load(str(receipt)) or "[]") + _empty_paths(old)
                 self.text(receipt, "", lambda _: None)
                 if not _pruned(new, spared, []) and [] not in spared and not path.is_symlink():
                     return None
-            elif not receipt.exists() and path.exists() and (empties := _empties(old)):
+            elif not receipt.exists() and path.exists() and (empties := _empty_paths(old)):
                 self.text(receipt, "", lambda _: json.dumps(empties))
             return json_edit.rewritten(text, new)
 
@@ -134,11 +134,11 @@ def dig(table: object, *keys: str) -> Any:
     return table
 
 
-def _empties(table: Table, trail: tuple[str, ...] = ()) -> list[list[str]]:
+def _empty_paths(table: Table, trail: tuple[str, ...] = ()) -> list[list[str]]:
     found = [] if table else [list(trail)]
     for key, value in table.items():
         if isinstance(value, dict):
-            found += _empties(value, (*trail, key))
+            found += _empty_paths(value, (*trail, key))
         elif value == []:
             found.append([*trail, key])
     return found

@@ -18,10 +18,10 @@ def copy(plan: Plan, kind: str, place: Callable[[Path], Path]) -> None:
     for file in sorted(source.rglob("*.md")):
         text = decode(file.read_bytes()).text.replace(_PLUGIN_TOOLS, _OWN_TOOLS)
         path = place(file.relative_to(source))
-        plan.text(path, kind.removesuffix("s"), partial(_settled, plan, path, skills.marked(text, "install")))
+        plan.text(path, kind.removesuffix("s"), partial(_wanted_text, plan, path, skills.marked(text, "install")))
 
 
-def _settled(plan: Plan, path: Path, ours: str, present: str) -> str | None:
+def _wanted_text(plan: Plan, path: Path, ours: str, present: str) -> str | None:
     if present and not skills.is_untouched(present):
         plan.notes.append(f"{path} has text of your own, so it was left as it is.")
         return present

@@ -24,7 +24,7 @@ def _powershell_quote(word: str) -> str:
     return word if re.fullmatch(r"[\w./:-]+", word) else "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
 
 
-def readings(command: str) -> list[list[str]]:
+def possible_splits(command: str) -> list[list[str]]:
     """The command's words as each kind of shell would split them, this system's first."""
     windows = [
         re.sub(r"(['‘’‚‛])\1", r"\1", single) or double or bare

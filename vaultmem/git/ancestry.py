@@ -35,7 +35,7 @@ class Ancestry:
     def only_in(self, tip: str | None, other: str) -> set[str]:
         return self.reachable([tip]) - self.reachable([other])
 
-    def way(self, start: str, end: str) -> list[str]:
+    def chain(self, start: str, end: str) -> list[str]:
         """Return one chain of commits from the ancestor `start` to `end`, both included."""
         children: dict[str, str] = {}
         waiting = [end]
@@ -44,10 +44,10 @@ class Ancestry:
                 if parent not in children:
                     children[parent] = commit
                     waiting.append(parent)
-        way = [start]
-        while way[-1] != end:
-            way.append(children[way[-1]])
-        return way
+        chain = [start]
+        while chain[-1] != end:
+            chain.append(children[chain[-1]])
+        return chain
 
     def merge_bases(self, one: Iterable[str], other: str) -> list[str]:
         common = self.reachable(one) & self.reachable([other])

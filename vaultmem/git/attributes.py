@@ -80,11 +80,11 @@ class Attributes:
         if folder not in self._literals:
             inherited = self._literals_in(names.folder_of(folder)) if folder else []
             rules = self._rules_in(folder) + ([] if folder else self._possible_rules + self._own_rules)
-            telling = {*_FILTERING, *self._macros}
+            relevant = {*_FILTERING, *self._macros}
             self._literals[folder] = inherited + [
                 literal_parts(rule.pattern)
                 for rule in rules
-                if any(word.partition("=")[0] in telling for word in rule.words)
+                if any(word.partition("=")[0] in relevant for word in rule.words)
             ]
         return self._literals[folder]
 

@@ -55,7 +55,7 @@ class Checkout:
             self._place(temporary, path)
         self._respell_folders(self._prepared)
         folders = {parent for path in self._changes for parent in ("", *disk.parents(path))}
-        flushing.together(partial(disk.sync_folder, self._folder.native(folder)) for folder in folders)
+        flushing.in_parallel(partial(disk.sync_folder, self._folder.native(folder)) for folder in folders)
 
     def roll_back(self) -> None:
         """Undo `apply` as far as it got, skipping any file that has changed since."""

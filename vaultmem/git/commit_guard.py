@@ -83,19 +83,19 @@ class Screen:
         self._allowed = allowed
 
     @cached_property
-    def _tolerated(self) -> set[str]:
+    def _exempt(self) -> set[str]:
         blobs = {entry.id for entry in self._replaced if entry and entry.is_file}
         found = (secret for blob in blobs for _, secret in secrets_in(self._repository.objects.chunks(blob)))
         return {*self._allowed(), *(secret.fingerprint for secret in found)}
 
     def news(self, text: str) -> list[Secret]:
-        return [secret for secret in secrets.find(text) if secret.fingerprint not in self._tolerated]
+        return [secret for secret in secrets.find(text) if secret.fingerprint not in self._exempt]
 
     def alarms(self, path: str, data: bytes | Iterable[bytes]) -> Iterator[Alarm]:
         shown = secrets.masked(disk.printable(path))
         yield from (Alarm(f"The name {shown}", secret, shown) for secret in self.news(path))
         for line, secret in secrets_in([data] if isinstance(data, bytes) else data):
-            if secret.fingerprint not in self._tolerated:
+            if secret.fingerprint not in self._exempt:
                 yield Alarm(f"Line {line} of {shown}", secret, shown, line)
 
 

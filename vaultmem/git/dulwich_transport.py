@@ -16,7 +16,7 @@ from vaultmem.git import ancestry
 from vaultmem.git.credentials import login_for
 from vaultmem.git.http import pool_for
 from vaultmem.git.repository import Repository
-from vaultmem.git.transport import LostRaceError, failure, gist, is_lost_race, rejection
+from vaultmem.git.transport import LostRaceError, error_summary, failure, is_lost_race, rejection
 
 _HEADS = b"refs/heads/"
 _ALL_HISTORY = 2**31 - 1
@@ -118,7 +118,7 @@ class DulwichClient:
                 _refuse_unsafe_folder(path, ref)
             result = client.send_pack(path, update, repository.dulwich.generate_pack_data)
         if reason := (result.ref_status or {}).get(ref):
-            raise LostRaceError(gist(reason)) if is_lost_race(reason, forced=forced) else rejection(reason)
+            raise LostRaceError(error_summary(reason)) if is_lost_race(reason, forced=forced) else rejection(reason)
         tracking = f"refs/remotes/{self._remote}/{branch}"
         if commit:
             repository.set_ref(tracking, commit, "push")

@@ -19,7 +19,7 @@ def _pool(_process: int) -> "ThreadPoolExecutor":
 
 
 @contextmanager
-def meanwhile(flushes: Iterable[Callable[[], None]]) -> Iterator[None]:
+def in_background(flushes: Iterable[Callable[[], None]]) -> Iterator[None]:
     """Run the calls in threads while the block runs, and wait for all of them when it exits."""
     running = []
     for flush in flushes:
@@ -35,6 +35,6 @@ def meanwhile(flushes: Iterable[Callable[[], None]]) -> Iterator[None]:
         raise errors[0]
 
 
-def together(flushes: Iterable[Callable[[], None]]) -> None:
-    with meanwhile(flushes):
+def in_parallel(flushes: Iterable[Callable[[], None]]) -> None:
+    with in_background(flushes):
         pass

@@ -23,7 +23,7 @@ from vaultmem.git.streaming import Stream
 COMMIT, TREE, BLOB = 1, 2, 3
 _TYPE_NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob"}
 _PACK_FROM = 100  # objects; below this, loose files are cheaper
-_MOST_WAITING_BYTES = 32 * 1024 * 1024
+_MAX_WAITING_BYTES = 32 * 1024 * 1024
 # A large tree is mostly hashes: deflating it costs more than the rest of a write and saves a third.
 _DEFLATE_TREES_BELOW = 32 * 1024
 
@@ -112,7 +112,7 @@ class Objects:
         if spill and kind == BLOB:
             self._spillable[object_id] = len(data)
             self._waiting_bytes += len(data)
-            if self._waiting_bytes > _MOST_WAITING_BYTES:
+            if self._waiting_bytes > _MAX_WAITING_BYTES:
                 self.persist(self._spillable)
                 self._spillable, self._waiting_bytes = {}, 0
         return object_id
@@ -142,14 +142,14 @@ class Objects:
             renaming.replace(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
-        flushing.together(partial(sync_folder, folder) for folder in (path.parent, self._folder))
+        flushing.in_parallel(partial(sync_folder, folder) for folder in (path.parent, self._folder))
         return True
 
     def discard(self) -> None:
         self.waiting, self._spillable, self._waiting_bytes = {}, {}, 0
 
     def persist(self, object_ids: Iterable[str]) -> None:
-        """Durably write those of `object_ids` that are waiting, in that order."""
+        """Durably write those of `object_ids` that are still only in memory, in that order."""
         batch = {object_id: self.waiting[object_id] for object_id in object_ids if object_id in self.waiting}
         if len(batch) >= _PACK_FROM:
             self.write_pack(
@@ -176,14 +176,14 @@ class Objects:
                     file.write(zlib.compress(_header(kind, data) + data, level))
                     file.flush()
                     self.loose_bytes += max(len(data), 4096)
-                flushing.together(partial(os.fsync, file.fileno()) for file in files)
+                flushing.in_parallel(partial(os.fsync, file.fileno()) for file in files)
             for object_id, path in paths.items():
                 renaming.replace(temporaries[object_id], path)
         except OSError:
             for temporary in temporaries.values():
                 temporary.unlink(missing_ok=True)
             raise
-        flushing.together(partial(sync_folder, folder) for folder in folders)
+        flushing.in_parallel(partial(sync_folder, folder) for folder in folders)
 
     def write_pack(self, records: Iterator[UnpackedObject], count: int) -> None:
         folder = self._folder / "pack"

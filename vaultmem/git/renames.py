@@ -10,8 +10,8 @@ from vaultmem.git.trees import Change
 from vaultmem.page import frontmatter, names
 from vaultmem.page.encoding import decode
 
-_ALIKE = 0.5
-_REMNANT = 0.25
+_MIN_SIMILARITY = 0.5
+_MIN_KEPT_SHARE = 0.25
 _COMMON = 20  # a phrase in more new pages than this comes from a template
 _WORD = lazy(r"[\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]+")
 _HEADING = lazy(r"#{1,6} ")
@@ -60,7 +60,7 @@ def find_renames(
     taken = set(renames.values())
     olds = {path: blob for path, blob in gone.items() if path not in renames and names.is_page(path)}
     news = {path: blob for path, blob in new.items() if path not in taken and names.is_page(path)}
-    return renames | _best_first(_likely(objects, olds, news), confirmed) if olds and news else renames
+    return renames | _best_first(_similar_pairs(objects, olds, news), confirmed) if olds and news else renames
 
 
 def follow_renames(objects: Objects, steps: Iterable[Mapping[str, Change]], confirm: Confirm) -> dict[str, str]:
@@ -82,9 +82,9 @@ def _replaced(objects: Objects, changes: Mapping[str, Change]) -> dict[str, tupl
         if before and after and before.is_file and after.is_file and before.id != after.id and names.is_page(path)
     }
     olds = {path: old.id for path, (old, _) in changes.items() if old and old.is_file and names.is_page(path)}
-    likely = _likely(objects, olds, {path: blobs[1] for path, blobs in edited.items()}) if edited else []
-    own = {path: likeness for likeness, old, path in likely if old == path}
-    taken_over = {path for likeness, _, path in likely if likeness > own.get(path, 0)}
+    likely = _similar_pairs(objects, olds, {path: blobs[1] for path, blobs in edited.items()}) if edited else []
+    own = {path: similarity for similarity, old, path in likely if old == path}
+    taken_over = {path for similarity, _, path in likely if similarity > own.get(path, 0)}
     return {path: blobs for path, blobs in edited.items() if path in taken_over or _lost_its_text(objects, *blobs)}
 
 
@@ -93,31 +93,33 @@ def _lost_its_text(objects: Objects, before: str, after: str) -> bool:
     if old.id and old.id == new.id:
         return False
     # By what is left of the old text, so that filling in a template does not count.
-    return len(old.phrases & new.phrases) < _REMNANT * len(old.phrases)
+    return len(old.phrases & new.phrases) < _MIN_KEPT_SHARE * len(old.phrases)
 
 
-def _likeness(one: _Profile, other: _Profile) -> float:
+def _similarity(one: _Profile, other: _Profile) -> float:
     if one.id and other.id:
         return float(one.id == other.id)
     return 2 * len(one.phrases & other.phrases) / (len(one.phrases) + len(other.phrases) or 1)
 
 
-def _likely(objects: Objects, olds: dict[str, str], news: dict[str, str]) -> list[tuple[float, str, str]]:
+def _similar_pairs(objects: Objects, olds: dict[str, str], news: dict[str, str]) -> list[tuple[float, str, str]]:
     holders = defaultdict(list)
     profiles = {path: _profile(objects.read(blob)) for path, blob in news.items()}
     for path, (page_id, phrases) in profiles.items():
-        for sign in (page_id, names.link_key(path), *phrases):
-            holders[sign].append(path)
+        for feature in (page_id, names.link_key(path), *phrases):
+            holders[feature].append(path)
     found = []
     for old, blob in olds.items():
         profile = _profile(objects.read(blob))
-        signs = (profile.id, names.link_key(old), *profile.phrases)
-        shared = Counter(path for sign in signs if sign and len(holders[sign]) <= _COMMON for path in holders[sign])
+        features = (profile.id, names.link_key(old), *profile.phrases)
+        shared = Counter(
+            path for feature in features if feature and len(holders[feature]) <= _COMMON for path in holders[feature]
+        )
         for path in sorted(shared, key=lambda path: (-shared[path], path))[:10]:
-            likeness = _likeness(profile, profiles[path])
-            enough = _ALIKE / 2 if names.link_key(old) == names.link_key(path) else _ALIKE
-            if likeness >= enough:
-                found.append((likeness, old, path))
+            similarity = _similarity(profile, profiles[path])
+            enough = _MIN_SIMILARITY / 2 if names.link_key(old) == names.link_key(path) else _MIN_SIMILARITY
+            if similarity >= enough:
+                found.append((similarity, old, path))
     return found
 
 

@@ -22,7 +22,7 @@ from vaultmem.git.repository import Repository
 from vaultmem.page.names import fold
 
 IGNORE_FILE, ATTRIBUTES_FILE = ".gitignore", ".gitattributes"
-_MOST_CONFIG_FILES = 100
+_MAX_CONFIG_FILES = 100
 
 
 class RuleFiles:
@@ -54,7 +54,7 @@ class RuleFiles:
 
     @cached_property
     def configs(self) -> list[str]:
-        """Every config file that git might read. An include counts whatever its condition."""
+        """Every config file that git might read. Conditional includes count as if they applied."""
         common, own = self.repository.common_folder, self.repository.git_folder
         given = filter(None, map(os.environ.get, ("GIT_CONFIG_SYSTEM", "GIT_CONFIG_GLOBAL")))
         files = [*_system_files("gitconfig"), _user_file("config"), os.path.expanduser("~/.gitconfig"), *given]
@@ -62,7 +62,7 @@ class RuleFiles:
         for file in files:  # grows as includes are found
             for key, value in _path_settings(appdata.load(file)):
                 included = os.path.join(os.path.dirname(file), os.path.expanduser(value))
-                if key == "path" and included not in files and len(files) < _MOST_CONFIG_FILES:
+                if key == "path" and included not in files and len(files) < _MAX_CONFIG_FILES:
                     files.append(included)
         return files
 
@@ -139,7 +139,7 @@ def _system_files(name: str) -> list[str]:
 
 @lru_cache(maxsize=1)
 def _system_folders(search_path: str) -> list[str]:
-    """/etc, and the etc beside the git program, as Homebrew and Git for Windows have it."""
+    """Return /etc, and the etc beside the git program, as Homebrew and Git for Windows have it."""
     program = shutil.which("git", path=search_path)
     prefixes = Path(program).parents[1:3] if program else ()
     return list(dict.fromkeys(["/etc", *(str(prefix / "etc") for prefix in prefixes)]))

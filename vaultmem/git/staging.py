@@ -83,14 +83,14 @@ class Staging:
         raw = self._raw(to_bytes(path))[1]
         if raw is None or not _is_file(raw):
             return ""
-        if is_off_disk(raw):
+        if has_skip_worktree(raw):
             return "skip-worktree"
         return "assume-unchanged" if raw[60] << 8 & _ASSUME_UNCHANGED else ""
 
     def snapshot(self) -> dict[str, bytes]:
         return dict(zip(map(to_text, self._names), self._entries, strict=True))
 
-    def vouches(self, raw: bytes, info: os.stat_result, blob: bytes) -> bool:
+    def is_unchanged(self, raw: bytes, info: os.stat_result, blob: bytes) -> bool:
         """True if the cached stat data shows that the file holds `blob`, so it need not be read."""
         fields = _FIXED.unpack_from(raw)
         return (
@@ -154,7 +154,7 @@ class Staging:
         self._signature = (info.st_ino, info.st_size, info.st_mtime_ns, checksum)
 
 
-def is_off_disk(raw: bytes) -> bool:
+def has_skip_worktree(raw: bytes) -> bool:
     """True if the entry has the skip-worktree flag, so the file is absent on purpose."""
     return _has(raw, _SKIP_WORKTREE)
 

@@ -100,7 +100,7 @@ def connect(repository: Repository, remote: str, timeout: float) -> Transport:
 def failure(url: str, detail: str) -> SyncError:
     """One short message for whatever git, ssh or the server said."""
     cause = _first_cause(_CAUSES, _ADDRESS.sub("", detail.replace(url, "")))
-    return SyncError(masked(f"{cause or f'The remote failed: {gist(detail)}'} ({url}). Local work is safe."))
+    return SyncError(masked(f"{cause or f'The remote failed: {error_summary(detail)}'} ({url}). Local work is safe."))
 
 
 def connection_cause(detail: str) -> str | None:
@@ -121,13 +121,13 @@ def rejection(reason: str) -> SyncError:
         )
     return RejectedError(
         masked(
-            f"The remote rejected the push: {gist(reason)}. "
+            f"The remote rejected the push: {error_summary(reason)}. "
             "Your commits are safe here; check its rules and your access."
         )
     )
 
 
-def gist(detail: str) -> str:
+def error_summary(detail: str) -> str:
     lines = [line.strip() for line in re.split(r"[\r\n]", masked(detail)) if not _NOISE.match(line.strip())]
     words = " ".join(
         re.sub(r"^(remote|fatal|error): *", "", line) for line in lines if "failed to push some" not in line
@@ -153,7 +153,7 @@ class GitProgram:
         options += ["--unshallow"] if whole_history else []
         ok, _, errors = self._run("fetch", *options, "--", self._remote, f"+refs/heads/*:refs/remotes/{self._remote}/*")
         if not ok and _LOST_RACE.search(errors):
-            raise LostRaceError(gist(errors))
+            raise LostRaceError(error_summary(errors))
         if not ok:
             raise failure(self._url, errors)
 
@@ -175,7 +175,7 @@ class GitProgram:
         ok, output, errors = self._run("push", *options, "--", self._remote, f"{commit}:refs/heads/{branch}")
         refused = re.search(r"^!\t[^\t]*\t(.*)", output, re.M)
         if refused and is_lost_race(refused[1], forced=bool(lease)):
-            raise LostRaceError(gist(f"{refused[1]}\n{errors}"))
+            raise LostRaceError(error_summary(f"{refused[1]}\n{errors}"))
         if refused:
             raise rejection(f"{refused[1]}\n{errors}")
         if not ok:

@@ -18,7 +18,7 @@ FILE, EXECUTABLE, SYMLINK, SUBMODULE, FOLDER = 0o100644, 0o100755, 0o120000, 0o1
 
 _RAW_ENTRY = re.compile(rb"\d+ [^\0]*\0.{20}", re.S)
 _RAW_ENTRIES = re.compile(rb"(?>(?:\d+ [^\0]*\0.{20})*)", re.S)
-_MOST_CACHED = 64
+_MAX_CACHED = 64
 
 
 class Entry(NamedTuple):
@@ -49,7 +49,7 @@ class Trees:
         return self._cache.get(tree) or self._remember(tree, _RAW_ENTRY.findall(self._read(tree)))
 
     def _remember(self, tree: str, entries: list[bytes]) -> list[bytes]:
-        if len(self._cache) >= _MOST_CACHED:
+        if len(self._cache) >= _MAX_CACHED:
             self._cache = {}
         self._cache[tree] = entries
         return entries

@@ -14,7 +14,7 @@ from vaultmem.git.ignoring import Ignore
 from vaultmem.git.objects import streamed_id
 from vaultmem.git.repository import Repository
 from vaultmem.git.rules import RuleFiles
-from vaultmem.git.staging import Staging, is_off_disk
+from vaultmem.git.staging import Staging, has_skip_worktree
 from vaultmem.git.streaming import Stream
 from vaultmem.git.trees import EXECUTABLE, FILE, Entry, entry_of
 from vaultmem.page.encoding import blob_id
@@ -220,21 +220,21 @@ class WorkTree:
         edited = (added - ignored) | (unstaged & ignored)
         # On a disk that ignores case, the old name of a renamed file still opens it.
         misspelt = self.folder.misspelt(path for path in tracked if path not in on_disk)
-        doubtful = {}
+        unchecked = {}
         for path, listed in tracked.items():
             raw, info = staged.get(path), on_disk.get(path)
             if not info and path not in misspelt:
                 info = self.folder.stat_file(path)
-            if raw and info and staging.vouches(raw, info, listed[-20:]):
+            if raw and info and staging.is_unchanged(raw, info, listed[-20:]):
                 continue
             entry = entry_of(listed)
-            if not entry.is_file or is_volatile(path) or (raw and is_off_disk(raw) and not info):
+            if not entry.is_file or is_volatile(path) or (raw and has_skip_worktree(raw) and not info):
                 continue
             if info:
-                doubtful[path] = entry, info
+                unchecked[path] = entry, info
             elif not (self._is_link(path) or self._is_link(self.folder.blocker(path))):
                 edited.add(path)  # a symlink in its place is no deletion, but not ours to follow
-        return sorted(edited.union(self._changed(doubtful)))
+        return sorted(edited.union(self._changed(unchecked)))
 
     def _changed(self, files: dict[str, tuple[Entry, os.stat_result]]) -> Iterator[str]:
         clean_ids = self.clean_ids(files)
@@ -248,21 +248,21 @@ class WorkTree:
     def _walk(self) -> dict[str, os.stat_result]:
         """The files outside ignored folders. Git is asked about such folders a level at a time."""
         found: dict[str, os.stat_result] = {}
-        starts, doubtful = [""], []
+        starts, unchecked = [""], []
 
         def enter(folder: str) -> bool:
             if not _may_be_shared(f"{folder}/") or self.is_repository(folder):
                 return False
             if self.ignore.could_match(folder):
-                doubtful.append(folder)
+                unchecked.append(folder)
                 return False
             return True
 
         while starts:
             for start in starts:
                 found.update(self.folder.walk(enter, start))
-            starts = list(set(doubtful) - self.ignore.matching(doubtful))
-            doubtful.clear()
+            starts = list(set(unchecked) - self.ignore.matching(unchecked))
+            unchecked.clear()
         return found
 
     def _is_link(self, path: str | None) -> bool:

@@ -79,7 +79,7 @@ class Writer:
             yield
 
     def commit(self, contents: Mapping[str, tuple[bytes | None, bytes | None]], note: Note) -> str:
-        """Change files from their first content to their second, in one commit. None is no file.
+        """Commit `contents`, which maps each path to its (old, new) content. None means no file.
 
         Uncommitted edits to those files are committed first, as the user's.
         """
@@ -99,7 +99,7 @@ class Writer:
                     raise ChangedMeanwhileError(path)
                 mode = known.mode if known and known.is_file else FILE
                 entries[path] = None if after is None else Entry(mode, repository.objects.add(BLOB, after))
-            commit = self._on_top(head, entries, note)
+            commit = self._new_commit(head, entries, note)
             self._advance(head, commit, note.summary)
         return commit
 
@@ -121,7 +121,7 @@ class Writer:
         for path, found in worktree.find_all(known):
             before, entry = known[path], found.entry if found else None
             if entry != before and (found or (before and before.is_file)):
-                if found and not self._admits(path, found, screen, held, moved=found.entry.id in blobs):
+                if found and not self._may_commit(path, found, screen, held, moved=found.entry.id in blobs):
                     continue
                 entries[path] = entry
                 if found:
@@ -142,10 +142,10 @@ class Writer:
             with self._index_locked():
                 parent = head = repository.head()
                 if staged_only:
-                    parent = self._on_top(head, staged_only, Note(f"{_describe(staged_only)} (as staged)"))
+                    parent = self._new_commit(head, staged_only, Note(f"{_describe(staged_only)} (as staged)"))
                 note = note or Note(_describe(entries))
                 self._advance(
-                    head, self._on_top(parent, entries, note), note.summary, on_disk=stats, also_stage=entries
+                    head, self._new_commit(parent, entries, note), note.summary, on_disk=stats, also_stage=entries
                 )
 
     def _former_spellings(self, paths: Sequence[str], tree: str | None) -> list[str]:
@@ -154,7 +154,7 @@ class Writer:
         new = {fold(path) for path in paths if not trees.lookup(tree, path) and folder.stat_file(path)}
         return sorted(folder.misspelt(old for old in trees.raw_files(tree) if fold(old) in new)) if new else []
 
-    def _admits(self, path: str, found: Found, screen: Screen, held: dict[str, str] | None, *, moved: bool) -> bool:
+    def _may_commit(self, path: str, found: Found, screen: Screen, held: dict[str, str] | None, *, moved: bool) -> bool:
         """True if the file may be committed. If not, record why in `held`, or raise if `held` is None."""
         if not moved and (reason := self._guard.why_too_large(found.info.st_size)):
             message = f"{disk.printable(path)} {reason}. {RAISE_LIMIT}"
@@ -196,7 +196,7 @@ class Writer:
         with self._index_locked():
             self._advance(head, commit, reason, on_disk={})
 
-    def _on_top(self, parent: str | None, entries: Mapping[str, Entry | None], note: Note) -> str:
+    def _new_commit(self, parent: str | None, entries: Mapping[str, Entry | None], note: Note) -> str:
         tree = self._repository.trees.splice(self._repository.tree_of(parent), entries)
         return self._repository.new_commit(tree, [parent] if parent else [], note)
 
@@ -249,7 +249,7 @@ class Writer:
         """Write the index and return its checksum. Hashing is as slow as writing, so they run in parallel."""
         data, checksum = self._staging.serialise(), hashlib.sha1(usedforsecurity=False)
         with disk.create_file(self._index_lock) as file:
-            with flushing.meanwhile([lambda: checksum.update(data)]):
+            with flushing.in_background([lambda: checksum.update(data)]):
                 file.write(data)
             file.write(checksum.digest())
             file.flush()
@@ -298,13 +298,13 @@ class Writer:
         """Finish or undo whatever the journal shows was begun, and free the locks that are ours."""
         try:
             if self._journal.exists():
-                self._settle_journal()
+                self._recover_journal()
         finally:
             if self._owns_index_lock():
                 self._index_lock.unlink()
             self._claim.unlink(missing_ok=True)
 
-    def _settle_journal(self) -> None:
+    def _recover_journal(self) -> None:
         repository = self._repository
         try:
             journal = json.loads(self._journal.read_bytes())

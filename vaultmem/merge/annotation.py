@@ -13,7 +13,7 @@ from vaultmem.page import callouts, markdown
 
 _TOKEN = re.compile(r"\s*(?:[\u2e80-\ud7ff\uff00-\uffef]|[^\s\u2e80-\ud7ff\uff00-\uffef]+)")
 _LONGEST_TOKEN = 20  # a longer one may be a credential, which must not be copied
-_USUAL_TOKENS, _MOST_TOKENS = 6, 20
+_USUAL_TOKENS, _MAX_TOKENS = 6, 20
 
 
 def with_callouts(text: str, collisions: list[Collision], body_start: int = 0) -> str:
@@ -67,11 +67,11 @@ def _quote(collision: Collision, block: str) -> str:
         for text in (collision.standing, collision.other)
     )
     head, tail = common_ends(line, other) if other else (len(line) - 1, 0)
-    opening = list(takewhile(lambda token: len(token) <= _LONGEST_TOKEN, line[:_MOST_TOKENS]))
+    opening = list(takewhile(lambda token: len(token) <= _LONGEST_TOKEN, line[:_MAX_TOKENS]))
     ending = list(takewhile(lambda token: len(token) <= _LONGEST_TOKEN, line[::-1][: min(tail, _USUAL_TOKENS)]))
     start = opening[: min(head, _USUAL_TOKENS)]
     quotes = [("", start, "…"), ("…", ending[::-1], "")]
-    if block.strip() != collision.standing.strip() or len(line) > _MOST_TOKENS:
+    if block.strip() != collision.standing.strip() or len(line) > _MAX_TOKENS:
         lengths = range(min(max(len(start) + 1, 3), len(opening)), len(opening) + 1)
         quotes += [("", opening[:n], "…" if n < len(line) else "") for n in lengths]
     usable = [(lead, text, end) for lead, tokens, end in quotes if words(text := "".join(tokens).strip())]

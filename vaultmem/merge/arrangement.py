@@ -19,12 +19,12 @@ def parents_of(base: Version, a: Version, b: Version) -> dict[int, int]:
     }
     parents |= _parents_from(base, a, b) | _parents_from(base, b, a)
     # Each side moved one section into the other. Dropping b's moves breaks the cycle.
-    if any(_in_circle(unit, parents) for unit in parents if parents[unit] != a.parents.get(unit)):
+    if any(_in_cycle(unit, parents) for unit in parents if parents[unit] != a.parents.get(unit)):
         return b.parents | a.parents
     return parents
 
 
-def _in_circle(unit: int, parents: dict[int, int]) -> bool:
+def _in_cycle(unit: int, parents: dict[int, int]) -> bool:
     seen = set()
     while unit != ROOT and unit not in seen:
         seen.add(unit)
@@ -70,7 +70,7 @@ def document_order(kept: Collection[int], parents: dict[int, int], versions: lis
     while waiting:
         order.append(parent := waiting.pop())
         if parent in lists:
-            children = _weave(lists[parent], a, b)
+            children = _interleave(lists[parent], a, b)
             # Text must come before subsections, and a deeper heading before a shallower one.
             children.sort(key=lambda unit: -(_level(unit, versions) or 7))
             waiting += reversed(children)
@@ -102,7 +102,7 @@ def _level(unit: int, versions: list[Version]) -> int:
     return choose(*levels) if len(levels) == 3 else levels[-1]
 
 
-def _weave(lists: list[list[int]], a: Version, b: Version) -> list[int]:
+def _interleave(lists: list[list[int]], a: Version, b: Version) -> list[int]:
     """The children that both sides have, with each side's own put after their predecessors."""
     common = set(lists[1]) & set(lists[2])
     skeleton = _common_order(*([unit for unit in units if unit in common] for units in lists))
@@ -129,10 +129,10 @@ def _weave(lists: list[list[int]], a: Version, b: Version) -> list[int]:
                     slot = predecessors[after] if newcomer else before
                 slots[slot].append((max(rank, 2) if labelled else rank, unit))  # a label owns what follows it
             run, before = [], after
-    woven = []
+    interleaved = []
     for anchor in [_FIRST, *skeleton]:
-        woven += [anchor, *(unit for _, unit in sorted(slots.get(anchor, []), key=lambda ranked: ranked[0]))]
-    return woven[1:]
+        interleaved += [anchor, *(unit for _, unit in sorted(slots.get(anchor, []), key=lambda ranked: ranked[0]))]
+    return interleaved[1:]
 
 
 def _common_order(base: list[int], a: list[int], b: list[int]) -> list[int]:

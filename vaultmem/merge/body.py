@@ -10,7 +10,7 @@ from vaultmem.merge.lines import merge_lines
 from vaultmem.merge.outcome import Collision, Merged, choose, collide, differ
 from vaultmem.merge.regroup import regroup
 from vaultmem.merge.sentences import merge_prose
-from vaultmem.merge.soundness import is_sound
+from vaultmem.merge.soundness import is_valid_merge
 from vaultmem.merge.spacing import gap_between
 from vaultmem.merge.units import ROOT, Unit
 from vaultmem.merge.version import Version
@@ -23,7 +23,7 @@ def merge_body(base: str, a: str, b: str) -> Merged:
     """The merged body, with a callout after each block that holds a collision."""
     if not differ(base, a, b):
         return Merged(choose(base, a, b))
-    if (by_line := merge_lines(base, a, b)) is not None and is_sound(base, a, b, by_line):
+    if (by_line := merge_lines(base, a, b)) is not None and is_valid_merge(base, a, b, by_line):
         return Merged(by_line)
     merged = _merge_by_unit(base, a, b) or merge_code(base, a, b)
     return Merged(with_callouts(merged.text, merged.collisions), merged.collisions)

@@ -19,7 +19,7 @@ def remarks(base: Version, a: Version, b: Version, merged: Mapping[int, Merged])
     return dict(
         [
             *_removed_lines(base, a, b, merged),
-            *_rival_moves(base, a, b),
+            *_conflicting_moves(base, a, b),
             *_old_columns(base, a, b),
             *_old_columns(base, b, a),
             *_labels(base, a, b),
@@ -45,7 +45,7 @@ def _removed_lines(base: Version, a: Version, b: Version, merged: Mapping[int, M
                 yield number, "holds a line that another edit removed"
 
 
-def _rival_moves(base: Version, a: Version, b: Version) -> Iterator[tuple[int, str]]:
+def _conflicting_moves(base: Version, a: Version, b: Version) -> Iterator[tuple[int, str]]:
     """Yield units that the sides moved to different parents. Adding or removing a heading is not a move."""
     for unit in base.units.keys() & a.units.keys() & b.units.keys():
         parents = {version.parents[unit] for version in (base, a, b)}

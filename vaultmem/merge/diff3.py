@@ -20,13 +20,13 @@ class _Hunk(NamedTuple):
     growth: int
 
 
-def regions(base: Sequence[str], a: Sequence[str], b: Sequence[str], *, by_likeness: bool) -> list[Region]:
+def regions(base: Sequence[str], a: Sequence[str], b: Sequence[str], *, by_similarity: bool) -> list[Region]:
     """Return the regions: one per unchanged item, and one per group of overlapping changes."""
-    hunks = sorted(_hunks(base, a, 0, by_likeness) + _hunks(base, b, 1, by_likeness))
+    hunks = sorted(_hunks(base, a, 0, by_similarity) + _hunks(base, b, 1, by_similarity))
     groups: list[list[_Hunk]] = []
     reach = _Hunk(-1, -1, 0, 0)
     for hunk in hunks:
-        if not _overlaps(reach, hunk, by_likeness):
+        if not _overlaps(reach, hunk, by_similarity):
             groups.append([])
         groups[-1].append(hunk)
         reach = hunk if hunk.end >= reach.end else reach
@@ -44,18 +44,18 @@ def regions(base: Sequence[str], a: Sequence[str], b: Sequence[str], *, by_liken
     return found
 
 
-def _overlaps(earlier: _Hunk, later: _Hunk, by_likeness: bool) -> bool:
+def _overlaps(earlier: _Hunk, later: _Hunk, by_similarity: bool) -> bool:
     if later.start != earlier.end or later.side == earlier.side:
         return later.start < earlier.end
     inserts = [hunk.start == hunk.end for hunk in (earlier, later)]
     # A hunk that grew may hide an insertion at the same place as the other side's.
-    return all(inserts) or (not by_likeness and any(inserts) and earlier.growth > 0 and later.growth > 0)
+    return all(inserts) or (not by_similarity and any(inserts) and earlier.growth > 0 and later.growth > 0)
 
 
-def _hunks(base: Sequence[str], side: Sequence[str], number: int, by_likeness: bool) -> list[_Hunk]:
+def _hunks(base: Sequence[str], side: Sequence[str], number: int, by_similarity: bool) -> list[_Hunk]:
     aligned = matching.align(base, side)
     pairs = [(i, j) for i, j in aligned if base[i] == side[j]]
-    edited = [(i, j) for i, j in aligned if by_likeness and base[i] != side[j]]
+    edited = [(i, j) for i, j in aligned if by_similarity and base[i] != side[j]]
     for olds, news in matching.gaps(sorted(pairs + edited), len(base), len(side)):
         if len(olds) == len(news):
             edited += zip(olds, news, strict=True)
@@ -69,7 +69,7 @@ def merge_code(base: str, a: str, b: str) -> Merged:
     """Merge line by line. Order matters in code, so different insertions at one place collide."""
     old, first, second = base.split("\n"), a.split("\n"), b.split("\n")
     pieces: list[tuple[list[str], list[str] | None]] = []
-    for region in regions(old, first, second, by_likeness=False):
+    for region in regions(old, first, second, by_similarity=False):
         was, one, other = old[region.base], first[region.a], second[region.b]
         if not differ(was, one, other):
             pieces.append((choose(was, one, other), None))

@@ -45,13 +45,13 @@ def _unite_common_additions(base: list[Unit], a: list[Unit], a_ids: list[int], b
     kept = set(a_ids) & set(b_ids)
     counterparts = {} if base else copies.counterparts(a, b)
     waiting: dict[object, list[int]] = defaultdict(list)
-    for j, sign in _additions(len(base), kept, a, a_ids):
-        waiting[sign].append(a_ids[j])
+    for j, signature in _additions(len(base), kept, a, a_ids):
+        waiting[signature].append(a_ids[j])
     united = {a_ids[i] for i in counterparts.values()}
-    for j, sign in _additions(len(base), kept, b, b_ids):
+    for j, signature in _additions(len(base), kept, b, b_ids):
         if j in counterparts:
             b_ids[j] = a_ids[counterparts[j]]
-        elif (twin := next((twin for twin in waiting[sign] if twin not in united), None)) is not None:
+        elif (twin := next((twin for twin in waiting[signature] if twin not in united), None)) is not None:
             united.add(twin)
             b_ids[j] = twin
 

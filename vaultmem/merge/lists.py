@@ -39,7 +39,7 @@ def merge_sequence(base: Sequence[str], a: Sequence[str], b: Sequence[str]) -> l
     ):
         return None
     merged: list[str] = []
-    for region in diff3.regions(base, a, b, by_likeness=False):
+    for region in diff3.regions(base, a, b, by_similarity=False):
         was, one, other = base[region.base], a[region.a], b[region.b]
         if not differ(was, one, other):
             merged += choose(was, one, other)

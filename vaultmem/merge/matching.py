@@ -14,7 +14,7 @@ Weight = Callable[[int, int], float]
 SIMILAR = 0.5
 EQUAL = 1.0
 REPLACED = 0.01  # the weight of two unlike items in one place, which only breaks ties
-_MOST_COMPARISONS = 40_000
+_MAX_COMPARISONS = 40_000
 _WORD = re.compile(r"[\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]+")
 
 
@@ -83,7 +83,7 @@ def align(old: Sequence[str], new: Sequence[str], weight: Weight | None = None) 
         head, tail = common_ends(first, second)
         if head or tail:
             anchors = [(n, n) for n in range(head)] + [(len(olds) - n, len(news) - n) for n in range(tail, 0, -1)]
-        elif len(olds) * len(news) <= _MOST_COMPARISONS:
+        elif len(olds) * len(news) <= _MAX_COMPARISONS:
             pairs += _heaviest_pairs(olds, news, weigh)
             continue
         else:

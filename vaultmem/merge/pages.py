@@ -6,7 +6,7 @@ from vaultmem.merge.diff3 import merge_code
 from vaultmem.merge.keys import merge_keys
 from vaultmem.merge.lines import merge_lines
 from vaultmem.merge.outcome import Collision, Merged, choose, differ
-from vaultmem.merge.soundness import is_sound
+from vaultmem.merge.soundness import is_valid_merge
 from vaultmem.page import callouts, frontmatter
 from vaultmem.page.encoding import decode
 
@@ -17,7 +17,7 @@ def merge_text(base: str, a: str, b: str) -> Merged:
     """Merge two pages with LF line ends. Swapping `a` and `b` gives the same result."""
     if not differ(base, a, b):
         return Merged(choose(base, a, b))
-    if (by_line := merge_lines(base, a, b)) is not None and is_sound(base, a, b, by_line):
+    if (by_line := merge_lines(base, a, b)) is not None and is_valid_merge(base, a, b, by_line):
         return Merged(by_line)
     # Every later tie goes to the first side, so this order makes the result symmetric.
     a, b = sorted((a, b))

@@ -138,8 +138,8 @@ def _merge_sentences(prefix: str, old: list[Sentence], first: list[Sentence], se
     if differ(*keys) and any(_replaced(keys[0], side) for side in keys[1:]):
         return None
     pieces: list[tuple[list[Sentence], list[Sentence] | None]] = []
-    for region in diff3.regions(*keys, by_likeness=True):
-        standing, rival = _decide(old[region.base], first[region.a], second[region.b])
+    for region in diff3.regions(*keys, by_similarity=True):
+        standing, rival = _merge_region(old[region.base], first[region.a], second[region.b])
         if standing:
             pieces.append((standing, rival))
     if len(pieces) == 1 and pieces[0][1]:
@@ -152,7 +152,9 @@ def _replaced(base: list[str], side: list[str]) -> bool:
     return not set(base) & set(side) and matching.similarity(" ".join(base), " ".join(side)) < _UNRELATED
 
 
-def _decide(base: list[Sentence], a: list[Sentence], b: list[Sentence]) -> tuple[list[Sentence], list[Sentence] | None]:
+def _merge_region(
+    base: list[Sentence], a: list[Sentence], b: list[Sentence]
+) -> tuple[list[Sentence], list[Sentence] | None]:
     old, first, second = map(_keys, (base, a, b))
     if not differ(old, first, second):
         winner = b if first == old and (second != old or a == base) else a

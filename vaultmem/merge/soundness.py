@@ -10,7 +10,7 @@ from vaultmem.page.model import Page
 _LABEL = re.compile(r"^ {0,3}(\[[^\]\n]+\]):", re.M)
 
 
-def is_sound(base: str, a: str, b: str, merged: str) -> bool:
+def is_valid_merge(base: str, a: str, b: str, merged: str) -> bool:
     """Whether the merged page has valid frontmatter with all its keys, and no fact or footnote label twice.
 
     A fault that a side already had does not count.

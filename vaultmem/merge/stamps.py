@@ -22,7 +22,7 @@ def first_is_later(one: str, other: str) -> bool | None:
     """Whether `one` is no earlier than `other`. None if either is no date, or if day and month cannot be told apart."""
     if _SORTABLE.fullmatch(one) and _SORTABLE.fullmatch(other) and len(one) == len(other):
         return one >= other
-    readings = [(_moment(one, day_first), _moment(other, day_first)) for day_first in _orders(one, other)]
+    readings = [(_parse_time(one, day_first), _parse_time(other, day_first)) for day_first in _orders(one, other)]
     answers = {first >= second for first, second in readings if first and second}
     return answers.pop() if len(answers) == 1 else None
 
@@ -35,7 +35,7 @@ def _orders(*texts: str) -> list[bool]:
     return [False] if any(int(date[3]) > 12 for date in dates) else [False, True]
 
 
-def _moment(text: str, day_first: bool) -> datetime | None:
+def _parse_time(text: str, day_first: bool) -> datetime | None:
     from dateutil import parser  # slow to import, and seldom needed
 
     text = re.sub(r"(\d+)年 ?(\d+)月 ?(\d+)日", r"\1-\2-\3", text.strip("[]"))

@@ -61,11 +61,11 @@ class _Tracer:
         while self._matched_parents < len(self._parents):
             parents = self._parents[self._matched_parents]
             self._matched_parents += 1
-            self._record(self._sure_children(*parents))
+            self._record(self._certain_children(*parents))
             for olds, news in list(self._gaps(*parents)):
                 self._record(self._aligned(olds, news))
 
-    def _sure_children(self, old_parent: int, new_parent: int) -> Pairs:
+    def _certain_children(self, old_parent: int, new_parent: int) -> Pairs:
         """Pair the equal children that are certainly the same unit, whatever their new order."""
         olds, news = self._old.children[old_parent], self._new.children[new_parent]
 
@@ -83,18 +83,18 @@ class _Tracer:
             if not (label := sentences.label_of(self._base[pair[0]].key)) or labels[label] == 1
         ]
         headings = [(i, j) for i, j in equal if self._base[i].kind == "heading"]
-        return [(i, j) for i, j in whole if self._old.children[i]] + headings + reordered + self._telling(equal)
+        return [(i, j) for i, j in whole if self._old.children[i]] + headings + reordered + self._significant(equal)
 
     def _in_one_list(self, pairs: Pairs) -> bool:
         blocks = {(self._base[i].block, self._side[j].block) for i, j in pairs}
         return len(blocks) == 1 and all(self._base[i].kind in ("item", "row") for i, _ in pairs)
 
-    def _telling(self, pairs: Pairs) -> Pairs:
+    def _significant(self, pairs: Pairs) -> Pairs:
         """Return the pairs that are unlikely to be chance: they keep their content, or are in a long enough run."""
         found = [(i, j) for i, j in pairs if self._keeps_content(i, j)]
         for _, numbered in groupby(enumerate(pairs), lambda item: (item[1][0] - item[0], item[1][1] - item[0])):
             run = [pair for _, pair in numbered]
-            if any(total >= _MOVE_WORDS for total in accumulate(_telling_words(self._base[i].key) for i, _ in run)):
+            if any(total >= _MOVE_WORDS for total in accumulate(_identifying_words(self._base[i].key) for i, _ in run)):
                 found += run
         return found
 
@@ -141,14 +141,14 @@ class _Tracer:
         had, has = Counter(self._old.content(i)), Counter(self._new.content(j))
         kept = had.keys() & has.keys()
         own = [key for key in kept if had[key] == self._old.key_counts[key]]
-        is_telling = sum(map(_telling_words, own)) >= _MOVE_WORDS
-        return bool(own) and (had == has or (is_telling and 2 * len(kept) >= len(had)))
+        is_significant = sum(map(_identifying_words, own)) >= _MOVE_WORDS
+        return bool(own) and (had == has or (is_significant and 2 * len(kept) >= len(had)))
 
     def _moved(self) -> Pairs:
         """Units that each version has once, under different parents."""
         if len(self._taken) in (len(self._base), len(self._side)):
             return []
-        old_keys, new_keys = ([_wording(unit) for unit in units] for units in (self._base, self._side))
+        old_keys, new_keys = ([_move_key(unit) for unit in units] for units in (self._base, self._side))
         pairs = [
             pair
             for pair in matching.unique_pairs(old_keys, new_keys)
@@ -158,7 +158,7 @@ class _Tracer:
         wholes = ([outline.whole(n) for n in range(len(outline.units))] for outline in (self._old, self._new))
         return [pair for pair in matching.unique_pairs(*wholes) if self._keeps_content(*pair)] + [
             (i, j)
-            for i, j in self._telling(pairs)
+            for i, j in self._significant(pairs)
             if self._base[i].kind != "heading" or not self._old.children[i] or self._keeps_content(i, j)
         ]
 
@@ -192,7 +192,7 @@ class _Tracer:
                 before = j - 1
             i = self._origin.get(before, -1) + 1
             if self._is_free(i, j) and (before < 0 or before in self._origin):
-                is_edited = _telling_words(unit.key) >= _MOVE_WORDS and self._weight(i, j) > matching.REPLACED
+                is_edited = _identifying_words(unit.key) >= _MOVE_WORDS and self._weight(i, j) > matching.REPLACED
                 if is_edited or _tagged(self._base[i]) == _tagged(unit):
                     self._accept([(i, j)])
 
@@ -209,14 +209,14 @@ def _comparable(old: Unit, new: Unit) -> bool:
     )
 
 
-def _wording(unit: Unit) -> str:
+def _move_key(unit: Unit) -> str:
     """Return a key that ignores checkboxes, list markers and heading levels, which may change in a move."""
     if unit.family == "prose":
         return f"prose {_without_marker(unit.key)}"
     return f"heading {unit.key.lstrip('#')}" if unit.kind == "heading" else _tagged(unit)
 
 
-def _telling_words(key: str) -> float:
+def _identifying_words(key: str) -> float:
     """Count the words that identify a text. A field with a short value has none, and a CJK character is half."""
     count = sum(0.5 if word >= "\u2e80" else 1 for word in matching.words(_without_marker(key)))
     return 0 if count < 2 * _MOVE_WORDS and sentences.label_of(key) else count

@@ -43,7 +43,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Frontmatter:
-    """`start:end` is the YAML between the fences; all positions are 0 when there is no block."""
+    """A parsed frontmatter block. `start:end` is the YAML between the fences; positions are 0 if there is none."""
 
     start: int = 0
     end: int = 0

@@ -9,7 +9,7 @@ from vaultmem.base.regex import lazy
 
 _LONGEST = 200  # characters
 _SMALL_LOSS = 80  # characters
-_MOST_NOTES = 20  # that are checked
+_MAX_NOTES = 20  # that are checked
 
 _DOTS = r"(?:\.{3,}|\. \. \.|…+|⋯|⋮)"
 _ELLIPSIS = lazy(_DOTS)
@@ -58,7 +58,7 @@ def find(before: str, after: str) -> str | None:
     old, new = _lines(before), _lines(after)
     gone, added = Counter(old) - Counter(new), Counter(new) - Counter(old)
     found = ((line, note) for line in (added if gone else ()) if (note := _placeholder_in(line)))
-    notes = {line: note for line, note in islice(found, _MOST_NOTES) if after.count(note) > before.count(note)}
+    notes = {line: note for line, note in islice(found, _MAX_NOTES) if after.count(note) > before.count(note)}
     if not notes:
         return None
     if sum(map(len, old)) - sum(len(line.replace(notes.get(line, ""), "")) for line in new) >= _SMALL_LOSS:

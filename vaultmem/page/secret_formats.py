@@ -199,7 +199,7 @@ def _long_words(text: str) -> Iterator[bytes]:
 
 
 def _starts_a_word(match: re.Match[str]) -> bool:
-    """False for the `sk-` of `task-`, and for a prefix that base64 holds by chance."""
+    """True if the match starts a word, unlike the `sk-` of `task-` or a prefix that base64 holds by chance."""
     before = _before(match, 64)
     if before[-1:].isascii() and before[-1:].isalnum():
         return bool(_ESCAPE.search(before[-8:]))

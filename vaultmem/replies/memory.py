@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from vaultmem.results.pages import Problem
 
 _HISTORY = "Git history still has it, here and on the remote."
-_MOST_OF_A_KIND = 10
-_MOST_LOOPS = 20
+_MAX_PER_KIND = 10
+_MAX_LOOPS = 20
 
 
 def stored(result: results.Stored) -> str:
@@ -109,7 +109,7 @@ def stats(result: results.StatsResult) -> str:
 
 
 def loop(result: results.LoopResult, action: str) -> str:
-    rows = [loop_line(found) for found in result.loops[:_MOST_LOOPS]]
+    rows = [loop_line(found) for found in result.loops[:_MAX_LOOPS]]
     if action == "status":
         count, done = len(result.loops), sum(found.done for found in result.loops)
         total = count > 1 and f"{plural(count, 'loop')}, with {done / count:.1f} tasks completed per loop."
@@ -157,11 +157,9 @@ def _some_of_each(problems: list[Problem]) -> list[str]:
     shown = []
     for problem in problems:
         seen[problem.kind] += 1
-        if seen[problem.kind] <= _MOST_OF_A_KIND:
+        if seen[problem.kind] <= _MAX_PER_KIND:
             shown.append(f"{problem.kind}: {problem.path} {problem.message}")
-    return shown + [
-        f"{kind}: {count - _MOST_OF_A_KIND:,} more" for kind, count in seen.items() if count > _MOST_OF_A_KIND
-    ]
+    return shown + [f"{kind}: {count - _MAX_PER_KIND:,} more" for kind, count in seen.items() if count > _MAX_PER_KIND]
 
 
 def transfer(result: results.Transfer, verb: str) -> str:

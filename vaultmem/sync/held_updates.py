@@ -17,7 +17,7 @@ from vaultmem.sync import files
 from vaultmem.sync.held_files import Hold
 
 
-def carry(
+def apply_incoming(
     worktree: WorkTree, incoming_rules: RuleFiles, changes: Mapping[str, Change], holds: Mapping[str, Hold]
 ) -> list[str]:
     """Merge each change into its held file, and return notes on those that cannot be merged. Idempotent."""

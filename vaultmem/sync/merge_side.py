@@ -25,7 +25,7 @@ class Side:
     def __init__(self, repository: Repository, base: str | None, trees: Sequence[str]) -> None:
         """`trees` are this side's successive trees after `base`."""
         self._repository = repository
-        self._way = [base, *trees]
+        self._trees = [base, *trees]
         self.tree = trees[-1]
         self.changes = repository.trees.diff(base, self.tree)
         self.renames: dict[str, str] = {}
@@ -51,8 +51,8 @@ class Side:
     def find_renames(self) -> None:
         """Detect renames commit by commit, then end to end for a file that was deleted and re-added elsewhere."""
         objects, trees = self._repository.objects, self._repository.trees
-        steps = (trees.diff(*step) for step in pairwise(self._way)) if len(self._way) > 2 else ()
-        confirm = RenameCheck(self._repository, self._way[0]).is_sure
+        steps = (trees.diff(*step) for step in pairwise(self._trees)) if len(self._trees) > 2 else ()
+        confirm = RenameCheck(self._repository, self._trees[0]).is_sure
         followed = follow_renames(objects, steps, confirm)
         for renames in (followed, find_renames(objects, self.changes, reused_names=True, confirm=confirm)):
             for old, new in renames.items():
@@ -68,7 +68,7 @@ class Side:
                 if folder not in self.names:
                     targets[folder].add(new[: -len(rest)] if new.endswith(rest) else None)
         moves = {old: new for old, found in targets.items() if len(found - {None}) == 1 for new in found if new}
-        old_files = self._repository.trees.files(self._way[0]) if moves else {}
+        old_files = self._repository.trees.files(self._trees[0]) if moves else {}
         old_folders = {folder for path in old_files for folder in disk.parents(path)}
         return {old: new for old, new in moves.items() if new not in old_folders}
 
@@ -92,7 +92,7 @@ class Side:
         self.renames = {old: moves.get(new, new) for old, new in self.renames.items()}
         self._destinations = set(self.renames.values())
 
-    def fate(self, path: str, before: Entry) -> File | None:
+    def version_of(self, path: str, before: Entry) -> File | None:
         if path not in self.renames and path in self._destinations:
             return None  # another file was moved over it
         path = self.renames.get(path, path)

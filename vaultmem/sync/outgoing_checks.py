@@ -22,7 +22,7 @@ class Version(NamedTuple):
     blob: str
 
 
-class _Brought(NamedTuple):
+class _NewVersion(NamedTuple):
     """A file version that a commit has and none of its parents has."""
 
     version: Version
@@ -33,7 +33,7 @@ class _Brought(NamedTuple):
 
 def check(worktree: WorkTree, guard: Guard, commits: set[str], tips: Collection[str | None]) -> None:
     """Raise if the commits must not be pushed. `tips` are the remote branches that they would be added to."""
-    if found := unfit(worktree, guard, commits, tips):
+    if found := unpushable(worktree, guard, commits, tips):
         reasons = {disk.printable(version.path): reason for version, reason in found.items()}
         files = listed([f"{path} ({reason})" for path, reason in reasons.items()], 5)
         advice = f" {RAISE_LIMIT}" if any("over the limit" in reason for reason in reasons.values()) else ""
@@ -46,21 +46,23 @@ def check(worktree: WorkTree, guard: Guard, commits: set[str], tips: Collection[
             raise SecretError(f"{alarm} in the unpushed commit {commit[:12]}. {_STOPPED} without it. {alarm.if_false}")
 
 
-def unfit(worktree: WorkTree, guard: Guard, commits: set[str], tips: Collection[str | None]) -> dict[Version, str]:
+def unpushable(worktree: WorkTree, guard: Guard, commits: set[str], tips: Collection[str | None]) -> dict[Version, str]:
     """The file versions in these commits that are too large or private, each with the reason."""
     repository = worktree.repository
-    brought = [each for commit in ancestry.oldest_first(repository, commits) for each in _brought(repository, commit)]
-    ours = [each for each in brought if not (each.by_git or each.is_merge)]
-    private = _unfiltered(worktree, ours, {each.version.blob for each in brought if each.by_git})
+    versions = [
+        each for commit in ancestry.oldest_first(repository, commits) for each in _new_versions(repository, commit)
+    ]
+    ours = [each for each in versions if not (each.by_git or each.is_merge)]
+    private = _unfiltered(worktree, ours, {each.version.blob for each in versions if each.by_git})
     private |= _ignored(worktree, ours, tips)
     reasons = {version.path: reason for version, reason in private.items()}
-    for each in brought:  # a merge may have carried their text into a new version, or into a conflicted copy
+    for each in versions:  # a merge may have carried their text into a new version, or into a conflicted copy
         path = original_of(each.version.path) or each.version.path
         if each.is_merge and path in reasons:
             private[each.version] = reasons[path]
     found = private | {
         each.version: f"it {reason}"
-        for each in brought
+        for each in versions
         if (reason := guard.why_too_large(repository.objects.size(each.version.blob)))
     }
     trees = (repository.trees.files(repository.tree_of(tip)) for tip in (tips if found else ()))
@@ -68,15 +70,15 @@ def unfit(worktree: WorkTree, guard: Guard, commits: set[str], tips: Collection[
     return {version: reason for version, reason in found.items() if version.blob not in published}
 
 
-def _brought(repository: Repository, commit_id: str) -> Iterator[_Brought]:
+def _new_versions(repository: Repository, commit_id: str) -> Iterator[_NewVersion]:
     commit = repository.commit(commit_id)
     diffs = [repository.trees.diff(repository.tree_of(parent), commit.tree) for parent in commit.parents or [None]]
     for path, (before, after) in diffs[0].items():
         if after and after.is_file and all(path in diff for diff in diffs):
-            yield _Brought(Version(path, after.id), not before, len(diffs) > 1, not commit.trailer("Machine"))
+            yield _NewVersion(Version(path, after.id), not before, len(diffs) > 1, not commit.trailer("Machine"))
 
 
-def _unfiltered(worktree: WorkTree, ours: list[_Brought], made_by_git: set[str]) -> dict[Version, str]:
+def _unfiltered(worktree: WorkTree, ours: list[_NewVersion], made_by_git: set[str]) -> dict[Version, str]:
     """Return the versions that vaultmem committed unfiltered, but that a later rule wants filtered."""
     filters = worktree.attributes.filters({each.version.path for each in ours})
     clean_ids = worktree.clean_ids(filters)
@@ -89,7 +91,7 @@ def _unfiltered(worktree: WorkTree, ours: list[_Brought], made_by_git: set[str])
     }
 
 
-def _ignored(worktree: WorkTree, ours: list[_Brought], tips: Collection[str | None]) -> dict[Version, str]:
+def _ignored(worktree: WorkTree, ours: list[_NewVersion], tips: Collection[str | None]) -> dict[Version, str]:
     """Return the versions that vaultmem committed before they were untracked, or before an ignore rule arrived."""
     repository = worktree.repository
     ignored = worktree.ignore.matching({each.version.path for each in ours} - {config.VAULT_CONFIG})

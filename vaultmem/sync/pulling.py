@@ -34,7 +34,7 @@ from vaultmem.sync.remote import Remote
 from vaultmem.sync.review.proposal import Proposal
 from vaultmem.sync.treemerge import MergedTree, join
 
-_NAMED = 20  # files in one message
+_MAX_LISTED = 20  # files in one message
 
 
 class Puller:
@@ -98,7 +98,7 @@ class Puller:
             self._follow_rewrite(head, tip, dropped)
         elif tip and head != tip and (incoming := ancestry.only_in(repository, tip, head)):
             commit, merged = join(repository, head, tip, remote.label) if head else (tip, MergedTree())
-            self.check_out(head, self._with_sound_config(head, commit))
+            self.check_out(head, self._with_valid_config(head, commit))
             self.report.conflicts.update(merged.conflicts)
             self.report.merge_notes += merged.notes
             self.report.pulled += len(incoming)
@@ -109,7 +109,7 @@ class Puller:
         if self._options.scrub and (head := repository.head()):
             self._scrub(head, tip)
 
-    def _with_sound_config(self, head: str | None, commit: str) -> str:
+    def _with_valid_config(self, head: str | None, commit: str) -> str:
         """Return `commit`, or a child that sets its malformed config aside. That config would stop every command."""
         repository = self._repository
         ours, theirs = (repository.trees.lookup(repository.tree_of(c), config.VAULT_CONFIG) for c in (head, commit))
@@ -161,13 +161,13 @@ class Puller:
         proposal = Proposal.load(repository)
         tips = [tip, repository.ref(self._remote.prefix + proposal.branch) if proposal else None]
         commits = ancestry.only_in(repository, head, tip)
-        unfit = outgoing_checks.unfit(self._worktree, self._guard, commits, tips)
-        scrubbed = rewrite.scrub(repository, self._guard, head, commits, unfit)
+        unpushable = outgoing_checks.unpushable(self._worktree, self._guard, commits, tips)
+        scrubbed = rewrite.scrub(repository, self._guard, head, commits, unpushable)
         if scrubbed != head:
             repository.set_ref(backup := _backup_ref(head, "before-scrub"), head, "before-scrub")
             self._writer.repoint(head, scrubbed, "scrub")
             self.commit_edits()
-            removed = _named(sorted({version.path for version in unfit})) if unfit else "the credential"
+            removed = _path_list(sorted({version.path for version in unpushable})) if unpushable else "the credential"
             self.report.notes.append(
                 f"The unpushed commits were rebuilt without {removed}. The originals stay here as {backup}."
             )
@@ -189,7 +189,7 @@ class Puller:
         moved = {new: changes[old] for old, new in self._held_moves.items() if old in changes}
         has_new_rules = any(map(is_rule_file, changes))
         with tree_rules.rules_of(repository, after, changes) if has_new_rules else nullcontext(worktree.rules) as rules:
-            notes = held_updates.carry(worktree, rules, moved | changes, self._holds)
+            notes = held_updates.apply_incoming(worktree, rules, moved | changes, self._holds)
             smudging.queue(worktree, Attributes(rules).filters(changes.keys() - spared))
         notes += keep_private.keep_private(worktree, after, changes, self._holds)
         self._writer.check_out(head, commit, "sync", sparing=spared)
@@ -203,8 +203,8 @@ def _backup_ref(head: str, reason: str) -> str:
     return f"refs/vaultmem/{reason}/{head[:12]}"
 
 
-def _named(paths: list[str]) -> str:
-    return listed([secrets.masked(disk.printable(path)) for path in paths], _NAMED)
+def _path_list(paths: list[str]) -> str:
+    return listed([secrets.masked(disk.printable(path)) for path in paths], _MAX_LISTED)
 
 
 def _describe_losses(changes: Mapping[str, Change], backup: str) -> str:
@@ -213,7 +213,7 @@ def _describe_losses(changes: Mapping[str, Change], backup: str) -> str:
         return ""
     dropped = [path for path, change in changes.items() if not change.after]
     reverted = [path for path, change in changes.items() if change.after]
-    effects = [f"{verb} {_named(paths)}" for verb, paths in (("drops", dropped), ("reverts", reverted)) if paths]
+    effects = [f"{verb} {_path_list(paths)}" for verb, paths in (("drops", dropped), ("reverts", reverted)) if paths]
     return (
         f"Taking the new history {', and '.join(effects)}. Once it is taken, `git diff --stat {backup}` lists "
         f"the changes, and `git restore --source={backup} -- PATH` brings a file back for the next sync."

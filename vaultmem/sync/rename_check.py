@@ -15,7 +15,7 @@ from vaultmem.page.encoding import text_of
 
 _LINK_FOLDER = re.compile(r"(?<=\[\[)[^\]|\n]*/|(?<=\]\()[^):\n]*/")  # a move rewrites these
 _NEIGHBOURS = 5
-_MOST_TEMPLATES = 100
+_MAX_TEMPLATES = 100
 _REWORDED = 0.6
 _LONG_PAGE_WORDS = 100  # this much text of its own identifies a page, even if a tenth of it was cut
 
@@ -52,7 +52,7 @@ class RenameCheck:
     @cached_property
     def _lines_in_templates(self) -> set[str]:
         blobs = [blob for pages in self._pages_by_folder.values() for path, blob in pages if _is_template(path)]
-        return {line for blob in blobs[:_MOST_TEMPLATES] for line in self._lines_of(blob)}
+        return {line for blob in blobs[:_MAX_TEMPLATES] for line in self._lines_of(blob)}
 
     def _lines_of(self, blob: str) -> set[str]:
         return _lines(text_of(self._repository.objects.read(blob)))

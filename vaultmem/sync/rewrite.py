@@ -16,7 +16,7 @@ from vaultmem.sync.treemerge import join, merge_trees
 
 
 def withdrawn(repository: Repository, head: str, tip: str | None, published: Collection[str]) -> set[str]:
-    """Commits that we hold, that were on the remote once, and that it has dropped."""
+    """Return the local commits that were once on the remote, and that it has since dropped."""
     if not published:
         return set()
     if tip is None:
@@ -62,7 +62,7 @@ def _tree_before(repository: Repository, commit: CommitInfo) -> str | None:
     return repository.tree_of(joined)
 
 
-def scrub(repository: Repository, guard: Guard, head: str, outgoing: set[str], unfit: Collection[Version]) -> str:
+def scrub(repository: Repository, guard: Guard, head: str, outgoing: set[str], unpushable: Collection[Version]) -> str:
     """Rebuild `head` without the unfit versions, and with the outgoing commits' new credentials redacted."""
     fingerprints = {alarm.secret.fingerprint for commit in outgoing for alarm in guard.alarms_in(commit)}
 
@@ -77,7 +77,7 @@ def scrub(repository: Repository, guard: Guard, head: str, outgoing: set[str], u
         for path, (_, after) in repository.trees.diff(
             repository.tree_of(parents[0] if parents else None), commit.tree
         ).items():
-            if after and Version(path, after.id) in unfit:
+            if after and Version(path, after.id) in unpushable:
                 changes[path] = _earlier_entry(repository, parents, path)
             elif after and after.is_file and fingerprints:
                 found = secrets_in(repository.objects.chunks(after.id))

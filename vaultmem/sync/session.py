@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from vaultmem.base.locks import exclusive, reclaiming
+from vaultmem.base.locks import clearing_stale_locks, exclusive
 from vaultmem.errors import SyncError, VaultError
 from vaultmem.git import ancestry, partial_clone
 from vaultmem.git.commit_guard import Guard
@@ -20,7 +20,7 @@ from vaultmem.sync.options import SyncOptions, SyncReport
 from vaultmem.sync.pulling import Puller
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.review import mode
-from vaultmem.sync.review.apply_verdict import Settler
+from vaultmem.sync.review.apply_verdict import VerdictApplier
 from vaultmem.sync.review.proposal import Proposal
 from vaultmem.sync.review.proposing import Proposer
 
@@ -40,11 +40,11 @@ class Session:
         self._transport = connect(repository, remote.name, timeout)
         self._puller = Puller(worktree, writer, guard, remote, options)
         self._report = self._puller.report
-        self._settler = Settler(repository, remote, self._puller, timeout, asked=options.asked)
+        self._verdicts = VerdictApplier(repository, remote, self._puller, timeout, asked=options.asked)
         self._proposer = Proposer(worktree, writer, guard, remote, self._transport, self._report, options)
 
     def run(self, *, push: bool = True) -> SyncReport:
-        with self._alone():
+        with self._sync_lock():
             try:
                 self._exchange(push=push)
             except VaultError as error:
@@ -56,21 +56,21 @@ class Session:
         return self._report
 
     def look(self) -> None:
-        """Fetch, and change no file."""
-        with self._alone():
+        """Fetch without changing any file."""
+        with self._sync_lock():
             try:
                 self._transport.fetch()
             except LostRaceError:
                 return  # another program is fetching
 
     @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _sync_lock(self) -> Iterator[None]:
         repository = self._repository
         repository.own_folder.mkdir(exist_ok=True)
         ours = [repository.common_folder / name for name in (self._remote.prefix, "refs/vaultmem")]
         with (
             exclusive(repository.own_folder / "sync.lock", "syncing"),
-            reclaiming(repository.own_folder / "syncing", ours),
+            clearing_stale_locks(repository.own_folder / "syncing", ours),
         ):
             self._remote.repair_refs()
             yield
@@ -80,7 +80,7 @@ class Session:
         for attempt in range(_ROUNDS):
             try:
                 self._fetch()
-                self._settler.ask_host()
+                self._verdicts.ask_host()
                 self._puller.scan()
                 head = self._writer.run(self._pull)
                 self._smudge()
@@ -120,7 +120,7 @@ class Session:
 
     def _pull(self) -> str | None:
         self._puller.pull()
-        self._settler.settle(just_pushed=self._proposer.has_pushed)
+        self._verdicts.apply(just_pushed=self._proposer.has_pushed)
         return self._repository.head()
 
     def _smudge(self) -> None:
@@ -135,12 +135,12 @@ class Session:
             return False
         if reviewed:
             again = self._proposer.send_setting(head) or self._proposer.propose()
-            if not again and self._settler.spent_branch:
-                self._proposer.delete_branch(*self._settler.spent_branch)
+            if not again and self._verdicts.merged_branch:
+                self._proposer.delete_branch(*self._verdicts.merged_branch)
             return again
-        if mode.off_is_wished(repository):
+        if mode.off_was_requested(repository):
             mode.note_wish(repository, off=False)
-        if self._settler.doubt and Proposal.load(repository):
+        if self._verdicts.state_unknown and Proposal.load(repository):
             self._report.notes.append(
                 "Review is off, but nothing was pushed, since the open proposal may have been rejected. "
                 "Sync again when the host answers."

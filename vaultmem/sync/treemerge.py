@@ -42,8 +42,8 @@ def merge_commits(repository: Repository, ancestry: Ancestry, a: str, b: str, *,
     """
     bases = ancestry.merge_bases([a], b)
     base = base_tree(repository, ancestry, bases)
-    ways = (ancestry.way(bases[0], tip)[1:] if len(bases) == 1 else [tip] for tip in (a, b))
-    first, second = (Side(repository, base, [repository.commit(commit).tree for commit in way]) for way in ways)
+    chains = (ancestry.chain(bases[0], tip)[1:] if len(bases) == 1 else [tip] for tip in (a, b))
+    first, second = (Side(repository, base, [repository.commit(commit).tree for commit in chain]) for chain in chains)
     merged = _Merge(repository, first, second, purged=False).run(follow=follow)
     for side, own, other in ((first, a, b), (second, b, a)):
         merged.tree = forgotten_facts.without_forgotten(
@@ -88,14 +88,14 @@ class _Merge:
             b.find_renames()
             a.agree_on_renames(b)
             b.agree_on_renames(a)
-        twins = self._twin_entities()
-        relink_side(self._objects, b, self._rival_renames() | twins)  # the first side's name wins
+        twins = self._duplicate_entities()
+        relink_side(self._objects, b, self._conflicting_renames() | twins)  # the first side's name wins
         if follow:
             self._outcome.notes += follow_moves(self._objects, a, b) + follow_moves(self._objects, b, a)
         touched = a.changes | b.changes
         for path, (before, _) in touched.items():
             if before:
-                self._merge_fates(path, before, a.fate(path, before), b.fate(path, before))
+                self._merge_versions(path, before, a.version_of(path, before), b.version_of(path, before))
         self._results += a.additions() + [File(twins.get(path, path), entry) for path, entry in b.additions()]
         placed = dict.fromkeys(touched) | self._place({path for path, change in touched.items() if not change.before})
         self._outcome.tree = self._repository.trees.splice(a.tree, placed)
@@ -113,7 +113,7 @@ class _Merge:
         sizes = (self._objects.size(entry.id) for entry in versions if entry and entry.is_file)
         return path not in self._filtered and all(size <= files.MERGEABLE_BYTES for size in sizes)
 
-    def _twin_entities(self) -> dict[str, str]:
+    def _duplicate_entities(self) -> dict[str, str]:
         """Map `b`'s new entity pages to `a`'s of a loosely equal name, such as `job-queue` and `Job Queue`."""
         first, second = (
             {names.loose(path): path for path, _ in side.additions() if names.folder_of(path) == folder_for("entity")}
@@ -122,13 +122,13 @@ class _Merge:
         pairs = ((second[name], first[name]) for name in first.keys() & second.keys())
         return {lost: kept for lost, kept in pairs if names.fold(lost) != names.fold(kept) and names.is_page(kept)}
 
-    def _rival_renames(self) -> dict[str, str]:
+    def _conflicting_renames(self) -> dict[str, str]:
         a, b = self._a, self._b
         moves = {b.renames[old]: new for old, new in a.renames.items() if b.renames.get(old, new) != new}
         self._outcome.notes += [f"{new} was also renamed to {lost}; it keeps one name." for lost, new in moves.items()]
         return moves
 
-    def _merge_fates(self, path: str, before: Entry, a: File | None, b: File | None) -> None:
+    def _merge_versions(self, path: str, before: Entry, a: File | None, b: File | None) -> None:
         if a and b:
             old, path = path, choose(path, a.path, b.path)
             if old != path and before.id not in (a.entry.id, b.entry.id) and a.path != b.path:

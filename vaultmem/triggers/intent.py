@@ -9,7 +9,7 @@ from typing import NamedTuple
 from vaultmem.base.regex import lazy
 
 
-class Setting(NamedTuple):
+class Context(NamedTuple):
     """One clause, cut around the words that were found."""
 
     before: str
@@ -74,8 +74,8 @@ _ENDS_IT = lazy(r"\s*(?:$|[^\u4e00-\u9fff]|怎么|如何|[一吧掉好到下上�
 _JUST_NOT = lazy(r"(?<![要能可])不[^如妨然过]?\s*$")
 
 
-def is_request(setting: Setting, phrase: str) -> bool:
-    before, found, after, reordered = setting
+def is_request(context: Context, phrase: str) -> bool:
+    before, found, after, reordered = context
     if _NEGATED.search(before) or _NEGATED.search(found[:-1]) or _REPORTED.search(before + found):
         return False
     if _ABOUT_AN_ARTEFACT.search(before) and not _RUNS_IT.search(before):

@@ -24,17 +24,19 @@ def _rank(card: Card, prompt: str, clauses: list[Clause], folder: str) -> tuple[
     """Return a sort key, or None for no match. The longer phrase wins, then a hinted folder, then closer wording."""
     hinted = any(_is_within(folder, hint) for hint in card.cwd_hints)
     names = [phrase for phrase in map(Phrase, [card.title, *card.aliases]) if phrase.is_distinctive]
-    orders = list(filter(commands.is_command, card.trigger_phrases))
-    ranks = [(_COMMAND_WEIGHT, hinted, float(len(order))) for order in orders if commands.is_given(order, prompt)]
-    for phrase in [*(Phrase(text) for text in card.trigger_phrases if text not in orders), *names]:
+    command_phrases = list(filter(commands.is_command, card.trigger_phrases))
+    ranks = [
+        (_COMMAND_WEIGHT, hinted, float(len(order))) for order in command_phrases if commands.is_given(order, prompt)
+    ]
+    for phrase in [*(Phrase(text) for text in card.trigger_phrases if text not in command_phrases), *names]:
         for number, clause in enumerate(clauses):
             fit = phrase.fit(clause, clauses[:number])
-            if fit >= _THRESHOLD and (phrase.is_distinctive or _is_the_point(phrase, clause, clauses, hinted)):
+            if fit >= _THRESHOLD and (phrase.is_distinctive or _dominates_prompt(phrase, clause, clauses, hinted)):
                 ranks.append((phrase.weight, hinted, fit))
     return max(ranks, default=None)
 
 
-def _is_the_point(phrase: Phrase, clause: Clause, clauses: list[Clause], hinted: bool) -> bool:
+def _dominates_prompt(phrase: Phrase, clause: Clause, clauses: list[Clause], hinted: bool) -> bool:
     """True if the phrase is most of the prompt, or in a hinted folder half of one clause."""
     return phrase.share_of(clauses) >= _OF_THE_PROMPT or (hinted and phrase.share_of([clause]) >= _OF_THE_CLAUSE)
 

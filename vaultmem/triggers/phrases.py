@@ -26,7 +26,7 @@ _SAME_WORD = {
     "成": "为",
     "至": "到",
 }
-_MOST_BETWEEN = 3  # words
+_MAX_BETWEEN = 3  # words
 
 
 def _stem(word: str) -> str:
@@ -113,11 +113,11 @@ class Phrase:
         tokens = self._respelled(clause)
         fits = [0.0]
         for order, reordered in self._orders():
-            for places in _stretches(tokens, order):
+            for places in _occurrences(tokens, order):
                 extra = [tokens[n] for n in range(places[0], places[-1]) if n not in places]
                 start, end = tokens[places[0]].start, tokens[places[-1]].end
-                around = intent.Setting(clause.text[:start], clause.text[start:end], clause.text[end:], reordered)
-                if _weight(extra) <= min(_MOST_BETWEEN, self.weight + 1) and intent.is_request(around, self._text):
+                around = intent.Context(clause.text[:start], clause.text[start:end], clause.text[end:], reordered)
+                if _weight(extra) <= min(_MAX_BETWEEN, self.weight + 1) and intent.is_request(around, self._text):
                     fits.append(1 - 0.04 * _weight(extra) - (0.04 if reordered else 0))
         return max(*fits, 0.85 if self._follows_its_object(clause, earlier) else 0.0)
 
@@ -153,16 +153,16 @@ class Phrase:
         if not (head and rest and earlier and self.weight >= 3 and head == self._stems[: len(head)]):
             return False
         said = [token.stem for token in earlier[-1].tokens]
-        return any(_stretches(earlier[-1].tokens, rest)) if self._is_unspaced else set(rest) <= set(said)
+        return any(_occurrences(earlier[-1].tokens, rest)) if self._is_unspaced else set(rest) <= set(said)
 
 
-def _stretches(tokens: list[Token], stems: list[str]) -> Iterator[list[int]]:
+def _occurrences(tokens: list[Token], stems: list[str]) -> Iterator[list[int]]:
     """Yield the positions at which these stems occur in order and near each other."""
     present = [token.stem for token in tokens]
     for start in (n for n, stem in enumerate(present) if stems and stem == stems[0]):
         places = [start]
         for stem in stems[1:]:
-            if stem not in (ahead := present[places[-1] + 1 : places[-1] + 2 + 2 * _MOST_BETWEEN]):
+            if stem not in (ahead := present[places[-1] + 1 : places[-1] + 2 + 2 * _MAX_BETWEEN]):
                 break
             places.append(places[-1] + 1 + ahead.index(stem))
         else:

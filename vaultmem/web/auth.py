@@ -17,8 +17,8 @@ from vaultmem.page.encoding import text_of
 COOKIE = "vaultmem_session"
 COOKIE_SECONDS = 30 * 86400
 WINDOW_SECONDS = 60
-_LEAST_CHARACTERS = 16
-_MOST_ATTEMPTS = 5  # that fail, from one address in one window
+_MIN_CHARACTERS = 16
+_MAX_ATTEMPTS = 5  # that fail, from one address in one window
 
 
 def load_token() -> tuple[str, str]:
@@ -32,9 +32,9 @@ def load_token() -> tuple[str, str]:
             with suppress(PermissionError):  # as on a read-only mount
                 file.chmod(0o600)
         token, source = text_of(file.read_bytes()), str(file)
-    if not re.fullmatch(rf"[!-~]{{{_LEAST_CHARACTERS},512}}", token := token.strip()):
+    if not re.fullmatch(rf"[!-~]{{{_MIN_CHARACTERS},512}}", token := token.strip()):
         raise ConfigError(
-            f"The token in {source} must be at least {_LEAST_CHARACTERS} characters of ASCII with no space. "
+            f"The token in {source} must be at least {_MIN_CHARACTERS} characters of ASCII with no space. "
             "Change it, or remove it to have one generated."
         )
     return token, source
@@ -64,7 +64,7 @@ class Access:
         since = time.monotonic() - WINDOW_SECONDS
         recent = {known: [when for when in times if when > since] for known, times in self._failures.items()}
         self._failures = defaultdict(list, {known: times for known, times in recent.items() if times})
-        return len(self._failures[address]) < _MOST_ATTEMPTS
+        return len(self._failures[address]) < _MAX_ATTEMPTS
 
     def note_failure(self, address: str) -> None:
         self._failures[address].append(time.monotonic())

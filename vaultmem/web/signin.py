@@ -8,7 +8,7 @@ from vaultmem.web.auth import COOKIE, COOKIE_SECONDS, WINDOW_SECONDS, Access
 from vaultmem.web.bodies import answer, json_object
 from vaultmem.web.guard import refusal
 
-_MOST_BYTES = 2048
+_MAX_BYTES = 2048
 
 
 def route(access: Access, vault_name: str) -> Route:
@@ -19,7 +19,7 @@ def route(access: Access, vault_name: str) -> Route:
         if request.method != "POST":
             is_known = request.state.has_token or access.is_cookie(request.cookies.get(COOKIE, ""))
             return signed_in if is_known else answer({"signed_in": False})
-        given = (await json_object(request, _MOST_BYTES)).get("token")
+        given = (await json_object(request, _MAX_BYTES)).get("token")
         address = request.client.host if request.client else ""
         if not access.may_try(address):
             return refusal(429, "Too many wrong tokens. Try again in a minute.", {"Retry-After": str(WINDOW_SECONDS)})

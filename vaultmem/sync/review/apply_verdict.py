@@ -13,7 +13,7 @@ from vaultmem.sync.review.verdict import Verdict, has_landed, judge
 from vaultmem.sync.treemerge import join, merge_trees
 
 
-class Settler:
+class VerdictApplier:
     def __init__(self, repository: Repository, remote: Remote, puller: Puller, timeout: float, *, asked: bool) -> None:
         self._repository = repository
         self._remote = remote
@@ -22,12 +22,12 @@ class Settler:
         self._timeout = timeout
         self._asked = asked
         self._request: hosts.Request | None = None
-        self.doubt = False  # a pull request exists, but the host could not be asked for its state
-        self.spent_branch: tuple[str, str] | None = None  # a merged branch that was not deleted, and its tip
+        self.state_unknown = False  # a pull request exists, but the host could not be asked for its state
+        self.merged_branch: tuple[str, str] | None = None  # a merged branch that was not deleted, and its tip
 
     def ask_host(self) -> None:
         """Fetch the pull request's state, outside the write lock. Git cannot see a closed one whose branch remains."""
-        self._request, self.doubt = None, False
+        self._request, self.state_unknown = None, False
         proposal = Proposal.load(self._repository)
         if not (proposal and self._asked):
             return
@@ -35,10 +35,10 @@ class Settler:
             self._request = hosts.request_for(self._repository, self._remote, proposal, self._timeout)
         except VaultError as error:
             if proposal.number:
-                self.doubt = True
+                self.state_unknown = True
                 self._note(f"Whether {proposal.url} is still open is not known. {error}")
 
-    def settle(self, *, just_pushed: bool) -> None:
+    def apply(self, *, just_pushed: bool) -> None:
         """Apply the review's outcome. Call it under the write lock, after the shared branch has been merged."""
         repository = self._repository
         proposal, shared, head = Proposal.load(repository), self._remote.tip(), repository.head()
@@ -49,8 +49,8 @@ class Settler:
         proposal.confirm_attempt(repository, branch_tip)
         if verdict := judge(repository, proposal, branch_tip, shared, self._request, just_pushed=just_pushed):
             self._end(proposal, verdict, head, shared)
-            if verdict.spent and branch_tip:
-                self.spent_branch = proposal.branch, branch_tip
+            if verdict.fully_merged and branch_tip:
+                self.merged_branch = proposal.branch, branch_tip
         elif branch_tip and proposal.pushes:
             self._report.proposal = proposal.branch
             if self._asked:
@@ -62,31 +62,31 @@ class Settler:
         how = "merged" if whole else "merged with changes" if verdict.outcome == "merged" else "rejected"
         if not (verdict.certain or whole):
             how += ", or merged in other words"
-        news = f"The proposal {proposal.branch} was {how}."
+        message = f"The proposal {proposal.branch} was {how}."
         if not (whole or self._asked):
-            self._note(f"{news} The next sync that someone asks for withdraws what was not accepted.")
+            self._note(f"{message} The next sync that someone asks for withdraws what was not accepted.")
             return
         if not whole:
-            news += f" {self._keep(covered)}"
+            message += f" {self._keep_withdrawn(covered)}"
         if not ancestry.contains(repository, shared, covered):
             self._rebuild(proposal, head, shared, shared, verdict.push)
         Proposal.drop(repository)
-        self._note(news)
+        self._note(message)
 
     def _follow_branch(self, proposal: Proposal, branch_tip: str, head: str, shared: str) -> None:
         """Rebuild local work on the branch as it is now: with a reviewer's commits, or as we rebuilt it."""
         repository, last = self._repository, proposal.pushes[-1]
         if branch_tip != last.covered or not ancestry.contains(repository, head, branch_tip):
-            news = ""
+            message = ""
             if not ancestry.contains(repository, branch_tip, last.tip):
-                news = f"A reviewer rewrote {proposal.branch}. {self._keep(last.covered)}"
+                message = f"A reviewer rewrote {proposal.branch}. {self._keep_withdrawn(last.covered)}"
             self._rebuild(proposal, head, join(repository, branch_tip, shared, self._remote.label)[0], shared, last)
             self._report.pulled += len(ancestry.only_in(repository, branch_tip, last.tip, shared))
-            self._note(news)
+            self._note(message)
         proposal.record(Push(branch_tip, branch_tip))
         proposal.save(repository)
 
-    def _keep(self, commit: str) -> str:
+    def _keep_withdrawn(self, commit: str) -> str:
         self._repository.set_ref(ref := WITHDRAWN + commit[:12], commit, "withdraw")
         return (
             f"What was not accepted is withdrawn from this vault and kept as {ref}. "

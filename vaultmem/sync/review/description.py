@@ -22,8 +22,8 @@ TITLE_START = "Memory: "
 
 _BEGIN, _END = "<!-- vaultmem: rewritten by each `review open` -->", "<!-- /vaultmem -->"
 _OURS = lazy(rf"^{re.escape(_BEGIN)}.*?^{re.escape(_END)}", re.S | re.M)
-_MOST_CHARACTERS = 50_000  # GitHub takes 65,536
-_MOST_SUMMARIES = 5
+_MAX_CHARACTERS = 50_000  # GitHub takes 65,536
+_MAX_SUMMARIES = 5
 
 
 def proposed_changes(repository: Repository, head: str, shared: str | None) -> list[ProposedChange]:
@@ -88,8 +88,8 @@ def body(changes: list[ProposedChange]) -> str:
             groups[f"## By {_literal(change.by)}"].append(_item(change, False))
     lines = [line for heading, items in groups.items() for line in (f"\n{heading}\n", *items)]
     text = "\n".join(lines)
-    if len(text) > _MOST_CHARACTERS:
-        text = text[: text.rindex("\n", 0, _MOST_CHARACTERS)] + "\n\nThe list is cut short here. The diff has the rest."
+    if len(text) > _MAX_CHARACTERS:
+        text = text[: text.rindex("\n", 0, _MAX_CHARACTERS)] + "\n\nThe list is cut short here. The diff has the rest."
     return f"{_BEGIN}\n{text}\n\n{_END}"
 
 
@@ -103,7 +103,7 @@ def _item(change: ProposedChange, with_source: bool) -> str:
     line += f" from {_literal(change.old_path)}" if change.old_path else ""
     line += f" ({change.type})" if change.type in STEERING else ""
     line += f", by {_literal(change.by)}" if with_source else ""
-    said = [_literal(summary) for summary in change.summaries[:_MOST_SUMMARIES]]
+    said = [_literal(summary) for summary in change.summaries[:_MAX_SUMMARIES]]
     if (more := len(change.summaries) - len(said)) > 0:
         said.append(f"and {more:,} more")
     return line + "".join(f"\n  - {summary}" for summary in said)

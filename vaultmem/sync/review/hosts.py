@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from urllib3 import PoolManager
 
 _LONGEST_WAIT = 15.0
-_MOST_PAGES = {"open": 100, "closed": 4}  # closed ones come latest first, and ours would be recent
+_MAX_PAGES = {"open": 100, "closed": 4}  # closed ones come latest first, and ours would be recent
 _GITEA_TOKENS = ("GITEA_TOKEN", "FORGEJO_TOKEN")
 _ADVICE = {
     401: "The token was refused. Make a new one",
@@ -109,9 +109,9 @@ class Host:
             found = _request(self._api.call("GET", f"{self._pulls}/{proposal.number}")[0])
         else:
             found = next(self._listed(proposal.branch, "closed"), None)
-        return found if self._github or not found else self._as_it_ended(found)
+        return found if self._github or not found else self._with_closing_head(found)
 
-    def _as_it_ended(self, request: Request) -> Request:
+    def _with_closing_head(self, request: Request) -> Request:
         """Set a closed request's head to its commit at closing. Gitea reports the branch's current tip instead."""
         name = f"refs/pull/{request.number}/head"
         with suppress(HostError, KeyError, TypeError):
@@ -127,7 +127,7 @@ class Host:
             if self._github
             else {"limit": 50, "sort": "recentupdate"}
         )
-        for page in range(1, _MOST_PAGES[state] + 1):
+        for page in range(1, _MAX_PAGES[state] + 1):
             items, more = self._api.call("GET", f"{self._pulls}?{urlencode(query | {'state': state, 'page': page})}")
             yield from (_request(item) for item in items if _is_from(item, branch))
             if not more:
@@ -170,10 +170,10 @@ def connect(repository: Repository, remote: str, site: Site, timeout: float) -> 
 
     cloud_api = site.github_cloud_api
     pool = pool_for(repository, remote, site.git_url, cloud_api or f"{site.root}/api", min(timeout, _LONGEST_WAIT))
-    if not cloud_api and _answers(_Api(pool, f"{site.root}/api/v1"), "/version"):
+    if not cloud_api and _api_exists(_Api(pool, f"{site.root}/api/v1"), "/version"):
         authorization = f"token {gitea_token}" if gitea_token else login and basic_authorization(login)
         root, github = f"{site.root}/api/v1", False
-    elif cloud_api or _answers(_Api(pool, f"{site.root}/api/v3"), "/meta"):
+    elif cloud_api or _api_exists(_Api(pool, f"{site.root}/api/v3"), "/meta"):
         token = github_token or (login and login.password)
         authorization = token and f"Bearer {token}"
         root, github = cloud_api or f"{site.root}/api/v3", True
@@ -196,7 +196,7 @@ def _token(variables: tuple[str, ...]) -> str:
     return next(filter(None, (re.sub(r"\s", "", os.environ.get(name, "")) for name in variables)), "")
 
 
-def _answers(api: _Api, path: str) -> bool:
+def _api_exists(api: _Api, path: str) -> bool:
     """Probe without the token whether this API exists. A server that needs a login says so in JSON."""
     try:
         return isinstance(api.call("GET", path)[0], dict)

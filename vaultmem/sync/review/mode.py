@@ -38,7 +38,7 @@ def note_wish(repository: Repository, *, off: bool) -> None:
     repository.configure(("vaultmem",), reviewoff=str(off).lower())
 
 
-def off_is_wished(repository: Repository) -> bool:
+def off_was_requested(repository: Repository) -> bool:
     return repository.flag("vaultmem", "reviewoff")
 
 

@@ -14,7 +14,7 @@ from vaultmem.git.repository import Repository
 BRANCH_PREFIX = "vaultmem/"
 WITHDRAWN = "refs/vaultmem/withdrawn/"
 
-_MOST_PUSHES = 20
+_MAX_PUSHES = 20
 
 
 class Push(NamedTuple):
@@ -58,7 +58,7 @@ class Proposal:
         _path(repository).unlink(missing_ok=True)
 
     def record(self, push: Push) -> None:
-        self.pushes = [*(old for old in self.pushes if old.tip != push.tip), push][-_MOST_PUSHES:]
+        self.pushes = [*(old for old in self.pushes if old.tip != push.tip), push][-_MAX_PUSHES:]
         self.attempt, self.rebuilt = None, ""
 
     def confirm_attempt(self, repository: Repository, branch_tip: str | None) -> None:

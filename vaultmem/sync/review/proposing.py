@@ -53,7 +53,7 @@ class Proposer:
         proposed = proposal and proposal.pushes and mode.reviews(repository, proposal.pushes[-1].tip) == review
         if review == mode.reviews(repository, shared) or proposed or self._setting_was_refused:
             return False
-        if not review and not mode.off_is_wished(repository):
+        if not review and not mode.off_was_requested(repository):
             return False
         if config.is_malformed(mode.config_in(repository, shared) or b""):
             return False  # the proposal fixes it
@@ -102,7 +102,7 @@ class Proposer:
         return True
 
     def _prepare(self, shared: str, branch_tip: str | None) -> Push | None:
-        """What to push, if anything."""
+        """Check the unpushed commits and return what to push, or None if there is nothing."""
         repository = self._repository
         head = tip = repository.head() or shared
         if head in (shared, branch_tip):

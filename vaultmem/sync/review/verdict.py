@@ -19,7 +19,7 @@ from vaultmem.sync.treemerge import base_tree, merge_commits, merge_trees
 class Verdict(NamedTuple):
     outcome: Literal["merged", "rejected"]
     push: Push  # the last that was judged; later work goes into the next proposal
-    spent: bool = False  # whether everything on the branch is known to have reached the shared branch
+    fully_merged: bool = False  # whether everything on the branch is known to have reached the shared branch
     certain: bool = True
 
 
@@ -44,7 +44,7 @@ def judge(
         late = (
             merge_trees(repository, repository.tree_of(last.tip), repository.commit(branch_tip).tree, tree).tree != tree
         )
-        return Verdict("merged", last, spent=not late)  # a reviewer may have added a commit after the merge
+        return Verdict("merged", last, fully_merged=not late)  # a reviewer may have added a commit after the merge
     # With the branch gone, a merge that lacks the last push means that a reviewer removed it.
     for push in reversed(proposal.pushes) if branch_tip or just_pushed else [last]:
         if has_landed(repository, push.tip, shared, since=last.tip):
