@@ -7,8 +7,6 @@ import sys
 
 from vaultmem import Vault
 
-_CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(["tests.crashing", "filelock"])
 _CHANGES = {"os.rename", "os.remove", "os.link", "os.rmdir", "subprocess.Popen"}
 
 
@@ -33,8 +31,14 @@ def _child(environment, path, step, operation, arguments):
 
 
 def crash(path, step, operation, **arguments):
-    """False if the operation has fewer steps, and so finished."""
-    process = _CONTEXT.Process(target=_child, args=(dict(os.environ), path, step, operation, arguments))
+    """Kill the operation at `step`. Returns False if it has fewer steps, and so finished."""
+    if sys.platform == "win32":
+        import pytest
+
+        pytest.skip("needs forkserver and SIGKILL")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["tests.crashing", "filelock"])
+    process = context.Process(target=_child, args=(dict(os.environ), path, step, operation, arguments))
     process.start()
     process.join(120)
     assert process.exitcode in (0, -signal.SIGKILL)

@@ -1,6 +1,5 @@
 import json
 import os
-import pty
 import subprocess
 
 import pytest
@@ -39,9 +38,20 @@ def test_a_session_gives_the_documented_json(tmp_path, bare):
     assert fields("remote", bare)["url"] == str(bare)
     assert fields("sync") == {"pulled": 0, "pushed": 6, "proposal": None, "conflicts": [], "held": [], "notes": []}
     assert fields("clone", bare, tmp_path / "w")["pages"] == fields("status")["pages"] > 2
-    for name in ("status", "map", "index", "lint", "doctor", "diff", "conflicts"):
-        assert fields("--vault", tmp_path / "w", name)
-        assert call(name).stdout.strip()
+    pages, moved = fields("status")["pages"], "rename from topics/Jobs.md\nrename to topics/Queue.md\n"
+    clean = {"branch": "main", "remote": str(bare), "ahead": 0, "behind": 0, "uncommitted": [], "conflicts": []}
+    for name, expected, start in (
+        ("status", clean | {"path": str(tmp_path / "w")}, f"Vault: {tmp_path / 'w'} ({pages} pages, branch main)\n"),
+        ("map", {"pages": 1, "most_linked": [], "recent": ["Queue"]}, "Memory holds 1 page"),
+        ("index", {"pages": pages, "skipped": [], "notes": []}, f"The index is current: {pages} pages, 0 updated.\n"),
+        ("lint", {"problems": []}, "No problems found.\n"),
+        ("doctor", {"problems": []}, "No problems found.\n"),
+        ("diff", {"paths": ["topics/Queue.md"], "diff": moved}, moved),
+        ("conflicts", {"conflicts": []}, "No open conflicts.\n"),
+    ):
+        found = fields("--vault", tmp_path / "w", name)
+        assert {key: found[key] for key in expected} == expected, name
+        assert call("--vault", tmp_path / "w", name).stdout.startswith(start), name
 
 
 @pytest.mark.parametrize(
@@ -90,7 +100,9 @@ def test_text_survives_a_locale_that_is_not_utf8(tmp_path):
 
 
 def at_a_terminal(*arguments, typed=b"", **environment):
-    ours, theirs = pty.openpty()
+    if not hasattr(os, "openpty"):
+        pytest.skip("needs a pseudo-terminal")
+    ours, theirs = os.openpty()
     os.write(ours, typed)
     subprocess.run([PROGRAM, *arguments], stdin=theirs, stdout=theirs, env=os.environ | environment, check=True)
     output = os.read(ours, 65536)

@@ -22,7 +22,7 @@ def test_case(case):
     assert merge_bytes(base, b, a)[0] == merged
     text = merged.decode()
     page = Page("Page.md", decode(merged).text)
-    assert text == case.get("result", text)
+    assert text == case["result"]
     assert {part: text.count(part) for part in case.get("once", [])} == dict.fromkeys(case.get("once", []), 1), text
     assert not [part for part in [*case.get("absent", []), "<<<<<<<", ">>>>>>>"] if part in text], text
     assert bool(page.conflicts) == case.get("conflict", False), text

@@ -109,7 +109,8 @@ def test_a_rejection_withdraws_keeps_and_can_be_restored(team):
     result = ann.sync()
     assert notes(ann) == reviewer.sees(result.proposal) == ["bananas", "later work"]
     assert files(ann) == files(reviewer)
-    assert ("Typed.md" in files(ann), ann.recall("rejected").passages) == (True, [])
+    assert "Typed.md" in files(ann)
+    assert ann.recall("rejected").passages == []
     assert "rejected" not in git(reviewer, "log", "-p")
     [name] = ann.review().withdrawn
     assert (
@@ -142,7 +143,8 @@ def test_a_conflict_between_authors_is_a_callout_in_a_mergeable_branch(team):
     bob.sync()
     reviewer.merge(second, "rebase")
     ann.sync()
-    assert (notes(ann), "45 s" in text(ann, "P.md")) == ([], True)
+    assert notes(ann) == []
+    assert "45 s" in text(ann, "P.md")
 
 
 def test_a_host_that_forbids_rewriting_any_branch(team, bare):
@@ -328,7 +330,8 @@ def test_a_branch_can_be_rebased_though_its_change_to_a_page_was_cut(team):
     reviewer.edit(branch, "- cut\n", "")
     reviewer.merge(propose(bob, "bananas"), "squash")
     reviewer.merge(ann.sync().proposal, "rebase")
-    assert (reviewer.sees("main"), "Z.md" in files(reviewer)) == (["bananas"], True)
+    assert reviewer.sees("main") == ["bananas"]
+    assert "Z.md" in files(reviewer)
 
 
 def test_a_branch_with_a_commit_from_after_the_merge_is_left(team, bare):

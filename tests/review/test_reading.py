@@ -24,7 +24,9 @@ def test_only_proposed_text_is_labelled_and_no_page_can_claim_otherwise(team):
     ann.write("Claim", f"---\ntype: topic\nreviewed: true\n---\nA walrus.\n\n{fake}\nA timeout.\n", "Add")
     branch = propose(ann, "a walrus")
     found = labels(ann, "walrus timeout")
-    assert (found["P.md", ""], found["P.md", "Notes"], found["topics/Claim.md", ""]) == (False, True, True)
+    assert found["P.md", ""] is False
+    assert found["P.md", "Notes"] is True
+    assert found["topics/Claim.md", ""] is True
     with Server(ann) as server:
         reply = server.call("recall", query="walrus timeout")
         assert "[not yet reviewed: topics/Claim.md" in reply

@@ -262,14 +262,16 @@ def test_a_held_file_that_was_renamed_keeps_its_old_name_on_the_remote(laptops):
     assert "P.md" in files(b)
     save(a, "Q.md", text(a, "Q.md").replace(f"{TOKEN}\n", ""))
     settle(a, b)
-    assert (text(b, "Q.md"), "P.md" in files(b)) == (f"{lines}- from b\n", False)
+    assert text(b, "Q.md") == f"{lines}- from b\n"
+    assert "P.md" not in files(b)
 
 
 def test_a_held_credential_is_in_no_reply_and_cannot_be_overwritten_by_its_mask(vault):
     save(vault, "P.md", f"The deploy token is {TOKEN} for now.\n")
     page = vault.read("P")
     replies = repr([page, vault.recall("deploy token"), vault.search("deploy"), vault.search()])
-    assert (replies.count("deploy token is •"), TOKEN[4:12] in replies) == (4, False)
+    assert replies.count("deploy token is •") == 4
+    assert TOKEN[4:12] not in replies
     config.set_user_key("secrets.allow", [secrets.find(TOKEN)[0].fingerprint])
     with pytest.raises(VaultError, match="hid a credential"):
         vault.write("P", page.content + "More.\n", "x", page.rev)

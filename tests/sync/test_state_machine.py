@@ -4,9 +4,10 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, rule
+from hypothesis.stateful import RuleBasedStateMachine, rule, run_state_machine_as_test
 
 from tests.fleet import Fleet
 from tests.helpers import assert_clean, files
@@ -38,15 +39,26 @@ class Laptops(RuleBasedStateMachine):
         try:
             fleet.settle()
             assert all(files(vault) == files(fleet.vaults[0]) for vault in fleet.vaults)
-            assert (fleet.lost(), fleet.returned(), fleet.stops) == (set(), set(), 0)
+            assert not fleet.lost()
+            assert not fleet.returned()
+            assert fleet.stops == 0
             assert_clean(*fleet.vaults)
         finally:
             fleet.close()
             shutil.rmtree(self.folder)
 
 
-TestLaptops = Laptops.TestCase
-# Each run builds real repositories, so shrinking a failure would take many minutes.
-TestLaptops.settings = settings(
-    max_examples=settings().max_examples // 50, stateful_step_count=30, phases=[Phase.generate]
-)
+def run_histories(count):
+    # Each history builds real repositories, so shrinking a failure would take many minutes.
+    options = settings(max_examples=count, stateful_step_count=30, phases=[Phase.generate])
+    run_state_machine_as_test(Laptops, settings=options)
+
+
+def test_smoke_three_fixed_histories_converge():
+    run_histories(3)
+
+
+@pytest.mark.e2e
+def test_many_histories_converge():
+    """Runs 50 histories of about six seconds each, or a third of EXAMPLES."""
+    run_histories(settings().max_examples // 3)
