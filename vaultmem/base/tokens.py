@@ -79,20 +79,16 @@ _ASCII, _COMMON_HAN = _span(0, 127), _span(0xB0, 0xD7)  # the first level of GB 
 def count(text: str) -> int:
     data = text.encode(errors="replace")
     kinds = data.translate(_KINDS, _CONTINUATION)
-    total = (
-        _weighted_count(kinds, _WEIGHTS)
-        + _weighted_count(data, _ENGLISH)
-        + _weighted_count(data.translate(_SOUNDS), _FOREIGN)
-    )
+    total = _weighted(kinds, _WEIGHTS) + _weighted(data, _ENGLISH) + _weighted(data.translate(_SOUNDS), _FOREIGN)
     if not text.isascii():
-        total += _weighted_count(kinds, _BEYOND_ASCII)
+        total += _weighted(kinds, _BEYOND_ASCII)
         if han := kinds.count(b"h"):
             leads = text.encode("gb2312", "ignore").translate(None, _ASCII)[::2]
             total += _RARE_HAN * (han - len(leads) + len(leads.translate(None, _COMMON_HAN)))
     return max(math.ceil(total), bool(text))
 
 
-def _weighted_count(data: bytes, weights: dict[bytes, float]) -> float:
+def _weighted(data: bytes, weights: dict[bytes, float]) -> float:
     return sum([data.count(pattern) * weight for pattern, weight in weights.items()])
 
 

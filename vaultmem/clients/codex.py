@@ -42,11 +42,7 @@ def prepare(plan: Plan, target: Target) -> None:
         config_entries.drop_hooks,
     )
     if not target.hooks_only:
-        plan.text(
-            file,
-            "MCP server",
-            lambda text: _without_server(text, file) if plan.removing else _with_server(text, file, target),
-        )
+        plan.text(file, "MCP server", lambda old: _remove(old, file) if plan.removing else _add(old, file, target))
         plugin_files.copy(plan, "skills", lambda name: (target.project or Path.home()) / ".agents" / "skills" / name)
     if target.vault:
         project_note = " It also reads a project's files only once you trust the project." if target.project else ""
@@ -72,7 +68,7 @@ def _listed_variables(server: object) -> list[object]:
     return listed if isinstance(listed, list) else []
 
 
-def _with_server(text: str, file: Path, target: Target) -> str:
+def _add(text: str, file: Path, target: Target) -> str:
     before = parse(text, file)
     present = dig(before, "mcp_servers", NAME)
     if not isinstance(before.get("mcp_servers", {}), dict) or not isinstance(present or {}, dict):
@@ -103,7 +99,7 @@ def _set(text: str, entry: Table) -> str:
     return tomlkit.dumps(document)
 
 
-def _without_server(text: str, file: Path) -> str | None:
+def _remove(text: str, file: Path) -> str | None:
     """Remove our entry, or return None to delete the file. Works by line, as tomlkit would drop nearby comments."""
     wanted = parse(rest := text.replace(_GRACE_LINE, ""), file) if parse(text, file) else {}
     if not wanted or dig(wanted, "mcp_servers", NAME) is None:

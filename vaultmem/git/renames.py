@@ -106,15 +106,13 @@ def _similar_pairs(objects: Objects, olds: dict[str, str], news: dict[str, str])
     holders = defaultdict(list)
     profiles = {path: _profile(objects.read(blob)) for path, blob in news.items()}
     for path, (page_id, phrases) in profiles.items():
-        for feature in (page_id, names.link_key(path), *phrases):
-            holders[feature].append(path)
+        for key in (page_id, names.link_key(path), *phrases):
+            holders[key].append(path)
     found = []
     for old, blob in olds.items():
         profile = _profile(objects.read(blob))
-        features = (profile.id, names.link_key(old), *profile.phrases)
-        shared = Counter(
-            path for feature in features if feature and len(holders[feature]) <= _COMMON for path in holders[feature]
-        )
+        keys = (profile.id, names.link_key(old), *profile.phrases)
+        shared = Counter(path for key in keys if key and len(holders[key]) <= _COMMON for path in holders[key])
         for path in sorted(shared, key=lambda path: (-shared[path], path))[:10]:
             similarity = _similarity(profile, profiles[path])
             enough = _MIN_SIMILARITY / 2 if names.link_key(old) == names.link_key(path) else _MIN_SIMILARITY

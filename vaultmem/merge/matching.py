@@ -129,7 +129,6 @@ def _heaviest_pairs(olds: range, news: range, weigh: Weight) -> Pairs:
 def gaps(pairs: Pairs, old_length: int, new_length: int) -> list[tuple[range, range]]:
     """The unpaired stretches between in-order pairs."""
     bounds = [(-1, -1), *pairs, (old_length, new_length)]
-
     return [
         (range(i + 1, next_i), range(j + 1, next_j))
         for (i, j), (next_i, next_j) in pairwise(bounds)

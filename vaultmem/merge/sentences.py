@@ -139,7 +139,7 @@ def _merge_sentences(prefix: str, old: list[Sentence], first: list[Sentence], se
         return None
     pieces: list[tuple[list[Sentence], list[Sentence] | None]] = []
     for region in diff3.regions(*keys, by_similarity=True):
-        standing, rival = _merge_region(old[region.base], first[region.a], second[region.b])
+        standing, rival = _pick(old[region.base], first[region.a], second[region.b])
         if standing:
             pieces.append((standing, rival))
     if len(pieces) == 1 and pieces[0][1]:
@@ -152,9 +152,7 @@ def _replaced(base: list[str], side: list[str]) -> bool:
     return not set(base) & set(side) and matching.similarity(" ".join(base), " ".join(side)) < _UNRELATED
 
 
-def _merge_region(
-    base: list[Sentence], a: list[Sentence], b: list[Sentence]
-) -> tuple[list[Sentence], list[Sentence] | None]:
+def _pick(base: list[Sentence], a: list[Sentence], b: list[Sentence]) -> tuple[list[Sentence], list[Sentence] | None]:
     old, first, second = map(_keys, (base, a, b))
     if not differ(old, first, second):
         winner = b if first == old and (second != old or a == base) else a

@@ -61,7 +61,5 @@ def spelled(confidence: float | None) -> str:
 
 def checked_level(value: object) -> float | None:
     if value is not None and confidence_of(value) is None:
-        raise InvalidInputError(
-            f"{str(value)[:40]!r} is not a valid confidence. Use 0 to 1, or one of: {', '.join(LEVELS)}."
-        )
+        raise InvalidInputError(f"{str(value)[:40]!r} is not a confidence. Use 0 to 1, or one of: {', '.join(LEVELS)}.")
     return confidence_of(value)

@@ -58,7 +58,6 @@ def parse(source: str, offset: int = 0) -> Node | None:
     import yaml  # slow to import, and a search needs none of it
 
     line_starts = [offset, *(offset + n for n in accumulate(len(line) + 1 for line in source.split("\n")))]
-
     last = offset + len(source)
 
     def position(mark: Any) -> int:

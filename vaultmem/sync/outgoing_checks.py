@@ -49,20 +49,18 @@ def check(worktree: WorkTree, guard: Guard, commits: set[str], tips: Collection[
 def unpushable(worktree: WorkTree, guard: Guard, commits: set[str], tips: Collection[str | None]) -> dict[Version, str]:
     """The file versions in these commits that are too large or private, each with the reason."""
     repository = worktree.repository
-    versions = [
-        each for commit in ancestry.oldest_first(repository, commits) for each in _new_versions(repository, commit)
-    ]
-    ours = [each for each in versions if not (each.by_git or each.is_merge)]
-    private = _unfiltered(worktree, ours, {each.version.blob for each in versions if each.by_git})
+    new = [each for commit in ancestry.oldest_first(repository, commits) for each in _new_versions(repository, commit)]
+    ours = [each for each in new if not (each.by_git or each.is_merge)]
+    private = _unfiltered(worktree, ours, {each.version.blob for each in new if each.by_git})
     private |= _ignored(worktree, ours, tips)
     reasons = {version.path: reason for version, reason in private.items()}
-    for each in versions:  # a merge may have carried their text into a new version, or into a conflicted copy
+    for each in new:  # a merge may have carried their text into a new version, or into a conflicted copy
         path = original_of(each.version.path) or each.version.path
         if each.is_merge and path in reasons:
             private[each.version] = reasons[path]
     found = private | {
         each.version: f"it {reason}"
-        for each in versions
+        for each in new
         if (reason := guard.why_too_large(repository.objects.size(each.version.blob)))
     }
     trees = (repository.trees.files(repository.tree_of(tip)) for tip in (tips if found else ()))

@@ -24,11 +24,9 @@ def _rank(card: Card, prompt: str, clauses: list[Clause], folder: str) -> tuple[
     """Return a sort key, or None for no match. The longer phrase wins, then a hinted folder, then closer wording."""
     hinted = any(_is_within(folder, hint) for hint in card.cwd_hints)
     names = [phrase for phrase in map(Phrase, [card.title, *card.aliases]) if phrase.is_distinctive]
-    command_phrases = list(filter(commands.is_command, card.trigger_phrases))
-    ranks = [
-        (_COMMAND_WEIGHT, hinted, float(len(order))) for order in command_phrases if commands.is_given(order, prompt)
-    ]
-    for phrase in [*(Phrase(text) for text in card.trigger_phrases if text not in command_phrases), *names]:
+    literal = list(filter(commands.is_command, card.trigger_phrases))
+    ranks = [(_COMMAND_WEIGHT, hinted, float(len(text))) for text in literal if commands.is_given(text, prompt)]
+    for phrase in [*(Phrase(text) for text in card.trigger_phrases if text not in literal), *names]:
         for number, clause in enumerate(clauses):
             fit = phrase.fit(clause, clauses[:number])
             if fit >= _THRESHOLD and (phrase.is_distinctive or _dominates_prompt(phrase, clause, clauses, hinted)):

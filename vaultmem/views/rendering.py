@@ -67,7 +67,7 @@ def to_html(page: Page, resolve: Resolve) -> str:
         )
         return url
 
-    def filter_attribute(_: str, attribute: str, value: str) -> str | None:
+    def checked_url(_: str, attribute: str, value: str) -> str | None:
         if attribute not in ("href", "src") or (attribute == "href" and _EXTERNAL.match(value)):
             return value
         url = value if value in own else address(value, unquote)
@@ -89,11 +89,7 @@ def to_html(page: Page, resolve: Resolve) -> str:
             position = end + 2
     html = _decorated(_MARKDOWN.html("".join([*parts, page.text[position:]])).replace("\u2060<", "<"))
     return nh3.clean(
-        html,
-        tags=set(_TAGS.split()),
-        attributes=_ATTRIBUTES,
-        allowed_classes=_CLASSES,
-        attribute_filter=filter_attribute,
+        html, tags=set(_TAGS.split()), attributes=_ATTRIBUTES, allowed_classes=_CLASSES, attribute_filter=checked_url
     )
 
 
