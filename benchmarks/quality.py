@@ -15,6 +15,7 @@ from vaultmem.ops import bench
 from vaultmem.replies import recall as recall_replies
 from vaultmem.results.pages import BenchResult
 from vaultmem.settings import config
+from vaultmem.settings.caller import Caller
 
 # hit@5 and evidence, by default and with the semantic model
 _GOALS = {"locomo": ((94, 89), (95, 91)), "docs": ((98, 0), (98, 0)), "cmrc": ((99, 0), (99, 0))}
@@ -28,7 +29,8 @@ def measure(folder: Path, name: str, *, semantic: bool) -> bool:
         with Vault.init(root) as vault:
             vault.index()
             cases = bench.read_cases(data.questions_file(name), label, None)
-            results.append(bench.bench(vault._store, cases, 2000, preamble(vault), data.true_count()))
+            start = preamble(vault.map())
+            results.append(bench.bench(vault._store, Caller("bench"), cases, 2000, start, data.true_count()))
             assert not results[-1].notes, results[-1].notes
 
     def mean(field: str) -> float:

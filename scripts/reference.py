@@ -50,8 +50,7 @@ with Vault("~/vault", agent="my-script") as vault:
     vault.edit(page.path, "Raise the limit", old="3 tries", new="5 tries", base_rev=page.rev)
 ```
 
-`Vault` and the errors are the public interface. Every submodule is internal. Facts, episodes and
-routines are reached through the commands and the tools.
+`Vault` and the errors are the public interface. Every submodule is internal.
 """
 
 
@@ -71,19 +70,23 @@ def tools() -> Iterator[str]:
             f"**`{argument}`**" if argument in schema.get("required", ()) else f"`{argument}`"
             for argument in schema["properties"]
         )
-        yield f"| `{name}`{' (read-only)' * tool.read_only} | {', '.join(arguments)} | {tool.description} |"
+        yield f"| `{name}`{' (read-only)' if tool.read_only else ''} | {', '.join(arguments)} | {tool.description} |"
 
 
 def methods() -> Iterator[str]:
     yield "| Call | Returns | What it does |\n|---|---|---|"
-    for name in vars(vaultmem.Vault):
+    for name in [*vars(vaultmem.Vault), *vars(vaultmem.Vault.__base__)]:
         member = getattr(vaultmem.Vault, name)
         if inspect.isroutine(member) and (name == "__init__" or not name.startswith("_")):
             signature = inspect.signature(member)
             bare = [p.replace(annotation=p.empty) for p in signature.parameters.values() if p.name != "self"]
             call = "Vault" if name == "__init__" else f"Vault.{name}" if inspect.ismethod(member) else name
             returned = signature.return_annotation
-            result = f"`{returned.__name__}`" if dataclasses.is_dataclass(returned) else ""
+            result = (
+                " or ".join(f"`{kind}`" for kind in re.findall(r"\.(\w+)", returned))
+                if isinstance(returned, str)
+                else ""
+            )
             yield f"| `{call}{inspect.Signature(bare)}` | {result} | {member.__doc__} |"
     yield "\n| Error | Meaning |\n|---|---|"
     for name in vaultmem.__all__:

@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from vaultmem.api.full import Api
+from vaultmem.settings.caller import Caller
+
 ROOT = Path(__file__).parent.parent
 PROGRAM = Path(sys.executable).with_name("vaultmem")
 C_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0", "PYTHONIOENCODING": "cp1252"}
@@ -88,6 +91,17 @@ def run(*arguments, input=b"", env=None, cwd=None, program=PROGRAM):
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+class ProcessApi(Api):
+    """All of a vault's operations, for a caller that follows this process's folder and variables."""
+
+    def __init__(self, vault, session=""):
+        self.vault, self._background, self._session = vault, vault._background, session
+
+    @property
+    def caller(self):
+        return Caller.of_this_process(self.vault._agent, self._session)
 
 
 class Server:

@@ -1,11 +1,13 @@
 """Checks on what a caller passes in."""
 
+import re
+from collections.abc import Sequence
 from typing import BinaryIO
 
 from vaultmem.base.regex import lazy
 from vaultmem.errors import InvalidInputError
-from vaultmem.git.commits import one_line
 from vaultmem.page import limits
+from vaultmem.page.confidence import LEVELS, confidence_of
 from vaultmem.page.encoding import text_of
 
 TEXT_TOO_LARGE = f"The text is {limits.PAGE_TOO_LARGE}. Split it into linked pages."
@@ -21,7 +23,7 @@ def text(value: object, what: str) -> str:
 
 
 def read_at_most(stream: BinaryIO, size: int, refusal: str) -> bytes:
-    """The stream's content. A longer stream is refused without being read to its end."""
+    """Read the stream. A longer stream is refused without being read to its end."""
     data = stream.read(size + 1)
     if len(data) > size:
         raise InvalidInputError(refusal)
@@ -29,8 +31,13 @@ def read_at_most(stream: BinaryIO, size: int, refusal: str) -> bytes:
 
 
 def page_text(stream: BinaryIO) -> str:
-    """The limit is on a page's UTF-8, and the stream may be in an encoding that is four times as wide."""
+    """Read a page's text. The stream may be in an encoding four times as wide as UTF-8, which the limit is on."""
     return text_of(read_at_most(stream, 4 * limits.PAGE_BYTES, TEXT_TOO_LARGE))
+
+
+def one_line(value: str) -> str:
+    """Collapse the text to one line without control characters."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", value).split())
 
 
 def summary(value: str) -> str:
@@ -45,7 +52,7 @@ def summary(value: str) -> str:
 
 
 def query(value: str) -> str:
-    """Never refused for what it holds: whatever is not text matches nothing."""
+    """Check a query's length, and blank whatever in it is not text."""
     if len(value) > limits.QUERY_CHARACTERS:
         raise InvalidInputError(f"The query is over the limit of {limits.QUERY_CHARACTERS:,} characters. Shorten it.")
     return _NOT_TEXT.sub(" ", value).strip()
@@ -55,3 +62,14 @@ def count(value: object, what: str) -> int:
     if not isinstance(value, int) or value < 1:
         raise InvalidInputError(f"The {what} must be a whole number of at least 1, not {value!r}.")
     return min(value, 10**9)
+
+
+def texts(value: Sequence[str] | None) -> list[str]:
+    """Take one text, given in place of a list, as a list of one."""
+    return [value] if isinstance(value, str) else list(value or ())
+
+
+def confidence(value: object) -> float | None:
+    if value is not None and confidence_of(value) is None:
+        raise InvalidInputError(f"{str(value)[:40]!r} is not a confidence. Use 0 to 1, or one of: {', '.join(LEVELS)}.")
+    return confidence_of(value)

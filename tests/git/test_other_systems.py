@@ -10,11 +10,13 @@ import pytest
 
 from tests.helpers import assert_clean, files, git, git_commit, save, slow, text
 from vaultmem import InvalidInputError, StorageError, SyncError, Vault
-from vaultmem.base import disk, renaming
-from vaultmem.git import checkout, program
-from vaultmem.index import glance, scan
+from vaultmem.base import disk, process, renaming
+from vaultmem.git import checkout
+from vaultmem.index import scan
 from vaultmem.page.names import fold
-from vaultmem.settings import config
+from vaultmem.recall.index_source import IndexSource
+from vaultmem.settings import cache, config
+from vaultmem.settings.caller import Caller
 
 COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
 RENAMES = [
@@ -151,7 +153,7 @@ def test_windows_refuses_a_path_past_its_limit(laptops, monkeypatch):
 
 def test_windows_children_get_no_window_and_no_share_in_ctrl_c(monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
-    assert program._without_terminal() == {"creationflags": 0x08000200}
+    assert process.without_terminal() == {"creationflags": 0x08000200}
 
 
 def test_a_windows_listing_and_lstat_give_one_signature(tmp_path, monkeypatch):
@@ -176,7 +178,7 @@ def test_the_hook_composes_names_on_macos(vault, ignore_case, monkeypatch):
     save(vault, f"{DECOMPOSED}.md", "x")
     monkeypatch.setattr(sys, "platform", "darwin")
     vault.index()
-    look = glance.Glance(str(vault.path), str(config.cache_folder(vault.path)), [])
+    look = IndexSource(cache.load(str(vault.path), Caller("test"))).freshness
     assert not look.is_behind()
     save(vault, "Note.MD", "x")
     assert look.is_behind()

@@ -1,8 +1,7 @@
 import pytest
 
-from tests.helpers import git
+from tests.helpers import ProcessApi, git
 from tests.hooks.scene import Client
-from vaultmem.memory.front import Memory
 
 
 @pytest.fixture
@@ -20,4 +19,4 @@ def client(vault, shop):
 
 @pytest.fixture
 def memory(vault, shop):
-    return Memory(vault)
+    return ProcessApi(vault)

@@ -3,11 +3,9 @@ import time
 
 import pytest
 
-from tests.helpers import TOKEN, Server, eventually, git, save
+from tests.helpers import TOKEN, ProcessApi, Server, eventually, git, save
 from tests.hooks.scene import Client
 from vaultmem.base import tokens
-from vaultmem.memory.front import Memory
-from vaultmem.results.memory import Step
 from vaultmem.settings import config
 
 
@@ -18,12 +16,12 @@ def test_an_empty_vault_has_nothing_to_say(client):
 def test_every_part_of_a_briefing(client, memory, vault, monkeypatch):
     memory.remember("Gateway", "listens on 8443")
     vault.write("Drop Redis", "---\ntype: decision\n---\n# Why\n\nOne store less to run.", "Decide")
-    memory.episode(Step("end", summary="Found the stall", todo=["Add an alert"]))
-    memory.episode(Step("observe", "stalls follow a failover", about="Job Queue"))
+    memory.episode("end", summary="Found the stall", todo=["Add an alert"])
+    memory.episode("observe", "stalls follow a failover", about="Job Queue")
     save(vault, "Ports.md", f"Use 80.\n\n> [!conflict]\n> Use 81.\n\n## Facts\n- the key is {TOKEN}\n")
     monkeypatch.setenv("VAULTMEM_PROJECT", "other")
     memory.remember("Gateway", "walrus")
-    memory.episode(Step("end", summary="walrus", todo=["walrus"]))
+    memory.episode("end", summary="walrus", todo=["walrus"])
     monkeypatch.delenv("VAULTMEM_PROJECT")
     told = client.start()
     parts = [
@@ -84,7 +82,7 @@ def test_a_shared_entity_links_projects_until_it_is_forgotten(memory, vault):
 
 def test_what_a_sync_brings_after_the_start_comes_with_the_next_prompt(laptops, shop):
     here, there = laptops()
-    Memory(there).remember("Gateway", "listens on 8443")
+    ProcessApi(there).remember("Gateway", "listens on 8443")
     there.sync()
     client = Client(here, shop)
     assert client.start() == ""

@@ -6,7 +6,6 @@ import pytest
 from tests.helpers import TOKEN, Server, eventually, files, git, run, save
 from tests.hooks.scene import Client
 from vaultmem.hooks.tool_results import command_words
-from vaultmem.results.memory import Step
 from vaultmem.settings import config
 
 
@@ -136,8 +135,14 @@ def test_consolidation_at_the_end(vault, memory, shop, frequency, runs):
     config.set_user_key("consolidation_frequency", frequency)
     for number in range(2):
         for _ in range(2):
-            memory.episode(Step("observe", f"seen {number}", about="Job Queue"))
-            memory.episode(Step("end"))
-        errand = ["-m", "vaultmem.background.jobs", "end", vault.path, "one", "claude", shop]
-        run(*errand, program=sys.executable)
+            memory.episode("observe", f"seen {number}", about="Job Queue")
+            memory.episode("end")
+        run(
+            "-m",
+            "vaultmem.background.jobs",
+            "end-session",
+            vault.path,
+            json.dumps(["a", "one", str(shop)]),
+            program=sys.executable,
+        )
     assert sum(subject.startswith("Consolidate") for subject in subjects(vault)) == runs

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import ROOT, save
+from tests.helpers import ROOT, ProcessApi, save
 from vaultmem.clients import codex, doctor, install
 from vaultmem.hooks.event import Event
 from vaultmem.mcp.callers import Callers
@@ -16,14 +16,14 @@ PAYLOADS = sorted(Path(__file__).with_name("payloads").glob("*.json"))
 
 def test_doctor_notices_an_entry_that_lacks_variables_and_install_adds_them(vault, home, monkeypatch):
     def messages():
-        return [problem.message for problem in doctor.doctor(lambda: vault).problems if "pass" in problem.message]
+        return [problem.message for problem in doctor.doctor(vault.doctor).problems if "pass" in problem.message]
 
     monkeypatch.setenv("GH_TOKEN", "must-not-show")
     entry = 'command = "vaultmem"\nargs = ["mcp"]\nenv_vars = ["SSH_AUTH_SOCK", {name = "MINE", source = "local"}]\n'
     file = save(home, ".codex/config.toml", f"[mcp_servers.vaultmem]\n{entry}")
     (message,) = messages()
     assert "vaultmem install codex" in message
-    install.wire("codex", vault.path, in_project=False, hooks_only=False, dry_run=False)
+    install.apply("codex", vault.path, in_project=False, hooks_only=False, dry_run=False)
     text = file.read_text(encoding="utf-8")
     names = tomllib.loads(text)["mcp_servers"]["vaultmem"]["env_vars"]
     assert names[:2] == ["SSH_AUTH_SOCK", {"name": "MINE", "source": "local"}]
@@ -54,6 +54,6 @@ def test_without_a_transcript_the_plugins_variables_tell(monkeypatch, variables,
 
 
 def test_codexs_tool_calls_commit_under_its_hooks_name(vault):
-    with Callers(vault).over_stdio({}, "codex-mcp-client") as memory:
-        memory.remember("Gateway", "listens on 8443", general=True)
+    api = ProcessApi(vault)
+    api.for_caller(Callers(api).over_stdio({}, "codex-mcp-client")).remember("Gateway", "listens on 8443", general=True)
     assert vault.history().commits[0].agent == "codex"

@@ -1,4 +1,4 @@
-"""The door: whatever comes in, valid JSON goes out and the exit code is 0."""
+"""The entry point: whatever comes in, valid JSON goes out and the exit code is 0."""
 
 import json
 import re
@@ -99,7 +99,7 @@ def test_any_locale(vault, memory, shop):
 
 
 def test_the_frequent_hooks_import_nothing_heavy(client, memory, vault, home):
-    memory.add(save(home, "card.md", CARD))
+    memory.add_routine(save(home, "card.md", CARD))
     memory.remember("Job Queue", "retries five times with backoff")
     heavy = {"mcp", "pydantic", "dulwich", "yaml", "click"}
     events = [

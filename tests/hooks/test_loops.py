@@ -2,13 +2,12 @@ import json
 
 import pytest
 
-from tests.helpers import git, run, save
+from tests.helpers import ProcessApi, git, run, save
 from tests.hooks.scene import Client
 from vaultmem import AmbiguousError, InvalidInputError, NotFoundError, SecretError
 from vaultmem.hooks import dispatch
 from vaultmem.hooks.event import Event
-from vaultmem.memory.front import Memory
-from vaultmem.memory.loops import order_from
+from vaultmem.mcp.loop_order import order_from
 from vaultmem.page import loops
 from vaultmem.page.model import Page
 from vaultmem.results.memory import LoopOrder
@@ -18,8 +17,8 @@ TASKS = ["Port the API tests", "Port the CLI tests", "Remove nose"]
 
 
 @pytest.fixture(autouse=True)
-def no_errands(monkeypatch):
-    monkeypatch.setattr("vaultmem.background.launcher.errand", lambda *_, **__: "")
+def no_jobs(monkeypatch):
+    monkeypatch.setattr("vaultmem.background.launcher.start_job", lambda *_, **__: "")
 
 
 def start(memory, title="Port", tasks=TASKS, session="one", **brief):
@@ -28,7 +27,7 @@ def start(memory, title="Port", tasks=TASKS, session="one", **brief):
 
 def stop(vault, session="one", **fields):
     event = Event({"hook_event_name": "Stop", "session_id": session, "stop_hook_active": True} | fields, "claude", ".")
-    return dispatch.react(event, str(vault.path))
+    return dispatch.handle(event, str(vault.path))
 
 
 def tick(vault, path, task, mark="x"):
@@ -108,7 +107,7 @@ def test_a_damaged_page_lets_the_session_stop(vault, memory, damage):
     damage(vault.path / start(memory))
     reply = stop(vault)
     assert not reply.block
-    assert "let go" in reply.notice
+    assert "stopped the loop" in reply.notice
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
@@ -140,9 +139,9 @@ def test_it_goes_on_on_another_laptop(laptops, memory):
     tick(one, start(memory), TASKS[0])
     one.sync()
     two.sync()
-    assert "Port: 1 of 3 tasks done" in Memory(two).context()
+    assert "Port: 1 of 3 tasks done" in ProcessApi(two).context()
     assert not stop(two).block
-    Memory(two).loop(LoopOrder("resume"), owner_of("one"))
+    ProcessApi(two).loop(LoopOrder("resume"), owner_of("one"))
     assert TASKS[1] in stop(two).block
 
 

@@ -15,7 +15,7 @@ FACT = "retries a failed delivery five times"
 
 
 def test_nothing_then_one_pointer_then_nothing_until_compaction(client, memory, home):
-    memory.add(save(home, "card.md", CARD))
+    memory.add_routine(save(home, "card.md", CARD))
     assert client.send("UserPromptSubmit", prompt="ok, go on") == {}
     output = client.send("UserPromptSubmit", prompt="can you deploy to staging?")
     pointer = output["hookSpecificOutput"]["additionalContext"]
@@ -23,7 +23,7 @@ def test_nothing_then_one_pointer_then_nothing_until_compaction(client, memory, 
     assert "whole body" not in pointer
     assert output["systemMessage"] == "vaultmem: routine Deploy to staging"
     assert client.ask("can you deploy to staging?") == ""
-    assert memory.stats().use_count == 1
+    assert memory.routine_stats().use_count == 1
     client.send("PreCompact")
     assert client.ask("can you deploy to staging?") == pointer
 
@@ -91,11 +91,11 @@ def test_unreviewed_text_is_labelled(laptops, shop):
 
 
 def test_trying_a_prompt_by_hand(memory, home, shop):
-    memory.add(save(home, "card.md", CARD))
+    memory.add_routine(save(home, "card.md", CARD))
     memory.remember("Job Queue", FACT)
     for _ in range(2):
         assert "smoke test" in json.dumps(json.loads(run("hook", "--prompt", "deploy to staging").stdout))
-    assert memory.stats().use_count == 0
+    assert memory.routine_stats().use_count == 0
     assert "Memory: a confident match" in run("hook", "--prompt", QUESTION, "--cwd", shop, "--explain").stdout
     assert "Nothing would be injected" in run("hook", "--prompt=-x is odd", "--explain").stdout
 

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.helpers import save
+from vaultmem.background.launcher import start_job
 from vaultmem.clients import config_entries, doctor, shell
-from vaultmem.hooks.event import Event
 
 PROGRAM, VAULT = "C:/Users/Ann O'Neil/bin/vaultmem.exe", "C:/Users/Ann O'Neil/Ann’s $vault"
 
@@ -62,7 +62,7 @@ def test_backslashes_in_a_hook_added_by_hand_stay(windows):
 def test_doctor_names_a_codex_hook_that_powershell_would_not_run(windows, vault, home):
     hooks = {"Stop": [{"hooks": [{"command": shlex.join(words("codex"))}]}]}
     save(home, ".codex/hooks.json", json.dumps({"hooks": hooks}))
-    assert any("PowerShell" in problem.message for problem in doctor.doctor(lambda: vault).problems)
+    assert any("PowerShell" in problem.message for problem in doctor.doctor(vault.doctor).problems)
 
 
 def test_the_briefing_arrives_while_a_launcher_holds_the_pipe(vault, memory, home, monkeypatch):
@@ -71,7 +71,7 @@ def test_the_briefing_arrives_while_a_launcher_holds_the_pipe(vault, memory, hom
     (program := save(home, "launcher", script)).chmod(0o755)
     monkeypatch.setattr(sys, "executable", str(program))
     try:
-        answer = launcher.errand("brief", SimpleNamespace(root=str(vault.path)), Event({}, "claude"), timeout=60)
+        answer = start_job("brief", str(vault.path), timeout=60)
     finally:
         save(home, "done", "")
     assert "listens on 8443" in json.loads(answer)[0]

@@ -59,7 +59,7 @@ def test_it_finds_by_meaning_and_follows_changes(semantic):
 
 
 def test_vectors_are_kept_by_content_and_made_again_if_damaged(semantic, monkeypatch):
-    model, embedded = semantic._store.aids.semantic()._model, []
+    model, embedded = semantic._store.embedder()._model, []
     embed = model.embed
     monkeypatch.setattr(model, "embed", lambda text, **options: embedded.append(text) or embed(text, **options))
     semantic.move("Pets", "home/Pets")
@@ -74,7 +74,7 @@ def test_vectors_are_kept_by_content_and_made_again_if_damaged(semantic, monkeyp
 
 def test_many_pages_are_embedded_in_the_background_and_never_by_a_hook(semantic):
     save(semantic, "Cars.md", "The sedan needs new tyres.\n\n" + "Filler goes here. " * 700)
-    store = semantic._store.aids.semantic()._store
+    store = semantic._store.embedder()._store
     assert run("--vault", semantic.path, "hook", "--prompt", "does the sedan need new tyres?").stdout != "{}\n"
     assert "Cars.md" not in store.stored_revs()
     eventually(lambda: "Cars.md" in paths(semantic.recall("automobile wheels")))
@@ -88,7 +88,7 @@ def test_a_missing_or_broken_model_is_mentioned_once(opened, tmp_path, files):
     first, second = vault.recall("puppy"), vault.recall("puppy")
     assert (paths(first), paths(second), len(first.notes), second.notes) == (["Pets.md"], ["Pets.md"], 1, [])
     assert [problem.path for problem in vault.doctor().problems] == ["semantic"]
-    assert "words alone" in recall_replies.recall(first)
+    assert "only keyword search" in recall_replies.recall(first)
 
 
 @pytest.fixture

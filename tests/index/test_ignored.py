@@ -2,14 +2,15 @@
 
 import pytest
 
-from tests.helpers import eventually, git, save
+from tests.helpers import ProcessApi, eventually, git, save
 from tests.hooks.scene import CARD, Client
 from vaultmem import NotFoundError
-from vaultmem.index import glance, manager
-from vaultmem.memory.front import Memory
-from vaultmem.ops import status
-from vaultmem.settings import config
-from vaultmem.views import dashboard, graph, pages
+from vaultmem.index import manager
+from vaultmem.ops.prompt import suggest
+from vaultmem.recall.index_source import IndexSource
+from vaultmem.recall.policy import Request
+from vaultmem.settings import cache, config
+from vaultmem.settings.caller import Caller
 
 DIARY = "---\ntype: entity\n---\nThe salary talk with my manager went badly. See [[Home]] and the Job Queue.\n"
 PROMPT = "draft an agenda for the salary talk with my manager"
@@ -20,7 +21,7 @@ def found(vault):
 
 
 def look(vault):
-    return glance.Glance(str(vault.path), str(config.cache_folder(vault.path)), [])
+    return IndexSource(cache.load(str(vault.path), Caller("test")))
 
 
 def test_a_page_that_becomes_ignored_is_in_no_reply_but_can_be_read(vault):
@@ -30,7 +31,7 @@ def test_a_page_that_becomes_ignored_is_in_no_reply_but_can_be_read(vault):
     assert "private/Diary.md" in found(vault)
     assert "private/Diary.md" in vault.read("private/Diary.md").path
     save(vault, ".gitignore", "private/\n")
-    memory = Memory(vault)
+    memory = ProcessApi(vault)
     with pytest.raises(NotFoundError) as missing:
         vault.read("Diarry")
     replies = [
@@ -45,9 +46,11 @@ def test_a_page_that_becomes_ignored_is_in_no_reply_but_can_be_read(vault):
         missing.value,
         memory.context("full"),
         memory.inspect(),
-        memory.stats(),
+        memory.routine_stats(),
         memory.consolidate(dry_run=True),
-        *map(vault._ask, (dashboard.dashboard, graph.graph, pages.journal)),
+        memory.dashboard(),
+        memory.graph(),
+        memory.journal(),
     ]
     assert [reply for reply in map(repr, replies) if any(w in reply for w in ("private/", "Diary", "is low"))] == []
     assert "went badly" in vault.read("private/Diary.md").content
@@ -59,14 +62,14 @@ def test_a_page_that_becomes_ignored_is_in_no_reply_but_can_be_read(vault):
 def test_search_the_map_and_the_hook_follow_each_kind_of_ignore_file(vault, home, rules):
     save(vault, "private/Diary.md", DIARY)
     assert found(vault) == ["private/Diary.md"]
-    assert not look(vault).is_behind()
-    assert look(vault).passage(PROMPT, [])
+    assert not look(vault).freshness.is_behind()
+    assert suggest([look(vault)], Request(PROMPT)).context
     file = save(home, rules[2:], "Diary.md\n") if rules.startswith("~") else save(vault, rules, "Diary.md\n")
-    assert look(vault).is_behind()
-    assert look(vault).passage(PROMPT, []) is None
-    assert "Diary" not in vault._ask(status.map_as_indexed).recent
+    assert look(vault).freshness.is_behind()
+    assert not suggest([look(vault)], Request(PROMPT)).context
+    assert "Diary" not in ProcessApi(vault).known_map().recent
     assert found(vault) == []
-    assert not look(vault).is_behind()
+    assert not look(vault).freshness.is_behind()
     file.unlink()
     assert found(vault) == ["private/Diary.md"]
 
@@ -76,7 +79,7 @@ def test_a_tracked_page_is_not_ignored_until_it_is_untracked(vault):
     save(vault, ".gitignore", "private/\n")
     assert found(vault) == ["private/Diary.md"]
     git(vault, "rm", "--cached", "private/Diary.md")
-    assert look(vault).passage(PROMPT, []) is None
+    assert not suggest([look(vault)], Request(PROMPT)).context
     assert found(vault) == []
     git(vault, "add", "-f", "private/Diary.md")
     assert found(vault) == ["private/Diary.md"]
@@ -91,7 +94,7 @@ def test_only_the_users_config_lets_ignored_pages_in(vault, home):
     config.set_user_key("recall.include_ignored", True)
     assert found(vault) == ["private/Diary.md"]
     config.set_user_key("recall.include_ignored", False)
-    assert look(vault).passage(PROMPT, []) is None
+    assert not suggest([look(vault)], Request(PROMPT)).context
     assert found(vault) == []
 
 
@@ -110,8 +113,8 @@ def test_a_server_that_trusts_its_watcher_follows_the_rules(vault, monkeypatch):
     monkeypatch.setattr(manager, "_ALWAYS_SCAN_BELOW", 0)
     save(vault, "private/Diary.md", DIARY)
     index = vault._store.index
-    index.follow()
-    eventually(lambda: index._watcher.live)
+    vault._background.start()
+    eventually(lambda: index.watcher.live)
     assert found(vault) == ["private/Diary.md"]
     file = save(vault, ".git/info/exclude", "private/\n")
     assert found(vault) == []

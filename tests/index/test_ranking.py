@@ -151,7 +151,7 @@ def test_bench(vault, tmp_path):
     assert scores == [0.3333, 0.6667, 0.3333, 0.5, 0.5, 0.5]
     assert (result["misses"], "Gone.md" in result["notes"][0]) == (["zebra"], True)
     assert 1000 < result["session_tokens"] - result["reply_tokens"] < 2200
-    assert vault._store.usage.counts("visit") == {}
+    assert vault._store.state.counts.all("visit") == {}
 
 
 @pytest.mark.parametrize(

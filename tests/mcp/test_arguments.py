@@ -6,19 +6,20 @@ import re
 import pytest
 from pydantic import ValidationError
 
-from tests.helpers import TOPIC, save, text
+from tests.helpers import TOPIC, ProcessApi, save, text
 from vaultmem.base import tokens
 from vaultmem.errors import InvalidInputError
 from vaultmem.mcp import arguments
 from vaultmem.mcp.tools import TOOLS
-from vaultmem.memory.front import Memory
 
 REQUIRED = {"episode": {"action": "start"}, "vault": {"action": "status"}}
 
 
 @pytest.fixture
 def call(vault):
-    return lambda tool, **given: arguments.parse(TOOLS[tool], given).reply(Memory(vault))
+    api = ProcessApi(vault)
+    api = api.for_caller(api.caller._replace(reads_in_parts=True))
+    return lambda tool, **given: arguments.parse(TOOLS[tool], given).reply(api)
 
 
 @pytest.mark.parametrize("empty", ["", [], {}, None], ids=repr)

@@ -4,12 +4,11 @@ import os
 
 import pytest
 
-from tests.helpers import Server, files, save
+from tests.helpers import ProcessApi, Server, files, save
 from vaultmem import validation
 from vaultmem.errors import InvalidInputError
 from vaultmem.importers import folder
 from vaultmem.mcp.stdio import MESSAGE_BYTES
-from vaultmem.memory.front import Memory
 from vaultmem.ops import bench
 
 
@@ -33,7 +32,7 @@ def test_input_is_read_no_further_than_its_limit(vault, tmp_path):
     huge = save(tmp_path, "huge.md", "")
     os.truncate(huge, 64 << 20)
     with pytest.raises(InvalidInputError, match="2 MiB"):
-        Memory(vault).add(huge)
+        ProcessApi(vault).add_routine(huge)
     with pytest.raises(InvalidInputError, match="16 MiB"):
         bench.read_cases(huge, "vault", None)
 
@@ -43,6 +42,6 @@ def test_a_large_import_is_made_in_several_commits(vault, tmp_path, monkeypatch)
     wiki = {f"{name}.png": name.encode() * 10 for name in "abc"}
     for name, data in wiki.items():
         save(tmp_path / "wiki", name, data)
-    assert Memory(vault).import_folder(str(tmp_path / "wiki")).files == list(wiki)
+    assert ProcessApi(vault).import_folder(str(tmp_path / "wiki")).files == list(wiki)
     assert [commit.paths for commit in vault.history(limit=2).commits] == [["c.png"], ["a.png", "b.png"]]
     assert files(vault).items() >= wiki.items()

@@ -1,16 +1,16 @@
 import pytest
 
-from vaultmem.memory.front import Memory
+from tests.helpers import ProcessApi
 
 
 @pytest.fixture
 def memory(vault):
-    return Memory(vault)
+    return ProcessApi(vault)
 
 
 @pytest.fixture
 def pair(laptops):
-    return [Memory(vault) for vault in laptops()]
+    return [ProcessApi(vault) for vault in laptops()]
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 from tests.helpers import git, settle
-from vaultmem.results.memory import Step
 
 
 def known(memory, entity):
@@ -19,7 +18,7 @@ def meet(*memories):
 
 
 def episode(memory, *observations, about="Queue", **ending):
-    memory.episode(Step("start"))
+    memory.episode("start")
     for content in observations:
-        memory.episode(Step("observe", content, about=about))
-    return memory.episode(Step("end", **ending))
+        memory.episode("observe", content, about=about)
+    return memory.episode("end", **ending)

@@ -3,11 +3,9 @@ import time
 
 import pytest
 
-from tests.helpers import Server, files, git, run, save, text
+from tests.helpers import ProcessApi, Server, files, git, run, save, text
 from tests.memory.scenes import commits, episode, known, meet, recalled
 from vaultmem import InvalidInputError, NotFoundError
-from vaultmem.memory.front import Memory
-from vaultmem.results.memory import Step
 
 JOURNAL = time.strftime("journal/Journal %Y-%m-%d.md")
 
@@ -60,9 +58,9 @@ def test_an_episode_that_recorded_nothing_leaves_nothing(memory):
     result = episode(memory, outcome="success")
     assert (result.memories, result.path, commits(memory), files(memory.vault)) == (0, None, 1, before)
     with pytest.raises(NotFoundError, match="No episode is open"):
-        memory.episode(Step("end"))
+        memory.episode("end")
     with pytest.raises(InvalidInputError, match="would be lost"):
-        memory.episode(Step("start", summary="x"))
+        memory.episode("start", summary="x")
 
 
 def test_both_write_the_days_journal_and_see_only_their_own(pair, work_in):
@@ -82,10 +80,10 @@ def test_both_write_the_days_journal_and_see_only_their_own(pair, work_in):
 
 def test_undoing_an_episode_keeps_what_others_added(pair):
     a, b = pair
-    a.episode(Step("start"))
+    a.episode("start")
     a.remember("Queue", "A wrong walrus")
     a.vault.write("Wrong", "A walrus.", "Add")
-    ended = a.episode(Step("end", summary="All about the walrus", todo=["walrus"]))
+    ended = a.episode("end", summary="All about the walrus", todo=["walrus"])
     meet(a, b)
     b.remember("Queue", "A right beluga")
     episode(b, summary="Beluga work", todo=["beluga"])
@@ -98,16 +96,16 @@ def test_undoing_an_episode_keeps_what_others_added(pair):
 
 
 def test_a_server_does_not_end_anothers_episode(vault):
-    one, other = Memory(vault, "one"), Memory(vault, "other")
-    mine = one.episode(Step("observe", "Seen")).id
-    assert other.episode(Step("end", summary="Mine")).id != mine
-    assert one.episode(Step("end")).id == mine
+    one, other = ProcessApi(vault, "one"), ProcessApi(vault, "other")
+    mine = one.episode("observe", "Seen").id
+    assert other.episode("end", summary="Mine").id != mine
+    assert one.episode("end").id == mine
 
 
 def test_an_episode_that_was_undone_while_open_ends_empty(memory):
-    memory.episode(Step("start"))
+    memory.episode("start")
     memory.remember("Queue", "Wrong")
     memory.vault.undo(episode=True)
     with pytest.raises(InvalidInputError, match="nothing to undo"):
         memory.vault.undo(episode=True)
-    assert memory.episode(Step("end")).commit is None
+    assert memory.episode("end").commit is None

@@ -10,7 +10,6 @@ from vaultmem import InvalidInputError, NotFoundError, SecretError
 from vaultmem.page import facts
 from vaultmem.page.model import Page
 from vaultmem.replies import recall as recall_replies
-from vaultmem.results.memory import Step
 from vaultmem.settings import config
 
 
@@ -225,10 +224,10 @@ def test_visits_stay_on_this_machine(memory):
 
 
 def test_no_copy_of_a_forgotten_or_corrected_fact_is_left_by_an_episode(memory):
-    memory.episode(Step("start"))
+    memory.episode("start")
     fact = memory.remember("Eve", "Keeps a walrus")
-    memory.episode(Step("observe", "keeps a walrus", about="Eve"))
-    memory.episode(Step("end"))
+    memory.episode("observe", "keeps a walrus", about="Eve")
+    memory.episode("end")
     memory.remember("Eve", "Keeps a beluga", replaces=fact.id)
     assert recalled(memory, "walrus") == ""
 

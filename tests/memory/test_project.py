@@ -3,12 +3,14 @@ import pytest
 from tests.helpers import Server, git, git_commit, run, save
 from tests.memory.scenes import commits, known
 from vaultmem import ConfigError, NotFoundError
-from vaultmem.results.memory import Step
 from vaultmem.settings import config, project
+from vaultmem.settings.caller import Caller
 
 
 def detect(folder):
-    return project.detect(folder, folder.parent / "vault", config.load_user_config())
+    return project.detect(
+        Caller.of_this_process("test")._replace(folder=str(folder)), folder.parent / "vault", config.load_user_config()
+    )
 
 
 def repository(folder, url=None):
@@ -67,7 +69,7 @@ def test_the_mode_governs_only_an_agents_own_initiative(memory, monkeypatch, mod
     levels = [0.9, 0.4, None]
     assert [memory.remember("E", f"Fact {level}", level, auto=True).outcome for level in levels] == outcomes
     assert [
-        memory.episode(Step("observe", f"Seen {level}", confidence=level, auto=True)).outcome for level in levels
+        memory.episode("observe", f"Seen {level}", confidence=level, auto=True).outcome for level in levels
     ] == outcomes
     assert commits(memory) == 1 + 2 * outcomes.count("stored")
     assert git(memory.vault, "status", "--porcelain") == ""

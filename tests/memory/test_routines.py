@@ -30,13 +30,13 @@ Both keys must overlap for a day. See [[Auth]].
 
 @pytest.fixture
 def add(memory, tmp_path):
-    return lambda card: memory.add(save(tmp_path, "card.md", card))
+    return lambda card: memory.add_routine(save(tmp_path, "card.md", card))
 
 
 def fired(memory, prompt):
-    before = memory.stats().use_count
+    before = memory.routine_stats().use_count
     memory.vault.recall(prompt)
-    return memory.stats().use_count > before
+    return memory.routine_stats().use_count > before
 
 
 def test_the_life_of_a_routine(memory, add):
@@ -48,19 +48,19 @@ def test_the_life_of_a_routine(memory, add):
     ] == [True, True, False]
     memory.remember("Auth", "Signs tokens")
     assert [routine.id for routine in memory.inspect("Auth").routines] == ["rotate-keys"]
-    memory.retire("rotate-keys")
+    memory.retire_routine("rotate-keys")
     assert not fired(memory, "rotate the signing keys")
     for status in ("active", "rejected", "active"):
         memory.vault.edit("rotate-keys", "x", set={"status": status})
     counts = json.loads(run("--vault", memory.vault.path, "stats", "rotate-keys", "--json").stdout)
     assert (counts["use_count"], counts["reject_count"]) == (2, 2)
     heir = add(CARD.replace("id: rotate-keys", "id: rotate-keys-2")).path
-    memory.retire("rotate-keys", by="rotate-keys-2")
+    memory.retire_routine("rotate-keys", by="rotate-keys-2")
     assert "status: superseded\n" in text(memory.vault, path)
     assert "superseded_by: rotate-keys-2\n" in text(memory.vault, path)
     assert memory.vault.recall("rotate the signing keys").passages[0].path == heir
     with pytest.raises(InvalidInputError, match="live routine"):
-        memory.retire("rotate-keys-2", by="rotate-keys")
+        memory.retire_routine("rotate-keys-2", by="rotate-keys")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,8 @@ import signal
 import subprocess
 
 from tests.helpers import PROGRAM, eventually, git, save
-from vaultmem.background.autosync import AutoSync, why_off
+from vaultmem.background.autosync import AutoSync
+from vaultmem.ops.syncing import why_not_automatic
 from vaultmem.settings import config
 
 
@@ -13,7 +14,7 @@ def test_it_runs_only_once_asked_for_and_only_on_the_shared_branch(vault, bare):
         return auto._sync_once() is not None
 
     git(vault, "remote", "add", "origin", bare)
-    assert "off until" in why_off(vault._store)
+    assert "off until" in why_not_automatic(vault._store)
     assert not synced()
     assert git(bare, "branch") == ""
     vault.sync()

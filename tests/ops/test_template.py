@@ -5,10 +5,9 @@ import shutil
 import pytest
 import yaml
 
-from tests.helpers import ROOT, git, save
+from tests.helpers import ROOT, ProcessApi, git, save
 from vaultmem import ConfigError, Vault
 from vaultmem.hooks import dispatch
-from vaultmem.memory.front import Memory
 from vaultmem.ops import upgrading
 from vaultmem.page import cards
 from vaultmem.page.model import Page
@@ -96,14 +95,14 @@ def test_routing(prompt, pipeline):
 def test_a_fresh_vault_is_clean_and_teaches(fresh):
     assert (fresh.lint().problems, fresh.doctor().problems, fresh.status().uncommitted) == ([], [], [])
     assert (fresh.map().pages, fresh.map().most_linked) == (0, [])
-    assert Memory(fresh).consolidate().findings == []
+    assert ProcessApi(fresh).consolidate().findings == []
     assert fresh.upgrade().commit is None
     for folder in (path for path in fresh.path.glob("[!.]*") if path.is_dir()):
         assert (folder / f"_About {folder.name}.md").is_file()
     assert [len(yaml.safe_load(view.read_bytes())["views"]) for view in fresh.path.glob("views/*.base")] == [1] * 3
-    assert Memory(fresh).context().count("\n- ") == 3
-    assert '_Capture: "capture", "record this"' in Memory(fresh).context()
-    assert "pipelines/_Review.md" in dispatch.try_prompt("review my changes", None, str(fresh.path)).context
+    assert ProcessApi(fresh).context().count("\n- ") == 3
+    assert '_Capture: "capture", "record this"' in ProcessApi(fresh).context()
+    assert "pipelines/_Review.md" in dispatch.try_prompt("review my changes", None, str(fresh.path))[0].context
     assert fresh.recall("what was the decision on the database port?").passages == []
     assert "_About decisions" in fresh.recall("when is a decision worth keeping?").passages[0].path
 
@@ -117,9 +116,9 @@ def test_built_ins_never_crowd_out_the_users_pages(fresh):
     assert fresh.search("review", limit=1).results[0].path == "topics/Review.md"
     assert not [name for name in fresh.map().recent if name.startswith("_") and name != "_index"]
     assert fresh.map().pages == len(fresh.search().results) == 5
-    assert not dispatch.try_prompt(
-        "is a decision worth keeping if losing it causes a mistake?", None, str(fresh.path)
-    ).context
+    assert not dispatch.try_prompt("is a decision worth keeping if losing it causes a mistake?", None, str(fresh.path))[
+        0
+    ].context
     fresh.edit("_Your maxims", "Add", append="- Measure before you tune")
     assert "_Your maxims" in fresh.map().recent
 

@@ -22,7 +22,7 @@ def shop(vault):
 
 
 def injected(vault, prompt):
-    return dispatch.try_prompt(prompt, None, str(vault.path)).context
+    return dispatch.try_prompt(prompt, None, str(vault.path))[0].context
 
 
 @pytest.mark.parametrize("unit", ["recall", "search"])

@@ -112,7 +112,7 @@ def test_a_credential_is_found_once_wherever_a_window_ends(monkeypatch, codec):
 
 
 def test_running_out_of_memory_is_one_message():
-    with pytest.raises(StorageError, match="out of memory"), disk.explained():
+    with pytest.raises(StorageError, match="out of memory"), disk.translate_os_errors():
         raise MemoryError
 
 

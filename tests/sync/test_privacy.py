@@ -5,12 +5,11 @@ import subprocess
 
 import pytest
 
-from tests.helpers import assert_clean, git, git_commit, save, slow, text
+from tests.helpers import ProcessApi, assert_clean, git, git_commit, save, slow, text
 from vaultmem import InvalidInputError, SyncError, Vault
 from vaultmem.git import rules
 from vaultmem.git.attributes import Attributes
 from vaultmem.git.ignoring import Ignore
-from vaultmem.memory.front import Memory
 
 PRIVATE = "private words"
 LINES = "- one\n- two\n- three\n- four\n"
@@ -106,7 +105,7 @@ def test_no_route_commits_a_private_page(laptops, bare, rot13, how):
             attempt()
     if how != "rm --cached":  # an ignored page is no entity, so the fact gets a page of its own
         with pytest.raises(InvalidInputError, match="cannot be committed"):
-            Memory(a).remember("Diary", "It is blue.")
+            ProcessApi(a).remember("Diary", "It is blue.")
     a.move("Home", "Start")
     assert a.sync().held == a.status().held == [path]
     assert text(a, path) == mine
@@ -124,7 +123,7 @@ def test_nothing_is_moved_imported_or_adopted_into_a_private_place(tmp_path, kee
     for folder in ("My Diary/", "private/"):
         with pytest.raises(InvalidInputError, match="cannot be committed"):
             vault.move("Open", folder)
-    assert Memory(vault).import_folder(str(tmp_path / "wiki")).files == ["Other.md"]
+    assert ProcessApi(vault).import_folder(str(tmp_path / "wiki")).files == ["Other.md"]
     assert PRIVATE not in everything_in(vault)
 
 

@@ -4,10 +4,9 @@ import random
 import time
 from unittest.mock import patch
 
-from tests.helpers import save
+from tests.helpers import ProcessApi, save
 from vaultmem import Vault
-from vaultmem.memory.front import Memory
-from vaultmem.results.memory import LoopOrder, Step
+from vaultmem.results.memory import LoopOrder
 
 DECISION = """\
 ## Decision
@@ -71,28 +70,24 @@ def make_sample(root):
     steps = [
         *(lambda memory, name=name, fact=fact: memory.remember(name, fact) for name in FACTS for fact in FACTS[name]),
         *(
-            lambda memory, name=name, kind=kind, text=text: memory.vault.write(
+            lambda memory, name=name, kind=kind, text=text: memory.write(
                 name, f"---\ntype: {kind}\n---\n{text}\n", f"Add the {kind}: {name}"
             )
             for name, (kind, text) in PAGES.items()
         ),
     ]
     with Vault(root) as vault:
-        memory = Memory(vault)
+        memory = ProcessApi(vault)
         for step, days in zip(steps, sorted((chance.randrange(1, 28, 2) for _ in steps), reverse=True), strict=True):
-            with (
-                patch("time.time", lambda days=days: now - days * 86400),
-                memory.serving(chance.choice(["claude-code", "claude-code", "codex"]), "") as own,
-            ):
-                step(own)
-        with memory.serving("claude-code", "") as own:
+            agent = chance.choice(["claude-code", "claude-code", "codex"])
+            with patch("time.time", lambda days=days: now - days * 86400):
+                step(memory.for_caller(memory.caller._replace(agent=agent)))
+        with memory.for_caller(memory.caller._replace(agent="claude-code")) as own:
             own.episode(
-                Step(
-                    "end",
-                    outcome="success",
-                    summary="Found why receipts were late: a slow claim query",
-                    todo=["Add an alert on queue depth", "Delete finished jobs nightly"],
-                )
+                "end",
+                outcome="success",
+                summary="Found why receipts were late: a slow claim query",
+                todo=["Add an alert on queue depth", "Delete finished jobs nightly"],
             )
             own.remember("Checkout", "may double-charge when the gateway times out", 0.4, auto=True)
             own.loop(LoopOrder("start", "Move webhooks to the queue", ["List the webhooks", "Queue the refund hook"]))

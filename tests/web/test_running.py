@@ -16,7 +16,7 @@ URL = "https://memory.example.com/mcp"
 
 
 def wire(client, vault=None, **options):
-    return install.wire(client, vault, **{"in_project": False, "hooks_only": False, "dry_run": False} | options)
+    return install.apply(client, vault, **{"in_project": False, "hooks_only": False, "dry_run": False} | options)
 
 
 def test_the_services_keep_an_odd_path_whole_and_hold_no_token(tmp_path, monkeypatch):

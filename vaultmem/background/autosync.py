@@ -1,16 +1,16 @@
 """Sync in the background: at start, a short while after the last write, and now and then."""
 
 import math
-import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 
+from vaultmem.background.launcher import start_job
+from vaultmem.background.repack import pack_if_due
 from vaultmem.base import disk
 from vaultmem.errors import SyncError, VaultError
-from vaultmem.git.program import start_detached
 from vaultmem.index.watcher import Watcher
 from vaultmem.ops import syncing
 from vaultmem.results.pages import SyncResult
@@ -23,19 +23,8 @@ _PULL_SECONDS = 120.0
 _LASTING_FAILURES = 2
 
 
-def why_off(store: Store) -> str:
-    """Empty if automatic sync is on."""
-    store.repository.reload_settings()
-    remote = Remote(store.repository)
-    if not config.load_user_config().sync_auto:
-        return f"off in {config.user_config_path()}"
-    if not remote.url or not remote.shared_branch:
-        return "off until the first `vaultmem remote URL` or `vaultmem sync`"
-    return "" if remote.shared_branch == remote.local else f"paused while {remote.shared_branch} is not checked out"
-
-
 class AutoSync:
-    """Works through a store of its own, so that it shares nothing with a tool call but the write lock."""
+    """A thread that syncs. It opens the vault itself, so that it shares nothing with a tool call but the write lock."""
 
     def __init__(self, root: Path, on_sync: Callable[[SyncResult | VaultError], None] | None = None) -> None:
         self._root = root
@@ -47,7 +36,7 @@ class AutoSync:
         self._writes = self._pushed_writes = self._failures = 0
         self._stopping = False
         self._news: list[str] = []
-        self._told: set[str] = set()
+        self._reported: set[str] = set()
         self._thread = threading.Thread(target=self._run, name="vaultmem-sync", daemon=True)
         self._thread.start()
 
@@ -60,21 +49,21 @@ class AutoSync:
             self._wake.notify()
 
     def take_news(self) -> list[str]:
-        """What went wrong, each thing once until it has been put right."""
+        """Return what went wrong, each problem once until it has been fixed."""
         with self._wake:
             news, self._news = self._news, []
         return news
 
     def stop(self, *, finish: bool = True) -> None:
-        """With `finish`, writes that are not pushed yet are left to a process of their own."""
+        """Stop the thread. With `finish`, writes that are not pushed yet are left to a job."""
         with self._wake:
             self._stopping = True
             self._wake.notify()
         self._thread.join(0.5)
         if finish and self._writes != self._pushed_writes:
             with suppress(VaultError, OSError), closing(Store(self._root)) as store:
-                if not why_off(store):
-                    start_detached(__name__, str(self._root))
+                if not syncing.why_not_automatic(store):
+                    start_job("sync", str(self._root))
 
     def _run(self) -> None:
         while True:
@@ -88,18 +77,26 @@ class AutoSync:
             if outcome is not None and self._on_sync:
                 self._on_sync(outcome)
             with self._wake:
-                self._note(outcome, writes)
+                self._record(outcome, writes)
 
     def _sync_once(self) -> SyncResult | VaultError | None:
         try:
-            with disk.explained(), closing(Store(self._root)) as store:
+            with disk.translate_os_errors(), closing(Store(self._root)) as store:
                 remote = Remote(store.repository)
-                paused = remote.shared_branch not in (None, remote.local) if self._on_sync else why_off(store)
-                return None if paused else syncing.sync(store, SyncOptions(asked=False))
+                paused = (
+                    remote.shared_branch not in (None, remote.local)
+                    if self._on_sync
+                    else syncing.why_not_automatic(store)
+                )
+                if paused:
+                    return None
+                result = syncing.sync(store, SyncOptions(asked=False))
+                pack_if_due(store.repository)
+                return result
         except VaultError as error:
             return error
 
-    def _note(self, outcome: SyncResult | VaultError | None, writes: int) -> None:
+    def _record(self, outcome: SyncResult | VaultError | None, writes: int) -> None:
         if isinstance(outcome, VaultError):
             self._failures += 1
             self._due = min(self._due, time.monotonic() + self._delay * 2 ** min(self._failures - 1, 10))
@@ -110,9 +107,9 @@ class AutoSync:
             self._failures, self._pushed_writes = 0, writes
             problems = outcome.notes if outcome else []
             self._news = [news for news in self._news if news in problems]
-            self._told &= set(problems)
-        self._news += [problem for problem in problems if problem not in self._told]
-        self._told.update(problems)
+            self._reported &= set(problems)
+        self._news += [problem for problem in problems if problem not in self._reported]
+        self._reported.update(problems)
 
 
 def watch(store: Store, on_sync: Callable[[SyncResult | VaultError], None]) -> None:
@@ -130,8 +127,3 @@ def watch(store: Store, on_sync: Callable[[SyncResult | VaultError], None]) -> N
     finally:
         watcher.stop()
         auto.stop(finish=False)
-
-
-if __name__ == "__main__":  # the last sync of a server that has ended
-    with closing(Store(Path(sys.argv[1]))) as last:
-        syncing.sync(last, SyncOptions(asked=False))

@@ -1,30 +1,38 @@
-"""Hand work to a process that outlives the hook. A hook is never cut off in the middle of a write that way."""
+"""Start a job in a process that outlives this one, so that no deadline or exit cuts a commit short."""
 
+import json
 import os
 import subprocess
-import sys
+from contextlib import suppress
 
-from vaultmem.base import timeouts
-from vaultmem.hooks.event import Event
-from vaultmem.settings.cache import Profile
+from vaultmem.base.process import start_module
+from vaultmem.base.timeouts import call_with_timeout
+from vaultmem.settings.caller import Caller
 
 
-def errand(name: str, settings: Profile, event: Event | None = None, *, timeout: float = 0.0) -> str:
-    """What it answers within `timeout` seconds. It answers as soon as it would have to wait for anything."""
-    context = [event.session[:200].replace("\0", ""), event.client, event.folder] if event else []
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", "vaultmem.background.jobs", name, settings.root, *map(_native, context)],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+def start_job(name: str, root: str, caller: Caller | None = None, *, timeout: float = 0.0) -> str:
+    """Start one of the jobs in `jobs.JOBS`, and return its answer if that comes within `timeout` seconds."""
+    caller = caller or Caller.of_this_process("vaultmem")
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("VAULTMEM_")}
+    process = start_module(
+        "vaultmem.background.jobs",
+        name,
+        root,
+        json.dumps([caller.agent, caller.session, caller.folder]),
+        env=inherited | dict(caller.environment),
+        stdout=subprocess.PIPE if timeout else subprocess.DEVNULL,
     )
     process.returncode = 0  # nobody will wait for it, which Python would warn about
-    answer = process.stdout
-    # One line, since the pipe may stay open: on Windows a virtual environment's launcher holds it until the job ends.
-    return (answer and timeouts.within(timeout, lambda: answer.readline().decode(errors="replace").strip())) or ""
+    with suppress(TimeoutError):
+        # One line, since the pipe may stay open: on Windows a virtual environment's launcher holds it to the end.
+        return call_with_timeout(timeout, process.stdout.readline).decode().strip() if process.stdout else ""
+    return ""
 
 
-def _native(text: str) -> str:
-    return os.fsdecode(text.encode("utf-8", "surrogateescape"))
+def answer(text: str = "") -> None:
+    """In a job: send the process that started it one line, so that it stops waiting. Only the first answer counts."""
+    with suppress(OSError):  # it may have given up
+        os.write(1, f"{text}\n".encode())
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    os.dup2(nowhere, 1)
+    os.close(nowhere)

@@ -1,54 +1,72 @@
-"""What a process that stays running adds to a vault: a watcher, background indexing and automatic sync."""
+"""The one owner of an open vault's background work: packing, embedding, indexing and automatic sync."""
 
 import threading
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vaultmem.errors import ConfigError
-from vaultmem.ops import status
-from vaultmem.results.pages import MapResult
-from vaultmem.store.store import Store
+from vaultmem.background.launcher import start_job
+from vaultmem.background.repack import RepackTimer
+from vaultmem.errors import VaultError
+from vaultmem.store.store import Event, Store
 
 if TYPE_CHECKING:
     from vaultmem.background.autosync import AutoSync
+    from vaultmem.background.indexer import Indexer
 
 
 class Background:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, root: Path) -> None:
+        """Open the vault. Nothing runs until it is written to, or until `start`."""
+        self.store = Store(root, self._on_event)
+        self._repack = RepackTimer(self.store.repository)
         self._starting = threading.RLock()
+        self._indexer: Indexer | None = None
         self._sync: AutoSync | None = None
         self._stopped = False
-
-    def known_map(self) -> MapResult | None:
-        """None if the vault has never been indexed. It indexes nothing, so a handshake can wait for it."""
-        store = self._store
-        return store.index.if_possible(lambda: status.map_as_indexed(store) if store.catalog.is_built() else None)
-
-    def capture_mode(self) -> str:
-        """The most careful one if the settings cannot be read. The first call that needs them says why."""
         try:
-            return self._store.locate_project().auto_capture
-        except (ConfigError, OSError):
-            return "off"
+            self.store.writer.recover_if_crashed()
+            self.store.settings()
+        except BaseException:
+            self.close()
+            raise
+
+    def _on_event(self, event: Event) -> None:
+        if event == "needs embedding":
+            start_job("embed", str(self.store.root))
+            return
+        self._repack.restart()
+        if event == "committed" and (sync := self._sync):
+            sync.after_write()
 
     def start(self) -> None:
+        """Start what a server adds: watching and indexing, automatic sync, and loading the embedding model."""
         from vaultmem.background.autosync import AutoSync
+        from vaultmem.background.indexer import Indexer
 
         with self._starting:
             if self._sync is None and not self._stopped:
-                self._store.index.follow()
-                self._sync = AutoSync(self._store.root)
-                self._store.aids.warm_up()
+                self._indexer, self._sync = Indexer(self.store), AutoSync(self.store.root)
+                threading.Thread(target=self._load_model, name="vaultmem-model", daemon=True).start()
 
-    def after_write(self) -> None:
-        if self._sync:
-            self._sync.after_write()
+    def _load_model(self) -> None:
+        with suppress(VaultError):  # the first recall says why
+            if embedder := self.store.embedder():
+                embedder.warm_up()
 
     def take_news(self) -> list[str]:
         return self._sync.take_news() if self._sync else []
 
-    def stop(self) -> None:
+    def stop_syncing(self) -> None:
+        """Stop automatic sync for good. Writes that are not pushed yet are left to a job."""
         with self._starting:
             sync, self._sync, self._stopped = self._sync, None, True
             if sync:
                 sync.stop()
+
+    def close(self) -> None:
+        self.stop_syncing()
+        if self._indexer:
+            self._indexer.stop()
+        self._repack.close()
+        self.store.close()

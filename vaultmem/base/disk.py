@@ -222,7 +222,7 @@ def flush_drive(path: Path) -> None:
 
 
 @contextmanager
-def explained() -> Iterator[None]:
+def translate_os_errors() -> Iterator[None]:
     """Convert OSError and MemoryError to a StorageError that says what to do."""
     try:
         yield

@@ -3,9 +3,10 @@
 import _thread
 import json
 import os
+import re
 import sqlite3
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from vaultmem.base import appdata
@@ -19,14 +20,15 @@ AMONG = "(SELECT value FROM json_each(?))"
 
 
 def among(values: Iterable[object]) -> str:
-    """The argument for `AMONG`: any number of values as one parameter."""
+    """Encode any number of values as the one parameter that `AMONG` takes."""
     return json.dumps(list(values))
 
 
 class Database:
-    def __init__(self, path: str | os.PathLike[str], schema: str, timeout: float = BUSY_SECONDS) -> None:
-        self._schema = schema
-        self._first_path = self._path = os.fspath(path)
+    def __init__(self, path: str | os.PathLike[str], migrations: Sequence[str], timeout: float = BUSY_SECONDS) -> None:
+        """`migrations` are SQL scripts. Opening the file runs those that it has not had yet, in order."""
+        self._migrations = migrations
+        self._first_path = os.fspath(path)
         self._generation_file = f"{os.path.splitext(path)[0]}.generation"
         self._timeout = timeout
         self._lock = _thread.RLock()
@@ -53,17 +55,15 @@ class Database:
 
     def _open(self) -> sqlite3.Connection:
         if self._connection is None:
-            self._path = self._current_path()
-            os.makedirs(os.path.dirname(self._path), mode=0o700, exist_ok=True)
-            connection = sqlite3.connect(
-                self._path, timeout=self._timeout, isolation_level=None, check_same_thread=False
-            )
+            path = self._current_path()
+            os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+            connection = sqlite3.connect(path, timeout=self._timeout, isolation_level=None, check_same_thread=False)
             try:
-                _prepare(connection, self._schema, self._timeout)
+                _migrate(connection, self._migrations, self._timeout)
             except sqlite3.Error:
                 connection.close()
                 raise
-            self._connection, self._identity = connection, os.stat(self._path)
+            self._connection, self._identity = connection, os.stat(path)
         return self._connection
 
     def rows(self, sql: str, *arguments: object) -> "list[Any]":
@@ -102,26 +102,36 @@ class Database:
                     os.unlink(os.path.join(folder, file))
             appdata.save(self._generation_file, os.urandom(4).hex())
 
+    def is_damaged(self, error: sqlite3.Error) -> bool:
+        """Whether the error shows damage to the file, as opposed to a busy or full disk or a mistake in the SQL."""
+        code = getattr(error, "sqlite_errorcode", 0)
+        if code == sqlite3.SQLITE_ERROR:  # either a bad statement, or a table that is missing from the file
+            try:
+                for table in re.findall(r"CREATE TABLE IF NOT EXISTS (\w+)", "".join(self._migrations)):
+                    self.rows(f"SELECT 1 FROM {table} LIMIT 1")
+            except sqlite3.Error as second:
+                return second.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY
+        return code == sqlite3.SQLITE_IOERR_SHORT_READ or code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
-def is_damage(error: sqlite3.Error) -> bool:
-    """As opposed to a busy or full disk, which a rebuild would not mend."""
-    code = getattr(error, "sqlite_errorcode", 0)
-    return code == sqlite3.SQLITE_IOERR_SHORT_READ or code & 0xFF in (
-        sqlite3.SQLITE_CORRUPT,
-        sqlite3.SQLITE_NOTADB,
-        sqlite3.SQLITE_ERROR,
-    )
 
+def _migrate(connection: sqlite3.Connection, migrations: Sequence[str], timeout: float) -> None:
+    """Run the missing migrations in one transaction. A file from a newer release is used as it is."""
 
-def _prepare(connection: sqlite3.Connection, schema: str, timeout: float) -> None:
+    def version() -> int:
+        return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
     connection.execute("PRAGMA foreign_keys = ON")
     connection.execute("PRAGMA synchronous = NORMAL")
     deadline = time.monotonic() + timeout
-    while not connection.execute("PRAGMA user_version").fetchone()[0]:
+    while version() < len(migrations):
         try:
             # Changing the journal mode does not wait for another process that is doing the same.
             connection.execute("PRAGMA journal_mode = WAL")
-            connection.executescript(f"BEGIN IMMEDIATE; {schema} PRAGMA user_version = 1; COMMIT;")
+            with connection:
+                connection.execute("BEGIN IMMEDIATE")
+                for number, script in list(enumerate(migrations, 1))[version() :]:
+                    for statement in [*script.split(";"), f"PRAGMA user_version = {number}"]:
+                        connection.execute(statement)
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise

@@ -1,21 +1,33 @@
-"""Give up on work that takes too long, on any system."""
+"""Give up on work that takes too long, on any system. Light enough for a hook."""
 
 import _thread
 from collections.abc import Callable
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import TypeVar
 
-def within(seconds: float, work: Callable[[], str]) -> str | None:
-    """None if it has not answered by then. It is left running."""
+    T = TypeVar("T")
+
+
+def call_with_timeout(seconds: float, work: "Callable[[], T]") -> "T":
+    """Return what `work` returns, or raise TimeoutError. Late work goes on in a thread that does not delay the exit."""
     done = _thread.allocate_lock()
     done.acquire()
-    answers = []
+    results: list[T] = []
+    errors: list[BaseException] = []
 
     def run() -> None:
         try:
-            answers.append(work())
+            results.append(work())
+        except BaseException as error:
+            errors.append(error)
         finally:
             done.release()
 
     _thread.start_new_thread(run, ())
-    done.acquire(timeout=seconds)
-    return answers[0] if answers else None
+    if not done.acquire(timeout=seconds):
+        raise TimeoutError
+    if errors:
+        raise errors[0]
+    return results[0]

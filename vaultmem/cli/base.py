@@ -12,13 +12,24 @@ from vaultmem import __version__
 from vaultmem.base import disk
 from vaultmem.cli import terminal
 from vaultmem.errors import VaultError
+from vaultmem.settings.caller import Caller
 
 if TYPE_CHECKING:
-    from vaultmem.memory.front import Memory
-    from vaultmem.vault import Vault
+    from pathlib import Path
+
+    from vaultmem.api.full import Api
 
 AGENT = "cli"
 _MODULES = ("sharing", "pages", "maintenance", "review", "memories", "routines", "loops", "clients", "serving")
+_HELP_GROUPS = {
+    "Everyday": "recall search read remember forget write edit sync status",
+    "Setting up": "init clone remote install uninstall import export upgrade",
+    "Pages and their history": "move history diff undo conflicts resolve",
+    "Memory": "inspect inbox episode loop consolidate map",
+    "Routines": "add stats reject supersede promote",
+    "Teams and servers": "review serve mcp hook",
+    "Checks and maintenance": "doctor lint index bench allow",
+}
 # So that a query such as --no-cache, or text that starts with a dash, is not taken for an option.
 FREE_TEXT = {"context_settings": {"ignore_unknown_options": True}}
 
@@ -36,25 +47,32 @@ class _Commands(click.Group):
         return list(self.commands)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        """Importing a module registers its commands. No more are imported than it takes."""
+        """Import modules, which register their commands, until one has this command."""
         for module in _MODULES:
             if cmd_name not in self.commands:
                 import_module(f"vaultmem.cli.{module}")
         return self.commands.get(cmd_name)
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, " ".join(_HELP_GROUPS.values()).split()))
+        for title, names in _HELP_GROUPS.items():
+            commands = {name: found for name in names.split() if (found := self.get_command(ctx, name))}
+            with formatter.section(title):
+                formatter.write_dl([(name.ljust(width), one.get_short_help_str(100)) for name, one in commands.items()])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            with disk.explained():
+            with disk.translate_os_errors():
                 return super().invoke(ctx)
         except VaultError as error:
             if isinstance(error.__cause__, BrokenPipeError):
                 raise error.__cause__ from None  # click leaves quietly, as after `| head`
-            terminal.complain(str(error))
+            terminal.print_error(str(error))
             ctx.exit(1)
 
 
 def native_path(_: click.Context, __: click.Parameter, path: str | None) -> str | None:
-    """Back from UTF-8 to what the file system takes in this locale."""
+    """Convert a path from UTF-8 to what the file system takes in this locale."""
     return path and os.fsdecode(disk.to_bytes(path))
 
 
@@ -82,29 +100,17 @@ def chosen_vault() -> str | None:
     return path
 
 
-def open_memory() -> "Memory":
-    from vaultmem.memory.front import Memory
+def open_api(path: "str | Path | None" = None) -> "Api":
+    """Open the vault until the command ends, for the session whose shell runs it, and show its long work."""
+    from vaultmem.api.full import Api
     from vaultmem.state import live_sessions
 
-    vault = open_vault()
-    return Memory(vault, live_sessions.of_command(vault.path))
-
-
-def open_vault() -> "Vault":
-    """Its commits carry no episode. For a write, use `open_memory().vault`."""
-    from vaultmem.vault import Vault
-
-    return attach(Vault(chosen_vault(), agent=AGENT))
-
-
-def attach(vault: "Vault") -> "Vault":
-    """Close the vault when the command ends, and show its long work."""
     context = click.get_current_context()
-    context.call_on_close(vault.close)
-    vault._store.index.progress = context.with_resource(terminal.progress_bar())
-    for warning in vault._store.warnings() if context.command.name not in ("status", "doctor") else ():
-        terminal.complain(warning, label="Warning")
-    return vault
+    api = context.with_resource(Api.open(path or chosen_vault(), Caller.of_this_process(AGENT)))
+    api.report_progress(context.with_resource(terminal.progress_bar()))
+    for warning in api.warnings() if context.command.name not in ("status", "doctor") else ():
+        terminal.print_error(warning, label="Warning")
+    return api.for_caller(api.caller._replace(session=live_sessions.of_command(api.path)))
 
 
 def command(name: str, **settings: Any) -> Callable[[Callable[..., Output | None]], click.Command]:

@@ -2,7 +2,7 @@
 
 import click
 
-from vaultmem.cli.base import Output, command, open_vault
+from vaultmem.cli.base import Output, command, open_api
 
 _client = click.argument("client", type=click.Choice(["claude", "codex", "pi"]))
 _dry_run = click.option("--dry-run", is_flag=True, help="Only say what it would change.")
@@ -29,8 +29,8 @@ def install(client: str, dry_run: bool, project: bool, hooks_only: bool, url: st
     """
     from vaultmem.clients import install
 
-    vault, url = (open_vault().path, "") if url is None else (None, url or "none")
-    result = install.wire(client, vault, in_project=project, hooks_only=hooks_only, dry_run=dry_run, url=url)
+    vault, url = (open_api().path, "") if url is None else (None, url or "none")
+    result = install.apply(client, vault, in_project=project, hooks_only=hooks_only, dry_run=dry_run, url=url)
     return Output(result, install.reply(result))
 
 
@@ -48,7 +48,7 @@ def uninstall(client: str, dry_run: bool, project: bool, hooks_only: bool) -> Ou
     """
     from vaultmem.clients import install
 
-    result = install.wire(client, None, in_project=project, hooks_only=hooks_only, dry_run=dry_run)
+    result = install.apply(client, None, in_project=project, hooks_only=hooks_only, dry_run=dry_run)
     return Output(result, install.reply(result))
 
 

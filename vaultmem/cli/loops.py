@@ -2,7 +2,7 @@
 
 import click
 
-from vaultmem.cli.base import Output, command, open_memory
+from vaultmem.cli.base import Output, command, open_api
 from vaultmem.replies import memory as replies
 from vaultmem.results.memory import LoopOrder
 from vaultmem.state import live_sessions
@@ -37,6 +37,6 @@ def loop(
       vaultmem loop end
     """
     order = LoopOrder(action, title, tasks, goal, context, assumptions)
-    memory = open_memory()
-    result = memory.loop(order, live_sessions.claimed_by_command(memory.vault.path, session))
+    api = open_api()
+    result = api.loop(order, live_sessions.claimed_by_command(api.path, session))
     return Output(result, replies.loop(result, action))

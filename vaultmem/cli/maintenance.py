@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from vaultmem.cli.base import Output, command, native_path, open_vault
+from vaultmem.cli.base import Output, command, native_path, open_api
 from vaultmem.replies import pages as replies
 
 
@@ -16,7 +16,7 @@ def status() -> Output:
     Example:
       vaultmem status --json
     """
-    result = open_vault().status()
+    result = open_api().status()
     return Output(result, replies.status(result))
 
 
@@ -28,7 +28,7 @@ def memory_map() -> Output:
     Example:
       vaultmem map
     """
-    result = open_vault().map()
+    result = open_api().map()
     return Output(result, replies.memory_map(result))
 
 
@@ -41,7 +41,7 @@ def index(rebuild: bool) -> Output:
     Example:
       vaultmem index --rebuild
     """
-    result = open_vault().index(rebuild=rebuild)
+    result = open_api().index(rebuild=rebuild)
     return Output(result, replies.index(result))
 
 
@@ -59,11 +59,9 @@ def bench(questions: str, budget: int, only: str | None) -> Output:
       vaultmem bench questions.jsonl
     """
     from vaultmem.mcp.server import preamble
-    from vaultmem.ops import bench
 
-    vault = open_vault()
-    cases = bench.read_cases(Path(questions), vault.path.name, only)
-    result = vault._ask(lambda store: bench.bench(store, cases, budget, preamble(vault)))
+    api = open_api()
+    result = api.bench(Path(questions), only, budget, preamble(api.map()))
     return Output(result, replies.bench(result))
 
 
@@ -77,7 +75,7 @@ def upgrade(add: bool, dry_run: bool) -> Output:
     Example:
       vaultmem upgrade --add
     """
-    result = open_vault().upgrade(add=add, dry_run=dry_run)
+    result = open_api().upgrade(add=add, dry_run=dry_run)
     return Output(result, replies.upgrade(result))
 
 
@@ -96,14 +94,14 @@ def lint(base: str | None, style: str) -> Output:
       vaultmem lint
       vaultmem lint --base origin/main --format github
     """
-    result = open_vault().lint(base=base)
+    result = open_api().lint(base=base)
     show = replies.github_annotations if style == "github" else replies.problems
     return Output(result, show(result), failed=bool(result.problems))
 
 
 @command("doctor")
 def doctor() -> Output:
-    """Check the settings, the repository, the index and the clients' wiring.
+    """Check the settings, the repository, the index and the clients' installs.
 
     Also lists pages that are skipped or not read as meant. Exits with 1 if the vault itself has a fault.
 
@@ -113,5 +111,5 @@ def doctor() -> Output:
     """
     from vaultmem.clients import doctor
 
-    result = doctor.doctor(open_vault)
+    result = doctor.doctor(lambda: open_api().doctor())
     return Output(result, replies.problems(result), failed=any(problem.kind == "git" for problem in result.problems))

@@ -2,9 +2,8 @@
 
 import click
 
-from vaultmem.cli.base import FREE_TEXT, Output, command, native_path, open_memory
+from vaultmem.cli.base import FREE_TEXT, Output, command, native_path, open_api
 from vaultmem.replies import memory as replies
-from vaultmem.results.memory import Step
 
 _confidence = click.option("--confidence", metavar="C", help="0 to 1, or low, medium, high or verified.")
 _auto = click.option("--auto", is_flag=True, help="An agent's own initiative: the capture mode decides.")
@@ -27,7 +26,7 @@ def remember(
       vaultmem remember "Job Queue" "retries five times" --confidence high
       vaultmem remember "Ada: prefers rebase to merge" --general
     """
-    result = open_memory().remember(entity, fact, confidence, replaces, auto=auto, general=general)
+    result = open_api().remember(entity, fact, confidence, replaces, auto=auto, general=general)
     return Output(result, replies.stored(result))
 
 
@@ -42,7 +41,7 @@ def inspect(entity: str | None) -> Output:
     Example:
       vaultmem inspect "Job Queue"
     """
-    result = open_memory().inspect(entity)
+    result = open_api().inspect(entity)
     return Output(result, replies.inspection(result))
 
 
@@ -57,7 +56,7 @@ def forget(page: str, fact: str | None, hard: bool) -> Output:
     Example:
       vaultmem forget "Job Queue" --fact f1a2b3c4
     """
-    result = open_memory().forget(page, fact, hard=hard)
+    result = open_api().forget(page, fact, hard=hard)
     return Output(result, replies.forgotten(result))
 
 
@@ -92,8 +91,7 @@ def episode(
       vaultmem episode observe "jobs stall after a failover" --about "Job Queue"
       vaultmem episode end --outcome success -m "Found the stall" --todo "add an alert"
     """
-    step = Step(action, content, participants, about, source, confidence, auto, outcome, summary, todo)
-    result = open_memory().episode(step)
+    result = open_api().episode(action, content, participants, about, source, confidence, auto, outcome, summary, todo)
     return Output(result, replies.episode(result, action))
 
 
@@ -107,7 +105,7 @@ def inbox(action: str, items: tuple[str, ...]) -> Output:
     Example:
       vaultmem inbox accept i1a2b3c4
     """
-    result = open_memory().inbox(action, items)
+    result = open_api().inbox(action, items)
     return Output(result, replies.inbox(result))
 
 
@@ -120,7 +118,7 @@ def consolidate(dry_run: bool) -> Output:
     Example:
       vaultmem consolidate --dry-run
     """
-    result = open_memory().consolidate(dry_run=dry_run)
+    result = open_api().consolidate(dry_run=dry_run)
     return Output(result, replies.consolidation(result))
 
 
@@ -135,7 +133,7 @@ def import_folder(path: str | None) -> Output:
     Example:
       vaultmem import ~/notes/wiki
     """
-    result = open_memory().import_folder(path)
+    result = open_api().import_folder(path)
     return Output(result, replies.transfer(result, "Imported from"))
 
 
@@ -148,5 +146,5 @@ def export(path: str) -> Output:
     Example:
       vaultmem export ~/Desktop/memory
     """
-    result = open_memory().export(path)
+    result = open_api().export(path)
     return Output(result, replies.transfer(result, "Exported to"))

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 import click
 
-from vaultmem.cli.base import FREE_TEXT, Output, command, native_path, open_memory, open_vault
+from vaultmem.cli.base import FREE_TEXT, Output, command, native_path, open_api
 from vaultmem.replies import pages as replies
 from vaultmem.replies import recall as recall_replies
 
@@ -37,7 +37,7 @@ def recall(
     Example:
       vaultmem recall "why did we drop Redis?" --keyword valkey --budget 800
     """
-    result = open_vault().recall(query, keywords, page_type, entity, min_confidence, budget)
+    result = open_api().recall(query, keywords, page_type, entity, min_confidence, budget)
     return Output(result, recall_replies.recall(result))
 
 
@@ -54,7 +54,7 @@ def search(query: str, limit: int, page_type: str | None, tag: str | None) -> Ou
       vaultmem search "retry policy"
       vaultmem search --type decision
     """
-    result = open_vault().search(query, page_type, tag, limit)
+    result = open_api().search(query, page_type, tag, limit)
     return Output(result, recall_replies.search(result))
 
 
@@ -71,7 +71,7 @@ def read(page: str, section: str | None, rev: str | None) -> Output:
     Example:
       vaultmem read "Job Queue" --section Retries
     """
-    result = open_vault().read(page, section, rev)
+    result = open_api().read(page, section, rev)
     return Output(result, replies.read(result))
 
 
@@ -100,7 +100,7 @@ def write(page: str, summary: str, file: str | None, base_rev: str | None, force
         raise click.UsageError("Give the text on standard input, or with --file.")
     with nullcontext(sys.stdin.buffer) if file is None or file == "-" else open(file, "rb") as stream:
         content = validation.page_text(stream)
-    result = open_memory().vault.write(page, content, summary, base_rev, force)
+    result = open_api().write(page, content, summary, base_rev, force)
     return Output(result, replies.write(result))
 
 
@@ -141,8 +141,7 @@ def edit(
         raise click.UsageError("--set takes KEY=VALUE, as in --set status=archived.")
     pairs = (setting.partition("=") for setting in settings)
     keys = {key.strip(): typed_value(value) for key, _, value in pairs} | dict.fromkeys(unset)
-    memory = open_memory()
-    result = memory.vault.edit(page, summary, old, new, section, memory.stamped(page, append), keys, base_rev)
+    result = open_api().edit(page, summary, old, new, section, append, keys, base_rev)
     return Output(result, replies.write(result))
 
 
@@ -151,7 +150,7 @@ def edit(
 @click.argument("to")
 @click.option("-m", "--summary", "--message", help="The commit's subject.")
 def move(page: str, to: str, summary: str | None) -> Output:
-    """Rename a page and mend the links to it.
+    """Rename a page and update the links to it.
 
     TO is a new name, a path, or a folder ending in /.
 
@@ -159,7 +158,7 @@ def move(page: str, to: str, summary: str | None) -> Output:
     Example:
       vaultmem move Queue "Job Queue"
     """
-    result = open_memory().vault.move(page, to, summary)
+    result = open_api().move(page, to, summary)
     return Output(result, replies.move(result))
 
 
@@ -173,7 +172,7 @@ def history(page: str | None, limit: int) -> Output:
     Example:
       vaultmem history "Job Queue"
     """
-    result = open_vault().history(page, limit=limit)
+    result = open_api().history(page, limit=limit)
     return Output(result, replies.history(result))
 
 
@@ -191,7 +190,7 @@ def diff(target: str | None, commit: str | None, rev: str | None) -> Output:
       vaultmem diff 3f2a9c1
       vaultmem diff "Job Queue" --rev 8c1d07b2e6aa
     """
-    result = open_vault().diff(target, commit=commit, rev=rev)
+    result = open_api().diff(target, commit=commit, rev=rev)
     return Output(result, replies.diff(result))
 
 
@@ -207,5 +206,5 @@ def undo(commit: str | None, episode: bool) -> Output:
     Example:
       vaultmem undo 3f2a9c1
     """
-    result = open_memory().vault.undo(commit, episode=episode)
+    result = open_api().undo(commit, episode=episode)
     return Output(result, replies.undo(result))

@@ -4,17 +4,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from vaultmem.cli.base import Output, command, open_vault
+from vaultmem.cli.base import Output, command, open_api
 from vaultmem.replies import pages as replies
 
 if TYPE_CHECKING:
-    from vaultmem.ops.reviewing import Action
+    from vaultmem.results.pages import ReviewAction
 
 
 @command("review")
 @click.argument("action", type=click.Choice(["status", "on", "off", "open", "restore", "workflow"]), default="status")
 @click.argument("target", required=False)
-def review(action: "Action", target: str | None) -> Output:
+def review(action: "ReviewAction", target: str | None) -> Output:
     """Propose changes as pull requests.
 
     \b
@@ -29,7 +29,7 @@ def review(action: "Action", target: str | None) -> Output:
       vaultmem review on
       vaultmem review open
     """
-    result = open_vault().review(action, target)
+    result = open_api().review(action, target)
     if action == "status":
         return Output(result, replies.review(result))
     return Output(result, replies.review_opened(result) if action == "open" else "\n".join(result.notes))

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from vaultmem.cli.base import Output, command, native_path, open_memory
+from vaultmem.cli.base import Output, command, native_path, open_api
 from vaultmem.replies import memory as replies
 
 
@@ -17,7 +17,7 @@ def add(file: str) -> Output:
     Example:
       vaultmem add deploy-staging.md
     """
-    result = open_memory().add(Path(file))
+    result = open_api().add_routine(Path(file))
     return Output(result, replies.stored(result))
 
 
@@ -30,7 +30,7 @@ def reject(routine: str) -> Output:
     Example:
       vaultmem reject deploy-staging
     """
-    result = open_memory().retire(routine)
+    result = open_api().retire_routine(routine)
     return Output(result, replies.stored(result))
 
 
@@ -44,7 +44,7 @@ def supersede(routine: str, by: str) -> Output:
     Example:
       vaultmem supersede deploy-staging --by deploy-staging-v2
     """
-    result = open_memory().retire(routine, by)
+    result = open_api().retire_routine(routine, by)
     return Output(result, replies.stored(result))
 
 
@@ -57,7 +57,7 @@ def stats(routine: str | None) -> Output:
     Example:
       vaultmem stats deploy-staging
     """
-    result = open_memory().stats(routine)
+    result = open_api().routine_stats(routine)
     return Output(result, replies.stats(result))
 
 
@@ -76,5 +76,5 @@ def promote(routine: str, client: str, folder: str | None) -> Output:
     Example:
       vaultmem promote deploy-staging --client codex
     """
-    result = open_memory().promote(routine, client, folder)
+    result = open_api().promote(routine, client, folder)
     return Output(result, replies.promoted(result))

@@ -4,8 +4,10 @@ import gc
 
 import click
 
+from vaultmem.api.full import Api
 from vaultmem.cli import terminal
 from vaultmem.cli.base import Output, chosen_vault, command
+from vaultmem.settings.caller import Caller
 from vaultmem.web import address
 
 
@@ -17,9 +19,7 @@ def mcp() -> None:
     Example:
       claude mcp add -s user vaultmem -- vaultmem --vault ~/vault mcp
     """
-    from vaultmem.vault import Vault
-
-    with Vault(chosen_vault()) as vault:
+    with Api.open(chosen_vault(), Caller.of_this_process("mcp")) as vault:
         gc.disable()  # importing the SDK makes a great many objects and no garbage
         from vaultmem.mcp.server import serve
 
@@ -42,8 +42,6 @@ def serve(listen: str, manager: str | None) -> Output | None:
       vaultmem serve
       vaultmem serve --print-service systemd > ~/.config/systemd/user/vaultmem.service
     """
-    from vaultmem.vault import Vault
-
     where = address.Address.parse(listen)
     as_json = click.get_current_context().params["as_json"]
 
@@ -51,7 +49,7 @@ def serve(listen: str, manager: str | None) -> Output | None:
         text = f"Serving {vault.path} at {url}\nAgents connect to {url}/mcp\nThe token is in {source}"
         terminal.show({"path": str(vault.path), "url": url, "token_from": source}, text, as_json=as_json)
 
-    with Vault(chosen_vault()) as vault:
+    with Api.open(chosen_vault(), Caller.of_this_process("mcp")) as vault:
         if manager:
             from vaultmem.web.service_files import definition
 

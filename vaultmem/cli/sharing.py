@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
+from vaultmem.api.public import clone_vault, init_vault
 from vaultmem.cli import terminal
-from vaultmem.cli.base import AGENT, Output, attach, chosen_vault, cli, command, native_path, open_vault
+from vaultmem.cli.base import Output, chosen_vault, cli, command, native_path, open_api
 from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.replies import pages as replies
 from vaultmem.replies.text import plural
@@ -19,13 +20,11 @@ from vaultmem.settings import config
 
 if TYPE_CHECKING:
     from vaultmem.results.pages import SyncResult
-    from vaultmem.vault import Vault
 
 
-def _welcome(vault: "Vault") -> Output:
-    from vaultmem.ops.status import index
-
-    pages, status = attach(vault)._ask(index).pages, vault.status()
+def _welcome(root: Path) -> Output:
+    vault = open_api(root)
+    pages, status = vault.index_without_model().pages, vault.status()
     program = Path(sys.argv[0]).absolute()
     launch = [str(program)] if program.stem == "vaultmem" else [sys.executable, "-m", "vaultmem"]
     server = shlex.join([*launch, "--vault", str(vault.path), "mcp"])
@@ -56,9 +55,7 @@ def init(path: str | None) -> Output:
       vaultmem init ~/vault
       vaultmem init ~/Documents/Obsidian/Notes
     """
-    from vaultmem.vault import Vault
-
-    return _welcome(Vault.init(path or chosen_vault() or os.environ.get("VAULTMEM_VAULT") or ".", agent=AGENT))
+    return _welcome(init_vault(path or chosen_vault() or os.environ.get("VAULTMEM_VAULT") or "."))
 
 
 @command("clone")
@@ -71,9 +68,7 @@ def clone(url: str, path: str | None) -> Output:
     Example:
       vaultmem clone git@github.com:you/memory.git ~/vault
     """
-    from vaultmem.vault import Vault
-
-    return _welcome(Vault.clone(url, path or chosen_vault(), agent=AGENT))
+    return _welcome(clone_vault(url, path or chosen_vault()))
 
 
 @command("remote")
@@ -85,7 +80,7 @@ def remote(url: str | None) -> Output:
     Example:
       vaultmem remote git@github.com:you/memory.git
     """
-    result = open_vault().remote(url)
+    result = open_api().remote(url)
     return Output(result, f"The remote is {result.url}. Run `vaultmem sync`." if url else replies.remote(result))
 
 
@@ -108,26 +103,24 @@ def sync(watch: bool, allow_deletions: bool, accept_rewrite: bool, scrub: bool) 
       vaultmem sync
       vaultmem sync --watch
     """
-    vault = open_vault()
+    vault = open_api()
     if not watch:
         result = vault.sync(accept_rewrite=accept_rewrite, allow_deletions=allow_deletions, scrub=scrub)
         return Output(result, replies.sync(result))
     if allow_deletions or accept_rewrite or scrub:
         raise click.UsageError("That confirmation is for one sync. Run it once without --watch.")
-    from vaultmem.background.autosync import watch as keep_syncing
-
     context = click.get_current_context()
 
     def show(outcome: "SyncResult | VaultError") -> None:
         if isinstance(outcome, VaultError):
-            terminal.complain(str(outcome))
+            terminal.print_error(str(outcome))
         else:
             with context.scope(cleanup=False):
                 terminal.show(
                     outcome, f"{time.strftime('%H:%M:%S')} {replies.sync(outcome)}", as_json=context.params["as_json"]
                 )
 
-    keep_syncing(vault._store, show)
+    vault.watch(show)
     return None
 
 
@@ -139,7 +132,7 @@ def conflicts() -> Output:
     Example:
       vaultmem conflicts
     """
-    result = open_vault().conflicts()
+    result = open_api().conflicts()
     advice = "\n\nSettle one with `vaultmem resolve PAGE --keep text|callout|both`." if result.conflicts else ""
     return Output(result, replies.conflicts(result) + advice)
 
@@ -161,7 +154,7 @@ def resolve(page: str, keep: Literal["text", "callout", "both"], number: int | N
     Example:
       vaultmem resolve "Job Queue" --keep callout
     """
-    result = open_vault().resolve(page, keep, number=number)
+    result = open_api().resolve(page, keep, number=number)
     return Output(result, replies.write(result))
 
 
@@ -191,6 +184,6 @@ def allow(fingerprint: str) -> Output:
 @click.argument("files", nargs=3, type=click.Path(path_type=Path))
 def merge_driver(files: tuple[Path, Path, Path]) -> None:
     """Called by git with the base, our version and theirs."""
-    from vaultmem.sync.files import merge_for_git
+    from vaultmem.api.full import merge_for_git
 
     merge_for_git(*files)

@@ -51,7 +51,7 @@ def show(result: object, text: str, *, as_json: bool) -> None:
     click.echo(text, nl=not text.endswith("\n"), color=True)
 
 
-def complain(message: str, *, label: str = "Error") -> None:
+def print_error(message: str, *, label: str = "Error") -> None:
     prefix = (
         click.style(f"{label}:", fg="red" if label == "Error" else "yellow") if _in_colour(sys.stderr) else f"{label}:"
     )

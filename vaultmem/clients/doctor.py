@@ -1,4 +1,4 @@
-"""What `doctor` says about the clients' wiring and about hooks that failed."""
+"""What `doctor` says about the clients' installs and about hooks that failed."""
 
 import os
 import re
@@ -19,10 +19,9 @@ from vaultmem.replies.text import lines, listed
 from vaultmem.results.pages import CheckResult, Problem
 from vaultmem.settings import config, project
 from vaultmem.state import hook_errors
-from vaultmem.vault import Vault
 
 
-class _Wiring(NamedTuple):
+class _Install(NamedTuple):
     """One client's files at the user's or the project's level."""
 
     client: str
@@ -47,11 +46,11 @@ class _Wiring(NamedTuple):
         )
 
 
-def doctor(open_vault: Callable[[], Vault]) -> CheckResult:
-    """If the vault does not open, the refusal also has the wiring's problems, which may show why."""
+def doctor(check_vault: Callable[[], CheckResult]) -> CheckResult:
+    """Check the vault and the clients. If the vault does not open, the error also has the clients' problems."""
     found = _problems(Path.cwd())
     try:
-        return CheckResult(problems=[*open_vault().doctor().problems, *found])
+        return CheckResult(problems=[*check_vault().problems, *found])
     except VaultError as error:
         if found:
             error.args = (lines(str(error), *(f"{problem.path}: {problem.message}" for problem in found)),)
@@ -66,7 +65,7 @@ def _problems(folder: Path) -> list[Problem]:
     local = project.checkout_of(folder) or folder
     for client in ("claude", "codex", "pi"):
         try:
-            levels = [_read(client, level) for level in (None, *[local] * (local != Path.home()))]
+            levels = [_read(client, level) for level in (None, *([] if local == Path.home() else [local]))]
         except ConfigError as error:
             found.append(_problem(client, str(error).removesuffix("; nothing was changed.") + "."))
             continue
@@ -76,7 +75,7 @@ def _problems(folder: Path) -> list[Problem]:
 
 
 def plugin_file(client: str) -> Path | None:
-    """The user's file that enables the plugin."""
+    """Return the user's file that enables the plugin."""
     return _plugin_file([_read(client, None)])
 
 
@@ -84,25 +83,25 @@ def _problem(path: object, message: str) -> Problem:
     return Problem(path=disk.printable(str(path)), line=0, kind="agent", message=disk.printable(message))
 
 
-def _read(client: str, level: Path | None) -> _Wiring:
+def _read(client: str, level: Path | None) -> _Install:
     if client == "claude":
         files = claude.folder(level) / "settings.json", claude.servers_file(level)
     elif client == "codex":
         files = codex.folder(level) / "hooks.json", codex.folder(level) / "config.toml"
     else:
-        return _Wiring(client, {pi.servers_file(level): _load(pi.servers_file(level))}, None, pi.servers_file(level))
+        return _Install(client, {pi.servers_file(level): _load(pi.servers_file(level))}, None, pi.servers_file(level))
     key = "mcp_servers" if client == "codex" else "mcpServers"
-    return _Wiring(client, {file: _load(file) for file in files}, *files, key)
+    return _Install(client, {file: _load(file) for file in files}, *files, key)
 
 
 def _load(file: Path) -> Table:
-    """A file that does not mention us is not ours to judge."""
+    """Parse a config file, unless it does not mention vaultmem."""
     text = decode(file.read_bytes()).text if os.path.isfile(file) and os.access(file, os.R_OK) else ""
     return (codex.parse if file.suffix == ".toml" else parse_json)(text, file) if NAME in text else {}
 
 
-def _of_level(level: _Wiring, user: _Wiring) -> Iterator[Problem]:
-    again = f"Run `vaultmem install {level.client}{' --project' * (level is not user)}`."
+def _of_level(level: _Install, user: _Install) -> Iterator[Problem]:
+    again = f"Run `vaultmem install {level.client}{'' if level is user else ' --project'}`."
     hooks, server = level.hooks(), level.server()
     commands = {tuple(words): level.hooks_file for handlers in hooks.values() for words in handlers}
     commands |= {tuple(server): level.servers_file} if server else {}
@@ -128,7 +127,7 @@ def _of_level(level: _Wiring, user: _Wiring) -> Iterator[Problem]:
         yield from _of_codex(level, again)
 
 
-def _of_codex(level: _Wiring, again: str) -> Iterator[Problem]:
+def _of_codex(level: _Install, again: str) -> Iterator[Problem]:
     entry = dig(level.documents[level.servers_file], level.servers_key, NAME)
     if level.server() and (missing := codex.missing_variables(entry)):
         names = listed(sorted(missing, key=lambda name: name not in os.environ), 3)
@@ -138,7 +137,7 @@ def _of_codex(level: _Wiring, again: str) -> Iterator[Problem]:
         yield _problem(level.hooks_file, f"PowerShell does not run a hook that starts with a quote. {again}")
 
 
-def _is_trusted(level: _Wiring) -> bool:
+def _is_trusted(level: _Install) -> bool:
     """Whether Codex has a record for each of our hooks. Only Codex can tell if its hash still fits."""
     file = codex.folder(None) / "config.toml"
     states = dig(codex.parse(decode(file.read_bytes()).text, file), "hooks", "state") if file.is_file() else None
@@ -163,7 +162,7 @@ def _vault_of(command: tuple[str, ...]) -> str:
     return found[1] if found else ""
 
 
-def _plugin_file(levels: list[_Wiring]) -> Path | None:
+def _plugin_file(levels: list[_Install]) -> Path | None:
     for file, document in (item for level in levels for item in level.documents.items()):
         plugins = document.get("plugins" if file.suffix == ".toml" else "enabledPlugins")
         for name, state in plugins.items() if isinstance(plugins, dict) else ():
@@ -172,7 +171,7 @@ def _plugin_file(levels: list[_Wiring]) -> Path | None:
     return None
 
 
-def _doubled(client: str, levels: list[_Wiring]) -> Iterator[Problem]:
+def _doubled(client: str, levels: list[_Install]) -> Iterator[Problem]:
     if (file := _plugin_file(levels)) and any(level.hooks() or level.server() for level in levels):
         yield _problem(
             file,

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from vaultmem.clients import claude, codex, doctor, pi
 from vaultmem.clients.config_entries import TOKEN_VARIABLE, Target
+from vaultmem.clients.names import AGENTS
 from vaultmem.clients.plan import FileChange, Plan
 from vaultmem.errors import ConfigError, InvalidInputError
-from vaultmem.hooks.event import CLIENTS
 from vaultmem.replies.text import lines, plural
 from vaultmem.settings import config, project
+from vaultmem.settings.caller import Caller
 
 _CLIENTS = {"claude": claude.prepare, "codex": codex.prepare, "pi": pi.prepare}
 _VERBS = {"created": "create", "changed": "change", "removed": "remove"}
@@ -27,10 +28,10 @@ class Installation:
     notes: list[str]
 
 
-def wire(
+def apply(
     client: str, vault: Path | None, *, in_project: bool, hooks_only: bool, dry_run: bool, url: str = ""
 ) -> Installation:
-    """With neither a vault nor a server's URL, take the wiring out."""
+    """Install vaultmem in a client, or remove it if there is neither a vault nor a server's URL."""
     if url and hooks_only:
         raise InvalidInputError("Hooks need a vault on this machine. Leave out --hooks-only or --url.")
     url = url and _endpoint(url)
@@ -73,10 +74,11 @@ def _endpoint(url: str) -> str:
 
 
 def _headers(client: str, folder: Path | None) -> dict[str, str]:
-    """The server cannot see the caller's folder, so a project's own settings name the project."""
-    key = project.detect(folder, Path.home(), config.load_user_config()).key if folder else ""
-    return {"X-Vaultmem-Agent": CLIENTS.get(client, client)} | (
-        {"X-Vaultmem-Project": key} if key and key.isascii() else {}
+    """Return the headers that name the client and its project, since the server cannot see its folder."""
+    caller = Caller.of_this_process(client)._replace(folder=str(folder or ""))
+    key = project.detect(caller, Path.home(), config.load_user_config()).key
+    return {"X-Vaultmem-Agent": AGENTS.get(client, client)} | (
+        {"X-Vaultmem-Project": key} if folder and key and key.isascii() else {}
     )
 
 
@@ -87,7 +89,7 @@ def reply(result: Installation) -> str:
     rows = [row(found.change, f"{found.path} ({found.what})") for found in result.changes if found.what not in _BUNDLED]
     for kind, change in dict.fromkeys((found.what, found.change) for found in result.changes if found.what in _BUNDLED):
         paths = [Path(found.path) for found in result.changes if (found.what, found.change) == (kind, change)]
-        rows.append(row(change, f"{plural(len(paths), kind)} in {paths[0].parents[kind == 'skill']}"))
+        rows.append(row(change, f"{plural(len(paths), kind)} in {paths[0].parents[1 if kind == 'skill' else 0]}"))
     done = (
         f"New {result.client} sessions use the vault at {result.vault}." if result.vault else "The vault is untouched."
     )

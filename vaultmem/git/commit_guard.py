@@ -21,7 +21,7 @@ _MB = 1024 * 1024
 RAISE_LIMIT = "If your host takes such files, raise `max_file_mb` under [sync] in your config."
 
 
-class Alarm(NamedTuple):
+class Finding(NamedTuple):
     place: str
     secret: Secret
     path: str = ""
@@ -31,17 +31,17 @@ class Alarm(NamedTuple):
         return f"{self.place} holds a credential ({self.secret.kind})"
 
     @property
-    def if_false(self) -> str:
+    def allow_hint(self) -> str:
         return f"If this is a false positive, a person can run `vaultmem allow {self.secret.fingerprint}`."
 
     def refusal(self, *, on_disk: bool = False) -> SecretError:
         remedy = (
             "Remove it from the file in an editor first." if on_disk else "Say where the credential is kept instead."
         )
-        return SecretError(f"{self}, and git would keep it for ever. Nothing was written. {remedy} {self.if_false}")
+        return SecretError(f"{self}, and git would keep it for ever. Nothing was written. {remedy} {self.allow_hint}")
 
     def held_back(self) -> str:
-        return f"{self}, so the file is held back. Remove it and sync again. {self.if_false}"
+        return f"{self}, so the file is held back. Remove it and sync again. {self.allow_hint}"
 
 
 def text_of(data: bytes) -> str:
@@ -72,7 +72,7 @@ def secrets_in(chunks: Iterable[bytes]) -> Iterator[tuple[int, Secret]]:
         window, line, done = window[cut:], line + window.count("\n", 0, cut), end - cut
 
 
-class Screen:
+class SecretScanner:
     """Finds the new credentials in one change. Those already in the replaced files pass, even under a new name."""
 
     def __init__(
@@ -88,15 +88,15 @@ class Screen:
         found = (secret for blob in blobs for _, secret in secrets_in(self._repository.objects.chunks(blob)))
         return {*self._allowed(), *(secret.fingerprint for secret in found)}
 
-    def news(self, text: str) -> list[Secret]:
+    def new_secrets(self, text: str) -> list[Secret]:
         return [secret for secret in secrets.find(text) if secret.fingerprint not in self._exempt]
 
-    def alarms(self, path: str, data: bytes | Iterable[bytes]) -> Iterator[Alarm]:
+    def findings(self, path: str, data: bytes | Iterable[bytes]) -> Iterator[Finding]:
         shown = secrets.masked(disk.printable(path))
-        yield from (Alarm(f"The name {shown}", secret, shown) for secret in self.news(path))
+        yield from (Finding(f"The name {shown}", secret, shown) for secret in self.new_secrets(path))
         for line, secret in secrets_in([data] if isinstance(data, bytes) else data):
             if secret.fingerprint not in self._exempt:
-                yield Alarm(f"Line {line} of {shown}", secret, shown, line)
+                yield Finding(f"Line {line} of {shown}", secret, shown, line)
 
 
 class Guard:
@@ -111,29 +111,29 @@ class Guard:
         limit = config.load_user_config().sync_max_file_mb
         return f"is {size / _MB:,.1f} MB, over the limit of {limit:,} MB" if size > limit * _MB else ""
 
-    def screen(self, replaced: Iterable[Entry | None]) -> Screen:
-        return Screen(self._repository, list(replaced), self.allowed)
+    def scanner(self, replaced: Iterable[Entry | None]) -> SecretScanner:
+        return SecretScanner(self._repository, list(replaced), self.allowed)
 
     def refuse(self, contents: Mapping[str, bytes | None]) -> None:
         tree = self._repository.tree_of(self._repository.head())
-        screen = self.screen(self._repository.trees.lookup(tree, path) for path in contents)
+        scanner = self.scanner(self._repository.trees.lookup(tree, path) for path in contents)
         for path, data in contents.items():
             if reason := self.why_too_large(len(data or b"")):
                 raise InvalidInputError(f"{disk.printable(path)} {reason}. Nothing was written. {RAISE_LIMIT}")
-            if data is not None and (alarm := next(screen.alarms(path, data), None)):
-                raise alarm.refusal()
+            if data is not None and (finding := next(scanner.findings(path, data), None)):
+                raise finding.refusal()
 
     def refuse_in(self, place: str, text: str) -> None:
-        if found := self.screen([]).news(text):
-            raise Alarm(place, found[0]).refusal()
+        if found := self.scanner([]).new_secrets(text):
+            raise Finding(place, found[0]).refusal()
 
-    def alarms_in(self, commit_id: str) -> Iterator[Alarm]:
+    def findings_in(self, commit_id: str) -> Iterator[Finding]:
         """Yield the credentials that a commit adds and none of its parents had."""
         repository = self._repository
         commit = repository.commit(commit_id)
         diffs = [repository.trees.diff(repository.tree_of(parent), commit.tree) for parent in commit.parents or [None]]
-        screen = self.screen(change.before for diff in diffs for change in diff.values())
-        yield from (Alarm("The message", secret) for secret in self.screen([]).news(commit.message))
+        scanner = self.scanner(change.before for diff in diffs for change in diff.values())
+        yield from (Finding("The message", secret) for secret in self.scanner([]).new_secrets(commit.message))
         for path, (_, after) in diffs[0].items():
             if after and after.is_file and all(path in diff for diff in diffs):
-                yield from screen.alarms(path, repository.objects.chunks(after.id))
+                yield from scanner.findings(path, repository.objects.chunks(after.id))

@@ -1,4 +1,4 @@
-"""Commit objects: a subject, the user as author, and trailers that say who wrote and where."""
+"""Commit objects: a subject, the user as author, and trailers that say who wrote, where, and by which operation."""
 
 import re
 import time
@@ -8,8 +8,19 @@ from dataclasses import dataclass
 from dulwich.objects import Commit, ObjectID
 
 from vaultmem.base.regex import lazy
+from vaultmem.validation import one_line
 
-_TRAILER = lazy(r"^(Agent|Machine|Episode): *(.*)$", re.M)
+_TRAILER = lazy(r"^(Agent|Machine|Episode|Operation|Target): *(.*)$", re.M)
+# Earlier releases write no Operation trailer, so the subjects of their commits stand in for it.
+_OLD_SUBJECTS = (
+    (r"Undo episode (.*)", "undo-episode"),
+    (r"Undo: Import ", "undo-import"),
+    (r"Undo", "undo"),
+    (r"Forget |Archive |Delete ", "forget"),
+    (r"(?:Remember|Correct) (.*?)(?:: |…$)", "remember"),
+    (r"Observe: ", "observe"),
+    (r"Import ", "import"),
+)
 
 
 @dataclass(frozen=True)
@@ -19,7 +30,9 @@ class Note:
     summary: str
     agent: str = ""
     body: str = ""
-    episode: str | None = None  # None leaves it to the session
+    episode: str = ""
+    operation: str = ""  # such as remember or undo-episode; programs read this, and never the summary
+    target: str = ""  # the entity or the episode that the operation concerns
 
 
 @dataclass(frozen=True)
@@ -41,19 +54,25 @@ class CommitInfo:
         """What a rebase or a cherry-pick keeps."""
         return self.time, self.author, self.message.strip()
 
+    @property
+    def operation(self) -> tuple[str, str]:
+        """The operation that made the commit, and its target. Both are empty for a person's commit."""
+        if name := self.trailer("Operation"):
+            return name, self.trailer("Target")
+        for pattern, name in _OLD_SUBJECTS if self.trailer("Agent") else ():
+            if match := re.match(pattern, self.summary):
+                return name, match[1] if match.lastindex else ""
+        return "", ""
+
     def trailer(self, name: str) -> str:
         _, gap, last = self.message.strip().rpartition("\n\n")
         return dict(_TRAILER.findall(last)).get(name, "").strip() if gap else ""
 
 
-def one_line(text: str) -> str:
-    """Text that can add no line, and so no trailer, to a commit."""
-    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text).split())
-
-
 def message_of(note: Note, machine: str) -> str:
+    """Build the commit message. Each value is one line, so that no text can add a trailer."""
     trailers = {"Agent": one_line(note.agent)[:100], "Machine": one_line(machine)[:100]}
-    trailers["Episode"] = one_line(note.episode or "")
+    trailers |= {"Episode": one_line(note.episode), "Operation": note.operation, "Target": one_line(note.target)}
     lines = "".join(f"{name}: {value}\n" for name, value in trailers.items() if value)
     return "\n\n".join(filter(None, [one_line(note.summary), note.body, lines]))
 

@@ -1,10 +1,6 @@
-"""Pack loose objects, away from any write. Nothing is pruned, and no ref is touched.
-
-Run as `python -m vaultmem.git.packing ROOT`.
-"""
+"""Pack loose objects, away from any write. Nothing is pruned, and no ref is touched."""
 
 import os
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -18,9 +14,9 @@ from vaultmem.git.program import has_git, run_git
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import common_length
 
-_LEAST_LOOSE_BYTES = 2 * 1024 * 1024
-_MOST_PACKS = 6
-_MOST_FETCHED_PACKS = 50  # each fetch leaves one
+_MIN_LOOSE_BYTES = 2 * 1024 * 1024
+_MAX_PACKS = 6
+_MAX_FETCHED_PACKS = 50  # each fetch leaves one
 _LONGEST_CHAIN = 50
 _LONGEST_COPY = 0xFFFF
 _ABANDONED_SECONDS = 24 * 3600
@@ -39,11 +35,11 @@ def _packs(repository: Repository) -> list[Path]:
 
 
 def is_due(repository: Repository) -> bool:
-    if len(_packs(repository)) > _MOST_FETCHED_PACKS and has_git():
+    if len(_packs(repository)) > _MAX_FETCHED_PACKS and has_git():
         return True
     with suppress(FileNotFoundError):  # another process is packing
         loose = sum(max(file.stat().st_size, 4096) for file in _loose_files(repository))
-        return loose > max(_LEAST_LOOSE_BYTES, sum(pack.stat().st_size for pack in _packs(repository)) // 4)
+        return loose > max(_MIN_LOOSE_BYTES, sum(pack.stat().st_size for pack in _packs(repository)) // 4)
     return False
 
 
@@ -60,7 +56,7 @@ def pack(repository: Repository) -> None:
             _pack_ourselves(repository)
             return
         run_git(repository.root, "-c", "pack.threads=1", "repack", "-d", "-l", "-q")
-        if len(_packs(repository)) > _MOST_PACKS or is_due(repository):
+        if len(_packs(repository)) > _MAX_PACKS or is_due(repository):
             run_git(repository.root, "-c", "pack.threads=1", "repack", "-a", "-d", "-l", "-q", "--keep-unreachable")
 
 
@@ -112,7 +108,3 @@ def _copies(start: int, end: int) -> Iterator[bytes]:
 
 def _size(number: int) -> bytes:
     return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + _size(number >> 7)
-
-
-if __name__ == "__main__":
-    pack(Repository(Path(sys.argv[1]), machine=""))

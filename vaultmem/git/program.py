@@ -1,4 +1,4 @@
-"""Run the git program, and vaultmem itself, as child processes that can never wait for an answer."""
+"""Run the git program as a child process that can never wait for an answer."""
 
 import os
 import shutil
@@ -10,12 +10,12 @@ import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
+
+from vaultmem.base.process import without_terminal
 
 # Set inside git's own hooks; they would point the child at another repository.
 _FOREIGN = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
-# -P keeps the working folder, which may be a vault that others write to, off the import path.
-PYTHON = [sys.executable, "-P", "-m"]
 _SETTINGS = (
     "gc.auto=0",
     "maintenance.auto=false",
@@ -23,7 +23,6 @@ _SETTINGS = (
     "core.bigFileThreshold=4m",  # git streams a larger file, and looks for no delta, which would hold several in memory
     "fetch.unpackLimit=1",  # unpacking reports no progress, so a long download would be taken for a silent remote
 )
-_CREATE_NEW_PROCESS_GROUP, _CREATE_NO_WINDOW = 0x200, 0x8000000
 _LOCAL_TIMEOUT_SECONDS = 120.0
 
 
@@ -84,7 +83,7 @@ def _run(
             stdin=subprocess.PIPE if feed else subprocess.DEVNULL,
             stdout=output,
             stderr=errors,
-            **_without_terminal(),
+            **without_terminal(),
         )
         try:
             if process.stdin:
@@ -102,13 +101,6 @@ def _run(
         return process.returncode, errors.read().decode(errors="replace")
 
 
-def _without_terminal() -> dict[str, Any]:
-    """Popen's options for a child that has no terminal or window, so that ssh fails instead of asking."""
-    if sys.platform == "win32":
-        return {"creationflags": _CREATE_NEW_PROCESS_GROUP | _CREATE_NO_WINDOW}
-    return {"start_new_session": True}
-
-
 def _has_ended(process: "subprocess.Popen[bytes]") -> bool:
     with suppress(subprocess.TimeoutExpired):
         process.wait(0.007)  # short, because `wait` polls ever more slowly
@@ -121,7 +113,7 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
         if sys.platform == "win32":
             tree = ["taskkill", "/T", "/F", "/PID", str(process.pid)]
             with suppress(OSError):
-                subprocess.run(tree, stdin=subprocess.DEVNULL, capture_output=True, **_without_terminal())
+                subprocess.run(tree, stdin=subprocess.DEVNULL, capture_output=True, **without_terminal())
         else:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGTERM)
@@ -129,15 +121,3 @@ def _stop(process: "subprocess.Popen[bytes]") -> None:
             process.wait(2)
         except subprocess.TimeoutExpired:
             process.kill()
-
-
-def start_detached(module: str, *arguments: str) -> None:
-    """Run one of our modules in a process that outlives this one."""
-    process = subprocess.Popen(
-        [*PYTHON, module, *arguments],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        **_without_terminal(),
-    )
-    process.returncode = 0  # nobody will wait for it, which Python would warn about

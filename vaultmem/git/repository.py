@@ -26,6 +26,7 @@ from vaultmem.git.commits import CommitInfo, Note
 from vaultmem.git.objects import COMMIT, Objects
 from vaultmem.git.partial_clone import fetch_objects
 from vaultmem.git.trees import Trees
+from vaultmem.validation import one_line
 
 DEFAULT_BRANCH = "main"
 _PLAIN_REF, _LOOSE_REF = re.compile(r"refs/(?:heads|remotes)(?:/[\w-]+)+", re.A), re.compile(rb"[0-9a-f]{40}\n")
@@ -105,8 +106,8 @@ class Repository:
         """The user's git identity, else their login name at this machine."""
         name = os.environ.get("GIT_AUTHOR_NAME") or self.setting("user", "name") or ""
         email = os.environ.get("GIT_AUTHOR_EMAIL") or self.setting("user", "email") or os.environ.get("EMAIL") or ""
-        name, email = (commits.one_line(re.sub("[<>]", "", part)) for part in (name, email))
-        return f"{name or _login()} <{email or re.sub('[<> ]', '', commits.one_line(f'{_login()}@{self.machine}'))}>"
+        name, email = (one_line(re.sub("[<>]", "", part)) for part in (name, email))
+        return f"{name or _login()} <{email or re.sub('[<> ]', '', one_line(f'{_login()}@{self.machine}'))}>"
 
     def branch(self) -> str | None:
         """Return the current branch, or None if HEAD is detached."""
@@ -332,7 +333,7 @@ def _open(root: Path) -> Repo:
 
 def _login() -> str:
     try:
-        return commits.one_line(re.sub("[<>]", "", getpass.getuser())) or "user"
+        return one_line(re.sub("[<>]", "", getpass.getuser())) or "user"
     except (KeyError, OSError, ImportError):
         return "user"
 

@@ -19,7 +19,7 @@ from vaultmem.base.locks import attempts, exclusive, remove_if_abandoned
 from vaultmem.errors import InvalidInputError, StorageError
 from vaultmem.git import flushing
 from vaultmem.git.checkout import ChangedMeanwhileError, Checkout
-from vaultmem.git.commit_guard import RAISE_LIMIT, Guard, Screen
+from vaultmem.git.commit_guard import RAISE_LIMIT, Guard, SecretScanner
 from vaultmem.git.commits import Note
 from vaultmem.git.objects import BLOB
 from vaultmem.git.trees import FILE, Change, Entry
@@ -57,7 +57,7 @@ class Writer:
                     self._repository.objects.discard()
         raise StorageError(f"Another program keeps changing {culprit}. Nothing was written; try again shortly.")
 
-    def try_out(self, work: Callable[[], T]) -> T:
+    def dry_run(self, work: Callable[[], T]) -> T:
         """Call `work` as a dry run: the objects it adds are discarded, and other processes are not blocked."""
         with self._threads:
             try:
@@ -113,7 +113,7 @@ class Writer:
             paths = [*paths, *self._former_spellings(paths, tree)]
         known = {path: repository.trees.lookup(tree, path) for path in paths}
         blobs = {entry.id for entry in known.values() if entry}
-        screen = self._guard.screen(known.values())
+        scanner = self._guard.scanner(known.values())
         self._staging.load()
         entries: dict[str, Entry | None] = {}
         staged_only = {}
@@ -121,7 +121,7 @@ class Writer:
         for path, found in worktree.find_all(known):
             before, entry = known[path], found.entry if found else None
             if entry != before and (found or (before and before.is_file)):
-                if found and not self._may_commit(path, found, screen, held, moved=found.entry.id in blobs):
+                if found and not self._may_commit(path, found, scanner, held, moved=found.entry.id in blobs):
                     continue
                 entries[path] = entry
                 if found:
@@ -134,7 +134,7 @@ class Writer:
                 and staged.is_file
                 and staged not in (before, entry)
                 and not self._guard.why_too_large(repository.objects.size(staged.id))
-                and not any(screen.alarms(path, repository.objects.chunks(staged.id)))
+                and not any(scanner.findings(path, repository.objects.chunks(staged.id)))
             ):
                 staged_only[path] = staged
                 entries[path] = entry
@@ -154,7 +154,9 @@ class Writer:
         new = {fold(path) for path in paths if not trees.lookup(tree, path) and folder.stat_file(path)}
         return sorted(folder.misspelt(old for old in trees.raw_files(tree) if fold(old) in new)) if new else []
 
-    def _may_commit(self, path: str, found: Found, screen: Screen, held: dict[str, str] | None, *, moved: bool) -> bool:
+    def _may_commit(
+        self, path: str, found: Found, scanner: SecretScanner, held: dict[str, str] | None, *, moved: bool
+    ) -> bool:
         """True if the file may be committed. If not, record why in `held`, or raise if `held` is None."""
         if not moved and (reason := self._guard.why_too_large(found.info.st_size)):
             message = f"{disk.printable(path)} {reason}. {RAISE_LIMIT}"
@@ -163,11 +165,11 @@ class Writer:
             held[path] = message
             return False
         content = self._worktree.folder.chunks(path) if found.data is None else found.data
-        if alarm := next(screen.alarms(path, content), None):
+        if finding := next(scanner.findings(path, content), None):
             if held is None:
-                raise alarm.refusal(on_disk=True)
-            held[path] = alarm.held_back()
-        return not alarm
+                raise finding.refusal(on_disk=True)
+            held[path] = finding.held_back()
+        return not finding
 
     def _store(self, path: str, found: Found) -> None:
         objects = self._repository.objects

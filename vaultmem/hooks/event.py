@@ -6,8 +6,6 @@ import os
 
 from vaultmem.errors import InvalidInputError
 
-CLIENTS = {"claude": "claude-code", "codex": "codex"}  # and the `Agent:` of a hook's commits
-
 
 class Event:
     def __init__(self, fields: dict[str, object], client: str | None, folder: str | None = None) -> None:
@@ -32,14 +30,14 @@ class Event:
         return cls(fields, client, folder)
 
     def _is_from_codex(self) -> bool:
-        """The plugin's hooks serve both clients, so their command names neither."""
+        """Guess the client. The plugin's hooks serve both, so their command names neither."""
         plugin = os.environ.get("PLUGIN_ROOT")  # Claude Code sets only the longer name
         if plugin and plugin == os.environ.get("CLAUDE_PLUGIN_ROOT"):
             return True
         return os.path.basename(self.text("transcript_path")).startswith("rollout-")
 
     def text(self, *keys: str) -> str:
-        """Empty unless these keys lead to text."""
+        """Return the text that these keys lead to, or "" if they lead to none."""
         value: object = self.fields
         for key in keys:
             value = value.get(key) if isinstance(value, dict) else None
@@ -59,10 +57,9 @@ class Reply:
         self.context = context  # for the model
         self.notice = notice  # for the user
         self.block = block  # why the model should go on
-        self.reasons: list[str] = []  # for `--explain`
 
     def output(self, event: str) -> dict[str, object]:
-        """Codex drops the whole output for one key that it does not know."""
+        """Return the JSON object, with no empty key. Codex drops the whole output for one that it does not know."""
         parts: dict[str, object] = {
             "hookSpecificOutput": self.context and {"hookEventName": event, "additionalContext": self.context},
             "systemMessage": self.notice and f"vaultmem: {self.notice}",

@@ -8,9 +8,10 @@ import os
 import sys
 
 from vaultmem.base import timeouts
+from vaultmem.clients.names import AGENTS
 from vaultmem.errors import InvalidInputError, VaultError
-from vaultmem.hooks.dispatch import react, try_prompt
-from vaultmem.hooks.event import CLIENTS, Event, Reply
+from vaultmem.hooks.dispatch import handle, try_prompt
+from vaultmem.hooks.event import Event
 from vaultmem.state import hook_errors
 
 _SECONDS = 4.0
@@ -19,13 +20,15 @@ _VALUED, _FLAGS = ("--vault", "--client", "--prompt", "--cwd"), ("--explain", "-
 
 
 def run(arguments: list[str]) -> None:
-    """Ends the process."""
+    """Answer the event on standard input, and end the process."""
     try:
         stage = [hook_errors.INPUT]
-        text = timeouts.within(_SECONDS, lambda: _answer(arguments, stage))
-        if text is None:
-            _complain(stage[0], f"It took over {_SECONDS:.0f} seconds and was given up.")
-        sys.stdout.buffer.write(f"{text or '{}'}\n".encode(errors="replace"))
+        try:
+            text = timeouts.call_with_timeout(_SECONDS, lambda: _answer(arguments, stage))
+        except TimeoutError:
+            text = "{}"
+            _report(stage[0], f"It timed out after {_SECONDS:.0f} seconds.")
+        sys.stdout.buffer.write(f"{text}\n".encode(errors="replace"))
         sys.stdout.flush()
     finally:
         os._exit(0)
@@ -36,23 +39,23 @@ def _answer(arguments: list[str], stage: list[str]) -> str:
         options = _options(arguments)
         if "--prompt" in options:
             stage[0] = ""
-            return _by_hand(options)
+            return _try_prompt(options)
         data = _read_input()
         if data is None:
-            _complain("", f"The event is over {_MAX_INPUT_BYTES >> 20} MiB, and was skipped.")
+            _report("", f"The event is over {_MAX_INPUT_BYTES >> 20} MiB, and was skipped.")
             return "{}"
         event = Event.parse(data, options.get("--client"), options.get("--cwd"))
         stage[0] = event.name
-        reply = react(event, options.get("--vault"))
+        reply = handle(event, options.get("--vault"))
         hook_errors.clear(event.name)
         return json.dumps(reply.output(event.name))
     except BaseException as error:  # Tantivy's panics are no Exception
-        _complain(stage[0], str(error) if isinstance(error, VaultError) else f"{type(error).__name__}: {error}")
+        _report(stage[0], str(error) if isinstance(error, VaultError) else f"{type(error).__name__}: {error}")
         return "{}"
 
 
 def _read_input() -> bytes | None:
-    """None if it is too large. It is read to its end even so, or the client's write would fail."""
+    """Return the input, or None if it is too large. It is read to its end, or the client's write would fail."""
     data = sys.stdin.buffer.read(_MAX_INPUT_BYTES + 1)
     if len(data) <= _MAX_INPUT_BYTES:
         return data
@@ -70,23 +73,23 @@ def _options(arguments: list[str]) -> dict[str, str]:
         elif name not in ("hook", *_FLAGS, *(_VALUED if equals else ())):
             raise InvalidInputError(f"{name[:40]!r} is no option, or lacks its value. See `vaultmem hook --help`.")
         options[name] = value
-    if options.get("--client", "claude") not in CLIENTS:
-        raise InvalidInputError(f"--client must be {' or '.join(CLIENTS)}. Run `vaultmem install` again.")
+    if options.get("--client", "claude") not in AGENTS:
+        raise InvalidInputError(f"--client must be {' or '.join(AGENTS)}. Run `vaultmem install` again.")
     return options
 
 
-def _by_hand(options: dict[str, str]) -> str:
+def _try_prompt(options: dict[str, str]) -> str:
     prompt = os.fsencode(options["--prompt"]).decode(errors="replace")
-    reply: Reply = try_prompt(prompt, options.get("--cwd"), options.get("--vault"))
+    reply, reasons = try_prompt(prompt, options.get("--cwd"), options.get("--vault"))
     output = reply.output("UserPromptSubmit")
     if "--explain" not in options:
         return json.dumps(output)
     if "--json" in options:
-        return json.dumps(output | {"reasons": reply.reasons})
-    return "\n".join([*reply.reasons, "", reply.context or "Nothing would be injected."])
+        return json.dumps(output | {"reasons": reasons})
+    return "\n".join([*reasons, "", reply.context or "Nothing would be injected."])
 
 
-def _complain(stage: str, message: str) -> None:
+def _report(stage: str, message: str) -> None:
     from vaultmem.page.secrets import masked
 
     message = masked(message)[:500]

@@ -8,10 +8,10 @@ from vaultmem.base.regex import lazy
 from vaultmem.hooks.event import Event
 
 _TRANSCRIPT_TAIL = 200_000
-# Commands that only look around. Their failure teaches nothing.
-_LOOKING = """cd ls ll dir pwd echo printf cat head tail less wc grep egrep rg ag find fd tree sed awk sort uniq cut tr
-    tee which type file stat du df date env export source . sleep true false test [ diff jq nl mkdir touch xargs"""
-_GIT_LOOKING = "status diff log show branch blame grep ls-files rev-parse add remote"
+# Commands that only inspect. Their failure teaches nothing.
+_READ_ONLY = """cd ls ll dir pwd echo printf cat head tail less wc grep egrep rg ag find fd tree sed awk sort uniq cut
+    tr tee which type file stat du df date env export source . sleep true false test [ diff jq nl mkdir touch xargs"""
+_GIT_READ_ONLY = "status diff log show branch blame grep ls-files rev-parse add remote"
 _WRAPPERS = ("sudo", "time", "env", "npx", "uvx", "exec", "timeout")
 _FAILED = lazy(
     r"^(?:FAIL(?:ED)?\b|Traceback \(most|(?:[\w.]*Error|error|ERROR|fatal|panic)(?:\[\w+\]| TS\d+)?:|npm (?:ERR!|error)"
@@ -34,7 +34,7 @@ def edited_files(event: Event) -> list[str]:
 
 
 def command_words(command: str) -> list[str]:
-    """Without flags, redirections and the parts that only look around, so that a rerun has the same words."""
+    """Return its words without flags, redirections and read-only parts, so that a rerun has the same words."""
     words: list[str] = []
     for separator in ("&&", "||", "|", "\n"):
         command = command[:2000].replace(separator, ";")
@@ -45,7 +45,9 @@ def command_words(command: str) -> list[str]:
         while own and (own[0] in _WRAPPERS or "=" in own[0] or own[0].isdigit()):
             del own[0]
         program = os.path.basename(own[0]) if own else "true"
-        if program not in _LOOKING.split() and not (program == "git" and set(own[1:2]) <= set(_GIT_LOOKING.split())):
+        if program not in _READ_ONLY.split() and not (
+            program == "git" and set(own[1:2]) <= set(_GIT_READ_ONLY.split())
+        ):
             words += [program, *own[1:]]
         if "<<" in part:  # the rest is a document
             break

@@ -3,34 +3,30 @@
 from vaultmem.base import appdata
 from vaultmem.hooks import tool_results
 from vaultmem.hooks.event import Event, Reply
-from vaultmem.settings.cache import Profile
-from vaultmem.state.session_log import Session
+from vaultmem.settings.cache import Settings
+from vaultmem.state.session_log import SessionLog
 
-EDIT, FAIL, PASS, FIX, STORED = "edit", "fail", "pass", "fix", "stored"
+EDIT, FAIL, PASS, FIX = "edit", "fail", "pass", "fix"
 
 _POINTS = {EDIT: 1.0, FAIL: 1.0, PASS: 0.25, FIX: 3.0}  # and one more for each file
 _SUBSTANTIAL = 6
-_MOST_NUDGES = 3
-_STORING_TOOLS = ("remember", "write", "edit", "episode")
+_MAX_NUDGES = 3
 _NUDGE = (
     "vaultmem: `{program}` failed earlier and passes now. If the cause was not obvious, "
     "`remember` the cause and the fix in one line, with `auto` and a `confidence`."
 )
 
 
-def is_on(settings: Profile) -> bool:
+def is_on(settings: Settings) -> bool:
     return settings.capture_buffer and settings.auto_capture != "off"
 
 
-def after_tool(event: Event, settings: Profile, session: Session) -> Reply:
+def after_tool(event: Event, settings: Settings, session: SessionLog) -> Reply:
     tool = event.text("tool_name")
     if not is_on(settings) or event.fields.get("is_interrupt") or event.fields.get("tool_input") is None:
         return Reply()
     if files := tool_results.edited_files(event):
         session.add(EDIT, *map(appdata.checksum, files))
-    elif "vaultmem" in tool and tool.rpartition("__")[2] in _STORING_TOOLS:
-        if event.name == "PostToolUse" and event.text("tool_input", "action") != "start":
-            session.add(STORED)
     elif tool in ("Bash", "PowerShell") and not _is_unfinished(event):
         words = tool_results.command_words(event.text("tool_input", "command"))
         if words and words[0] != "vaultmem":
@@ -45,26 +41,26 @@ def _is_unfinished(event: Event) -> bool:
     )
 
 
-def _after_command(event: Event, words: list[str], session: Session) -> Reply:
+def _after_command(event: Event, words: list[str], session: SessionLog) -> Reply:
     key = " ".join(appdata.checksum(word)[:6] for word in words[:12])
     if tool_results.has_failed(event):
         session.add(FAIL, key)
         return Reply()
     rows = session.rows(FAIL, FIX)
     failing = [failed for failed, kind in {value: kind for kind, value, _ in rows}.items() if kind == FAIL]
-    # `pytest` passing mends `pytest tests/a.py`, but not the other way round.
-    mended = [failed for failed in failing if f"{failed} ".startswith(f"{key} ")]
-    if not mended:
+    # `pytest` passing fixes `pytest tests/a.py`, but not the other way round.
+    fixed = [failed for failed in failing if f"{failed} ".startswith(f"{key} ")]
+    if not fixed:
         session.add(PASS)
         return Reply()
-    session.add(FIX, *mended)
-    if event.text("agent_id") or len(session.rows("nudged")) >= _MOST_NUDGES or not session.claim("nudged", [key]):
+    session.add(FIX, *fixed)
+    if event.text("agent_id") or len(session.rows("nudged")) >= _MAX_NUDGES or not session.claim("nudged", [key]):
         return Reply()
     plain = [word for word in words[:2] if word.replace(".", "").replace("-", "").isalnum() and len(word) < 20]
     return Reply(_NUDGE.format(program=" ".join(plain) or "A command"))
 
 
-def is_substantial(session: Session) -> bool:
+def is_substantial(session: SessionLog) -> bool:
     rows = session.rows(*_POINTS)
     files = {value for kind, value, _ in rows if kind == EDIT}
     return len(files) + sum(_POINTS[kind] for kind, _, _ in rows) >= _SUBSTANTIAL

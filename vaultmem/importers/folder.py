@@ -1,18 +1,18 @@
-"""`import` a folder wiki or Claude Code's auto-memory, and `export` the pages. Neither overwrites anything."""
+"""`import` a folder wiki or Claude Code's auto-memory. Nothing is overwritten."""
 
-import filecmp
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from vaultmem.base import disk
 from vaultmem.errors import InvalidInputError, NotFoundError, VaultError
-from vaultmem.git.commits import Note
+from vaultmem.index.history import History
 from vaultmem.memory.skills import claude_folder
+from vaultmem.ops.export import refuse_overlap
 from vaultmem.page import limits, names, properties
 from vaultmem.page.encoding import decode, rev_of
 from vaultmem.page.model import Page
@@ -20,9 +20,11 @@ from vaultmem.page.types import folder_for
 from vaultmem.replies.text import plural
 from vaultmem.results.memory import Transfer
 from vaultmem.results.pages import Problem
+from vaultmem.settings.caller import Caller
 from vaultmem.store import write_checks
 from vaultmem.store.placement import existing_spelling
 from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
 
 _CLAUDE_INDEX = "MEMORY.md"
 _CLAUDE_TYPES = {"user": "entity", "feedback": "decision", "project": "topic", "reference": "knowledge"}
@@ -36,25 +38,23 @@ class _SkippedError(Exception):
     """Why one file is left out."""
 
 
-def import_folder(store: Store, path: str | None, agent: str) -> Transfer:
-    root = Path(path).expanduser().resolve() if path else _auto_memory(store)
+def import_folder(store: Store, caller: Caller, path: str | None) -> Transfer:
+    root = Path(path).expanduser().resolve() if path else _auto_memory(store, caller)
     if not root.is_dir():
         raise NotFoundError(f"There is no folder at {root}. Name a wiki's folder, or Claude Code's memory folder.")
-    _refuse_overlap(store, root)
+    refuse_overlap(store, root)
     source = disk.Folder(root)
     from_claude = bool(source.stat_file(_CLAUDE_INDEX)) or (
         root.name == "memory" and root.parent.parent.name == "projects"
     )
-    project = store.project_key() if from_claude and root == _auto_memory(store) else ""
+    project = store.project_key(caller) if from_claude and root == _auto_memory(store, caller) else ""
 
     origin = "Claude Code" if from_claude else store.printable(root.name)
 
-    def copy_in(batch: list[str]) -> Transfer:
-        store.index.check_disk(scan=True)
-        store.index.history.catch_up()
+    def copy_in(batch: list[str], transaction: Transaction) -> Transfer:
+        history = store.history()
         taken = {names.fold(file): file for file in store.catalog.files()}
-        contents: dict[str, tuple[bytes | None, bytes | None]] = {}
-        skipped = []
+        added, skipped = [], []
         for name in batch:
             try:
                 data = _read(source, name)
@@ -63,18 +63,16 @@ def import_folder(store: Store, path: str | None, agent: str) -> Transfer:
                 )
                 if from_claude and _is_anothers(store, target, data):
                     target = f"{target[:-3]} ({names.portable(project)}).md"
-                target = _free_path(store, target, data, taken)
-                contents[target], taken[names.fold(target)] = (None, data), target
+                target = _free_path(store, history, target, data, taken)
+                transaction.put_file(target, None, data)
+                taken[names.fold(target)] = target
+                added.append(target)
             except (_SkippedError, VaultError) as reason:
                 skipped.append(Problem(path=store.printable(name), line=0, kind="skipped", message=str(reason)))
-        summary = f"Import {plural(len(contents), 'file')} from {origin}"
-        commit = store.commit(contents, Note(summary, agent)) if contents else None
-        return Transfer(path=str(root), files=list(contents), skipped=skipped, commit=commit)
+        commit = transaction.commit("import", f"Import {plural(len(added), 'file')} from {origin}")
+        return Transfer(path=str(root), files=added, skipped=skipped, commit=commit)
 
-    def run(batch: list[str]) -> Transfer:
-        return store.writer.run(lambda: store.index.retry_after_rebuild(lambda: copy_in(batch)))
-
-    done = [run(batch) for batch in _batches(source)]
+    done = [store.write(caller, partial(copy_in, batch), "always") for batch in _batches(source)]
     return Transfer(
         path=str(root),
         files=[file for batch in done for file in batch.files],
@@ -84,7 +82,7 @@ def import_folder(store: Store, path: str | None, agent: str) -> Transfer:
 
 
 def _batches(source: disk.Folder) -> Iterator[list[str]]:
-    """The files, in groups that are small enough for one commit."""
+    """Yield the files in groups that are small enough for one commit."""
     batch: list[str] = []
     held = 0
     for name in _files_in(source.root):
@@ -98,7 +96,7 @@ def _batches(source: disk.Folder) -> Iterator[list[str]]:
     yield batch
 
 
-def _auto_memory(store: Store) -> Path:
+def _auto_memory(store: Store, caller: Caller) -> Path:
     with suppress(OSError, ValueError, KeyError, TypeError):
         return (
             Path(json.loads((claude_folder() / "settings.json").read_bytes())["autoMemoryDirectory"])
@@ -106,17 +104,12 @@ def _auto_memory(store: Store) -> Path:
             .resolve()
         )
     return (
-        claude_folder() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(store.locate_project().root)) / "memory"
+        claude_folder() / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(store.project_of(caller).root)) / "memory"
     ).resolve()
 
 
-def _refuse_overlap(store: Store, folder: Path) -> None:
-    if folder.is_relative_to(store.root) or store.root.is_relative_to(folder):
-        raise InvalidInputError(f"{folder} overlaps the vault. Name a folder outside it.")
-
-
 def _files_in(root: Path) -> Iterator[str]:
-    """Symlinks too, so that the report names them. Hidden files are another tool's own."""
+    """Yield the files, and the symlinks so that the report names them. Hidden files are left out."""
     source = disk.Folder(root)
     for parent, folders, files in os.walk(root):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
@@ -134,12 +127,12 @@ def _read(source: disk.Folder, name: str) -> bytes:
         raise _SkippedError("the vault derives its index and its log from git")
     if info.st_size > (limits.PAGE_BYTES if names.is_page(name) else _ATTACHMENT_BYTES):
         raise _SkippedError(limits.PAGE_TOO_LARGE if names.is_page(name) else "larger than 20 MiB; copy it in by hand")
-    with disk.explained():
+    with disk.translate_os_errors():
         return source.read(name) or b""
 
 
 def _from_claude(name: str, data: bytes, project: str) -> tuple[str, bytes]:
-    """It keeps its file name, which the other memories link to, and gains a type."""
+    """Return a memory's path and content in the vault. It keeps the name that others link to, and gains a type."""
     source = decode(data)
     page = Page(name, source.text)
     if name == _CLAUDE_INDEX and all(map(_INDEX_LINE.fullmatch, page.text.split("\n"))):
@@ -164,40 +157,20 @@ def _is_anothers(store: Store, path: str, data: bytes) -> bool:
     )
 
 
-def _free_path(store: Store, wanted: str, data: bytes, taken: dict[str, str]) -> str:
+def _free_path(store: Store, history: History, wanted: str, data: bytes, taken: dict[str, str]) -> str:
     *folders, name = wanted.split("/")
     if names.portability_problem(name).startswith("Windows"):
         stem, suffix = os.path.splitext(name)
         name = names.portable(stem) + suffix
     path = names.join(existing_spelling(store, folders), name)
     stored = store.worktree.for_git(path, data)
-    history = store.index.history
     earlier = [old for old in history.paths_with_rev(rev_of(stored)) if names.link_key(old) == names.link_key(path)]
-    if any(not history.of_page(old)[0].commit.summary.startswith("Undo: Import ") for old in earlier):
+    if any(history.of_page(old)[0].commit.operation != "undo-import" for old in earlier):
         raise _SkippedError("imported before")
     folder = store.worktree.folder
     if names.fold(path) in taken or folder.lstat(path) or folder.blocker(path):
         raise _SkippedError(f"the vault has {taken.get(names.fold(path), path)} already")
     write_checks.check_writable(store, [path])
-    if alarm := next(store.guard.screen([]).alarms(path, data), None):
-        raise _SkippedError(f"{alarm}. {alarm.if_false}")
+    if finding := next(store.guard.scanner([]).findings(path, data), None):
+        raise _SkippedError(f"{finding}. {finding.allow_hint}")
     return path
-
-
-def export(store: Store, path: str) -> Transfer:
-    """The pages and their attachments, byte for byte, without git or any settings."""
-    root = Path(path).expanduser().resolve()
-    _refuse_overlap(store, root)
-    store.index.check_disk(scan=True)
-    root.mkdir(parents=True, exist_ok=True)
-    target, written, skipped = disk.Folder(root), [], []
-    for name in store.catalog.files():
-        original, copy = store.worktree.folder.native(name), target.native(name)
-        is_copied = bool(target.stat_file(name)) and filecmp.cmp(original, copy, shallow=False)
-        if target.blocker(name) or (target.lstat(name) and not is_copied):
-            skipped.append(Problem(path=name, line=0, kind="skipped", message="something else of that name is there"))
-        else:
-            os.makedirs(os.path.dirname(copy), exist_ok=True)
-            shutil.copyfile(original, copy)
-            written.append(name)
-    return Transfer(path=str(root), files=written, skipped=skipped)

@@ -1,4 +1,4 @@
-"""Questions about names, links, types and dates, answered without opening a page."""
+"""Look up names, links, types and dates without opening a page."""
 
 import json
 from collections import defaultdict
@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from vaultmem.base.sqlite import AMONG, Database, among
-from vaultmem.index import analysis
 from vaultmem.index.schema import CHANGED, COMMITTED
 from vaultmem.page import names
 from vaultmem.page.resolution import resolve
@@ -15,7 +14,8 @@ from vaultmem.page.types import JOURNAL, Card
 # A git-ignored page has a row with no rev, so that its path opens it, and no names, links or text.
 IGNORED = "(rev IS NULL AND path LIKE '%.md')"
 _LISTING = f"""SELECT path, title, type, {CHANGED} AS changed, {COMMITTED} IS NOT NULL, builtin, rev, secrets,
-    project, confidence, body FROM files"""
+    project, confidence, body, conflicts, mtime FROM files"""
+_IN_PROJECTS = "(?1 = '[]' OR project IN (SELECT value FROM json_each(?1)))"
 
 
 class Listing(NamedTuple):
@@ -30,6 +30,8 @@ class Listing(NamedTuple):
     project: str
     confidence: float | None
     body: int  # where it starts
+    conflicts: int
+    mtime: float
 
 
 class Name(NamedTuple):
@@ -57,13 +59,13 @@ class Catalog:
         return found
 
     def resolve_links(self, source: str, targets: Iterable[str]) -> dict[str, str | None]:
-        """Each target's file, or None if the link is broken."""
+        """Map each target to its file, or to None if the link is broken."""
         keys = {target: names.link_key(target) for target in targets}
         candidates = self.files_by_key(keys.values())
         return {target: resolve(target, source, candidates[key]) for target, key in keys.items()}
 
     def links_by_key(self, keys: Iterable[str]) -> list[tuple[str, str]]:
-        """The source and the target of every link that could mean a file with one of these keys."""
+        """Return the source and the target of every link that could mean a file with one of these keys."""
         return self._database.rows(
             f"SELECT path, target FROM links JOIN files ON id = file WHERE links.key IN {AMONG} ORDER BY path",
             among(keys),
@@ -78,7 +80,7 @@ class Catalog:
         )
 
     def linked_with(self, path: str, most: int = 30) -> list[str]:
-        """Some of the user's pages that it links to, then some that link to it. By name alone, which is quick."""
+        """List some pages that it links to, then some that link to it. Links are matched by name alone."""
         return self._database.column(
             """SELECT path FROM (
                 SELECT far.* FROM files near JOIN links ON file = near.id JOIN files far ON far.key = links.key
@@ -103,7 +105,9 @@ class Catalog:
         return dict(self._database.rows("SELECT loose, path FROM names JOIN files ON id = file"))
 
     def names_in(self, words: list[str]) -> list[Name]:
-        """The names, titles and aliases of searchable pages that occur in these words."""
+        """Find the names, titles and aliases of searchable pages that occur in these words."""
+        from vaultmem.index import analysis  # loads Tantivy, which a prompt that names a routine does without
+
         heads = {*words, *(analysis.head_of(words[n : n + 2]) for n in range(len(words) - 1))}
         rows = self._database.rows(
             "SELECT path, kind, name FROM names JOIN files ON id = file "
@@ -120,13 +124,16 @@ class Catalog:
     def ignored_among(self, paths: Iterable[str]) -> set[str]:
         return set(self._database.column(f"SELECT path FROM files WHERE path IN {AMONG} AND {IGNORED}", among(paths)))
 
-    def recent(self, limit: int, types: Sequence[str] = (), tag: str = "") -> list[Listing]:
-        """Journals and built-ins only if `types` asks for them, and built-ins last."""
+    def recent(
+        self, limit: int, types: Sequence[str] = (), tag: str = "", projects: Iterable[str] = ()
+    ) -> list[Listing]:
+        """List pages, newest first. Journals and built-ins come only if `types` asks for them, and built-ins last."""
         rows = self._database.rows(
-            f"""{_LISTING} WHERE visible AND CASE WHEN ?1 = '[]' THEN type != '{JOURNAL}'
-            AND NOT builtin ELSE type IN (SELECT value FROM json_each(?1)) END
-            AND (?2 = '' OR EXISTS (SELECT 1 FROM tags WHERE file = id AND instr(tag || '/', ?2 || '/') = 1))
-            ORDER BY builtin, changed DESC, mtime DESC, path LIMIT ?3""",
+            f"""{_LISTING} WHERE visible AND {_IN_PROJECTS} AND CASE WHEN ?2 = '[]' THEN type != '{JOURNAL}'
+            AND NOT builtin ELSE type IN (SELECT value FROM json_each(?2)) END
+            AND (?3 = '' OR EXISTS (SELECT 1 FROM tags WHERE file = id AND instr(tag || '/', ?3 || '/') = 1))
+            ORDER BY builtin, ?1 != '[]' AND project = '', changed DESC, mtime DESC, path LIMIT ?4""",
+            among(projects),
             among(types),
             tag,
             limit,
@@ -140,7 +147,7 @@ class Catalog:
         return self._database.column(f"SELECT path FROM files WHERE type = '{JOURNAL}' AND instr(path, ?)", date)
 
     def version(self) -> str:
-        """Changes whenever a page does."""
+        """Return a value that changes whenever a page does."""
         return f"{self._database.meta('generation')} {self._database.column('SELECT seq FROM sqlite_sequence')}"
 
     def visible_revs(self) -> dict[str, str]:
@@ -170,17 +177,22 @@ class Catalog:
     def is_retired(self, path: str) -> bool:
         return bool(self._database.rows("SELECT 1 FROM files WHERE path = ? AND retired", path))
 
-    def cards(self) -> list[Card]:
-        return [
-            Card(*json.loads(card)) for card in self._database.column("SELECT card FROM files WHERE card IS NOT NULL")
-        ]
+    def cards(self, projects: Iterable[str] = ()) -> list[Card]:
+        """Return the routines that can fire, in these projects or in any."""
+        sql = f"SELECT card FROM files WHERE card IS NOT NULL AND {_IN_PROJECTS}"
+        return [Card(*json.loads(card)) for card in self._database.column(sql, among(projects))]
+
+    def is_forgotten(self, entity: str) -> bool:
+        """Whether the name has pages, and all of them are retired."""
+        found = self.names_like(entity) if entity else []
+        return bool(found) and all(self.is_retired(name.path) for name in found)
 
     def of_types(self, types: Iterable[str]) -> list[str]:
-        """Retired pages too."""
+        """List the pages of these types, retired ones too."""
         return self._database.column(f"SELECT path FROM files WHERE type IN {AMONG} ORDER BY path", among(types))
 
     def with_facts(self, projects: Iterable[str]) -> list[tuple[str, int, float]]:
-        """Path, number of such facts and time. Pages with a project's facts come first, then the newest."""
+        """List each page with facts of these projects, their number and its time. General facts come last."""
         return self._database.rows(
             f"""SELECT path, sum(count), {CHANGED} AS changed FROM facts JOIN files ON id = file
             WHERE visible AND facts.project IN {AMONG} GROUP BY file
@@ -189,7 +201,7 @@ class Catalog:
         )
 
     def pipelines(self, projects: Iterable[str]) -> list[Card]:
-        """Those that can fire there: built-ins, then the project's, then the newest."""
+        """List the pipelines that can fire in these projects: built-ins, then the project's, then the newest."""
         cards = self._database.column(
             f"""SELECT card FROM files WHERE type = 'pipeline' AND card IS NOT NULL AND project IN {AMONG}
             ORDER BY NOT builtin, project = '', CASE WHEN NOT builtin THEN -mtime END, path""",
@@ -197,14 +209,9 @@ class Catalog:
         )
         return [Card(*json.loads(card)) for card in cards]
 
-    def of_project(self, page_type: str, projects: Iterable[str]) -> list[tuple[str, float]]:
-        """Path and time, in the same order."""
-        return self._database.rows(
-            f"""SELECT path, {CHANGED} AS changed FROM files WHERE type = ? AND visible AND project IN {AMONG}
-            ORDER BY project = '', changed DESC, mtime DESC""",
-            page_type,
-            among(projects),
-        )
+    def is_accepted(self, path: str, rev: str) -> bool:
+        """Whether the shared branch had this rev when `set_accepted` was last called."""
+        return bool(self._database.rows("SELECT 1 FROM accepted WHERE path = ? AND rev = ?", path, rev))
 
     def accepted_commit(self) -> str:
         return self._database.meta("accepted")
@@ -216,7 +223,7 @@ class Catalog:
             self._database.set_meta("accepted", commit)
 
     def observing(self, entity_names: Iterable[str]) -> list[str]:
-        """The pages with an observation about one of these."""
+        """List the pages with an observation about one of these."""
         return self._database.column(
             f"SELECT DISTINCT path FROM subjects JOIN files ON id = file WHERE loose IN {AMONG} ORDER BY path",
             among(map(names.loose, entity_names)),
@@ -237,9 +244,9 @@ class Catalog:
         return int(self._database.column("SELECT count(*) FROM files WHERE rev IS NOT NULL")[0])
 
     def problems(self) -> list[tuple[str, str, bool]]:
-        """Path, what is wrong, and whether the page is skipped for it."""
+        """List each faulty page, what is wrong, and whether it is skipped for that."""
         return self._database.rows("SELECT path, problem, skipped FROM files WHERE problem != '' ORDER BY path")
 
     def pending(self, limit: int = -1) -> list[str]:
-        """Newest first."""
+        """List the pages that wait for the full-text index, newest first."""
         return self._database.column("SELECT path FROM pending ORDER BY turn DESC LIMIT ?", limit)

@@ -6,8 +6,10 @@ from collections.abc import Collection, Iterator
 from vaultmem.base import tokens
 from vaultmem.index.layout import PROPERTIES, Chunk
 from vaultmem.page import entries, facts, links
+from vaultmem.page.confidence import confidence_of
 from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
+from vaultmem.settings import project_keys
 
 TARGET_TOKENS = 128
 
@@ -50,7 +52,18 @@ def chunks_of(page: Page) -> list[Chunk]:
         found[:0] = _gather(
             page.text, list(_pieces(page.text, Span(block.start, block.end), TARGET_TOKENS)), PROPERTIES
         )
-    return _without_data(page.text, found) or [Chunk(0, 0, "")]
+    return [_with_fields(page.text, chunk) for chunk in _without_data(page.text, found)] or [Chunk(0, 0, "")]
+
+
+def entry_chunk(chunk: Chunk, entry: entries.Entry) -> Chunk:
+    """Return the chunk with the entry's project, confidence and entity, so that no reader parses them again."""
+    project, confidence = project_keys.current_key(entry.project, {}), confidence_of(entry.fields.get("confidence"))
+    return chunk._replace(project=project, confidence=confidence, about=entry.about)
+
+
+def _with_fields(text: str, chunk: Chunk) -> Chunk:
+    entry = entries.parse(text, text.rfind("\n", 0, chunk.start) + 1) if chunk.is_entry else None
+    return entry_chunk(chunk, entry) if entry else chunk
 
 
 def _without_data(text: str, chunks: list[Chunk]) -> list[Chunk]:

@@ -1,14 +1,13 @@
-"""What the full-text index holds of a page. It is plain data, so that another process can work it out."""
+"""What the full-text index holds of a page. It is plain data, so that another process can build it."""
 
 import hashlib
-import json
 from typing import NamedTuple
 
 from vaultmem.base import disk
-from vaultmem.index import analysis
+from vaultmem.index import analysis, layout
 from vaultmem.index.chunking import chunks_of
 from vaultmem.index.schema import BUILTIN
-from vaultmem.page import builtins, entries
+from vaultmem.page import builtins, fields
 from vaultmem.page.model import Page
 
 
@@ -20,11 +19,11 @@ class Document(NamedTuple):
     title: str
     text: str
     passages: list[str]
-    layout: bytes  # the rev, a space, and the chunks as JSON
+    layout: bytes
 
 
 def number_of(path: str, rev: str) -> int:
-    """Names one rev of one page in both indexes."""
+    """Return a number that names one rev of one page in both indexes."""
     return int.from_bytes(hashlib.blake2b(f"{rev}{path}".encode(), digest_size=7).digest())
 
 
@@ -34,7 +33,7 @@ def document_of(page: Page, rev: str) -> Document:
     tags = analysis.prepare(" ".join(page.frontmatter.items("tags")))
     headings = {section.label: analysis.prepare(section.trail[-1]) for section in page.sections}
     chunks = chunks_of(page)
-    texts = [analysis.prepare(entries.searchable(page.text[chunk.start : chunk.end])) for chunk in chunks]
+    texts = [analysis.prepare(fields.searchable(page.text[chunk.start : chunk.end])) for chunk in chunks]
     # A heading with no text of its own is in no passage, so the first one carries it.
     bare = " ".join(headings[label] for label in headings.keys() - {chunk.section for chunk in chunks})
     labels = [f"{title}\n{headings.get(chunk.section, '')}" for chunk in chunks]
@@ -42,10 +41,10 @@ def document_of(page: Page, rev: str) -> Document:
     return Document(
         rev=rev,
         number=number_of(page.path, rev),
-        types=[builtins.type_of(page), *[BUILTIN] * builtins.is_builtin(page)],
+        types=[builtins.type_of(page), *([BUILTIN] if builtins.is_builtin(page) else [])],
         tags=list({part for own in page.tags for part in (*disk.parents(own), own)}),
         title=title,
         text="\n".join([title, tags, *headings.values(), *texts]),
         passages=[f"{label}\n{text}" for label, text in zip(labels, texts, strict=True)],
-        layout=f"{rev} {json.dumps(chunks, separators=(',', ':'))}".encode(),
+        layout=layout.encode(rev, chunks),
     )

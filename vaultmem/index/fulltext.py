@@ -1,4 +1,4 @@
-"""The two Tantivy indexes: one of passages, one of whole pages.
+"""Keep the two Tantivy indexes on disk: one of passages, one of whole pages.
 
 They are apart because BM25's average length is per index. Neither stores a page's text: a hit is
 a position in one rev of a file, and the text is read from the disk.
@@ -8,16 +8,15 @@ import os
 import shutil
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import tantivy
 
 from vaultmem.base import disk
-from vaultmem.errors import StorageError
-from vaultmem.index import analysis
 from vaultmem.index.schema import TEXT_FOLDER
+from vaultmem.index.text_search import PAGES, PASSAGES, TextSearcher, open_index, watching_for_damage
 
 if TYPE_CHECKING:
     from vaultmem.index.document import Document
@@ -25,47 +24,16 @@ if TYPE_CHECKING:
 _WRITER_BYTES = 32_000_000
 
 
-class DamagedIndexError(Exception):
-    """The index must be built again."""
-
-
-def _schema(*, whole_pages: bool) -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    builder.add_text_field("path", stored=whole_pages, tokenizer_name="raw", index_option="basic")
-    builder.add_text_field("type", tokenizer_name="raw", index_option="basic")
-    builder.add_text_field("text", tokenizer_name=analysis.ANALYZER_NAME)
-    builder.add_unsigned_field("page", indexed=whole_pages, fast=True)
-    if whole_pages:
-        builder.add_text_field("title", tokenizer_name=analysis.ANALYZER_NAME)
-        builder.add_text_field("tag", tokenizer_name="raw", index_option="basic")
-        builder.add_bytes_field("layout", stored=True)
-    else:
-        builder.add_unsigned_field("number", fast=True)
-    return builder.build()
-
-
-PAGES, PASSAGES = _schema(whole_pages=True), _schema(whole_pages=False)
-
-
 class _TantivyIndex:
-    def __init__(self, folder: Callable[[], Path], schema: tantivy.Schema) -> None:
+    def __init__(self, folder: Callable[[], Path]) -> None:
         self._folder = folder
-        self._schema = schema
         self._lock = threading.Lock()
         self._files: object = None
         self._searcher: tantivy.Searcher | None = None
 
-    def open(self) -> tantivy.Index:
-        folder = self._folder()
-        if not (folder / "meta.json").exists():
-            raise DamagedIndexError
-        index = tantivy.Index(self._schema, path=str(folder))
-        index.config_reader(reload_policy="manual")
-        index.register_tokenizer(analysis.ANALYZER_NAME, analysis.build_analyzer())
-        return index
-
+    @watching_for_damage()
     def searcher(self) -> tantivy.Searcher:
-        """Opened again whenever a file has changed; reading a mapped file that was cut short would crash."""
+        """Return a searcher, reopened if a file has changed: reading a mapped file that was cut short would crash."""
         files = set()
         with suppress(FileNotFoundError), os.scandir(self._folder()) as entries:
             for entry in (entry for entry in entries if entry.name[0] != "."):
@@ -76,11 +44,12 @@ class _TantivyIndex:
         with self._lock:
             if self._searcher is None or files != self._files:
                 self._searcher = None
-                self._searcher, self._files = self.open().searcher(), files
+                self._searcher, self._files = open_index(str(self._folder())).searcher(), files
             return self._searcher
 
+    @watching_for_damage()
     def replace(self, paths: list[str], documents: Iterable[tantivy.Document]) -> None:
-        writer = self.open().writer(_WRITER_BYTES, 1)
+        writer = open_index(str(self._folder())).writer(_WRITER_BYTES, 1)
         try:
             writer.garbage_collect_files()  # a crash can leave a file that blocks the same update for ever
             for path in paths:
@@ -96,13 +65,13 @@ class FullText:
     """`replace` and `reset` need the index lock; searching does not."""
 
     def __init__(self, folder: Path) -> None:
-        self.pages = _TantivyIndex(lambda: self._text_folder() / "pages", PAGES)
-        self.passages = _TantivyIndex(lambda: self._text_folder() / "passages", PASSAGES)
+        self.pages = _TantivyIndex(lambda: self._text_folder() / "pages")
+        self.passages = _TantivyIndex(lambda: self._text_folder() / "passages")
         self._folder = folder
         self._generation = folder / "generation"
 
     def generation(self) -> str:
-        """Equal to the catalog's only if the two were built together."""
+        """Return the index's generation, which equals the catalog's only if the two were built together."""
         try:
             generation = self._generation.read_text(encoding="ascii", errors="replace")
         except FileNotFoundError:
@@ -112,10 +81,10 @@ class FullText:
     def _text_folder(self) -> Path:
         return self._folder / f"{TEXT_FOLDER}{self.generation()}"
 
-    def searchers(self) -> tuple[tantivy.Searcher, tantivy.Searcher]:
-        """Of pages and of passages. Raises if either index does not open."""
-        return self.pages.searcher(), self.passages.searcher()
+    def searcher(self) -> TextSearcher:
+        return TextSearcher(self.pages.searcher(), self.passages.searcher())
 
+    @watching_for_damage()
     def reset(self) -> str:
         """Start an empty generation. An old one that cannot be deleted yet goes at the next reset."""
         self._generation.unlink(missing_ok=True)
@@ -131,11 +100,11 @@ class FullText:
     def replace(self, pages: Mapping[str, "Document | None"]) -> None:
         """Index each path's document, or drop the path for None."""
         found = [(path, document) for path, document in pages.items() if document]
-        self.passages.replace(list(pages), (passage for page in found for passage in _passages(*page)))
-        self.pages.replace(list(pages), (_whole(*page) for page in found))
+        self.passages.replace(list(pages), (passage for page in found for passage in passage_documents(*page)))
+        self.pages.replace(list(pages), (page_document(*page) for page in found))
 
 
-def _passages(path: str, document: "Document") -> Iterator[tantivy.Document]:
+def passage_documents(path: str, document: "Document") -> Iterator[tantivy.Document]:
     for position, text in enumerate(document.passages):
         made = tantivy.Document(path=path, type=document.types, text=text)
         made.add_unsigned("page", document.number)
@@ -143,25 +112,8 @@ def _passages(path: str, document: "Document") -> Iterator[tantivy.Document]:
         yield made
 
 
-def _whole(path: str, document: "Document") -> tantivy.Document:
+def page_document(path: str, document: "Document") -> tantivy.Document:
     made = tantivy.Document(path=path, type=document.types, text=document.text, title=document.title, tag=document.tags)
     made.add_unsigned("page", document.number)
     made.add_bytes("layout", document.layout)
     return made
-
-
-@contextmanager
-def watching_for_damage() -> Iterator[None]:
-    """Tantivy reports every kind of damage as a ValueError, or panics."""
-    try:
-        yield
-    except BaseException as error:
-        if type(error) is not ValueError and type(error).__name__ != "PanicException":
-            raise
-        if any(
-            sign in str(error) for sign in ("No space left", "StorageFull", "PermissionDenied", "ReadOnlyFilesystem")
-        ):
-            raise StorageError(
-                f"The index cannot be written ({error}). Free some space, or set VAULTMEM_HOME."
-            ) from None
-        raise DamagedIndexError(str(error)) from None

@@ -13,7 +13,7 @@ from vaultmem.index.scan import Progress
 from vaultmem.page import names
 from vaultmem.page.encoding import REV_LENGTH
 
-_COLUMNS = "seq, id, time, author, summary, agent, machine, episode"
+_COLUMNS = "seq, id, time, author, summary, agent, machine, episode, operation, target"
 _NEVER = 2**62
 
 
@@ -26,6 +26,8 @@ class Logged(NamedTuple):
     agent: str
     machine: str
     episode: str
+    operation: str
+    target: str
 
 
 class Revision(NamedTuple):
@@ -59,8 +61,8 @@ class History:
                 for commit, changes in read:
                     seq = connection.execute(
                         f"""INSERT INTO commits VALUES (NULL, ?, max(?, coalesce(
-                            (SELECT max(place) FROM commits WHERE id IN {AMONG}), 0)), ?, ?, ?, ?, ?, ?, ?)""",
-                        (commit.id, commit.time, among(commit.parents), *_facts(commit)),
+                            (SELECT max(place) FROM commits WHERE id IN {AMONG}), 0)), ?, ?, ?, ?, ?, ?, ?, ?, ?)""",
+                        (commit.id, commit.time, among(commit.parents), *_columns_of(commit)),
                     ).lastrowid
                     connection.executemany(
                         "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)", [(seq, *row) for row in changes]
@@ -68,7 +70,7 @@ class History:
                 self._database.set_meta("tip", head if keep else "")
 
     def _unknown(self, head: str) -> tuple[set[str], set[str]]:
-        """The commits not cached yet, and the cached ones that they stand on."""
+        """Return the commits that are not cached yet, and their cached parents."""
         new: set[str] = set()
         boundary = set()
         waiting = [head] if head else []
@@ -83,7 +85,7 @@ class History:
         return new, boundary
 
     def _changes(self, commit: CommitInfo) -> list[tuple[str, str, str | None, bool, str | None]]:
-        """A merge counts only for what differs from all its parents."""
+        """List the changed files. A merge counts only for what differs from all its parents."""
         repository = self._repository
         first, *others = (
             repository.trees.diff(repository.tree_of(parent), commit.tree) for parent in commit.parents or [None]
@@ -114,7 +116,7 @@ class History:
         return Logged(*rows[0]) if rows else None
 
     def since(self, moment: float) -> list[tuple[int, str, list[str]]]:
-        """Each write's time and agent, and the types that its pages have now."""
+        """Return each write's time and agent, and the types that its pages have now."""
         rows = self._database.rows(
             """SELECT time, agent,
             json_group_array(DISTINCT CASE WHEN files.rev IS NOT NULL AND NOT builtin THEN type END)
@@ -125,20 +127,20 @@ class History:
         return [(when, agent, [name for name in json.loads(types) if name is not None]) for when, agent, types in rows]
 
     def latest_by(self, machine: str) -> str | None:
-        """The newest write made through vaultmem there, as opposed to a merge or an edit in an editor."""
+        """Return the newest write made through vaultmem there, as opposed to a merge or an edit in an editor."""
         found = self._database.column(
             "SELECT id FROM commits WHERE agent != '' AND machine = ? ORDER BY place DESC, seq DESC LIMIT 1", machine
         )
         return found[0] if found else None
 
-    def of_episode(self, episode: str, before: str | None = None) -> list[Logged]:
-        """Newest first. With `before`, only those that came before the latest commit of that summary."""
+    def of_episode(self, episode: str, *, since_undo: bool = False) -> list[Logged]:
+        """Return the episode's commits, newest first. `since_undo` leaves out those that were undone with it."""
         rows = self._database.rows(
-            f"""SELECT {_COLUMNS} FROM commits WHERE episode = ?1
-            AND (?2 IS NULL OR seq < (SELECT max(seq) FROM commits WHERE summary = ?2))
+            f"""SELECT {_COLUMNS} FROM commits WHERE episode = ?1 AND seq > (
+                SELECT coalesce(max(seq), 0) FROM commits WHERE ?2 AND operation = 'undo-episode' AND target = ?1)
             ORDER BY place DESC, seq DESC""",
             episode,
-            before,
+            since_undo,
         )
         return [Logged(*row) for row in rows]
 
@@ -153,7 +155,7 @@ class History:
         return self._database.column("SELECT path FROM changes WHERE seq = ? ORDER BY rev IS NULL, path", commit.seq)
 
     def of_page(self, path: str) -> list[Revision]:
-        """Newest first, under its earlier names too."""
+        """Return the page's revisions, newest first, under its earlier names too."""
         found: dict[tuple[int, int], Revision] = {}
         waiting = [(path, (_NEVER, 0))]
         followed = set()
@@ -164,8 +166,8 @@ class History:
                 WHERE path = ? ORDER BY place, seq""",
                 name,
             )
-            for place, rev, added, old_path, *facts in rows:
-                commit = Logged(*facts)
+            for place, rev, added, old_path, *columns in rows:
+                commit = Logged(*columns)
                 moment = (place, commit.seq)
                 if added and moment > left:
                     break  # another page took the old name
@@ -187,6 +189,6 @@ class History:
         return found[0] if found else None
 
 
-def _facts(commit: CommitInfo) -> tuple[object, ...]:
+def _columns_of(commit: CommitInfo) -> tuple[object, ...]:
     trailers = commit.trailer("Agent"), commit.trailer("Machine"), commit.trailer("Episode")
-    return commit.time, commit.author, commit.summary, *trailers, len(commit.parents) > 1
+    return commit.time, commit.author, commit.summary, *trailers, *commit.operation, len(commit.parents) > 1

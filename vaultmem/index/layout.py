@@ -1,5 +1,7 @@
-"""Where a passage lies in its page."""
+"""Where a page's passages lie, as the full-text index stores it."""
 
+import json
+from collections.abc import Sequence
 from typing import NamedTuple
 
 PROPERTIES = "(properties)"
@@ -10,3 +12,18 @@ class Chunk(NamedTuple):
     end: int
     section: str
     is_entry: bool = False  # one fact, or one line with fields: it is ranked and filtered alone
+    project: str = ""  # this and the next two are an entry's own fields, in normal form
+    confidence: float | None = None
+    about: str = ""
+
+
+def encode(rev: str, chunks: Sequence[Chunk]) -> bytes:
+    return json.dumps(
+        [rev, *(chunk if chunk.is_entry else chunk[:3] for chunk in chunks)], separators=(",", ":")
+    ).encode()
+
+
+def decode(data: bytes) -> tuple[str, list[Chunk]]:
+    """Return the page's rev and its chunks."""
+    rev, *rows = json.loads(data)
+    return rev, [Chunk(*row) for row in rows]

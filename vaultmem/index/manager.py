@@ -1,26 +1,25 @@
-"""Keep the catalog, the history cache and the full-text index in step with the vault, and mend them."""
+"""Keep the catalog, the history cache and the full-text index in step with the vault, and rebuild them if damaged."""
 
-import logging
 import shutil
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
 
 from vaultmem.base import disk
 from vaultmem.base.locks import exclusive
-from vaultmem.base.sqlite import AMONG, Database, among, is_damage
-from vaultmem.errors import StorageError, VaultError
+from vaultmem.base.sqlite import AMONG, Database, among
+from vaultmem.errors import StorageError
 from vaultmem.git.rules import IGNORE_FILE
 from vaultmem.git.worktree import WorkTree
 from vaultmem.index.catalog import IGNORED, Catalog
-from vaultmem.index.fulltext import DamagedIndexError, FullText, watching_for_damage
+from vaultmem.index.fulltext import FullText
 from vaultmem.index.history import History
 from vaultmem.index.scan import BATCH, OnParsed, Progress, Scanner, is_ignore_file, parse_all
 from vaultmem.index.schema import CATALOG, FOLDER, SCHEMA
+from vaultmem.index.text_search import DamagedIndexError
 from vaultmem.index.watcher import Watcher
 from vaultmem.page import names
 from vaultmem.settings.config import VaultConfig
@@ -31,14 +30,13 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _ALWAYS_SCAN_BELOW = 500  # files; a scan is then cheaper than the watcher's delay
-_TICK_SECONDS = 0.25
 _RESCAN_SECONDS = 60.0  # in case the watcher missed something
 _RECENT_SECONDS = 1.0
-_MOST_DEFERRED = 20  # pages that may wait for a pause in the writing
+MAX_DEFERRED = 20  # pages that may wait for a pause in the writing
 
 
-class _StoppedError(Exception):
-    """The process is closing."""
+# When a refresh walks the whole vault. "unless recent" spares a burst of writes to a large vault a walk each.
+Scan = Literal["never", "unless recent", "unless watched", "always"]
 
 
 class Index:
@@ -47,59 +45,55 @@ class Index:
         self.progress: Progress | None = None
         self._worktree = worktree
         self._settings = settings
-        self._database = Database(self.folder / "catalog.sqlite", CATALOG)
+        self._database = Database(self.folder / "catalog.sqlite", [CATALOG])
         self._scanner = Scanner(self._database, worktree)
         self.catalog = Catalog(self._database)
         self.history = History(self._database, worktree.repository)
         self.fulltext = FullText(self.folder)
         self._checking = threading.RLock()
-        self._watcher: Watcher | None = None
-        self._follower: threading.Thread | None = None
-        self._stopping = threading.Event()
+        self.watcher: Watcher | None = None  # set while a background thread keeps the index current
         self._watched_until = 0.0  # until when the watcher may stand in for a scan
         self._recent_until = 0.0
 
     def retry_after_rebuild(self, use: Callable[[], T]) -> T:
-        """Call `use`; if it meets a damaged index, build that again and call it once more."""
+        """Call `use`. If it meets a damaged index, discard that and call it again."""
         for _ in range(3):
             if self._database.was_replaced():
                 self._watched_until = 0.0
             try:
-                with watching_for_damage():
-                    return use()
+                return use()
             except DamagedIndexError as error:
                 cause: Exception = error
                 self._database.set_meta("generation", "")
             except sqlite3.Error as error:
                 cause = error
-                if not is_damage(error):
+                if self._database.is_damaged(error):
+                    self.discard()
+                elif getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) == sqlite3.SQLITE_ERROR:
+                    raise  # a mistake in our own SQL
+                else:
                     break
-                self.discard()
         raise StorageError(
             f"The index in {self.folder} cannot be used ({cause}). Check that disk, or delete the folder."
         ) from cause
-
-    def if_possible(self, use: Callable[[], T]) -> T | None:
-        """None if the index is unusable. A commit that is made must be reported as made all the same."""
-        try:
-            return self.retry_after_rebuild(use)
-        except (VaultError, OSError):
-            return None
 
     def discard(self) -> None:
         self._database.destroy()
         self._watched_until = 0.0
 
-    def check_disk(self, *, scan: bool = False, unless_recent: bool = False, on_parsed: OnParsed | None = None) -> None:
-        """Bring the catalog up to date. `unless_recent` spares a burst of writes to a large vault a scan each."""
+    def check_disk(self, scan: Scan = "unless watched", on_parsed: OnParsed | None = None) -> None:
+        """Bring the catalog up to date with the files."""
+        if scan == "never":
+            return
         with self._checking:
-            watched = bool(self._watcher and self._watcher.live)
-            changed = self._watcher.take() if self._watcher else set()
-            scan |= self._scanner.set_ignored(self._settings().ignore)
+            watched = bool(self.watcher and self.watcher.live)
+            changed = self.watcher.take() if self.watcher else set()
+            must_scan = self._scanner.set_ignored(self._settings().ignore) or scan == "always"
             now = time.monotonic()
-            trusted = (watched and now < self._watched_until) or (unless_recent and now < self._recent_until)
+            is_recent = scan == "unless recent" and now < self._recent_until
+            trusted = not must_scan and (is_recent or (watched and now < self._watched_until))
             try:
-                if trusted and not scan and self.catalog.is_built() and not any(map(self._is_folder, changed)):
+                if trusted and self.catalog.is_built() and not any(map(self._is_folder, changed)):
                     self._scanner.apply_ignore_rules(list(filter(is_ignore_file, changed)))
                     self._scanner.check(changed)
                     return
@@ -119,7 +113,7 @@ class Index:
         self._scanner.apply_ignore_rules(list(ignore_files))
 
     def _is_folder(self, path: str) -> bool:
-        """A folder's arrival or move is one event, with none for the files in it."""
+        """Whether the path is or was a folder. Its arrival or move is one event, with none for the files in it."""
         folder = self._worktree.folder
         if folder.lstat(path):
             return not folder.stat_file(path)
@@ -132,7 +126,7 @@ class Index:
         if reindex:
             self._database.rows(f"INSERT OR REPLACE INTO pending (path) SELECT value FROM {AMONG}", among(paths))
 
-    def update(self) -> int:
+    def update(self, scan: Scan = "unless watched") -> int:
         """Bring everything up to date. Returns how many pages were indexed."""
         done = 0
 
@@ -141,22 +135,22 @@ class Index:
             if made:
                 with exclusive(self.folder / "index.lock", "indexing"):
                     if not self.is_searchable():
-                        self._start_over()
+                        self._reset_text()
                     done += self._index_batch(list(made), made)
 
         # A server reads the catalog in first, since writes wait for that and not for the text.
-        self.check_disk(on_parsed=None if self._follower else index_now)
+        self.check_disk(scan, None if self.watcher else index_now)
         self.history.catch_up(self._report)
         return done + self.index_text()
 
     def index_text(self) -> int:
-        """Work off the queue in batches, letting go of the lock after each."""
+        """Index the queued pages in batches, releasing the lock after each."""
         done = 0
         waiting = self.catalog.pending()[::-1]  # pages that others queue meanwhile are theirs to wait for
         while waiting or not self.is_searchable():
             with exclusive(self.folder / "index.lock", "indexing"):
                 if not self.is_searchable():
-                    self._start_over()
+                    self._reset_text()
                     waiting = self.catalog.pending()[::-1]
                 self._report("Indexing", done, done + len(waiting))
                 done += self._index_batch(waiting[:BATCH], {})
@@ -166,20 +160,20 @@ class Index:
         return done
 
     def backlog(self, most: int) -> list[str]:
-        """The newest pages that wait to be indexed. With no follower, a longer queue is worked off now."""
+        """Return the newest pages that wait to be indexed. Outside a server, a longer queue is indexed now."""
         waiting = self.catalog.pending(most + 1)
         # The text of a page that git has begun to ignore must not be found a moment longer.
         has_ignored = self._database.rows(f"SELECT 1 FROM pending JOIN files USING (path) WHERE {IGNORED} LIMIT 1")
-        if has_ignored or (len(waiting) > most and self._follower is None):
+        if has_ignored or (len(waiting) > most and self.watcher is None):
             self.index_text()
             return []
-        return waiting[: _MOST_DEFERRED if self._follower else most]
+        return waiting[: MAX_DEFERRED if self.watcher else most]
 
     def is_searchable(self) -> bool:
         """Whether the full-text index was built from this catalog. It may still lag behind it."""
         return self._database.meta("generation") == self.fulltext.generation() != ""
 
-    def _start_over(self) -> None:
+    def _reset_text(self) -> None:
         for schema in range(SCHEMA):
             shutil.rmtree(self.folder.with_name(f"index-{schema}"), ignore_errors=True)
         generation = self.fulltext.reset()
@@ -188,7 +182,7 @@ class Index:
             self._database.set_meta("generation", generation)
 
     def _index_batch(self, paths: list[str], made: Mapping[str, "Document"]) -> int:
-        """`made` has the documents that need not be worked out again."""
+        """Index these pages and return their number. `made` has the documents that are parsed already."""
         batch = self._database.rows(
             f"SELECT turn, path, rev, visible FROM pending LEFT JOIN files USING (path) WHERE path IN {AMONG}",
             among(paths),
@@ -218,41 +212,8 @@ class Index:
         return self._worktree.read(path)
 
     def _report(self, stage: str, done: int, total: int) -> None:
-        if self._stopping.is_set():
-            raise _StoppedError
         if self.progress:
             self.progress(stage, done, total)
 
-    def follow(self) -> None:
-        """Watch the disk and index in the background until `close`."""
-        if self._follower is None:
-            self._watcher = Watcher(self._worktree.folder)
-            self._follower = threading.Thread(target=self._follow, name="vaultmem-index", daemon=True)
-            self._follower.start()
-
-    def _follow(self) -> None:
-        queued: list[str] | None = None
-        while not self._stopping.wait(_TICK_SECONDS):
-            try:
-                queued = self.retry_after_rebuild(partial(self._follow_once, queued))
-            except _StoppedError:
-                return
-            except (VaultError, OSError, sqlite3.Error) as error:
-                logging.getLogger("vaultmem").warning("Indexing in the background failed: %s", error)
-                self._stopping.wait(_RESCAN_SECONDS)
-
-    def _follow_once(self, before: list[str] | None) -> list[str]:
-        """Indexing waits for a pause, so that it does not slow a burst of writes. A search does not wait."""
-        if before is None or (self._watcher and self._watcher.has_news()):
-            self.check_disk()
-        queued = self.catalog.pending(_MOST_DEFERRED)
-        if before is None or (queued and queued == before) or len(queued) == _MOST_DEFERRED:
-            self.update()
-        return queued
-
     def close(self) -> None:
-        self._stopping.set()
-        if self._watcher and self._follower:
-            self._watcher.stop()
-            self._follower.join(5)
         self._database.close()

@@ -1,6 +1,6 @@
 """The tables of the catalog and the history cache."""
 
-SCHEMA = 4  # raise it with any change to what is stored, or to how text becomes terms
+SCHEMA = 5  # raise it with any change to what is stored, or to how text becomes terms
 FOLDER = f"index-{SCHEMA}"
 TEXT_FOLDER = "text-"  # and the generation: Windows cannot delete files that another process has mapped
 BUILTIN = "(built-in)"  # a second type in the full-text index
@@ -36,7 +36,7 @@ CREATE TABLE IF NOT EXISTS accepted (path TEXT PRIMARY KEY, rev TEXT);
 CREATE TABLE IF NOT EXISTS pending (turn INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE);
 CREATE TABLE IF NOT EXISTS commits (
     seq INTEGER PRIMARY KEY, id TEXT UNIQUE, place INTEGER, time INTEGER,
-    author TEXT, summary TEXT, agent TEXT, machine TEXT, episode TEXT, is_merge INTEGER);
+    author TEXT, summary TEXT, agent TEXT, machine TEXT, episode TEXT, operation TEXT, target TEXT, is_merge INTEGER);
 CREATE INDEX IF NOT EXISTS commits_place ON commits (place, seq);
 CREATE TABLE IF NOT EXISTS changes (seq INTEGER, path TEXT, key TEXT, rev TEXT, added INTEGER, old_path TEXT);
 CREATE INDEX IF NOT EXISTS changes_seq ON changes (seq);

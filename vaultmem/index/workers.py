@@ -1,4 +1,4 @@
-"""ParsedPage many pages on several cores. multiprocessing would run the main script of whoever imports us again."""
+"""Parse many pages on several cores. multiprocessing would run the main script of whoever imports us again."""
 
 import gc
 import os
@@ -12,34 +12,35 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from itertools import islice
 
+from vaultmem.base.process import start_module
 from vaultmem.index.parse import Job, ParsedPage, parse_page
 
-_MOST_WORKERS = 4
-_PARCEL = 40  # pages
-_AHEAD = 25  # parcels, so that the workers go on while a batch is committed
+_MAX_WORKERS = 4
+_BATCH = 40  # pages
+_AHEAD = 25  # batchs, so that the workers go on while a batch is committed
 
 
 def parse_in_workers(jobs: Iterable[Job]) -> Iterator[ParsedPage]:
-    """In order. A worker that fails leaves its share to this process."""
+    """Parse the pages, keeping their order. A worker that fails leaves its share to this process."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if cores < 2:
         yield from map(parse_page, jobs)
         return
     own, started = threading.local(), []
 
-    def work(parcel: list[Job]) -> list[ParsedPage]:
+    def work(batch: list[Job]) -> list[ParsedPage]:
         with suppress(OSError, EOFError, pickle.PickleError):
             if not hasattr(own, "worker"):
                 own.worker = _start()
                 started.append(own.worker)
-            pickle.dump(parcel, own.worker.stdin)
+            pickle.dump(batch, own.worker.stdin)
             own.worker.stdin.flush()
             done: list[ParsedPage] = pickle.load(own.worker.stdout)
             return done
-        return list(map(parse_page, parcel))
+        return list(map(parse_page, batch))
 
-    pool, remaining = ThreadPoolExecutor(min(cores, _MOST_WORKERS)), iter(jobs)
-    futures = (pool.submit(work, parcel) for parcel in iter(lambda: list(islice(remaining, _PARCEL)), []))
+    pool, remaining = ThreadPoolExecutor(min(cores, _MAX_WORKERS)), iter(jobs)
+    futures = (pool.submit(work, batch) for batch in iter(lambda: list(islice(remaining, _BATCH)), []))
     try:
         waiting: deque[Future[list[ParsedPage]]] = deque(islice(futures, _AHEAD))
         while waiting:
@@ -53,13 +54,7 @@ def parse_in_workers(jobs: Iterable[Job]) -> Iterator[ParsedPage]:
 
 
 def _start() -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        [sys.executable, "-P", "-m", "vaultmem.index.workers"],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-    )
+    return start_module("vaultmem.index.workers", stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
 if __name__ == "__main__":

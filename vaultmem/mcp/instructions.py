@@ -43,4 +43,4 @@ File this source in the vault: {source or "(ask the user which one)"}
 4. For each subject that it adds to, `edit` the existing page, or `write` a new topic or entity page. \
 Link each to the source page with [[its name]].
 5. Where it contradicts a page, keep both claims, each with its source, and tell the user.
-6. Mend what the replies point out, then tell the user which pages you added and changed."""
+6. Fix what the replies point out, then tell the user which pages you added and changed."""

@@ -5,7 +5,7 @@ import json
 import os
 import signal
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import anyio
 from mcp import MCPError, types
@@ -13,16 +13,13 @@ from mcp.server import Server
 from pydantic import ValidationError
 
 from vaultmem import __version__
-from vaultmem.background.manager import Background
+from vaultmem.api.full import Api
 from vaultmem.errors import VaultError
 from vaultmem.mcp import arguments, instructions, stdio
 from vaultmem.mcp.callers import Callers
 from vaultmem.mcp.tools import TOOLS, Tool, input_schema
 from vaultmem.replies import parts
-from vaultmem.vault import Vault
-
-if TYPE_CHECKING:
-    from vaultmem.memory.front import Memory
+from vaultmem.results.pages import MapResult
 
 _HANDSHAKE_SECONDS = 0.5  # background work waits this long, unless a request comes first
 _INGEST = types.Prompt(
@@ -32,13 +29,13 @@ _INGEST = types.Prompt(
 )
 
 
-def build_server(callers: Callers, background: Background) -> Server[Any]:
+def build_server(api: Api, callers: Callers) -> Server[Any]:
     def call_as(context: Any, params: types.CallToolRequestParams) -> tuple[str, bool]:
         client, meta = context.session.client_params, context.meta or {}
         agent = client.client_info.name if client and client.client_info else "mcp"
         request = context.request
-        with callers.over_http(request.headers, meta, agent) if request else callers.over_stdio(meta, agent) as memory:
-            return _call(memory, background, params)
+        caller = callers.over_http(request.headers, meta, agent) if request else callers.over_stdio(meta, agent)
+        return _call(api.for_caller(caller._replace(reads_in_parts=True)), params)
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
         return types.ListToolsResult(tools=[_definition(tool) for tool in TOOLS.values()])
@@ -46,7 +43,7 @@ def build_server(callers: Callers, background: Background) -> Server[Any]:
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         text, failed = await anyio.to_thread.run_sync(call_as, context, params)
         content: list[types.ContentBlock] = [
-            types.TextContent(type="text", text=part) for part in (text, *background.take_news())
+            types.TextContent(type="text", text=part) for part in (text, *api.take_news())
         ]
         return types.CallToolResult(content=content, is_error=failed)
 
@@ -64,7 +61,7 @@ def build_server(callers: Callers, background: Background) -> Server[Any]:
     return Server(
         "vaultmem",
         version=__version__,
-        instructions=instructions.instructions(background.known_map(), background.capture_mode()),
+        instructions=instructions.instructions(api.known_map(), api.capture_mode()),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_prompts=list_prompts,
@@ -72,10 +69,10 @@ def build_server(callers: Callers, background: Background) -> Server[Any]:
     )
 
 
-def preamble(vault: Vault) -> str:
-    """What every session pays for: the instructions, the map and the tools' definitions."""
+def preamble(known: MapResult) -> str:
+    """Return what every session pays for: the instructions, the map and the tools' definitions."""
     tools = [_definition(tool).model_dump(by_alias=True, exclude_none=True) for tool in TOOLS.values()]
-    return instructions.instructions(vault.map()) + json.dumps(tools, separators=(",", ":"))
+    return instructions.instructions(known) + json.dumps(tools, separators=(",", ":"))
 
 
 def _definition(tool: type[Tool]) -> types.Tool:
@@ -93,9 +90,9 @@ def _definition(tool: type[Tool]) -> types.Tool:
     )
 
 
-def _call(memory: "Memory", background: Background, params: types.CallToolRequestParams) -> tuple[str, bool]:
-    """The reply, and whether it is a refusal."""
-    background.start()
+def _call(api: Api, params: types.CallToolRequestParams) -> tuple[str, bool]:
+    """Run a tool. Returns the reply, and whether it is a refusal."""
+    api.start_background()
     tool = TOOLS.get(params.name)
     if tool is None:
         return f"No tool {params.name!r}. The tools are: {', '.join(TOOLS)}.", True
@@ -106,22 +103,18 @@ def _call(memory: "Memory", background: Background, params: types.CallToolReques
         listed = "; ".join(f"`{name}`: {message}" for name, message in faults.items())
         return f"Wrong arguments. {listed}. `{tool.name}` takes: {', '.join(tool.model_fields)}.", True
     try:
-        reply = call.reply(memory)
+        return call.reply(api), False
     except VaultError as error:
         return parts.capped(str(error)), True
-    if call.writes:
-        background.after_write()
-    return reply, False
 
 
-def serve(vault: Vault) -> None:
-    """Until the input closes, or the client ends the process."""
-    background = Background(vault._store)
-    server = build_server(Callers(vault), background)
+def serve(api: Api) -> None:
+    """Serve until the input closes, or the client ends the process."""
+    server = build_server(api, Callers(api))
 
     def leave(*_: object) -> None:
         # The thread that reads the input cannot be interrupted. A write that is cut off recovers itself.
-        background.stop()
+        api.stop_syncing()
         os._exit(0)
 
     async def run() -> None:
@@ -132,10 +125,10 @@ def serve(vault: Vault) -> None:
         signal.signal(number, leave)
     gc.freeze()  # or every full collection would walk the SDK's thousands of classes
     gc.enable()
-    starter = threading.Timer(_HANDSHAKE_SECONDS, background.start)
+    starter = threading.Timer(_HANDSHAKE_SECONDS, api.start_background)
     starter.start()
     try:
         anyio.run(run)
     finally:
         starter.cancel()
-        background.stop()
+        api.stop_syncing()

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from vaultmem.api.full import Api
+from vaultmem.mcp.loop_order import order_from
 from vaultmem.page.types import FOLDERS
 from vaultmem.replies import memory as memory_replies
 from vaultmem.replies import pages as replies
 from vaultmem.replies import parts
 from vaultmem.replies import recall as recall_replies
-
-if TYPE_CHECKING:  # the memory layer is loaded after the handshake
-    from vaultmem.memory.front import Memory
 
 
 class Tool(BaseModel):
@@ -28,16 +27,12 @@ class Tool(BaseModel):
     removes: ClassVar[bool] = False
     if_cut: ClassVar[str] = "`read` the pages that it names for the rest."
 
-    @property
-    def writes(self) -> bool:
-        return not self.read_only
-
     @abstractmethod
-    def run(self, memory: Memory) -> str: ...
+    def run(self, api: Api) -> str: ...
 
-    def reply(self, memory: Memory) -> str:
-        """No longer than a client takes."""
-        return parts.capped(self.run(memory), self.if_cut)
+    def reply(self, api: Api) -> str:
+        """Run the tool, and cut its reply to what a client takes."""
+        return parts.capped(self.run(api), self.if_cut)
 
 
 class Recall(Tool):
@@ -57,9 +52,9 @@ class Recall(Tool):
     min_confidence: float | str | None = None
     budget: int = 2000
 
-    def run(self, memory: Memory) -> str:
+    def run(self, api: Api) -> str:
         return recall_replies.recall(
-            memory.vault.recall(self.query, self.keywords, self.type, self.entity, self.min_confidence, self.budget)
+            api.recall(self.query, self.keywords, self.type, self.entity, self.min_confidence, self.budget)
         )
 
 
@@ -74,8 +69,8 @@ class Search(Tool):
     tag: str | None = None
     limit: int = 10
 
-    def run(self, memory: Memory) -> str:
-        return recall_replies.search(memory.vault.search(self.query, self.type, self.tag, self.limit))
+    def run(self, api: Api) -> str:
+        return recall_replies.search(api.search(self.query, self.type, self.tag, self.limit))
 
 
 class Read(Tool):
@@ -89,12 +84,12 @@ class Read(Tool):
     section: str | None = None
     rev: str | None = None
 
-    def run(self, memory: Memory) -> str:
+    def run(self, api: Api) -> str:
         section, start = parts.split_offset(self.section)
-        return parts.read_reply(memory.vault.read(self.page, section, self.rev), section, start)
+        return parts.read_reply(api.read(self.page, section, self.rev), section, start)
 
-    def reply(self, memory: Memory) -> str:
-        return self.run(memory)  # already in parts
+    def reply(self, api: Api) -> str:
+        return self.run(api)  # already in parts
 
 
 class Write(Tool):
@@ -111,8 +106,8 @@ class Write(Tool):
     base_rev: str | None = None
     force: bool = False
 
-    def run(self, memory: Memory) -> str:
-        return replies.write(memory.write(self.page, self.content, self.summary, self.base_rev, self.force))
+    def run(self, api: Api) -> str:
+        return replies.write(api.write(self.page, self.content, self.summary, self.base_rev, self.force))
 
 
 class Edit(Tool):
@@ -131,31 +126,22 @@ class Edit(Tool):
     set: dict[str, Any] | None = None
     base_rev: str | None = None
 
-    def run(self, memory: Memory) -> str:
+    def run(self, api: Api) -> str:
         return replies.write(
-            memory.vault.edit(
-                self.page,
-                self.summary,
-                self.old,
-                self.new,
-                self.section,
-                memory.stamped(self.page, self.append),
-                self.set,
-                self.base_rev,
-            )
+            api.edit(self.page, self.summary, self.old, self.new, self.section, self.append, self.set, self.base_rev)
         )
 
 
 class Move(Tool):
     name = "move"
-    description = "Rename or move a page, and mend the links to it."
+    description = "Rename or move a page, and update the links to it."
 
     page: str
     to: str
     summary: str | None = None
 
-    def run(self, memory: Memory) -> str:
-        return replies.move(memory.vault.move(self.page, self.to, self.summary))
+    def run(self, api: Api) -> str:
+        return replies.move(api.move(self.page, self.to, self.summary))
 
 
 class History(Tool):
@@ -168,10 +154,10 @@ class History(Tool):
     commit: str | None = None
     limit: int = 10
 
-    def run(self, memory: Memory) -> str:
+    def run(self, api: Api) -> str:
         if not self.commit:
-            return replies.history(memory.vault.history(self.page, limit=self.limit))
-        return replies.diff(memory.vault.diff(self.page, commit=self.commit))
+            return replies.history(api.history(self.page, limit=self.limit))
+        return replies.diff(api.diff(self.page, commit=self.commit))
 
 
 class Remember(Tool):
@@ -188,11 +174,9 @@ class Remember(Tool):
     auto: bool = False
     general: bool = False
 
-    def run(self, memory: Memory) -> str:
+    def run(self, api: Api) -> str:
         return memory_replies.stored(
-            memory.remember(
-                self.entity, self.fact, self.confidence, self.replaces, auto=self.auto, general=self.general
-            )
+            api.remember(self.entity, self.fact, self.confidence, self.replaces, auto=self.auto, general=self.general)
         )
 
 
@@ -205,8 +189,8 @@ class Forget(Tool):
     fact: str | None = None
     hard: bool = False
 
-    def run(self, memory: Memory) -> str:
-        return memory_replies.forgotten(memory.forget(self.page, self.fact, hard=self.hard))
+    def run(self, api: Api) -> str:
+        return memory_replies.forgotten(api.forget(self.page, self.fact, hard=self.hard))
 
 
 class Episode(Tool):
@@ -227,10 +211,8 @@ class Episode(Tool):
     summary: str | None = None
     todo: list[str] = Field(default_factory=list)
 
-    def run(self, memory: Memory) -> str:
-        from vaultmem.results.memory import Step
-
-        return memory_replies.episode(memory.episode(Step(**self.model_dump())), self.action)
+    def run(self, api: Api) -> str:
+        return memory_replies.episode(api.episode(**self.model_dump()), self.action)
 
 
 class Manage(Tool):
@@ -251,33 +233,27 @@ class Manage(Tool):
     items: list[str] = Field(default_factory=list)
     brief: dict[str, str | list[str]] | None = None
 
-    @property
-    def writes(self) -> bool:
-        return self.action in ("undo", "inbox", "consolidate", "loop")
-
-    def run(self, memory: Memory) -> str:
+    def run(self, api: Api) -> str:
         match self.action:
             case "context":
-                return memory.context("full" if self.target == "full" else "summary")
+                return api.context("full" if self.target == "full" else "summary")
             case "status":
-                return replies.status(memory.vault.status())
+                return replies.status(api.status())
             case "sync":
-                return replies.sync(memory.vault.sync())
+                return replies.sync(api.sync())
             case "conflicts":
-                return replies.conflicts(memory.vault.conflicts())
+                return replies.conflicts(api.conflicts())
             case "undo":
-                return replies.undo(memory.vault.undo(self.target))
+                return replies.undo(api.undo(self.target))
             case "inspect":
-                return memory_replies.inspection(memory.inspect(self.target))
+                return memory_replies.inspection(api.inspect(self.target))
             case "inbox":
-                return memory_replies.inbox(memory.inbox(self.target, self.items))
+                return memory_replies.inbox(api.inbox(self.target, self.items))
             case "consolidate":
-                return memory_replies.consolidation(memory.consolidate(dry_run=bool(self.target)))
+                return memory_replies.consolidation(api.consolidate(dry_run=bool(self.target)))
             case "loop":
-                from vaultmem.memory.loops import order_from
-
                 order = order_from(self.target, self.items, self.brief or {})
-                return memory_replies.loop(memory.loop(order), order.action)
+                return memory_replies.loop(api.loop(order), order.action)
 
 
 TOOLS: dict[str, type[Tool]] = {
@@ -286,7 +262,7 @@ TOOLS: dict[str, type[Tool]] = {
 
 
 def input_schema(tool: type[Tool]) -> dict[str, Any]:
-    """Without titles, null alternatives and empty defaults, which every session would pay for in tokens."""
+    """Return the schema without titles, null alternatives and empty defaults, which cost every session tokens."""
     schema = tool.model_json_schema()
     properties = {}
     for name, field in schema["properties"].items():

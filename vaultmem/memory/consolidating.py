@@ -14,9 +14,10 @@ from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.replies.text import plural
 from vaultmem.results.memory import Consolidation
-from vaultmem.store import write_checks
+from vaultmem.settings.caller import Caller
+from vaultmem.store import lookup, write_checks
 from vaultmem.store.store import Store
-from vaultmem.store.transaction import Transaction, drafting
+from vaultmem.store.transaction import Transaction
 
 _EPISODES_TO_PROMOTE = 2
 
@@ -28,35 +29,30 @@ class _Sighting(NamedTuple):
     project: str
 
 
-def consolidate(store: Store, agent: str, *, dry_run: bool) -> Consolidation:
-    pages = store.index.retry_after_rebuild(lambda: _live_pages(store))  # the slow part, so before the lock
+def consolidate(store: Store, caller: Caller, *, dry_run: bool) -> Consolidation:
+    pages = store.read(lambda: _live_pages(store), "always")  # the slow part, so before the lock
     with_twins = [page.path for page in pages if _duplicates(store, page)]
-    repeated = store.index.retry_after_rebuild(lambda: list(_repeated(store, pages)))
+    repeated = store.read(lambda: list(_repeated(store, pages)))
 
     def work(transaction: Transaction) -> tuple[list[str], list[str], str | None]:
-        store.index.history.catch_up()
         folded = [line for path in with_twins for line in _fold(transaction, path)]
         promoted = [line for sightings in repeated if (line := _promote(transaction, sightings))]
         summary = (
             f"Consolidate: fold {plural(len(folded), 'duplicate')}, promote {plural(len(promoted), 'observation')}"
         )
-        return folded, promoted, None if dry_run else transaction.commit(summary, agent, episode="")
+        return folded, promoted, None if dry_run else transaction.commit("consolidate", summary, episode="")
 
-    folded, promoted, commit = drafting(store, work)
-    found = store.index.retry_after_rebuild(
-        lambda: consolidation_report.report(store, _live_pages(store) if commit else pages)
-    )
+    folded, promoted, commit = store.write(caller, work)
+    found = store.read(lambda: consolidation_report.report(store, _live_pages(store) if commit else pages))
     return Consolidation(folded=folded, promoted=promoted, findings=found, commit=commit)
 
 
 def _live_pages(store: Store) -> list[Page]:
-    store.index.check_disk(scan=True)
-    store.index.history.catch_up()
-    return [Transaction(store).page(path) for path in sorted(listing.path for listing in store.catalog.recent(10**9))]
+    return [lookup.load_page(store, path) for path in sorted(listing.path for listing in store.catalog.recent(10**9))]
 
 
 def _duplicates(store: Store, page: Page) -> list[Entry]:
-    """Every machine ranks twins alike, so that two of them never each remove the other's survivor."""
+    """List the facts to remove as duplicates. Every machine picks the same, so that one copy always survives."""
     groups = defaultdict(list)
     for fact in facts.facts_of(page):
         groups[identity(store, fact.text, fact.project)].append(fact)
@@ -81,16 +77,18 @@ def _fold(transaction: Transaction, path: str) -> list[str]:
 
 
 def _is_writable(store: Store, path: str) -> bool:
-    """One page that cannot be changed does not hold up the rest."""
+    """Whether a change to the page could be committed."""
     try:
         write_checks.check_writable(store, [path])
     except VaultError:
         return False
-    return not any(store.guard.screen([store.worktree.committed(path)]).alarms(path, store.worktree.read(path) or b""))
+    return not any(
+        store.guard.scanner([store.worktree.committed(path)]).findings(path, store.worktree.read(path) or b"")
+    )
 
 
 def _repeated(store: Store, pages: list[Page]) -> Iterator[list[_Sighting]]:
-    """An observation about no entity is about its project."""
+    """Group the observations that several episodes made. One about no entity is about its project."""
     groups = defaultdict(list)
     for page in (page for page in pages if page.type == "episode"):
         project = store.current_key(page.frontmatter.text("project"))
@@ -126,10 +124,10 @@ def _promote(transaction: Transaction, sightings: list[_Sighting]) -> str | None
 
 
 def _was_said_before(transaction: Transaction, path: str | None, entity: str, text: str) -> bool:
-    """A fact that the page has, or ever had. History is the record of what was forgotten, even by hand."""
+    """Whether the page has this fact or ever had it, so that a forgotten one does not come back."""
     store = transaction.store
     if path is None:
-        return bool(store.index.history.former_paths(names.link_key(names.portable(entity))))
+        return bool(store.history().former_paths(names.link_key(names.portable(entity))))
     page = transaction.page(path)
     if page.retired or not _is_writable(store, path):
         return True

@@ -16,12 +16,12 @@ from vaultmem.page import facts, names
 from vaultmem.page.model import Page
 from vaultmem.page.types import KINDS, SCRATCHPAD
 from vaultmem.results.pages import Problem
-from vaultmem.state.usage import USE, VISIT, Count
+from vaultmem.state.counts import USE, VISIT, Count
 from vaultmem.store.store import Store
 
 _STALE_DAYS = 180
 _ALIKE_FACTS, _ALIKE_PAGES = 0.6, 0.7
-_LEAST_PHRASES = 10
+_MIN_PHRASES = 10
 _SKETCH, _LARGEST_BUCKET = 6, 40
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot)\b|n['’]t\b|[不没无别禁]")
 
@@ -33,7 +33,7 @@ def report(store: Store, pages: list[Page]) -> list[Problem]:
     return [
         *(problem for page in pages for problem in _contradictions(store, page)),
         *_near_duplicates(lasting),
-        *_ripe_routines(store),
+        *_promotable_routines(store),
         *_stale(store, lasting),
         *_orphans(store, lasting),
     ]
@@ -44,7 +44,7 @@ def _finding(path: str, kind: str, message: str, line: int = 0) -> Problem:
 
 
 def _contradictions(store: Store, page: Page) -> Iterator[Problem]:
-    """Two facts that say nearly the same, but for a negation or one value."""
+    """Find two facts that say nearly the same, but for a negation or one value."""
     for one, other in combinations(facts.facts_of(page), 2):
         if likeness(one.text, other.text) >= _ALIKE_FACTS and (
             one.project == other.project or not (one.project and other.project)
@@ -59,13 +59,13 @@ def _contradictions(store: Store, page: Page) -> Iterator[Problem]:
 
 
 def _near_duplicates(pages: list[Page]) -> Iterator[Problem]:
-    """Only pages that share one of their smallest phrase hashes are compared, so it scales."""
+    """Find pages that are nearly the same. Only those that share a min-hash are compared, so it scales."""
     phrases: dict[str, set[int]] = {}
     buckets: dict[object, list[str]] = defaultdict(list)
     for page in pages:
         words = analysis.words(page.text[page.frontmatter.body_start :])
         phrases[page.path] = found = {zlib.crc32(" ".join(words[n : n + 3]).encode()) for n in range(len(words) - 2)}
-        for key in heapq.nsmallest(_SKETCH, found) if len(found) >= _LEAST_PHRASES else ():
+        for key in heapq.nsmallest(_SKETCH, found) if len(found) >= _MIN_PHRASES else ():
             buckets[key].append(page.path)
         if page.type:
             buckets[names.loose(page.title).replace(" ", "").removesuffix("s")].append(page.path)
@@ -82,8 +82,8 @@ def _near_duplicates(pages: list[Page]) -> Iterator[Problem]:
     )
 
 
-def _ripe_routines(store: Store) -> Iterator[Problem]:
-    uses = store.usage.counts(USE)
+def _promotable_routines(store: Store) -> Iterator[Problem]:
+    uses = store.state.counts.all(USE)
     builtins = store.catalog.builtins()
     for card in store.catalog.cards():
         if card.path not in builtins and (times := uses.get(card.id, Count()).times) >= WELL_USED:
@@ -91,9 +91,9 @@ def _ripe_routines(store: Store) -> Iterator[Problem]:
 
 
 def stale_days(store: Store, listings: Iterable[Listing]) -> dict[str, int]:
-    """For each lasting page that has long been neither changed nor visited here."""
+    """Return the age of each lasting page that has long been neither changed nor visited here."""
     visits, lasting = (
-        store.usage.counts(VISIT),
+        store.state.counts.all(VISIT),
         (found for found in listings if found.type not in KINDS["episodic"]),
     )
     ages = {found.path: time.time() - max(found.changed, visits.get(found.path, Count()).last) for found in lasting}
@@ -107,7 +107,7 @@ def _stale(store: Store, pages: list[Page]) -> Iterator[Problem]:
 
 
 def _orphans(store: Store, pages: list[Page]) -> Iterator[Problem]:
-    """Facts and routines are found by name and by trigger, so they need no link."""
+    """Find pages without links. Facts and routines need none: they are found by name and by trigger."""
     links = store.catalog.all_links()
     linking, linked = {source for source, _ in links}, {names.link_key(target) for _, target in links}
     for page in pages:

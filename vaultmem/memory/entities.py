@@ -23,7 +23,7 @@ def checked_name(name: str) -> str:
 
 
 def find(store: Store, name: str) -> str | None:
-    """Any page of that name will do. Among several, a live one wins, then an entity, then a name over an alias."""
+    """Find the entity's page. Among several, a live one wins, then an entity, then a name over an alias."""
     catalog = store.catalog
     key = names.link_key(name)
     for path in catalog.files_by_key([key])[key] if "/" in name else ():

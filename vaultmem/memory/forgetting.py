@@ -2,7 +2,7 @@
 
 from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.memory import entities, observations
-from vaultmem.memory.remembering import find_fact, identity, without_rivals
+from vaultmem.memory.remembering import find_fact, identity, without_other_versions
 from vaultmem.page import entries, facts, properties
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
@@ -13,7 +13,7 @@ from vaultmem.store.transaction import Transaction
 from vaultmem.sync import forgotten_facts
 
 
-def forget(transaction: Transaction, reference: str, fact_id: str | None, hard: bool, agent: str) -> Forgotten:
+def forget(transaction: Transaction, reference: str, fact_id: str | None, hard: bool) -> Forgotten:
     store = transaction.store
     if fact_id is not None and not fact_id.strip():
         raise InvalidInputError(
@@ -47,12 +47,12 @@ def forget(transaction: Transaction, reference: str, fact_id: str | None, hard: 
     else:
         transaction.put(path, properties.set_keys(page.text, {"status": "archived"}))
         outcome, summary, hints = "archived", f"Archive {page.name}", []
-    return Forgotten(path=path, outcome=outcome, commit=transaction.commit(summary, agent, body=body), hints=hints)
+    return Forgotten(path=path, outcome=outcome, commit=transaction.commit("forget", summary, body=body), hints=hints)
 
 
 def _drop_fact(transaction: Transaction, page: Page, fact: Entry) -> list[str]:
-    """With its duplicates and any conflicting version, or recall would still find it. Names what else goes."""
-    page = without_rivals(page, fact.id)
+    """Remove the fact with its duplicates and any conflicting version. Returns a hint if other text went with it."""
+    page = without_other_versions(page, fact.id)
     same = identity(transaction.store, fact.text, fact.project)
     dropped = [
         found

@@ -1,6 +1,7 @@
 """`inspect`: what is known of an entity, with who said each thing and when."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from vaultmem.base.times import iso_time
 from vaultmem.errors import NotFoundError
@@ -13,42 +14,41 @@ from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.page.types import KINDS
 from vaultmem.results.memory import Inspection, Overview, Statement
-from vaultmem.state.usage import VISIT, Count
+from vaultmem.settings.caller import Caller
+from vaultmem.state.counts import VISIT, Count
 from vaultmem.store import lookup
 from vaultmem.store.store import Store
-from vaultmem.store.transaction import Transaction
 
 _JOURNAL_ENTRIES = 5
 
 
-def overview(store: Store) -> Overview:
-    store.index.check_disk()
-    transaction, project = Transaction(store), store.project_key()
-    pages = (transaction.page(listing.path) for listing in store.catalog.recent(10**9, ["entity"]))
+def overview(store: Store, caller: Caller) -> Overview:
+    project = store.project_key(caller)
+    pages = (lookup.load_page(store, listing.path) for listing in store.catalog.recent(10**9, ["entity"]))
     return Overview(
         project=project,
         entities={page.title: len(facts.facts_of(page)) for page in pages},
-        open_items=[*map(store.redact, journal.open_items(transaction, project)[1])],
+        open_items=[*map(store.redact, journal.open_items(store, project)[1])],
         journal=[
             store.redact(f"{page.name[-10:]} {text}")
-            for page, text in journal.recent_entries(transaction, project, _JOURNAL_ENTRIES)
+            for page, text in journal.recent_entries(store, project, _JOURNAL_ENTRIES)
         ],
     )
 
 
 def inspect(store: Store, name: str) -> Inspection:
-    store.index.check_disk()
-    store.index.history.catch_up()
-    transaction, name = Transaction(store), entities.checked_name(name)
+    name = entities.checked_name(name)
     path = entities.find(store, name)
-    page = transaction.page(path) if path else None
+    page = lookup.load_page(store, path) if path else None
     if page and page.retired:
         raise NotFoundError(f"{path} is {page.frontmatter.text('status')}. `read` still shows it.")
     known = set(map(names.loose, entities.names_of(page) if page else [name]))
-    episodes = [found for found in map(transaction.page, store.catalog.observing(known)) if not found.retired]
+    episodes = [
+        found for found in map(partial(lookup.load_page, store), store.catalog.observing(known)) if not found.retired
+    ]
     if not (page or episodes):
         raise lookup.no_such_page(store, names.portable(name))
-    visits = store.usage.counts(VISIT).get(path or "", Count())
+    visits = store.state.counts.all(VISIT).get(path or "", Count())
     return Inspection(
         path=path,
         visits=visits.times,
@@ -63,7 +63,7 @@ def inspect(store: Store, name: str) -> Inspection:
                 (seen for seen in entries.in_section(episode, facts.OBSERVATIONS) if names.loose(seen.about) in known),
             )
         ],
-        routines=_routines(transaction, page) if page else [],
+        routines=_routines(store, page) if page else [],
     )
 
 
@@ -84,9 +84,8 @@ def _statements(store: Store, page: Page, found: Iterable[Entry]) -> list[Statem
     ]
 
 
-def _routines(transaction: Transaction, entity: Page) -> list[Statement]:
-    """Those that are linked with the entity, or name it on their card."""
-    store = transaction.store
+def _routines(store: Store, entity: Page) -> list[Statement]:
+    """List the routines that are linked with the entity, or name it on their card."""
     catalog = store.catalog
     linked = {
         *catalog.backlinks(entity.path),
@@ -94,7 +93,7 @@ def _routines(transaction: Transaction, entity: Page) -> list[Statement]:
     }
     phrases = [f" {' '.join(words)} " for words in map(analysis.words, entities.names_of(entity)) if words]
     found = []
-    for page in (transaction.page(listing.path) for listing in catalog.recent(10**9, KINDS["procedural"])):
+    for page in (lookup.load_page(store, listing.path) for listing in catalog.recent(10**9, KINDS["procedural"])):
         card = f" {' '.join(analysis.words(page.title + page.text[: page.frontmatter.end]))} "
         if page.path != entity.path and (page.path in linked or any(phrase in card for phrase in phrases)):
             latest = store.index.history.of_page(page.path)[:1]

@@ -7,12 +7,12 @@ from vaultmem.page import loops
 from vaultmem.page.model import Page
 from vaultmem.results.memory import Lesson
 
-_LEAST_SHARE = 0.3  # of an assumption's words
+_MIN_SHARE = 0.3  # of an assumption's words
 _BY_NUMBER = re.compile(r"(?:\b[Aa]ssumption #?|^A)(\d{1,3})\b")
 
 
 def compare(page: Page) -> tuple[list[Lesson], list[str]]:
-    """The lessons to propose, those that test an assumption first, and the assumptions that nothing tested."""
+    """Return the lessons to propose, those that test an assumption first, and the untested assumptions."""
     assumptions = loops.notes_of(page, loops.ASSUMPTIONS)
     found = [
         Lesson(finding=text, assumption=_tested(text, assumptions)) for text in loops.notes_of(page, loops.FINDINGS)
@@ -31,4 +31,4 @@ def _tested(finding: str, assumptions: list[str]) -> str:
         return len(terms & said) / (len(terms) or 1)
 
     best = max(assumptions, key=share, default="")
-    return best if share(best) >= _LEAST_SHARE else ""
+    return best if share(best) >= _MIN_SHARE else ""

@@ -8,7 +8,7 @@ from vaultmem.store.transaction import Transaction
 
 
 def drop(transaction: Transaction, entity: Page, text: str | None) -> list[str]:
-    """Those in the words of `text`, or all. One about no entity counts if a fact of this entity came from it."""
+    """Remove those in the words of `text`, or all. One about no entity counts if it led to one of the facts."""
     known = set(map(names.loose, entities.names_of(entity)))
     stated = {facts.normal(fact.text) for fact in facts.facts_of(entity)}
     catalog = transaction.store.catalog
@@ -25,7 +25,7 @@ def drop(transaction: Transaction, entity: Page, text: str | None) -> list[str]:
         if spans:
             transaction.put(page.path, entries.without(page.text, spans))
             changed.append(page.path)
-    return [f"Also removed where it was observed: {listed(changed, 5)}."] * bool(changed)
+    return [f"Also removed where it was observed: {listed(changed, 5)}."] if changed else []
 
 
 def repoint(transaction: Transaction, entity: Page, new_path: str) -> None:

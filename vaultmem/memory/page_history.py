@@ -17,9 +17,9 @@ class Step(NamedTuple):
 
 
 def steps(store: Store, path: str) -> Iterator[Step]:
-    """Newest first, without merges, and under the page's earlier names too."""
+    """Yield the page's changes, newest first, without merges, and under the page's earlier names too."""
     repository = store.repository
-    revisions = store.index.history.of_page(path)
+    revisions = store.history().of_page(path)
     known = list(dict.fromkeys(revision.path for revision in revisions))
 
     def text(commit: str | None, first: str) -> str:
@@ -33,7 +33,7 @@ def steps(store: Store, path: str) -> Iterator[Step]:
 
 
 def authors(store: Store, path: str, lines: Collection[str]) -> dict[str, Commit]:
-    """For each of these lines that is committed, the commit that wrote it."""
+    """Find the commit that wrote each of these lines, where there is one."""
     found: dict[str, Commit] = {}
     wanted = set(lines)
     for commit, before, after in steps(store, path) if wanted else ():

@@ -15,7 +15,7 @@ from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction, blank_page
 
 _TEXT_CHARACTERS = 2000
-_MOST_SIMILAR = 2
+_MAX_SIMILAR = 2
 
 
 def checked_text(text: str, what: str) -> str:
@@ -30,7 +30,7 @@ def checked_text(text: str, what: str) -> str:
 
 
 def split_shorthand(text: str) -> tuple[str, str]:
-    """The entity and the fact in "entity: fact". A colon inside a word, as in std::mem, does not count."""
+    """Split "entity: fact". A colon inside a word, as in std::mem, does not count."""
     places = [found for mark in (": ", "：", ":\n") if (found := text.find(mark)) > 0] or [text.find(":")]
     if min(places) < 1:
         raise InvalidInputError('Give an entity and a fact, as in: remember "Job Queue: retries five times"')
@@ -69,7 +69,7 @@ def already_known(transaction: Transaction, memory: Candidate) -> Stored | None:
             # A general fact holds in this project too.
             if wanted in (identity(store, text, fact.project or memory.project) for text in (fact.text, fact.words)):
                 differs = memory.confidence not in (None, confidence_of(fact.fields.get("confidence")))
-                hints = ["Its confidence is unchanged; `replaces` sets it."] * differs
+                hints = ["Its confidence is unchanged; `replaces` sets it."] if differs else []
                 return Stored(outcome="known", path=path, id=fact.id, hints=hints)
     return None
 
@@ -83,19 +83,19 @@ def add_fact(transaction: Transaction, memory: Candidate) -> Stored:
     others = facts.facts_of(transaction.page(path))
     fact_id = facts.id_for(memory.text, memory.project, {fact.id for fact in others})
     transaction.add_line(path, facts.HEADING, facts.line(memory.text, memory.confidence, memory.project, fact_id))
-    commit = transaction.commit(f"Remember {memory.entity}: {memory.text}", memory.agent, memory.episode or None)
+    commit = transaction.commit("remember", f"Remember {memory.entity}: {memory.text}", target=memory.entity)
     near = sorted(((likeness(fact.text, memory.text), fact) for fact in others), key=lambda pair: -pair[0])
     hints += [
         f"Similar: {transaction.store.redact(fact.words)[:200]} ^{fact.id}. "
         "If that is outdated, `forget` it; `replaces` does both in one call."
-        for score, fact in near[:_MOST_SIMILAR]
+        for score, fact in near[:_MAX_SIMILAR]
         if score >= matching.SIMILAR
     ]
     return Stored(outcome="stored", path=path, id=fact_id, commit=commit, hints=hints)
 
 
 def live_page(transaction: Transaction, entity: str) -> tuple[str, list[str]]:
-    """A retired page makes way for a new one, so that what was forgotten stays so."""
+    """Return the entity's page and any hint. A retired page is moved aside, so that what was forgotten stays so."""
     path = entities.find(transaction.store, entity)
     if path is None:
         return transaction.create(entity, "entity"), []
@@ -110,8 +110,8 @@ def live_page(transaction: Transaction, entity: str) -> tuple[str, list[str]]:
     return path, [f"The retired page of that name is now {aside}."]
 
 
-def without_rivals(page: Page, fact_id: str) -> Page:
-    """Without the conflict callouts that hold another version of this fact."""
+def without_other_versions(page: Page, fact_id: str) -> Page:
+    """Return the page without the conflict callouts that hold another version of this fact."""
     for callout in reversed(page.conflicts):
         if callout.other.endswith(f"^{fact_id}"):
             page = Page(page.path, callouts.settle(page.text, callout, "text"))
@@ -123,7 +123,7 @@ def _correct(transaction: Transaction, memory: Candidate) -> Stored:
     path = entities.find(store, memory.entity)
     if path is None:
         raise NotFoundError(f"No entity {memory.entity!r}. Leave out `replaces` to start it.")
-    page = without_rivals(transaction.page(path), memory.replaces.strip().removeprefix("^"))
+    page = without_other_versions(transaction.page(path), memory.replaces.strip().removeprefix("^"))
     old = find_fact(page, memory.replaces)
     hints = (
         observations.drop(transaction, page, old.text) if facts.normal(old.text) != facts.normal(memory.text) else []
@@ -146,8 +146,8 @@ def _correct(transaction: Transaction, memory: Candidate) -> Stored:
         hints.append(f"It said: {store.redact(old.text)}")
     if old.remark:
         hints.append(f"Kept after its id: {store.redact(entries.one_line(old.remark))}")
-    commit = transaction.commit(f"Correct {memory.entity}: {memory.text}", memory.agent, memory.episode or None)
-    hints += [f"{path} is retired, so recall leaves it out."] * page.retired
+    commit = transaction.commit("remember", f"Correct {memory.entity}: {memory.text}", target=memory.entity)
+    hints += [f"{path} is retired, so recall leaves it out."] if page.retired else []
     return Stored(
         outcome="corrected" if commit else "known", path=path, id=(twin or old).id, commit=commit, hints=hints
     )

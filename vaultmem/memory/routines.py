@@ -1,15 +1,17 @@
 """Routines: file a card, retire one, and count how each has fared."""
 
+from pathlib import Path
+
 from vaultmem import validation
 from vaultmem.base.times import iso_time
 from vaultmem.errors import InvalidInputError
 from vaultmem.memory import page_history
-from vaultmem.page import cards, names, properties
+from vaultmem.page import cards, limits, names, properties
 from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
 from vaultmem.page.types import KINDS
 from vaultmem.results.memory import RoutineStats, StatsResult, Stored
-from vaultmem.state.usage import USE, VISIT, Count
+from vaultmem.state.counts import USE, VISIT, Count
 from vaultmem.store import lookup, write_checks
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
@@ -17,9 +19,11 @@ from vaultmem.store.transaction import Transaction
 WELL_USED = 5
 
 
-def add(transaction: Transaction, file_name: str, data: bytes, agent: str) -> Stored:
+def add(transaction: Transaction, file: Path) -> Stored:
+    with file.open("rb") as stream:
+        data = stream.read(limits.PAGE_BYTES + 1)
     write_checks.check_size(data)
-    page = Page(file_name, validation.text(decode(data).text, "card"))
+    page = Page(file.name, validation.text(decode(data).text, "card"))
     cards.validate(page)
     card = cards.card_of(page)
     for found in transaction.store.catalog.names_like(card.id):
@@ -28,7 +32,7 @@ def add(transaction: Transaction, file_name: str, data: bytes, agent: str) -> St
                 return Stored(outcome="known", path=found.path, id=card.id)
             line = page.line_of(entry.start) if (entry := page.frontmatter.find("id")) else 1
             raise InvalidInputError(
-                f"{file_name}, line {line}: `id` {card.id} is taken by {found.path}. "
+                f"{file.name}, line {line}: `id` {card.id} is taken by {found.path}. "
                 "Edit that page, or give this one a new id and `supersede` the old."
             )
     path = transaction.create(card.title, page.type)
@@ -38,27 +42,27 @@ def add(transaction: Transaction, file_name: str, data: bytes, agent: str) -> St
         outcome="stored",
         path=path,
         id=card.id,
-        commit=transaction.commit(f"Add routine: {card.title}", agent),
+        commit=transaction.commit("add-routine", f"Add routine: {card.title}"),
         hints=hints,
     )
 
 
-def find(transaction: Transaction, routine_id: str) -> Page:
-    """By its id before any other page's name."""
-    known = transaction.store.catalog.names_like(validation.text(routine_id, "id"))
+def find(store: Store, routine_id: str) -> Page:
+    """Find a routine by its id, or else as any page is found."""
+    known = store.catalog.names_like(validation.text(routine_id, "id"))
     by_id = [found.path for found in known if found.kind == "id" and names.fold(found.name) == names.fold(routine_id)]
-    page = transaction.page(by_id[0] if len(by_id) == 1 else lookup.require_page(transaction.store, routine_id))
+    page = lookup.load_page(store, by_id[0] if len(by_id) == 1 else lookup.require_page(store, routine_id))
     if page.type not in KINDS["procedural"]:
         raise InvalidInputError(f"{page.path} is no routine. `stats` lists them; `forget` retires any page.")
     return page
 
 
-def retire(transaction: Transaction, routine_id: str, by: str | None, agent: str) -> Stored:
+def retire(transaction: Transaction, routine_id: str, by: str | None) -> Stored:
     """Reject it, or with `by` supersede it."""
-    page = find(transaction, routine_id)
+    page = transaction.page(find(transaction.store, routine_id).path)
     keys, summary = {"status": "rejected"}, f"Reject routine: {page.title}"
     if by is not None:
-        heir = find(transaction, by)
+        heir = find(transaction.store, by)
         if heir.path == page.path or heir.retired:
             raise InvalidInputError(
                 f"{heir.path} cannot take its place: it is the same or retired. Name a live routine."
@@ -67,19 +71,19 @@ def retire(transaction: Transaction, routine_id: str, by: str | None, agent: str
         summary = f"Supersede routine {page.title} by {heir.title}"
     transaction.put(page.path, properties.set_keys(page.text, keys))
     return Stored(
-        outcome=keys["status"], path=page.path, id=cards.card_of(page).id, commit=transaction.commit(summary, agent)
+        outcome=keys["status"],
+        path=page.path,
+        id=cards.card_of(page).id,
+        commit=transaction.commit("retire-routine", summary),
     )
 
 
 def stats(store: Store, routine_id: str | None) -> StatsResult:
-    """Uses are this machine's. Rejections come from git, so they count however they were made."""
-    store.index.check_disk()
-    store.index.history.catch_up()
-    transaction = Transaction(store)
-    uses, visits = store.usage.counts(USE), store.usage.counts(VISIT)
+    """Count each routine's uses on this machine, and its rejections in git, however they were made."""
+    uses, visits = store.state.counts.all(USE), store.state.counts.all(VISIT)
     unused = store.catalog.builtins() - {card.path for card in store.catalog.cards() if card.id in uses}
     listed = [path for path in store.catalog.of_types(KINDS["procedural"]) if path not in unused]
-    pages = [find(transaction, routine_id)] if routine_id else map(transaction.page, listed)
+    pages = [find(store, routine_id)] if routine_id else (lookup.load_page(store, path) for path in listed)
     found = []
     for page in pages:
         used = uses.get(card_id := cards.card_of(page).id, Count())

@@ -12,9 +12,8 @@ from vaultmem.page import cards, properties
 from vaultmem.page.encoding import decode
 from vaultmem.replies.text import plural
 from vaultmem.results.memory import Promoted
-from vaultmem.state.usage import USE, Count
+from vaultmem.state.counts import USE, Count
 from vaultmem.store.store import Store
-from vaultmem.store.transaction import Transaction
 
 _MARK = re.compile(r"\n<!-- Written by `vaultmem \w+` \((\w+)\) -->\n\Z")
 
@@ -24,8 +23,7 @@ def claude_folder() -> Path:
 
 
 def promote(store: Store, routine_id: str, client: str, folder: str | None) -> Promoted:
-    store.index.check_disk()
-    page = routines.find(Transaction(store), routine_id)
+    page = routines.find(store, routine_id)
     if page.retired:
         raise InvalidInputError(f"{page.path} is retired. Promote a routine that is in use; `stats` lists them.")
     card = cards.card_of(page)
@@ -42,9 +40,9 @@ def promote(store: Store, routine_id: str, client: str, folder: str | None) -> P
         raise InvalidInputError(f"{file} exists and holds text that vaultmem did not write. Move it aside first.")
     file.parent.mkdir(parents=True, exist_ok=True)
     disk.write_atomically(file, marked(store.redact(text), "promote").encode())
-    uses = store.usage.counts(USE).get(card.id, Count()).times
+    uses = store.state.counts.all(USE).get(card.id, Count()).times
     hints = [f"It has had only {plural(uses, 'use')} here, and a skill is listed in every session."]
-    return Promoted(id=card.id, path=str(file), hints=hints * (uses < routines.WELL_USED))
+    return Promoted(id=card.id, path=str(file), hints=hints if uses < routines.WELL_USED else [])
 
 
 def marked(text: str, command: str) -> str:

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from vaultmem import validation
 from vaultmem.base import tokens
 from vaultmem.errors import InvalidInputError
-from vaultmem.ops import recall
+from vaultmem.ops import recall, status
 from vaultmem.page import names
 from vaultmem.page.encoding import text_of
 from vaultmem.replies import recall as recall_replies
 from vaultmem.replies.text import listed
 from vaultmem.results.pages import BenchResult
 from vaultmem.results.recall import RecallResult
+from vaultmem.settings.caller import Caller
 from vaultmem.store import lookup
 from vaultmem.store.store import Store
 
@@ -39,7 +40,7 @@ class _Score(NamedTuple):
 
 
 def read_cases(file: Path, vault_name: str, only: str | None) -> list[Case]:
-    """A file for several vaults needs `only`, unless the vault's folder is named as one of them."""
+    """Read the questions. A file for several vaults needs `only`, unless the vault's folder is named as one of them."""
     by_vault: dict[str, list[Case]] = {}
     with file.open("rb") as stream:
         data = validation.read_at_most(stream, _FILE_BYTES, f"{file} is larger than the limit of 16 MiB. Split it.")
@@ -70,18 +71,22 @@ def _texts(value: str | list[str]) -> list[str]:
 
 
 def bench(
-    store: Store, cases: list[Case], budget: int, preamble: str, count: Callable[[str], int] = tokens.count
+    store: Store,
+    caller: Caller,
+    cases: list[Case],
+    budget: int,
+    preamble: str,
+    count: Callable[[str], int] = tokens.count,
 ) -> BenchResult:
-    """`preamble` is what every session is told before it asks anything. No visit is counted."""
-    store.index.update()
-    store.aids.embed_all()  # if that fails, the first recall says why
+    """Score recall, counting no visit. `preamble` is what every session is told before it asks anything."""
+    status.index(store, embed=True)  # if embedding fails, the first recall says why
     scores: list[_Score] = []
     notes: list[str] = []
     missing: dict[str, None] = {}
     for number, case in enumerate(cases, 1):
         paths = {name: _path_of(store, name) for name in case.pages}
         missing |= {name: None for name, path in paths.items() if not path}
-        result = recall.recall(store, case.question, None, recall.Filters(), budget, visit=False)
+        result = recall.recall(store, caller._replace(counts_visits=False), case.question, budget=budget)
         right = list(dict.fromkeys(path or name for name, path in paths.items()))
         first = store.worktree.read(next(filter(None, paths.values()))) if any(paths.values()) else None
         scores.append(
@@ -100,7 +105,7 @@ def bench(
         raise InvalidInputError(
             f"The vault has none of the questions' pages, such as {next(iter(missing))!r}. Check --vault."
         )
-    notes += [f"Not in the vault, so counted as missed: {listed(list(missing), 5)}"] * bool(missing)
+    notes += [f"Not in the vault, so counted as missed: {listed(list(missing), 5)}"] if missing else []
     listings = store.catalog.recent(10**9)
     index_page = "".join(f"- [[{names.name_of(listing.path)}]]\n" for listing in listings)
     evidence = [score.evidence for score in scores if score.evidence is not None]
@@ -131,7 +136,7 @@ def _path_of(store: Store, name: str) -> str | None:
 
 
 def _score(result: RecallResult, right: list[str], evidence: list[str], size: int, wiki_size: int) -> _Score:
-    """Only pages with a passage in the reply count; a name under Related does not."""
+    """Score one reply. Only pages with a passage in it count; a name under Related does not."""
     pages = list(dict.fromkeys(passage.path for passage in result.passages))
     rank = next((place for place, path in enumerate(pages, 1) if path in right), 0)
     text = " ".join(" ".join(passage.text for passage in result.passages).split())

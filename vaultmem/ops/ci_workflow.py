@@ -5,11 +5,10 @@ import re
 from collections.abc import Iterator
 
 from vaultmem.errors import InvalidInputError
-from vaultmem.git.commits import Note
 from vaultmem.ops import install_source
 from vaultmem.results.pages import Problem
-from vaultmem.store import write_checks
 from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
 
 _FOLDERS = (".forgejo/workflows", ".gitea/workflows", ".github/workflows")
 _FILE = "vaultmem.yml"
@@ -42,24 +41,20 @@ jobs:
 """
 
 
-def write(store: Store, source: str | None, agent: str) -> list[str]:
-    """`source` is what pip installs vaultmem from. The default is where this install came from."""
+def write(transaction: Transaction, source: str | None) -> list[str]:
+    """Commit the workflow. `source` is what pip installs from; the default is where this install came from."""
+    store = transaction.store
     # Gitea and Forgejo read .github only where they find no folder of their own.
     existing = (folder for folder in _FOLDERS if store.worktree.folder.lstat(folder))
     path = f"{next(existing, _FOLDERS[-1])}/{_FILE}"
-
-    def work() -> str:
-        before = store.worktree.read(path)
-        if before is not None and _HEADER.strip().encode() not in before:
-            raise InvalidInputError(f"{path} exists, and vaultmem did not write it. Move it aside, or keep it.")
-        pinned = install_source.checked(source) if source else install_source.of_this_install()
-        data = (_HEADER + _WORKFLOW.replace("@SOURCE@", json.dumps(pinned))).encode()
-        if before != data:
-            write_checks.check_writable(store, [path])
-            store.commit({path: (before, data)}, Note("Lint proposals in CI", agent))
-        return pinned
-
-    pinned = store.writer.run(work)
+    before = store.worktree.read(path)
+    if before is not None and _HEADER.strip().encode() not in before:
+        raise InvalidInputError(f"{path} exists, and vaultmem did not write it. Move it aside, or keep it.")
+    pinned = install_source.checked(source) if source else install_source.of_this_install()
+    data = (_HEADER + _WORKFLOW.replace("@SOURCE@", json.dumps(pinned))).encode()
+    if before != data:
+        transaction.put_file(path, before, data)
+        transaction.commit("workflow", "Lint proposals in CI", episode="")
     return [
         f"Wrote {path}. Run `vaultmem sync` to share it. On GitHub, a token needs the `workflow` scope to push it.",
         f"It installs {pinned}, which CI must be able to read. For another, run `vaultmem review workflow SOURCE`.",

@@ -4,7 +4,6 @@ from typing import get_args
 
 from vaultmem.base import disk
 from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
-from vaultmem.git.commits import Note
 from vaultmem.git.objects import BLOB
 from vaultmem.ops.history import described
 from vaultmem.page import callouts, copies, markers
@@ -15,6 +14,7 @@ from vaultmem.page.model import Page
 from vaultmem.results.pages import Commit, Conflict, ConflictsResult, WriteResult
 from vaultmem.store import lookup, write_checks
 from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
 
 _SEARCHED_REVISIONS = 200
 
@@ -30,17 +30,15 @@ def _copies(store: Store) -> list[str]:
 
 
 def _open_in(page: Page) -> list[callouts.Callout | Markers]:
-    """In the order in which they are numbered."""
+    """List the page's open conflicts, in the order in which they are numbered."""
     found: list[callouts.Callout | Markers] = [*page.conflicts, *page.markers]
     return sorted(found, key=lambda conflict: conflict.span)
 
 
 def conflicts(store: Store) -> ConflictsResult:
-    store.index.check_disk()
-    store.index.history.catch_up()
     found = []
     for path in store.catalog.with_conflicts():
-        page = Page(path, decode(lookup.load(store, path)).text)
+        page = lookup.load_page(store, path)
         for number, callout in enumerate(_open_in(page), 1):
             if isinstance(callout, Markers):
                 found.append(_marked(store, page, number, callout))
@@ -82,7 +80,7 @@ def _marked(store: Store, page: Page, number: int, conflict: Markers) -> Conflic
 
 
 def _authors(store: Store, path: str, standing: str, callout: callouts.Callout) -> tuple[Commit | None, Commit | None]:
-    """The latest commits, other than merges, that brought each version about."""
+    """Find the latest commit, other than a merge, that wrote each version."""
     repository = store.repository
     found: list[Commit | None] = [None, None]
     for revision in store.index.history.of_page(path)[:_SEARCHED_REVISIONS]:
@@ -106,48 +104,39 @@ def _authors(store: Store, path: str, standing: str, callout: callouts.Callout) 
     return found[0], found[1]
 
 
-def resolve(store: Store, reference: str, keep: callouts.Keep, number: int | None, agent: str) -> WriteResult:
+def resolve(transaction: Transaction, reference: str, keep: callouts.Keep, number: int | None) -> WriteResult:
     if keep not in get_args(callouts.Keep):
         raise InvalidInputError(f"`keep` must be text, callout or both, not {keep!r}.")
-
-    def plan() -> tuple[str, dict[str, tuple[bytes | None, bytes | None]]]:
-        store.index.check_disk()
-        if copy := _copy_meant(store, reference):
-            return _settle_copy(store, copy, keep)
+    store = transaction.store
+    if not (copy := _copy_meant(store, reference)):
         path = lookup.require_page(store, reference)
-        before = lookup.load(store, path)
-        source = decode(before)
-        page = Page(path, source.text)
-        if not _open_in(page) and (copy := _copy_meant(store, path)):
-            return _settle_copy(store, copy, keep)
-        conflict = _chosen(page, number)
-        if isinstance(conflict, Markers):
-            settled = Page(path, markers.settle(page.text, conflict, keep))
-            if (
-                keep == "both"
-                and conflict.span.start < settled.frontmatter.end
-                and "twice" in settled.frontmatter.problem
-            ):
-                raise InvalidInputError("Both sides set the same frontmatter key. Keep one, or edit the page.")
-        elif conflict.kind == "page" and keep == "callout":
-            return path, {path: (before, None)}
-        else:
-            settled = Page(path, callouts.settle(page.text, conflict, keep))
-            write_checks.check_page(store, settled, page)
-        return path, {path: (before, source.encode(settled.text))}
+        copy = None if _open_in(transaction.page(path)) else _copy_meant(store, path)
+    if copy:
+        path = _settle_copy(transaction, copy, keep)
+    else:
+        transaction.put(path, _settled(store, transaction.page(path), keep, number))
+    commit = transaction.commit("resolve", f"Resolve a conflict in {disk.printable(path)}", episode="", verbatim=True)
+    data = store.worktree.read(path)
+    return WriteResult(path=path, rev="" if data is None else rev_of(data), commit=commit, merged=False, hints=[])
 
-    def work() -> WriteResult:
-        path, contents = store.index.retry_after_rebuild(plan)
-        write_checks.check_writable(store, contents)
-        commit = store.commit(contents, Note(f"Resolve a conflict in {disk.printable(path)}", agent))
-        data = store.worktree.read(path)
-        return WriteResult(path=path, rev="" if data is None else rev_of(data), commit=commit, merged=False, hints=[])
 
-    return store.writer.run(work)
+def _settled(store: Store, page: Page, keep: callouts.Keep, number: int | None) -> str | None:
+    """Return the page's text with one conflict settled, or None if that deletes the page."""
+    conflict = _chosen(page, number)
+    if isinstance(conflict, Markers):
+        settled = Page(page.path, markers.settle(page.text, conflict, keep))
+        if keep == "both" and conflict.span.start < settled.frontmatter.end and "twice" in settled.frontmatter.problem:
+            raise InvalidInputError("Both sides set the same frontmatter key. Keep one, or edit the page.")
+    elif conflict.kind == "page" and keep == "callout":
+        return None
+    else:
+        settled = Page(page.path, callouts.settle(page.text, conflict, keep))
+        write_checks.check_page(store, settled, page)
+    return settled.text
 
 
 def _copy_meant(store: Store, path: str) -> str | None:
-    """The copy at that path, or a copy of the file there."""
+    """Return the conflicted copy at that path, or one of the file there."""
     return next((copy for copy in _copies(store) if path in (copy, original_of(copy))), None)
 
 
@@ -165,14 +154,14 @@ def _chosen(page: Page, number: int | None) -> callouts.Callout | Markers:
     return found[(number or 1) - 1]
 
 
-def _settle_copy(
-    store: Store, copy: str, keep: callouts.Keep
-) -> tuple[str, dict[str, tuple[bytes | None, bytes | None]]]:
-    original = original_of(copy) or copy
-    data, present = store.worktree.read(copy), store.worktree.read(original)
+def _settle_copy(transaction: Transaction, copy: str, keep: callouts.Keep) -> str:
+    """Remove a conflicted copy, and return the path of the version that is kept."""
+    worktree, original = transaction.store.worktree, original_of(copy) or copy
+    data, present = worktree.read(copy), worktree.read(original)
+    transaction.put_file(copy, data, None)
     if keep == "text" and present is not None:
-        return original, {copy: (data, None)}
-    if keep == "callout" and (present is not None or not store.worktree.folder.lstat(original)):
-        return original, {copy: (data, None), original: (present, data)}
-    kept = copies.settled_name(copy)
-    return kept, {copy: (data, None), kept: (store.worktree.read(kept), data)}
+        return original
+    replaces = keep == "callout" and (present is not None or not worktree.folder.lstat(original))
+    kept = original if replaces else copies.settled_name(copy)
+    transaction.put_file(kept, worktree.read(kept), data)
+    return kept

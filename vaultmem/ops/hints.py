@@ -1,17 +1,16 @@
-"""What to mend after a write, in a line each."""
+"""Hints after a write: what to fix or link, in a line each."""
 
 from vaultmem.errors import InvalidInputError
 from vaultmem.index import analysis
 from vaultmem.page import cards, faults, limits, names, secrets
 from vaultmem.page.encoding import text_of
 from vaultmem.page.model import Page
-from vaultmem.recall import lexical
 from vaultmem.replies.text import listed
 from vaultmem.store.store import Store
 
 _SHOWN = 3
 _SCANNED_CHARACTERS = 20_000
-_MOST_UNINDEXED = 200  # recent pages that are read directly, since the index does not have them yet
+_MAX_UNINDEXED = 200  # recent pages that are read directly, since the index does not have them yet
 
 
 def hints_for(store: Store, page: Page) -> list[str]:
@@ -20,7 +19,7 @@ def hints_for(store: Store, page: Page) -> list[str]:
     missing = [target for target, path in targets.items() if path is None]
     hints = []
     if missing:
-        shown = [_with_remedy(store, target) for target in missing[:_SHOWN]] + missing[_SHOWN:]
+        shown = [_with_suggestion(store, target) for target in missing[:_SHOWN]] + missing[_SHOWN:]
         hints.append(f"Links to missing pages: {listed(shown, _SHOWN)}.")
     hints += [
         secrets.masked(f"Line {fault.line}: {fault.message}.")
@@ -45,13 +44,13 @@ def hints_for(store: Store, page: Page) -> list[str]:
     return hints
 
 
-def _with_remedy(store: Store, target: str) -> str:
+def _with_suggestion(store: Store, target: str) -> str:
     """Obsidian resolves no alias or title, so say which file name was meant."""
     known = store.catalog.names_like(target)
     return f"[[{target}]]" + (f" (write [[{names.name_of(known[0].path)}|{target}]])" if known else "")
 
 
-def _is_telling(name: str) -> bool:
+def _is_distinctive(name: str) -> bool:
     words = analysis.words(name)
     long_enough = len(name) >= (3 if name.isascii() else 2) and name != "Home"
     return long_enough and any(word not in analysis.STOP_WORDS and not word.isdigit() for word in words)
@@ -67,19 +66,19 @@ def _mentioned_in(store: Store, page: Page, linked: set[str]) -> list[str]:
         entry
         for entry in store.catalog.names_in(_words_of(page))
         if entry.path not in linked
-        and _is_telling(entry.name)
+        and _is_distinctive(entry.name)
         and f" {' '.join(analysis.words(entry.name))} " not in own
     ]
     return list(dict.fromkeys(entry.path for entry in sorted(found, key=lambda entry: (-len(entry.name), entry.path))))
 
 
 def _mentioning(store: Store, page: Page, linked: set[str]) -> list[str]:
-    own = [name for name in dict.fromkeys([page.name, page.title, *page.aliases[:5]]) if _is_telling(name)]
+    own = [name for name in dict.fromkeys([page.name, page.title, *page.aliases[:5]]) if _is_distinctive(name)]
     if not own:
         return []
     phrases = [analysis.words(name) for name in own]
-    unindexed = store.index.backlog(_MOST_UNINDEXED)
-    indexed = lexical.pages_with_phrase(store.index.fulltext, own, 12) if store.index.is_searchable() else []
+    unindexed = store.index.backlog(_MAX_UNINDEXED)
+    indexed = _indexed_with(store, own) if store.index.is_searchable() else []
     found, skipped = [], linked | store.catalog.builtins()
     for path in dict.fromkeys(indexed + unindexed):
         info = None if path in skipped else store.worktree.folder.stat_file(path)
@@ -95,3 +94,10 @@ def _mentioning(store: Store, page: Page, linked: set[str]) -> list[str]:
                 if len(found) == _SHOWN:
                     break
     return found
+
+
+def _indexed_with(store: Store, phrases: list[str]) -> list[str]:
+    """Return some indexed pages that hold one of the phrases."""
+    searcher = store.index.fulltext.searcher()
+    clauses = [("text", terms, 1.0) for terms in map(analysis.phrase_terms, phrases) if terms]
+    return [page.path for number, _ in searcher.search("page", clauses, None, 12) if (page := searcher.page(number))]

@@ -22,17 +22,14 @@ _TOO_LARGE = b"\0\0\0\0 too large "  # stands in for content that is not read
 
 def history(store: Store, reference: str | None, limit: int) -> HistoryResult:
     limit = validation.count(limit, "limit")
-    cache = store.index.history
-    cache.catch_up(store.index.progress)
+    cache = store.history()
     if not reference:
         return HistoryResult(commits=[described(store, commit) for commit in cache.latest(limit)])
-    store.index.check_disk()
     revisions = cache.of_page(lookup.existing_or_former(store, reference))[:limit]
     return HistoryResult(commits=[described(store, revision.commit, revision.rev) for revision in revisions])
 
 
 def one_commit(store: Store, name: str) -> Commit:
-    store.index.history.catch_up()
     if not (found := store.index.history.find(store.repository.find_commit(name))):
         raise NotFoundError("That commit is not on the vault's branch. `history` lists those that are.")
     return described(store, found)
@@ -53,8 +50,7 @@ def described(store: Store, commit: Logged, rev: str | None = None) -> Commit:
 
 
 def diff(store: Store, reference: str | None, commit: str | None, rev: str | None) -> DiffResult:
-    """A commit's changes, a page's since a rev, or else what is uncommitted, or else the latest commit's."""
-    store.index.check_disk()
+    """Show a commit's changes, a page's since a rev, or else what is uncommitted, or else the latest commit's."""
     repository, worktree = store.repository, store.worktree
     path = None
     if reference:
@@ -91,7 +87,7 @@ def diff(store: Store, reference: str | None, commit: str | None, rev: str | Non
 
 
 def _uncommitted(store: Store, path: str | None) -> Versions:
-    """A file that the user keeps from git is shown only if it is asked for."""
+    """Return the uncommitted changes. A file that the user keeps from git is included only if it is asked for."""
     from vaultmem.sync import held_files  # it loads the merge, which `history` does without
 
     worktree = store.worktree

@@ -23,7 +23,6 @@ MARKERS = (
 
 
 def lint(store: Store) -> CheckResult:
-    store.index.check_disk(scan=True)
     ignored = ignore_matcher(store.settings().ignore)
     files = store.catalog.files()
     problems = [
@@ -47,7 +46,7 @@ def broken_links(store: Store, files: list[str], counts: Callable[[str, str], bo
         ):
             broken[source].add(target)
     for path, targets in broken.items():
-        page = Page(path, decode(lookup.load(store, path)).text)
+        page = lookup.load_page(store, path)
         for link in page.links:
             if link.target in targets:
                 message = secrets.masked(f"the link to {link.target!r} finds no file")
@@ -97,7 +96,7 @@ def _conflicts(store: Store, files: list[str]) -> Iterator[Problem]:
         message = f"a conflicted copy of {copies.original_of(path)}; keep one version with `vaultmem resolve`"
         yield Problem(path=path, line=0, kind="conflict", message=message)
     for path in store.catalog.with_conflicts():
-        page = Page(path, decode(lookup.load(store, path)).text)
+        page = lookup.load_page(store, path)
         for conflict in page.markers:
             yield Problem(path=path, line=page.line_of(conflict.span.start), kind="conflict", message=MARKERS)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from vaultmem.errors import NotFoundError
 from vaultmem.git import ancestry
-from vaultmem.git.commit_guard import Alarm
+from vaultmem.git.commit_guard import Finding
 from vaultmem.git.ignoring import ignore_matcher
 from vaultmem.ops import lint
 from vaultmem.page import copies, faults, names
@@ -26,13 +26,12 @@ def lint_changes(store: Store, base: str) -> CheckResult:
     graph = ancestry.Ancestry(repository, [commit, head])
     if not head or not (forks := graph.merge_bases([commit], head)):
         raise NotFoundError(f"{base} shares no history with this checkout. Fetch all of it (`fetch-depth: 0` in CI).")
-    store.index.check_disk(scan=True)
 
     def check() -> list[Problem]:
         changes = _Changes(store, base_tree(repository, graph, forks))
         return [*changes.secrets(graph.only_in(head, commit)), *changes.conflicts(), *changes.page_faults()]
 
-    problems = store.writer.try_out(check)
+    problems = store.writer.dry_run(check)
     return CheckResult(problems=sorted(problems, key=lambda problem: (problem.path, problem.line)))
 
 
@@ -56,18 +55,18 @@ class _Changes:
     def secrets(self, commits: set[str]) -> Iterator[Problem]:
         """Also one that a later commit removed, since a merge would keep it for ever."""
         guard, repository = self._store.guard, self._store.repository
-        screen = guard.screen(change.before for change in self._changes.values())
-        alarms: list[tuple[Alarm, str]] = [
-            (alarm, "") for path, data in self._written.items() for alarm in screen.alarms(path, data)
+        scanner = guard.scanner(change.before for change in self._changes.values())
+        findings: list[tuple[Finding, str]] = [
+            (finding, "") for path, data in self._written.items() for finding in scanner.findings(path, data)
         ]
-        known = {alarm.secret.fingerprint for alarm, _ in alarms}
+        known = {finding.secret.fingerprint for finding, _ in findings}
         for commit in ancestry.oldest_first(repository, commits):
-            earlier = [alarm for alarm in guard.alarms_in(commit) if alarm.secret.fingerprint not in known]
-            known.update(alarm.secret.fingerprint for alarm in earlier)
-            alarms += [(alarm._replace(line=0), f" in commit {commit[:12]}") for alarm in earlier]
-        for alarm, where in alarms:
-            message = f"{alarm}{where}. Revoke it, and keep it out of the history."
-            yield Problem(path=alarm.path or ".git", line=alarm.line, kind="secret", message=message)
+            earlier = [finding for finding in guard.findings_in(commit) if finding.secret.fingerprint not in known]
+            known.update(finding.secret.fingerprint for finding in earlier)
+            findings += [(finding._replace(line=0), f" in commit {commit[:12]}") for finding in earlier]
+        for finding, where in findings:
+            message = f"{finding}{where}. Revoke it, and keep it out of the history."
+            yield Problem(path=finding.path or ".git", line=finding.line, kind="secret", message=message)
 
     def conflicts(self) -> Iterator[Problem]:
         for path, data in self._written.items():

@@ -1,8 +1,7 @@
-"""`move`: rename a page and mend the links to it, in one commit."""
+"""`move`: rename a page and update the links to it, in one commit."""
 
 from vaultmem import validation
 from vaultmem.errors import InvalidInputError, VaultError
-from vaultmem.git.commits import Note
 from vaultmem.page import frontmatter, names, properties
 from vaultmem.page.encoding import decode, rev_of
 from vaultmem.page.model import Page
@@ -11,41 +10,30 @@ from vaultmem.results.pages import MoveResult
 from vaultmem.store import lookup, write_checks
 from vaultmem.store.placement import Place, place
 from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
 
-Contents = dict[str, tuple[bytes | None, bytes | None]]
 
-
-def move(store: Store, reference: str, to: str, summary: str | None, agent: str) -> MoveResult:
-    def plan() -> tuple[str, str, Contents, list[str]]:
-        store.index.check_disk(scan=True)
-        old = lookup.require_page(store, reference)
-        new, title = _destination(store, old, to)
-        write_checks.check_writable(store, [old, new])
-        before = lookup.load(store, old)
-        contents: Contents = {old: (before, None), new: (None, _mended(store, old, before, {old: new}, title))}
-        hints = []
-        # Links to the new name matter too: the moved page could capture them from another of that name.
-        for path in dict.fromkeys(source for source, _ in store.catalog.links_by_key(map(names.link_key, (old, new)))):
-            try:
-                if (
-                    path != old
-                    and (after := _mended(store, path, data := lookup.load(store, path), {old: new})) != data
-                ):
-                    write_checks.check_writable(store, [path])
-                    contents[path] = data, after
-            except VaultError as error:
-                hints.append(f"The links in {path} were not mended. {error}")
-        return old, new, contents, hints
-
-    def work() -> MoveResult:
-        old, new, contents, hints = store.index.retry_after_rebuild(plan)
-        commit = store.commit(contents, Note(validation.summary(summary or f"Move {old} to {new}"), agent))
-        store.usage.follow_move(old, new)
-        rev = rev_of(contents[new][1] or b"")
-        return MoveResult(path=new, old_path=old, rev=rev, commit=commit, mended=list(contents)[2:], hints=hints)
-
-    store.index.retry_after_rebuild(store.index.check_disk)
-    return store.writer.run(work)
+def move(transaction: Transaction, reference: str, to: str, summary: str | None) -> MoveResult:
+    store = transaction.store
+    old = lookup.require_page(store, reference)
+    new, title = _destination(store, old, to)
+    before = lookup.load(store, old)
+    moved = _relinked(store, old, before, {old: new}, title)
+    transaction.put_file(old, before, None)
+    transaction.put_file(new, None, moved)
+    updated, hints = [], []
+    # Links to the new name matter too: the moved page could capture them from another of that name.
+    for path in dict.fromkeys(source for source, _ in store.catalog.links_by_key(map(names.link_key, (old, new)))):
+        try:
+            if path != old and (after := _relinked(store, path, data := lookup.load(store, path), {old: new})) != data:
+                write_checks.check_writable(store, [path])
+                transaction.put_file(path, data, after)
+                updated.append(path)
+        except VaultError as error:
+            hints.append(f"The links in {path} were not updated. {error}")
+    commit = transaction.commit("move", validation.summary(summary or f"Move {old} to {new}"), verbatim=True)
+    store.state.follow_move(old, new)
+    return MoveResult(path=new, old_path=old, rev=rev_of(moved), commit=commit or "", mended=updated, hints=hints)
 
 
 def _destination(store: Store, old: str, to: str) -> Place:
@@ -58,7 +46,7 @@ def _destination(store: Store, old: str, to: str) -> Place:
     return destination
 
 
-def _mended(store: Store, path: str, data: bytes, moves: dict[str, str], title: str = "") -> bytes:
+def _relinked(store: Store, path: str, data: bytes, moves: dict[str, str], title: str = "") -> bytes:
     source = decode(data)
     page = Page(path, source.text)
     keys = [names.link_key(target) for target in (*moves.values(), *(link.target for link in page.links))]

@@ -5,14 +5,14 @@ from vaultmem.page.encoding import decode, rev_of
 from vaultmem.page.model import Page
 from vaultmem.page.sections import find_section
 from vaultmem.results.pages import ReadResult
-from vaultmem.state.usage import READ, VISIT
+from vaultmem.settings.caller import Caller
+from vaultmem.state.counts import READ, VISIT
 from vaultmem.store import lookup, revs
 from vaultmem.store.review_status import Accepted
 from vaultmem.store.store import Store
 
 
-def read(store: Store, reference: str, section: str | None, rev: str | None, *, visit: bool = True) -> ReadResult:
-    store.index.check_disk()
+def read(store: Store, caller: Caller, reference: str, section: str | None, rev: str | None) -> ReadResult:
     path = (lookup.existing_or_former if rev else lookup.require_page)(store, reference)
     committed = store.worktree.committed(path)
     if rev:
@@ -22,14 +22,14 @@ def read(store: Store, reference: str, section: str | None, rev: str | None, *, 
         if not committed or not committed.id.startswith(rev_of(data)):
             store.revs.keep(data)
     text = decode(data).text
-    page = Page(path, store.redact(text) if store.guard.screen([committed]).news(text) else text)
+    page = Page(path, store.redact(text) if store.guard.scanner([committed]).new_secrets(text) else text)
     content = page.text
     linked = names.split_reference(reference)[1]
     if name := section or ("" if linked.startswith("^") else linked):
         found = find_section(page.sections, name)
         content = page.text[found.start : found.end]
-    for kind in (VISIT, READ) if visit else ():
-        store.usage.add(kind, [path])
+    for kind in (VISIT, READ) if caller.counts_visits else ():
+        store.state.counts.add(kind, [path])
     targets = store.catalog.resolve_links(path, [link.target for link in page.links])
     return ReadResult(
         path=path,

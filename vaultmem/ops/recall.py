@@ -1,125 +1,119 @@
-"""`recall`: the best passages that fit a token budget, read from the disk at the last moment."""
+"""`recall` and `search`: check the arguments, run the pipeline, and shape its result."""
 
-import time
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from vaultmem import validation
+from vaultmem.base import tokens
+from vaultmem.base.times import date_of
 from vaultmem.errors import InvalidInputError
-from vaultmem.index import analysis
-from vaultmem.index.layout import PROPERTIES
-from vaultmem.page import facts
-from vaultmem.page.types import Card
-from vaultmem.recall.lexical import Hit, Ranker, Scope
-from vaultmem.recall.packing import pack
-from vaultmem.recall.query import Query
-from vaultmem.recall.scoring import Judged, Relevance
-from vaultmem.results.recall import RecallResult
-from vaultmem.state.usage import USE, VISIT
-from vaultmem.store.review_status import Accepted
-from vaultmem.store.source import Reader, checked_types, own_first
+from vaultmem.page import names
+from vaultmem.page.types import FOLDERS, KINDS
+from vaultmem.recall.packing import Excerpt
+from vaultmem.recall.pipeline import Retrieval, retrieve
+from vaultmem.recall.policy import RECALL, SEARCH, Request
+from vaultmem.recall.snippets import snippet
+from vaultmem.replies.recall import RECALL_NOTICE, recall_text
+from vaultmem.results.recall import Passage, RecallResult, SearchHit, SearchResult
+from vaultmem.settings.caller import Caller
+from vaultmem.state.counts import USE, VISIT
+from vaultmem.store.source import StoreSource
 from vaultmem.store.store import Store
-from vaultmem.triggers import matcher, prefilter
 
-_JOURNAL_DAYS = 7
-_WEAK = 0.2  # of the best score; below it a passage is padding
-_ROUTINE_BONUS = 1.0
-
-
-class Filters(NamedTuple):
-    type: str | None = None
-    entity: str | None = None
-    min_confidence: float | str | None = None
+_MAX_RELATED = 5
+_MAX_RESULTS = 100_000
 
 
 def recall(
     store: Store,
+    caller: Caller,
     query: str,
-    keywords: Sequence[str] | None,
-    filters: Filters,
-    budget: int,
-    *,
-    visit: bool = True,
+    keywords: Sequence[str] | None = None,
+    page_type: str | None = None,
+    entity: str | None = None,
+    min_confidence: float | str | None = None,
+    budget: int = 2000,
 ) -> RecallResult:
-    """Without `visit` it leaves no trace: for a person who only wants to see what an agent would get."""
-    keywords = [validation.query(keyword) for keyword in ([keywords] if isinstance(keywords, str) else keywords or [])]
+    keywords = [validation.query(keyword) for keyword in validation.texts(keywords)]
     query, budget = validation.query(query), validation.count(budget, "budget")
-    entity = validation.query(filters.entity or "").removeprefix("[[").removesuffix("]]")
-    least = facts.checked_level(filters.min_confidence)
+    entity = validation.query(entity or "").removeprefix("[[").removesuffix("]]")
+    least = validation.confidence(min_confidence) or 0.0
     if not validation.query(" ".join([query, *keywords, entity])):
         raise InvalidInputError("The query is empty. Ask a question; `search` with no query lists recent pages.")
-    store.index.update()
-    routine = _routine(store, query)
-    question = Query(query, [*keywords, entity, routine.title if routine else ""])
-    scope = Scope(checked_types(store, filters.type), journals=_journals(store, question))
-    limit = min(max(budget // 60, 30) * (5 if least or entity else 1), 2000)
-    reader, aids = Reader(store), store.aids
-
-    def rank() -> list[Hit]:
-        ranker = Ranker(store.index.fulltext, question)
-        meaning = aids.meaning(query)
-        return own_first(store, scope, lambda within: ranker.passages(within, max(limit, aids.wanted), meaning))
-
-    asked_for = routine.path if routine else None
-    hits = [
-        hit
-        for hit in reader.verified(rank)
-        if hit.page.path == asked_for or not reader.is_padding(hit.page.path, question)
-    ]
-    linked = store.catalog.linked_with(hits[0].page.path) if hits else []
-    relevance, judged = Relevance(store, reader, entity, least, linked), []
-    for hit in hits:
-        bonus = question.exactness(f"{reader.text(hit)}\n{hit.page.path}")
-        if _is_bare_frontmatter(reader, hit, question):
-            hit, bonus = hit._replace(score=hit.score / 2), 0
-        if found := relevance.judge(hit, bonus + _ROUTINE_BONUS * (hit.page.path == asked_for)):
-            judged.append(found)
-    judged = _best_first(reader, judged)
-    judged = _reranked(store, reader, query or " ".join([*keywords, entity]), judged)
-    result = pack(reader, Accepted(store), judged, linked, budget, aids.take_notes())
-    shown = dict.fromkeys(passage.path for passage in result.passages)
-    for path in shown:
-        if not reader.listings[path].committed:
-            store.revs.keep(reader.data[path])
-    if visit:
-        store.usage.add(VISIT, shown)
-        if routine and routine.path in shown:
-            store.usage.add(USE, [routine.id])
+    request = Request(query, keywords, entity, _types(store, page_type), "", store.project_key(caller), caller.folder)
+    policy = RECALL._replace(
+        candidates=min(max(budget // 60, 30) * (5 if least or entity else 1), 2000),
+        min_confidence=least,
+        budget=tokens.safe(budget) - tokens.count(f"{RECALL_NOTICE}\n\n"),
+    )
+    found = retrieve([source := StoreSource(store)], request, policy, store.reranker)
+    notes = [note for stage, note in found.failures.items() if stage not in store.reported]
+    store.reported.update(found.failures)
+    result = _within(tokens.safe(budget), found, notes)
+    pages = dict.fromkeys(excerpt.page for excerpt in found.excerpts[: len(result.passages)])
+    source.keep_revs(pages)
+    if caller.counts_visits:
+        store.state.counts.add(VISIT, [page.path for page in pages])
+        if found.routine and any(page.path == found.routine.page.path for page in pages):
+            store.state.counts.add(USE, [found.routine.card.id])
     return result
 
 
-def _routine(store: Store, query: str) -> Card | None:
-    near = prefilter.worth_matching([list(card) for card in store.catalog.cards()], query)
-    return matcher.match(map(Card._make, near), query, str(store.working_folder())) if near else None
+def _within(limit: int, found: Retrieval, notes: list[str]) -> RecallResult:
+    """Count the reply as it will be laid out, and drop from its end until it fits."""
+    passages = [_passage(excerpt) for excerpt in found.excerpts]
+    shown = {passage.path for passage in passages}
+    others = dict.fromkeys([*(candidate.page.path for candidate in found.ranked), *found.linked])
+    related = [path for path in others if path not in shown][:_MAX_RELATED]
+    while (size := tokens.count(recall_text(passages, [], notes))) > limit and passages:
+        passages.pop()
+    while related and size + tokens.count(f"\n\n{recall_text([], related, [])}") + 1 > limit:
+        related.pop()
+    size = tokens.count(recall_text(passages, related, notes)) if related else size
+    return RecallResult(passages=passages, related=related, tokens=size, matches=len(found.ranked), notes=notes)
 
 
-def _journals(store: Store, question: Query) -> list[str]:
-    """Those of the last days, and of the dates that were asked about."""
-    recent = store.catalog.journals_since(time.time() - _JOURNAL_DAYS * 86400)
-    return recent + [path for date in question.dates for path in store.catalog.journals_of(date.iso())]
+def _passage(excerpt: Excerpt) -> Passage:
+    page = excerpt.page
+    return Passage(
+        path=page.path,
+        title=page.listing.title,
+        section=excerpt.section,
+        line=page.text.count("\n", 0, min(excerpt.spans)[0]) + 1,
+        rev=page.rev,
+        date=date_of(page.listing.changed),
+        text=excerpt.text(),
+        score=round(excerpt.score, 4),
+        conflict=excerpt.conflict,
+        other_project=excerpt.other_project,
+        unreviewed=excerpt.unreviewed,
+    )
 
 
-def _is_bare_frontmatter(reader: Reader, hit: Hit, question: Query) -> bool:
-    """Being short, it would outrank the page's text when only the title matches."""
-    if hit.page.chunks[hit.number].section != PROPERTIES or len(hit.page.chunks) == 1:
-        return False
-    asked = question.weights.keys() - analysis.all_terms(reader.listings[hit.page.path].title)
-    return asked.isdisjoint(analysis.all_terms(reader.text(hit)))
+def search(store: Store, query: str | None, page_type: str | None, tag: str | None, limit: int) -> SearchResult:
+    query, limit = validation.query(query or ""), min(validation.count(limit, "limit"), _MAX_RESULTS)
+    request = Request(query, types=_types(store, page_type), tag=names.fold(validation.query(tag or "").lstrip("#")))
+    # Only letter-for-letter matches can lift a page from below the limit.
+    spare = 0 if not query or query.replace(" ", "").isalnum() else 10
+    found = retrieve([StoreSource(store)], request, SEARCH._replace(candidates=limit + spare, results=limit))
+    return SearchResult(
+        results=[
+            SearchHit(
+                path=page.path,
+                title=page.listing.title,
+                type=page.listing.type,
+                date=date_of(page.listing.changed),
+                snippet=snippet(page.redacted[page.listing.body :].strip() or page.redacted.strip("-\n "), found.terms),
+                unreviewed=page.source.is_unreviewed(page),
+            )
+            for page in (candidate.page for candidate in found.kept)
+        ]
+    )
 
 
-def _best_first(reader: Reader, judged: list[Judged]) -> list[Judged]:
-    judged = sorted(judged, key=lambda found: (reader.listings[found.hit.page.path].builtin, -found.hit.score))
-    return [found for found in judged if found.hit.score >= _WEAK * judged[0].hit.score]
-
-
-def _reranked(store: Store, reader: Reader, query: str, judged: list[Judged]) -> list[Judged]:
-    top = judged[: store.aids.wanted]
-    texts = []
-    for hit, _ in top:
-        path, chunk = hit.page.path, hit.page.chunks[hit.number]
-        label = store.redact(f"{reader.listings[path].title} {chunk.section}".strip())
-        texts.append(f"{label}\n{reader.shown(path)[chunk.start : chunk.end]}")
-    if not top or (kept := store.aids.rerank(store.redact(query), texts)) is None:
-        return judged
-    found = [top[number]._replace(hit=top[number].hit._replace(score=score)) for number, score in kept]
-    return sorted(found, key=lambda one: reader.listings[one.hit.page.path].builtin)
+def _types(store: Store, page_type: str | None) -> tuple[str, ...]:
+    """Return the types that a filter stands for. An unknown one is refused, or it would look like an empty memory."""
+    wanted = validation.query(page_type or "").casefold()
+    known = [*KINDS, *FOLDERS, *store.settings().types]
+    if wanted and wanted not in known and not store.catalog.has_type(wanted):
+        raise InvalidInputError(f"No page has the type {wanted[:60]!r}. The types are: {', '.join(known)}.")
+    return (wanted, *KINDS.get(wanted, ())) if wanted else ()

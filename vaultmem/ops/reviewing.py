@@ -1,18 +1,19 @@
 """`review`: switch the mode, show what is pending, open the pull request, restore what was withdrawn."""
 
 from dataclasses import replace
-from typing import Literal, get_args
+from typing import get_args
 
 from vaultmem.base.locks import exclusive
 from vaultmem.errors import ConfigError, InvalidInputError, NotFoundError, SyncError
 from vaultmem.git import ancestry
-from vaultmem.git.commits import Note
 from vaultmem.ops import ci_workflow, syncing
 from vaultmem.replies.text import listed
-from vaultmem.results.pages import ReviewResult
+from vaultmem.results.pages import ReviewAction, ReviewResult
 from vaultmem.settings import config
+from vaultmem.settings.caller import Caller
 from vaultmem.store import snapshots
 from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
 from vaultmem.sync.options import SyncOptions
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.review import description, hosts, mode
@@ -21,12 +22,12 @@ from vaultmem.sync.review.proposal import WITHDRAWN, Proposal
 from vaultmem.sync.review.verdict import judge
 from vaultmem.sync.treemerge import base_tree, merge_trees
 
-Action = Literal["status", "on", "off", "open", "restore", "workflow"]
 
-
-def review(store: Store, action: Action, target: str | None, agent: str) -> ReviewResult:
-    if action not in get_args(Action):
-        raise InvalidInputError(f"There is no review action {action!r}. Use one of: {', '.join(get_args(Action))}.")
+def review(store: Store, caller: Caller, action: ReviewAction, target: str | None) -> ReviewResult:
+    if action not in get_args(ReviewAction):
+        raise InvalidInputError(
+            f"There is no review action {action!r}. Use one of: {', '.join(get_args(ReviewAction))}."
+        )
     if target and action not in ("restore", "workflow"):
         raise InvalidInputError(f"`review {action}` takes no further argument. Leave it out.")
     store.repository.reload_settings()
@@ -35,35 +36,36 @@ def review(store: Store, action: Action, target: str | None, agent: str) -> Revi
     if action == "open":
         return _open(store)
     if action == "restore":
-        notes = _restore(store, target, agent)
+        notes = _restore(store, caller, target)
     elif action == "workflow":
-        notes = ci_workflow.write(store, target, agent)
+        notes = store.write(caller, lambda transaction: ci_workflow.write(transaction, target))
     else:
-        notes = _switch(store, action == "on", agent)
+        notes = _switch(store, caller, action == "on")
     return replace(_pending(store), notes=notes)
 
 
-def _switch(store: Store, on: bool, agent: str) -> list[str]:
-    def work() -> bool:
+def _switch(store: Store, caller: Caller, on: bool) -> list[str]:
+    def work(transaction: Transaction) -> bool:
         if store.settings().review == on:
             return False
         before = store.worktree.read(config.VAULT_CONFIG)
         data = mode.config_in(store.repository, store.repository.head()) if before is None else before
-        store.commit({config.VAULT_CONFIG: (before, mode.with_review(data or b"", on))}, Note(mode.summary(on), agent))
+        transaction.put_file(config.VAULT_CONFIG, before, mode.with_review(data or b"", on))
+        transaction.commit("review", mode.summary(on), episode="")
         return True
 
     word = "on" if on else "off"
-    changed = store.writer.run(work)
-    mode.note_wish(store.repository, off=not on)
+    changed = store.write(caller, work)
+    mode.record_off_request(store.repository, off=not on)
     if not changed:
         return [f"Review is {word} already."]
-    pending = " What is pending is then pushed without review." * bool(not on and Proposal.load(store.repository))
+    pending = " What is pending is then pushed without review." if not on and Proposal.load(store.repository) else ""
     return [f"Review is {word}. Run `vaultmem sync` to share the setting.{pending}"]
 
 
 def _pending(store: Store, request: hosts.Request | None = None) -> ReviewResult:
-    """As of the last fetch."""
-    return store.writer.try_out(lambda: _describe(store, request))
+    """Describe what awaits review, as of the last fetch."""
+    return store.writer.dry_run(lambda: _describe(store, request))
 
 
 def _describe(store: Store, request: hosts.Request | None) -> ReviewResult:
@@ -99,7 +101,7 @@ def _status(store: Store) -> ReviewResult:
     repository, request, notes = store.repository, None, []
     if proposal := Proposal.load(repository):
         try:
-            syncing.session(store, SyncOptions()).look()
+            syncing.session(store, SyncOptions()).fetch_only()
             request = hosts.request_for(repository, Remote(repository), proposal, store.user.sync_timeout)
         except (SyncError, ConfigError) as error:
             notes.append(f"The state may be out of date. {error}")
@@ -148,16 +150,16 @@ def _publish(store: Store, host: hosts.Host, pending: ReviewResult, base: str) -
     return request
 
 
-def _restore(store: Store, name: str | None, agent: str) -> list[str]:
+def _restore(store: Store, caller: Caller, name: str | None) -> list[str]:
     repository = store.repository
     known = _pending(store).withdrawn
     chosen = [found for found in known if found.startswith((name or "").strip().removeprefix(WITHDRAWN))]
     if not chosen:
         others = f"These were: {listed(known, 10)}." if known else "`vaultmem review` shows what is pending."
-        raise NotFoundError(f"Nothing {'of that name ' * bool(name)}was withdrawn. {others}")
+        raise NotFoundError(f"Nothing {'of that name ' if name else ''}was withdrawn. {others}")
     kept = repository.ref(WITHDRAWN + chosen[0]) or ""
 
-    def work() -> list[str]:
+    def work(transaction: Transaction) -> list[str]:
         shared = Remote(repository).tip()
         graph = ancestry.Ancestry(repository, [kept, shared])
         base = base_tree(repository, graph, graph.merge_bases([kept], shared)) if shared else None
@@ -165,8 +167,9 @@ def _restore(store: Store, name: str | None, agent: str) -> list[str]:
         merged = merge_trees(repository, base, now, repository.commit(kept).tree)
         if merged.tree == now:
             return ["Those changes are in the vault already."]
-        _, paths = snapshots.commit_tree(store, now, merged.tree, Note("Restore withdrawn changes", agent))
-        conflicts = [f"Open conflicts: {listed(list(merged.conflicts), 10)}"] * bool(merged.conflicts)
+        paths = snapshots.put_tree(transaction, now, merged.tree)
+        transaction.commit("restore", "Restore withdrawn changes", episode="")
+        conflicts = [f"Open conflicts: {listed(list(merged.conflicts), 10)}"] if merged.conflicts else []
         return [f"Restored {listed(paths, 5)}. The next sync proposes that again.", *conflicts]
 
-    return store.writer.run(work)
+    return store.write(caller, work)

@@ -4,12 +4,13 @@ import re
 import shlex
 import shutil
 from contextlib import closing, suppress
+from os import PathLike
 from pathlib import Path
 
 from vaultmem.base import disk
+from vaultmem.base.process import python_command
 from vaultmem.errors import InvalidInputError
 from vaultmem.git.commits import Note
-from vaultmem.git.program import PYTHON
 from vaultmem.git.repository import Repository
 from vaultmem.ops import upgrading
 from vaultmem.ops.syncing import session
@@ -24,8 +25,9 @@ from vaultmem.sync.remote import Remote, checked_url
 MERGE_ATTRIBUTE = "*.[mM][dD] merge=vaultmem"
 
 
-def init(root: Path) -> None:
-    """Adds only files that are missing, so it can be run again."""
+def init(path: str | PathLike[str]) -> Path:
+    """Make a vault, and return its full path. It adds only files that are missing, so it can be run again."""
+    root = Path(path).expanduser().resolve()
     if root == Path.home().resolve() or root == root.parent:
         raise InvalidInputError(
             f"{root} would put every file below it in the vault. Name a folder: `vaultmem init ~/vault`."
@@ -42,10 +44,13 @@ def init(root: Path) -> None:
     if fresh:
         Repository.create(root)
     with closing(Store(root)) as store:
-        _furnish(store, ours=fresh)
+        _add_own_files(store, ours=fresh)
+    return root
 
 
-def clone(url: str, root: Path) -> None:
+def clone(url: str, path: str | PathLike[str] | None) -> Path:
+    """Clone a vault, by default into a folder named after the remote, and return its full path."""
+    root = Path(path or _folder_for_clone(url)).expanduser().resolve()
     if root.exists() and (not root.is_dir() or any(root.iterdir())):
         raise InvalidInputError(
             f"{root} is not empty. Clone into a new folder, "
@@ -58,20 +63,21 @@ def clone(url: str, root: Path) -> None:
         with closing(Store(root)) as store:
             Remote(store.repository).set_url(url)
             session(store, SyncOptions()).run(push=False)
-            _furnish(store, ours=True)
+            _add_own_files(store, ours=True)
     except BaseException:
         shutil.rmtree(root, ignore_errors=True)
         if existed:
             root.mkdir(exist_ok=True)
         raise
+    return root
 
 
-def folder_for_clone(url: str) -> Path:
+def _folder_for_clone(url: str) -> Path:
     return Path(names.portable(re.split(r"[/\\:]", url.rstrip("/\\").removesuffix(".git").rstrip("/\\"))[-1]))
 
 
-def _furnish(store: Store, *, ours: bool) -> None:
-    """`ours` is true for a repository that we have just made."""
+def _add_own_files(store: Store, *, ours: bool) -> None:
+    """Add and commit the config and the template's pages. `ours` is true for a repository that we have just made."""
     repository, worktree, root = store.repository, store.worktree, store.root
     template = disk.Folder(config.shipped_folder("template-vault"))
     unborn = repository.head() is None
@@ -116,9 +122,9 @@ def _furnish(store: Store, *, ours: bool) -> None:
 
 
 def _register_merge_driver(repository: Repository) -> None:
-    """In this clone's own settings: the command is a path on this machine. Without it, git's merge is used."""
-    python, *options = PYTHON
-    command = shlex.join([Path(python).as_posix(), *options, "vaultmem", "merge-driver"])
+    """Register it in this clone's own settings, since the command is a path on this machine."""
+    python, *options = python_command("vaultmem")
+    command = shlex.join([Path(python).as_posix(), *options, "merge-driver"])
     driver = f"{command} %O %A %B || git merge-file %A %O %B"
     if repository.setting("merge", "vaultmem", "driver") != driver:
         repository.configure(("merge", "vaultmem"), name="vaultmem page merge", driver=driver)

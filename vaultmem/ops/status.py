@@ -3,10 +3,12 @@
 from datetime import datetime
 
 from vaultmem.base import disk
+from vaultmem.errors import VaultError
 from vaultmem.git import ancestry
 from vaultmem.page import names, secrets
 from vaultmem.page.types import JOURNAL
 from vaultmem.results.pages import IndexResult, MapResult, StatusResult
+from vaultmem.settings.caller import Caller
 from vaultmem.store.store import Store
 from vaultmem.sync.remote import Remote
 
@@ -15,27 +17,24 @@ NESTED = "is a git repository of its own, so its pages are not synced. Remove it
 _LISTED = 6
 
 
-def status(store: Store) -> StatusResult:
-    """Touches no network: `ahead` and `behind` are as of the last fetch."""
-    from vaultmem.background.autosync import (
-        why_off,  # these load sync and merge, which the map and the index do without
-    )
+def status(store: Store, caller: Caller) -> StatusResult:
+    """Describe the vault without using the network: `ahead` and `behind` are as of the last fetch."""
     from vaultmem.ops.conflicts import conflicted_paths
+    from vaultmem.ops.syncing import why_not_automatic  # these load sync and merge, which the map does without
     from vaultmem.sync import held_files, smudging
 
     repository, worktree = store.repository, store.worktree
-    store.index.check_disk()
     worktree.reload_rules()
     remote = Remote(repository)
     head, tip = repository.head(), remote.tip()
     edits = worktree.outside_edits()
     held = held_files.all_holds(worktree, store.guard, edits)
-    notes = [*store.warnings(), *(hold.message for hold in held.values()), *smudging.unusable(worktree).values()]
+    notes = [*store.warnings(caller), *(hold.message for hold in held.values()), *smudging.unusable(worktree).values()]
     notes += filter(None, [repository.damage()])
     notes += [f"{folder} {NESTED}" for folder in nested_repositories(store)]
     if store.settings().review:
         notes.append("Review is on: a sync that is asked for proposes changes. `vaultmem review` shows their state.")
-    if remote.url and (off := why_off(store)):
+    if remote.url and (off := why_not_automatic(store)):
         notes.append(f"Automatic sync is {off}.")
     moment, problem = remote.last_outcome() or (None, "")
     if problem:
@@ -56,7 +55,7 @@ def status(store: Store) -> StatusResult:
 
 
 def nested_repositories(store: Store) -> list[str]:
-    """Other than submodules and ignored folders, which are left out on purpose."""
+    """List the folders that are git repositories of their own, other than submodules and ignored ones."""
     worktree = store.worktree
     innermost = {names.folder_of(path) for path in store.catalog.files() if names.is_page(path)}
     folders = {parent for folder in innermost - {""} for parent in disk.parents(f"{folder}/")}
@@ -65,14 +64,6 @@ def nested_repositories(store: Store) -> list[str]:
 
 
 def memory_map(store: Store) -> MapResult:
-    store.index.check_disk()
-    store.index.history.catch_up(store.index.progress)
-    return map_as_indexed(store)
-
-
-def map_as_indexed(store: Store) -> MapResult:
-    """From the catalog as it stands, without a scan of the disk."""
-    store.index.check_ignore_rules()
     catalog = store.catalog
     types = catalog.counts_by_type()
     lasting = [name for name in types if name not in ("episode", JOURNAL)] or ["topic"]
@@ -84,12 +75,37 @@ def map_as_indexed(store: Store) -> MapResult:
     )
 
 
-def index(store: Store, rebuild: bool = False, *, embed: bool = False) -> IndexResult:
+def known_map(store: Store) -> MapResult | None:
+    """Return the map without scanning or indexing, so that a handshake can wait for it. None if there is no index."""
+
+    def work() -> MapResult | None:
+        if not store.catalog.is_built():
+            return None
+        store.index.check_ignore_rules()
+        return memory_map(store)
+
+    return store.try_read(work)
+
+
+def index(store: Store, *, rebuild: bool = False, embed: bool = False) -> IndexResult:
+    def work() -> IndexResult:
+        indexed = store.index.update()
+        store.index.fulltext.searcher()
+        store.revs.prune()
+        notes = _embed(store) if embed else []
+        skipped = [path for path, _, skip in store.catalog.problems() if skip]
+        return IndexResult(pages=store.catalog.page_count(), indexed=indexed, skipped=skipped, notes=notes)
+
     if rebuild:
         store.index.discard()
-    indexed = store.index.update()
-    store.index.fulltext.searchers()
-    store.revs.prune()
-    notes = store.aids.embed_all() if embed else []
-    skipped = [path for path, _, skip in store.catalog.problems() if skip]
-    return IndexResult(pages=store.catalog.page_count(), indexed=indexed, skipped=skipped, notes=notes)
+    return store.read(work, "never", dates=False)  # `update` does both, and counts the pages
+
+
+def _embed(store: Store) -> list[str]:
+    """Embed every page that lacks vectors, and return a note if that fails."""
+    try:
+        if embedder := store.embedder():
+            embedder.update(wait=True)
+    except VaultError as error:
+        return [f"No page was embedded. {error}"]
+    return []

@@ -1,11 +1,13 @@
-"""`sync`."""
+"""`sync`, and whether it may run by itself."""
 
 from vaultmem.base import disk
 from vaultmem.ops.conflicts import conflicted_paths
 from vaultmem.results.pages import SyncResult
+from vaultmem.settings import config
 from vaultmem.store import review_status
 from vaultmem.store.store import Store
 from vaultmem.sync.options import SyncOptions
+from vaultmem.sync.remote import Remote
 from vaultmem.sync.session import Session
 
 
@@ -18,7 +20,7 @@ def sync(store: Store, options: SyncOptions) -> SyncResult:
     try:
         report = session(store, options).run()
     finally:
-        store.upkeep.after_write()
+        store.notify("synced")
 
     def open_conflicts() -> list[str]:
         if store.catalog.is_built():
@@ -28,7 +30,7 @@ def sync(store: Store, options: SyncOptions) -> SyncResult:
         review_status.publish(store)
         return conflicted_paths(store)
 
-    conflicts = {*(store.index.if_possible(open_conflicts) or []), *report.conflicts}
+    conflicts = {*(store.try_read(open_conflicts) or []), *report.conflicts}
     return SyncResult(
         pulled=max(report.pulled, 0),
         pushed=report.pushed,
@@ -37,3 +39,14 @@ def sync(store: Store, options: SyncOptions) -> SyncResult:
         held=[store.printable(path) for path in report.held],
         notes=[*map(disk.printable, report.merge_notes + report.notes), *report.held.values()],
     )
+
+
+def why_not_automatic(store: Store) -> str:
+    """Say why automatic sync is off or paused; "" if it is on."""
+    store.repository.reload_settings()
+    remote = Remote(store.repository)
+    if not config.load_user_config().sync_auto:
+        return f"off in {config.user_config_path()}"
+    if not remote.url or not remote.shared_branch:
+        return "off until the first `vaultmem remote URL` or `vaultmem sync`"
+    return "" if remote.shared_branch == remote.local else f"paused while {remote.shared_branch} is not checked out"

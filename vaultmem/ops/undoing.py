@@ -1,7 +1,7 @@
 """`undo`: revert one commit, or an episode, as a new commit, merging with whatever came after it."""
 
 from vaultmem.errors import ConflictError, InvalidInputError, NotFoundError
-from vaultmem.git.commits import CommitInfo, Note
+from vaultmem.git.commits import CommitInfo
 from vaultmem.git.objects import BLOB
 from vaultmem.git.trees import Entry
 from vaultmem.page import entries, names
@@ -12,40 +12,36 @@ from vaultmem.page.types import JOURNAL, SCRATCHPAD
 from vaultmem.results.pages import UndoResult
 from vaultmem.settings import config
 from vaultmem.store import write_checks
-from vaultmem.store.snapshots import commit_tree, tree_on_disk
+from vaultmem.store.snapshots import put_tree, tree_on_disk
 from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
 from vaultmem.sync.treemerge import MergedTree, merge_trees
 
 
-def undo(store: Store, name: str | None, agent: str, *, episode: bool = False) -> UndoResult:
-    """`name` is a commit or an episode's id. With `episode`, a commit stands for its episode."""
-    repository = store.repository
-
-    def work() -> UndoResult:
-        whole, commits = store.index.retry_after_rebuild(lambda: _chosen(store, (name or "").strip(), episode))
-        undone = whole or commits[0].id
-        tree = now = tree_on_disk(store)
-        for commit in commits:
-            merged = merge_trees(repository, commit.tree, tree, _tree_before(store, commit, tree))
-            if merged.conflicts:
-                raise _collision(store, commit.id, merged)
-            tree = merged.tree
-        if tree == now:
-            raise InvalidInputError(
-                f"There is nothing to undo: the changes of {whole or undone[:12]} are already gone."
-            )
-        summary = f"Undo episode {whole}" if whole else f"Undo: {commits[0].summary}"
-        body = "\n".join(f"This reverts commit {commit.id}." for commit in commits)
-        made, paths = commit_tree(store, now, tree, Note(summary, agent, body, episode="" if whole else None))
-        return UndoResult(commit=made, undone=undone, summary=summary, paths=paths)
-
-    return store.writer.run(work)
+def undo(transaction: Transaction, name: str | None, *, episode: bool = False) -> UndoResult:
+    """Revert the commit or the episode `name`. With `episode`, a commit stands for its episode."""
+    store = transaction.store
+    whole, commits = _chosen(store, (name or "").strip(), episode)
+    undone = whole or commits[0].id
+    tree = now = tree_on_disk(store)
+    for commit in commits:
+        merged = merge_trees(store.repository, commit.tree, tree, _tree_before(store, commit, tree))
+        if merged.conflicts:
+            raise _collision(store, commit.id, merged)
+        tree = merged.tree
+    if tree == now:
+        raise InvalidInputError(f"There is nothing to undo: the changes of {whole or undone[:12]} are already gone.")
+    paths = put_tree(transaction, now, tree)
+    operation = f"undo-{'episode' if whole else commits[0].operation[0] or 'commit'}"
+    summary = f"Undo episode {whole}" if whole else f"Undo: {commits[0].summary}"
+    body = "\n".join(f"This reverts commit {commit.id}." for commit in commits)
+    made = transaction.commit(operation, summary, target=whole, body=body, episode="" if whole else None, verbatim=True)
+    return UndoResult(commit=made or "", undone=undone, summary=summary, paths=paths)
 
 
 def _chosen(store: Store, name: str, episode: bool) -> tuple[str, list[CommitInfo]]:
-    """The episode, if it is one, and the commits to revert, newest first."""
-    repository, history = store.repository, store.index.history
-    history.catch_up()
+    """Return the episode, if `name` means one, and the commits to revert, newest first."""
+    repository, history = store.repository, store.history()
     name = name or (history.latest_episode if episode else history.latest_by)(repository.machine) or ""
     if not name:
         what = "No episode was recorded" if episode else "Nothing was written through vaultmem"
@@ -54,9 +50,8 @@ def _chosen(store: Store, name: str, episode: bool) -> tuple[str, list[CommitInf
         commit = repository.commit(repository.find_commit(name))
         if not (name := commit.trailer("Episode")):
             raise InvalidInputError(f"{commit.id[:12]} is part of no episode. Undo it alone.")
-    if logged := history.of_episode(name):
-        logged = logged[: len(logged) - len(history.of_episode(name, before=f"Undo episode {name}"))]
-        return name, [repository.commit(commit.id) for commit in logged]
+    if history.of_episode(name):
+        return name, [repository.commit(commit.id) for commit in history.of_episode(name, since_undo=True)]
     return "", [repository.commit(repository.find_commit(name))]
 
 

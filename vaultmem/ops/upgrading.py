@@ -5,20 +5,17 @@ from dataclasses import replace
 
 from vaultmem.base import disk
 from vaultmem.errors import ConfigError
-from vaultmem.git.commits import Note
 from vaultmem.page import names
 from vaultmem.page.encoding import decode
 from vaultmem.results.pages import UpgradeResult
 from vaultmem.settings import config
-from vaultmem.store import write_checks
 from vaultmem.store.placement import existing_spelling
 from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
 from vaultmem.sync import files
 
 RECORD = ".vaultmem/built-ins.json"
 EDITION = 1  # raise it with any change to a built-in, so that an older vaultmem does not undo the change
-
-Contents = dict[str, tuple[bytes | None, bytes | None]]
 
 
 def shipped() -> dict[str, str]:
@@ -33,22 +30,10 @@ def record_of(texts: dict[str, str]) -> bytes:
     )
 
 
-def upgrade(store: Store, agent: str, *, add: bool, dry_run: bool) -> UpgradeResult:
-    def work() -> UpgradeResult:
-        contents, result = store.index.retry_after_rebuild(lambda: _plan(store, add))
-        if dry_run or not contents:
-            return result
-        write_checks.check_writable(store, contents)
-        return replace(result, commit=store.commit(contents, Note("Upgrade the built-in pages", agent, episode="")))
-
-    store.index.retry_after_rebuild(lambda: store.index.check_disk(scan=True))
-    return store.writer.run(work)
-
-
-def _plan(store: Store, add: bool) -> tuple[Contents, UpgradeResult]:
+def upgrade(transaction: Transaction, *, add: bool, dry_run: bool) -> UpgradeResult:
+    store = transaction.store
     recorded = store.worktree.read(RECORD)
     bases = _bases(recorded) if recorded is not None else {}
-    contents: Contents = {}
     result = UpgradeResult(added=[], updated=[], conflicts=[], missing=[], kept=[], commit=None)
     for name, text in shipped().items():
         path, current = _find(store, name)
@@ -57,7 +42,7 @@ def _plan(store: Store, add: bool) -> tuple[Contents, UpgradeResult]:
             (result.added if add or is_new else result.missing).append(path)
             if not (add or is_new):
                 continue
-            contents[path] = None, text.encode()
+            transaction.put_file(path, None, text.encode())
         elif name not in bases and decode(current).text != text:
             result.kept.append(path)
             continue
@@ -68,16 +53,17 @@ def _plan(store: Store, add: bool) -> tuple[Contents, UpgradeResult]:
                 result.kept.append(path)
                 continue
             if merged.data != current:
-                contents[path] = current, merged.data
+                transaction.put_file(path, current, merged.data)
                 (result.conflicts if merged.collisions else result.updated).append(path)
         bases[name] = text
     if (recorded is not None or add) and bases != (_bases(recorded) if recorded is not None else {}):
-        contents[RECORD] = recorded, record_of(bases)
-    return contents, result
+        transaction.put_file(RECORD, recorded, record_of(bases))
+    commit = None if dry_run else transaction.commit("upgrade", "Upgrade the built-in pages", episode="")
+    return replace(result, commit=commit)
 
 
 def _find(store: Store, name: str) -> tuple[str, bytes | None]:
-    """Where it is now, since the user may have moved it; else where it belongs."""
+    """Return a built-in's path and content. The user may have moved it."""
     folder, _, file = name.partition("/")
     home, key = names.join(existing_spelling(store, [folder]), file), names.link_key(name)
     found = store.catalog.files_by_key([key])[key]

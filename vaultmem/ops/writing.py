@@ -1,11 +1,10 @@
-"""`write` and `edit`: validate, lock, merge against the base, commit, and say what to mend."""
+"""`write` and `edit`: validate, lock, merge against the base, commit, and say what to fix."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from vaultmem import validation
 from vaultmem.errors import ConflictError, InvalidInputError, NotFoundError
-from vaultmem.git.commits import Note
 from vaultmem.merge.pages import merge_text
 from vaultmem.ops.hints import hints_for
 from vaultmem.page import edits, names, properties
@@ -13,9 +12,11 @@ from vaultmem.page.encoding import decode, is_utf8, normalise, rev_of
 from vaultmem.page.model import Page
 from vaultmem.page.types import folder_for
 from vaultmem.results.pages import WriteResult
-from vaultmem.store import lookup, revs, write_checks
+from vaultmem.settings.caller import Caller
+from vaultmem.store import attribution, lookup, revs, write_checks
 from vaultmem.store.placement import place
 from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
 
 Saved = tuple[WriteResult, Page]
 
@@ -54,16 +55,9 @@ class Edit:
 
 
 def write(
-    store: Store,
-    reference: str,
-    content: str,
-    note: Note,
-    base_rev: str | None,
-    force: bool,
-    *,
-    in_parts: bool = False,
+    store: Store, caller: Caller, reference: str, content: str, summary: str, base_rev: str | None, force: bool
 ) -> WriteResult:
-    """`in_parts` says that the caller's `read` cuts a long page."""
+    summary = validation.summary(summary)
     write_checks.check_size(validation.text(content, "content").encode())
     text = normalise(content.removeprefix("\ufeff"))
 
@@ -72,17 +66,16 @@ def write(
         known_by_title = base.title == reference.strip() != base.name
         if not force:
             write_checks.check_placeholder(base, text, "Send the whole text, use `edit` for a part, or pass `force`.")
-            if in_parts:
+            if caller.reads_in_parts:
                 write_checks.check_unread_parts(base, text)
         return _titled(Page(base.path, text), base.title if known_by_title else "")
 
-    def work() -> Saved:
-        path = store.index.retry_after_rebuild(lambda: lookup.find_page(store, reference))
+    def work(transaction: Transaction) -> Saved:
+        path = lookup.find_page(store, reference)
         if path is None and base_rev:
-            missing = store.index.retry_after_rebuild(lambda: lookup.no_such_page(store, reference))
-            raise NotFoundError(f"{missing}\nTo create it, leave out `base_rev`.")
+            raise NotFoundError(f"{lookup.no_such_page(store, reference)}\nTo create it, leave out `base_rev`.")
         if path is None or (force and not base_rev and _is_twin(reference, path)):
-            return _create(store, reference, content, note, force)
+            return _create(transaction, reference, content, summary, force)
         if not base_rev:
             store.revs.keep(data := lookup.load(store, path))
             raise ConflictError(
@@ -90,23 +83,24 @@ def write(
                 "or `read` it and pass that rev as `base_rev` to replace it.",
                 rev_of(data),
             )
-        return _change(store, path, replacement, note, base_rev, careful=not force)
+        return _change(transaction, "write", path, replacement, summary, base_rev, check_losses=not force)
 
-    store.index.retry_after_rebuild(lambda: store.index.check_disk(unless_recent=not base_rev))
-    return _finish(store, store.writer.run(work))
+    return _with_hints(store, *store.write(caller, work, "unless watched" if base_rev else "unless recent"))
 
 
-def edit(store: Store, reference: str, change: Edit, note: Note, base_rev: str | None) -> WriteResult:
+def edit(store: Store, caller: Caller, reference: str, change: Edit, summary: str, base_rev: str | None) -> WriteResult:
+    summary = validation.summary(summary)
     change.check()
     if not change.section and change.append is not None:
         change = replace(change, section=names.split_reference(validation.text(reference, "page name"))[1])
 
-    def work() -> Saved:
-        path = store.index.retry_after_rebuild(lambda: lookup.require_page(store, reference))
-        return _change(store, path, change.apply, note, base_rev, careful=False)
+    def work(transaction: Transaction) -> Saved:
+        path = lookup.require_page(store, reference)
+        addition = change.append and attribution.attributed(store, caller, path, normalise(change.append))
+        apply = replace(change, append=addition).apply
+        return _change(transaction, "edit", path, apply, summary, base_rev, check_losses=False)
 
-    store.index.retry_after_rebuild(lambda: store.index.check_disk(unless_recent=True))
-    return _finish(store, store.writer.run(work))
+    return _with_hints(store, *store.write(caller, work, "unless recent"))
 
 
 def _is_twin(reference: str, path: str) -> bool:
@@ -120,30 +114,40 @@ def _titled(page: Page, title: str) -> str:
     return properties.set_keys(page.text, {"title": title}) if lacks_one else page.text
 
 
-def _create(store: Store, reference: str, content: str, note: Note, force: bool) -> Saved:
+def _create(transaction: Transaction, reference: str, content: str, summary: str, force: bool) -> Saved:
+    store = transaction.store
     source = decode(content.encode())
     name, _ = names.split_reference(reference)
     page = Page(name, source.text)
     write_checks.check_page(store, page, None)
-    path, title = store.index.retry_after_rebuild(lambda: place(store, name, folder_for(page.type), force=force))
+    path, title = place(store, name, folder_for(page.type), force=force)
     text = _titled(page, title)
     data = source.encode(text)
     write_checks.check_size(data)
     write_checks.check_writable(store, [path])
     data = store.worktree.for_git(path, data)
-    commit = store.commit({path: (None, data)}, note)
+    transaction.put_file(path, None, data)
+    commit = transaction.commit("write", summary, verbatim=True)
     return WriteResult(path=path, rev=rev_of(data), commit=commit, merged=False, hints=[]), Page(path, text)
 
 
 def _change(
-    store: Store, path: str, change: Callable[[Page], str], note: Note, base_rev: str | None, *, careful: bool
+    transaction: Transaction,
+    operation: str,
+    path: str,
+    change: Callable[[Page], str],
+    summary: str,
+    base_rev: str | None,
+    *,
+    check_losses: bool,
 ) -> Saved:
+    store = transaction.store
     before = lookup.load(store, path)
     source = decode(before)
     base = current = Page(path, source.text)
     stale = bool(base_rev) and not rev_of(before).startswith(revs.checked(base_rev or ""))
     if stale:
-        base = Page(path, decode(store.index.retry_after_rebuild(lambda: store.revs.text(path, base_rev or ""))).text)
+        base = Page(path, decode(store.revs.text(path, base_rev or "")).text)
     result = written = Page(path, change(base))
     if "\0" not in base.text:  # a fault that the page already had is no reason to refuse
         validation.text(written.text, "new text")
@@ -159,20 +163,20 @@ def _change(
                 rev_of(before),
             )
         result = Page(path, merged.text)
-    if careful:
+    if check_losses:
         write_checks.check_losses(base, written, current, result)
     after = before if result.text == current.text else source.encode(result.text)
     write_checks.check_size(after)
-    write_checks.check_writable(store, [path])
     if after == before:
+        write_checks.check_writable(store, [path])
         store.writer.commit_outside_edits([path])
         return WriteResult(path=path, rev=rev_of(after), commit=None, merged=stale, hints=[]), result
-    commit = store.commit({path: (before, after)}, note)
+    transaction.put_file(path, before, after)
+    commit = transaction.commit(operation, summary, verbatim=True)
     converted = source.codec == "cp1252" and not after.isascii() and is_utf8(after)
     hints = ["The file is now UTF-8: its old encoding could not hold the new text."] if converted else []
     return WriteResult(path=path, rev=rev_of(after), commit=commit, merged=stale, hints=hints), result
 
 
-def _finish(store: Store, saved: Saved) -> WriteResult:
-    result, page = saved
-    return replace(result, hints=result.hints + (store.index.if_possible(lambda: hints_for(store, page)) or []))
+def _with_hints(store: Store, result: WriteResult, page: Page) -> WriteResult:
+    return replace(result, hints=result.hints + (store.try_read(lambda: hints_for(store, page)) or []))

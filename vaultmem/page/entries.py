@@ -8,39 +8,35 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from vaultmem.base.regex import lazy
+from vaultmem.page.fields import BLOCK_ID, CODE, FIELD, KEY, SPACE, without_fields
+from vaultmem.page.fields import KEYS as KEYS
 from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
 from vaultmem.page.sections import Section, title_key
 
-KEYS = ("confidence", "project", "about", "from", "by")
 OWN_ID = "f[0-9a-f]{7}"
 
-_CODE = r"(?P<code>(?<![`\\])(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`))"
-_SPACE = r"[^\S\n]"  # a no-break space too
-_KEY = rf"{_SPACE}*(?i:{'|'.join(KEYS)}){_SPACE}*::"
-_FIELD = lazy(rf"{_CODE}|(?<![ \t])[ \t]*(?<!\\)\[(?P<key>{_KEY})(?P<value>(?:\[\[[^\[\]]*\]\]|[^\[\]])*)\]")
-_ID = lazy(r"[ \t]+\^([A-Za-z0-9-]+)[ \t]*\Z")
 # One of ours anywhere but in code or a link, or anyone's at the end.
-_INNER_ID = lazy(rf"{_CODE}|(?<![#\[\\])\^(?P<id>{OWN_ID}(?![\w-])|(?<=\s\^)[A-Za-z0-9-]+(?=\s*\Z))")
+_INNER_ID = lazy(rf"{CODE}|(?<![#\[\\])\^(?P<id>{OWN_ID}(?![\w-])|(?<=\s\^)[A-Za-z0-9-]+(?=\s*\Z))")
 _BULLET = r"(?:[-*+]|\d{1,9}[.)])"
-_INDENT = rf"(?: (?=\S))?(?P<indent>{_SPACE}*)"  # one space is no indent
-_MARKER = lazy(rf"^{_INDENT}{_BULLET}{_SPACE}+(?=\S)", re.M)
+_INDENT = rf"(?: (?=\S))?(?P<indent>{SPACE}*)"  # one space is no indent
+_MARKER = lazy(rf"^{_INDENT}{_BULLET}{SPACE}+(?=\S)", re.M)
 _ITEM = lazy(
-    rf"^{_INDENT}{_BULLET}{_SPACE}+(?P<lead>\S.*(?:\n(?!{_SPACE}*(?:>|{_BULLET}){_SPACE})[ \t]+\S.*)*)"
+    rf"^{_INDENT}{_BULLET}{SPACE}+(?P<lead>\S.*(?:\n(?!{SPACE}*(?:>|{_BULLET}){SPACE})[ \t]+\S.*)*)"
     r"(?:(?:\n[ \t]*(?=\n))*\n(?:(?P=indent)(?:  |\t)).*\S.*)*",
     re.M,
 )
-_SIGN_OF_FACT = lazy(rf"(?<![#\[\\])\^{OWN_ID}\b|\S{_SPACE}*\[{_SPACE}*(?i:confidence){_SPACE}*::")
+_SIGN_OF_FACT = lazy(rf"(?<![#\[\\])\^{OWN_ID}\b|\S{SPACE}*\[{SPACE}*(?i:confidence){SPACE}*::")
 # A line that stands for a heading: bold, with hashes but no space, or ending in a colon.
-_LABEL = lazy(rf"^(?!{_BULLET}\s)(?:(?:\*\*|__).+(?:\*\*|__):?|#{{2,6}}.+|\S.*[:：]){_SPACE}*$", re.M)
+_LABEL = lazy(rf"^(?!{_BULLET}\s)(?:(?:\*\*|__).+(?:\*\*|__):?|#{{2,6}}.+|\S.*[:：]){SPACE}*$", re.M)
 # What would open a block, a comment or a field, or be taken for the id.
 _HAZARD = (
-    rf"\[(?={_KEY})|<(?=!--|(?i:script|style|pre|textarea)\b)|%(?=\\?%)|\$(?=\\?\$)|\[(?=\\?\[(?![^\[\]]+\]\]))"
+    rf"\[(?={KEY})|<(?=!--|(?i:script|style|pre|textarea)\b)|%(?=\\?%)|\$(?=\\?\$)|\[(?=\\?\[(?![^\[\]]+\]\]))"
     r"|\^(?=[A-Za-z0-9-]+\Z)"
 )
 _OPENER = r"[#>+*-](?= |\Z)|#(?=#)|[-*_](?=[ *_-]*\Z)|`(?=``)|~(?=~~)|<|\[(?=.\]|!|[^\]]*\]:)"
-_ESCAPABLE = lazy(rf"{_CODE}|\A(?:{_OPENER})|\A(?P<number>\d{{1,9}})(?P<mark>[.)])(?= |\Z)|{_HAZARD}")
-_ESCAPED = lazy(rf"{_CODE}|\A\\(?={_OPENER})|\A(?P<number>\d{{1,9}})\\(?=[.)](?: |\Z))|\\(?={_HAZARD})")
+_ESCAPABLE = lazy(rf"{CODE}|\A(?:{_OPENER})|\A(?P<number>\d{{1,9}})(?P<mark>[.)])(?= |\Z)|{_HAZARD}")
+_ESCAPED = lazy(rf"{CODE}|\A\\(?={_OPENER})|\A(?P<number>\d{{1,9}})\\(?=[.)](?: |\Z))|\\(?={_HAZARD})")
 
 
 @dataclass(frozen=True)
@@ -73,13 +69,13 @@ def one_line(text: str) -> str:
 
 
 def render(text: str, fields: Mapping[str, str], entry_id: str = "", *, marker: str = "- ") -> str:
-    """Whatever the text holds, it stays the text of one item."""
+    """Write an entry as one line, escaped so that whatever the text holds stays text."""
 
     def escaped(match: re.Match[str]) -> str:
         return match["code"] or (f"{match['number']}\\{match['mark']}" if match["number"] else f"\\{match[0]}")
 
     parts = [f"[{key}:: {_value(value)}]" for key, value in fields.items() if value]
-    return " ".join([marker + _ESCAPABLE.sub(escaped, one_line(text)), *parts, *[f"^{entry_id}"] * bool(entry_id)])
+    return " ".join([marker + _ESCAPABLE.sub(escaped, one_line(text)), *parts, *([f"^{entry_id}"] if entry_id else [])])
 
 
 def _value(value: str) -> str:
@@ -88,7 +84,7 @@ def _value(value: str) -> str:
 
 
 def rewrite(text: str, entry: Entry, words: str, fields: Mapping[str, str]) -> str:
-    """The page's text with new words and fields in the entry. Its indent, marker, id and remark stay."""
+    """Return the page's text with new words and fields in the entry. Its indent, marker, id and remark stay."""
     marker = _MARKER.match(text, entry.lead.start)
     line = render(words, fields, entry.id, marker=marker[0] if marker else "- ")
     gap = " " if entry.remark[:1].strip() else ""
@@ -96,24 +92,20 @@ def rewrite(text: str, entry: Entry, words: str, fields: Mapping[str, str]) -> s
 
 
 def parse(text: str, start: int | None = None) -> Entry | None:
-    """The top-level item that `text` is, or the item of any depth whose line begins at `start`."""
+    """Parse the top-level item that `text` is, or the item of any depth whose line begins at `start`."""
     match = _ITEM.match(text, start or 0)
     return _entry(match) if match and (start is not None or not match["indent"]) else None
 
 
 def _entry(match: re.Match[str]) -> Entry:
     text = one_line(match["lead"])
-    if block_id := _ID.search(text):
+    if block_id := BLOCK_ID.search(text):
         text = text[: block_id.start()]
     fields = {
-        found["key"].strip(": ").lower(): found["value"].strip() for found in _FIELD.finditer(text) if found["key"]
+        found["key"].strip(": ").lower(): found["value"].strip() for found in FIELD.finditer(text) if found["key"]
     }
     lead = Span(match.start(), match.end("lead"))
-    return Entry(_unescaped(_without_fields(text)), fields, block_id[1] if block_id else "", lead, Span(*match.span()))
-
-
-def _without_fields(text: str) -> str:
-    return _FIELD.sub(lambda field: field["code"] or "", text)
+    return Entry(_unescaped(without_fields(text)), fields, block_id[1] if block_id else "", lead, Span(*match.span()))
 
 
 def _unescaped(text: str) -> str:
@@ -121,8 +113,8 @@ def _unescaped(text: str) -> str:
 
 
 def with_inner_id(text: str, entry: Entry) -> Entry:
-    """The entry with the id that fields or words follow, if it has one. `text` is the page's."""
-    lead = _without_fields(_MARKER.sub("", text[entry.lead.start : entry.lead.end], count=1))
+    """Return the entry with the id that fields or words follow, if it has one. `text` is the page's."""
+    lead = without_fields(_MARKER.sub("", text[entry.lead.start : entry.lead.end], count=1))
     found = next((found for found in _INNER_ID.finditer(lead) if found["id"]), None)
     if not found or not (words := _unescaped(one_line(lead[: found.start()]))):
         return entry
@@ -135,7 +127,7 @@ def sections_titled(page: Page, title: str) -> list[Section]:
 
 
 def in_section(page: Page, title: str | None) -> Iterator[Entry]:
-    """The items under every heading of that title, or in the whole body. Of nested ones, only facts count."""
+    """Yield the items under every heading of that title, or in the whole body. Of nested ones, only facts count."""
     areas = _areas(page, title) if title else [Span(page.frontmatter.body_start, len(page.text))]
     for block in page.structure.blocks if areas else ():
         overlapping = [area for area in areas if block.overlaps(area)]
@@ -145,7 +137,7 @@ def in_section(page: Page, title: str | None) -> Iterator[Entry]:
 
 
 def _areas(page: Page, title: str) -> list[Span]:
-    """The sections of that title, and what follows a line such as `**Facts**`."""
+    """Return the sections of that title, and what follows a line such as `**Facts**`."""
     areas = [Span(section.start, section.end) for section in sections_titled(page, title)]
     if title.casefold() not in page.text.casefold():
         return areas
@@ -196,12 +188,3 @@ def without(text: str, spans: list[Span]) -> str:
     for start, end in sorted(spans, reverse=True):
         text = text[:start] + text[end + 1 :]
     return text
-
-
-def searchable(text: str) -> str:
-    """Without the fields that would match a query for "project" or "confidence" on every line."""
-    if "::" not in text:
-        return text
-    return _FIELD.sub(
-        lambda field: field["code"] or (f" {field['value']}" if "about" in field["key"].lower() else ""), text
-    )

@@ -8,9 +8,7 @@ from dataclasses import replace
 from itertools import count
 
 from vaultmem.base.regex import lazy
-from vaultmem.errors import InvalidInputError
 from vaultmem.page import entries
-from vaultmem.page.confidence import LEVELS, confidence_of
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 
@@ -57,9 +55,3 @@ def line(text: str, confidence: float | None, project: str, fact_id: str) -> str
 
 def spelled(confidence: float | None) -> str:
     return "" if confidence is None else f"{round(confidence, 4):g}"
-
-
-def checked_level(value: object) -> float | None:
-    if value is not None and confidence_of(value) is None:
-        raise InvalidInputError(f"{str(value)[:40]!r} is not a confidence. Use 0 to 1, or one of: {', '.join(LEVELS)}.")
-    return confidence_of(value)

@@ -24,7 +24,7 @@ class Date(NamedTuple):
     day: int  # 0 for a whole month
 
     def iso(self) -> str:
-        return f"{self.year}-{self.month:02}" + f"-{self.day:02}" * bool(self.day)
+        return f"{self.year}-{self.month:02}" + (f"-{self.day:02}" if self.day else "")
 
     def spellings(self) -> list[str]:
         name = _MONTHS.split()[self.month - 1]

@@ -1,22 +1,21 @@
-"""Other forms of a query's words that the vault holds: inflections, compounds, and what a typo was meant to be.
+"""Expand a query with other forms of its words that the vault holds: inflections, compounds and corrected typos.
 
 Most of it asks the index's own vocabulary, so it works in languages that the stemmer does not know.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 
-from tantivy import Searcher
-
 from vaultmem.index import analysis
+from vaultmem.index.text_search import TextSearcher
 from vaultmem.recall.query import Query
 
-_MOST_TERMS = 32
-_MOST_WIDENED = 16  # a longer query has words enough
-_MOST_RELATIVES, _MOST_MENDED = 2, 3
-_RELATIVE, _STAND_IN = 0.3, 0.8  # the weight of another form, beside the word and in its place
+_MAX_TERMS = 32
+_MAX_EXPANDED = 16  # a longer query has words enough
+_MAX_RELATIVES, _MAX_TYPOS = 2, 3
+_RELATIVE, _SUBSTITUTE = 0.3, 0.8  # the weight of another form, beside the word and in its place
 _IRREGULAR = """begin,began,begun break,broke,broken bring,brought build,built buy,bought catch,caught child,children
     choose,chose,chosen come,came deal,dealt draw,drew,drawn drive,drove,driven eat,ate,eaten fall,fell,fallen feel,felt
     fight,fought find,found fly,flew,flown forget,forgot,forgotten freeze,froze,frozen get,got,gotten give,gave,given
@@ -33,24 +32,35 @@ def _irregular() -> dict[str, list[str]]:
     return {form: group for group in groups for form in group}
 
 
+def idf(count: int, size: int) -> float:
+    """Return BM25's weight for a term that `count` of `size` documents hold."""
+    return math.log(1 + (max(size - count, 0) + 0.5) / (count + 0.5))
+
+
 class Vocabulary:
-    def __init__(self, searcher: Searcher) -> None:
-        self._searcher = searcher
-        self._size = searcher.num_docs
+    """The terms of all sources together."""
+
+    def __init__(self, searchers: Sequence[TextSearcher]) -> None:
+        self._searchers = searchers
+        self.size = sum(searcher.size("passage") for searcher in searchers)
         self._counts: dict[str, int] = {}
 
     def count(self, term: str) -> int:
-        """Of the passages that hold it."""
-        if term not in self._counts:
-            self._counts[term] = self._searcher.doc_freq("text", term)
-        return self._counts[term]
+        """Return how many passages hold the term."""
+        return self._counts[term] if term in self._counts else self.counts([term])[term]
 
-    def weights(self, question: Query) -> dict[str, float]:
-        """Every term to search for."""
-        known = {term: weight for term, weight in question.weights.items() if self.count(term)}
-        if len(question.weights) > _MOST_WIDENED:
-            return {term: known[term] for term in sorted(known, key=self.count)[:_MOST_TERMS]}
-        words = [word for word in analysis.words(question.text[:2000]) if word not in analysis.STOP_WORDS]
+    def counts(self, terms: Collection[str]) -> dict[str, int]:
+        new = [term for term in terms if term not in self._counts]
+        by_source = [searcher.counts("passage", new) for searcher in self._searchers]
+        self._counts.update((term, sum(counts)) for term, *counts in zip(new, *by_source, strict=True))
+        return {term: self._counts[term] for term in terms}
+
+    def weights(self, query: Query) -> dict[str, float]:
+        """Return every term to search for, with its weight."""
+        known = {term: weight for term, weight in query.weights.items() if self.count(term)}
+        if len(query.weights) > _MAX_EXPANDED:
+            return {term: known[term] for term in sorted(known, key=self.count)[:_MAX_TERMS]}
+        words = [word for word in analysis.words(query.text[:2000]) if word not in analysis.STOP_WORDS]
         stems = {word: stem for word in words for stem in analysis.stems(word)[:1] if word.isalpha() and len(word) > 1}
         found = {
             joined: 1.0
@@ -58,45 +68,41 @@ class Vocabulary:
             if set(pair) <= stems.keys()
             for joined in analysis.stems("".join(pair))
         }
-        mended = 0
+        typos = 0
         for word, stem in stems.items():
             forms = self._forms(stem)
-            if not (forms or self.count(stem)) and (mended := mended + 1) <= _MOST_MENDED:
-                forms = dict.fromkeys(self._meant(word) or self._parts(word), _STAND_IN)
+            if not (forms or self.count(stem)) and (typos := typos + 1) <= _MAX_TYPOS:
+                forms = dict.fromkeys(self._corrections(word) or self._parts(word), _SUBSTITUTE)
             found |= forms
         return {term: weight for term, weight in found.items() if self.count(term)} | known
 
-    def _rarity(self, count: int) -> float:
-        return math.log(1 + (max(self._size - count, 0) + 0.5) / (count + 0.5))
-
     def _forms(self, stem: str) -> dict[str, float]:
-        """A rare form must not outweigh the word itself."""
+        """Return the stem's other forms, weighted so that a rare one does not outweigh the word itself."""
         own = self.count(stem)
         if group := _irregular().get(stem):
             forms, weight, own = group, 1.0, sum(map(self.count, group))
         else:
-            forms, weight = self._relatives(stem), _RELATIVE if own else _STAND_IN
+            forms, weight = self._relatives(stem), _RELATIVE if own else _SUBSTITUTE
         return {
-            form: weight * min(self._rarity(own) / self._rarity(self.count(form)), 1)
+            form: weight * min(idf(own, self.size) / idf(self.count(form), self.size), 1)
             for form in forms
             if form != stem and self.count(form)
         }
 
     def _relatives(self, stem: str) -> list[str]:
-        """They differ only in a short ending."""
+        """Return the terms that differ from the stem only in a short ending."""
         if len(stem) < 4:
             return []
         is_stemmed = stem.isascii() and self.count(stem)
         root = stem if is_stemmed else stem[: max(5, len(stem) - 2)]
-        longer = self._searcher.terms_with_prefix("text", root, limit=12)
-        self._counts.update(longer)
-        found = [term for term, _ in longer if len(term) <= len(stem) + 3 and term.isalpha() and term != stem]
+        longer = dict.fromkeys(term for searcher in self._searchers for term in searcher.terms_with_prefix(root, 12))
+        found = [term for term in longer if len(term) <= len(stem) + 3 and term.isalpha() and term != stem]
         found += filter(self.count, (stem[:end] for end in range(max(4, len(stem) - 3), len(root))))
-        return sorted(found, key=self.count, reverse=True)[: _MOST_RELATIVES if is_stemmed else 2 * _MOST_RELATIVES]
+        return sorted(found, key=self.count, reverse=True)[: _MAX_RELATIVES if is_stemmed else 2 * _MAX_RELATIVES]
 
-    def _meant(self, word: str) -> list[str]:
-        near = set(analysis.stems(" ".join(_slips(word)))) if 4 <= len(word) <= 24 else set()
-        return sorted((term for term in sorted(near) if self.count(term)), key=self.count)[-1:]
+    def _corrections(self, word: str) -> list[str]:
+        near = set(analysis.stems(" ".join(_typos(word)))) if 4 <= len(word) <= 24 else set()
+        return sorted((term for term, count in self.counts(sorted(near)).items() if count), key=self.count)[-1:]
 
     def _parts(self, word: str) -> list[str]:
         splits = (analysis.stems(f"{word[:cut]} {word[cut:]}") for cut in range(4, min(len(word), 40) - 3))
@@ -107,8 +113,8 @@ class Vocabulary:
         )
 
 
-def _slips(word: str) -> Iterator[str]:
-    """One slip of the finger away. In a short word only a swap counts, since any other makes a different word."""
+def _typos(word: str) -> Iterator[str]:
+    """Yield the words that are one edit away. In a short word only a swap counts: any other edit makes a new word."""
     block = ord(max(word)) & ~0x7F
     letters = [
         letter

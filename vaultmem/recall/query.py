@@ -13,17 +13,15 @@ _KEYWORD_WEIGHT = 0.7
 _FRAME = frozenset(analysis.stems("many much kind type sort often long ever likely mention describe say tell recently"))
 _FRAME_WEIGHT = 0.1
 _PAIR_WEIGHT, _DATE_WEIGHT = 0.15, 0.3
-_MOST_PHRASE_TERMS, _MOST_PAIRS = 8, 10
+_MAX_PHRASE_TERMS, _MAX_PAIRS = 8, 10
 _IDENTIFIER = lazy(r"--?[A-Za-z][\w-]*|\w+(?:[_./:=\\]+\w+)+|[A-Za-z]+-\d\w*|\w\+\+|\b\w#")
 
 
 class Query:
     def __init__(self, text: str, keywords: Sequence[str] = ()) -> None:
         self.text = text
-        widening = {term: _KEYWORD_WEIGHT for keyword in keywords if keyword for term in analysis.query_terms(keyword)}
-        self.weights = widening | {
-            term: _FRAME_WEIGHT if term in _FRAME else 1.0 for term in analysis.query_terms(text)
-        }
+        extra = {term: _KEYWORD_WEIGHT for keyword in keywords if keyword for term in analysis.query_terms(keyword)}
+        self.weights = extra | {term: _FRAME_WEIGHT if term in _FRAME else 1.0 for term in analysis.query_terms(text)}
         self.dates = dates.named_in(text)
         self._spellings = [spelling for date in self.dates for spelling in date.spellings()]
         words = text.strip("\"'`?？ \n").lower().split()
@@ -32,18 +30,18 @@ class Query:
         self._identifiers = list(dict.fromkeys(_IDENTIFIER.findall(text.lower())))[:8]
 
     def phrases(self) -> dict[tuple[str, ...], float]:
-        """The whole of a short query, neighbouring words of any, and its dates."""
+        """Return the weighted phrases: the whole of a short query, pairs of neighbouring words, and dates."""
         terms = analysis.phrase_terms(self.text[:2000])
         pairs = [
             pair for pair in pairwise(terms) if all(t in self.weights and not analysis.is_unspaced(t) for t in pair)
         ]
-        found: dict[tuple[str, ...], float] = dict.fromkeys(pairs[:_MOST_PAIRS], _PAIR_WEIGHT)
+        found: dict[tuple[str, ...], float] = dict.fromkeys(pairs[:_MAX_PAIRS], _PAIR_WEIGHT)
         weight = 1.0 if self._whole else _DATE_WEIGHT
         found |= {tuple(analysis.phrase_terms(spelling)): weight for spelling in self._spellings}
-        return found | ({tuple(terms): 1.0} if 1 < len(terms) <= _MOST_PHRASE_TERMS else {})
+        return found | ({tuple(terms): 1.0} if 1 < len(terms) <= _MAX_PHRASE_TERMS else {})
 
     def exactness(self, text: str) -> float:
-        """A bonus for holding a short query, or a long one's identifiers, letter for letter."""
+        """Return a bonus for holding a short query, or a long one's identifiers, letter for letter."""
         if not (self._whole or self._identifiers):
             return 0.0
         text = text.lower()
@@ -52,13 +50,13 @@ class Query:
             or ("\n" in text and " " in self._whole and _holds(text.replace("\n", " "), self._whole))
         )
         dated = bool(self._whole) and any(_holds(text, spelling) for spelling in self._spellings)
-        return max(whole, 0.7 * dated) + 0.3 * sum(_holds(text, name) for name in self._identifiers) / (
-            len(self._identifiers) or 1
-        )
+        return (1.0 if whole else 0.7 if dated else 0.0) + 0.3 * sum(
+            _holds(text, name) for name in self._identifiers
+        ) / (len(self._identifiers) or 1)
 
 
 def _holds(text: str, literal: str) -> bool:
-    """Not inside a longer word, nor as the start of a longer version number."""
+    """Whether the text holds the literal, other than inside a longer word or version number."""
     start = text.find(literal)
     while start >= 0:
         before, after = text[start - 1 : start], text[start + len(literal) : start + len(literal) + 2]

@@ -7,43 +7,42 @@ import time
 
 import urllib3
 
+from vaultmem.base.timeouts import call_with_timeout
 from vaultmem.errors import VaultError
-from vaultmem.index import patience
 
-_UNLIKELY, _LEAST_SHARE = 0.001, 0.12  # a probability, and a share of the best
-_REST_SECONDS = 60.0  # after a failure, so that not every recall waits for it
-_MOST_BYTES = 4_000_000
+_UNLIKELY, _MIN_SHARE = 0.001, 0.12  # a probability, and a share of the best
+_BACKOFF_SECONDS = 60.0  # after a failure, so that not every recall waits for it
+_MAX_BYTES = 4_000_000
 
 
 class Reranker:
     def __init__(self, url: str, model: str, seconds: float) -> None:
         self._url, self._model, self._seconds = url, model, seconds
         self._pool = urllib3.PoolManager(retries=False, timeout=seconds)  # nor does it follow a redirect
-        self._resting_until = 0.0
+        self._retry_at = 0.0
 
-    def rerank(self, query: str, texts: list[str]) -> list[tuple[int, float]] | None:
-        if time.monotonic() < self._resting_until:
+    def rerank(self, query: str, texts: list[str]) -> dict[int, float] | None:
+        """Return the score of each text that is likely enough, by its place. None for a while after a timeout."""
+        if time.monotonic() < self._retry_at:
             return None
         try:
-            scores = _scores(patience.started(lambda: self._ask(query, texts)).result(self._seconds), len(texts))
+            scores = _scores(call_with_timeout(self._seconds, lambda: self._ask(query, texts)), len(texts))
         except (TimeoutError, urllib3.exceptions.ReadTimeoutError):
-            self._resting_until = time.monotonic() + _REST_SECONDS
+            self._retry_at = time.monotonic() + _BACKOFF_SECONDS
             raise VaultError(
                 f"The reranker took over {self._seconds} s. Raise reranker.timeout, or check it."
             ) from None
         except urllib3.exceptions.HTTPError as error:  # its text may repeat a key in the URL
             if type(error) is urllib3.exceptions.ConnectTimeoutError:
-                self._resting_until = time.monotonic() + _REST_SECONDS
+                self._retry_at = time.monotonic() + _BACKOFF_SECONDS
             raise VaultError("The reranker cannot be reached. Start it, or check reranker.url.") from None
         except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
             raise VaultError(
-                "The reranker's answer is no list of index and relevance_score. Check reranker.url."
+                "The reranker returned an unexpected response. Expected a list of {index, relevance_score}. "
+                "Check reranker.url."
             ) from None
-        least = max(_UNLIKELY, _LEAST_SHARE * max(scores.values()))
-        return sorted(
-            ((number, score) for number, score in scores.items() if score >= least),
-            key=lambda kept: (-kept[1], kept[0]),
-        )
+        least = max(_UNLIKELY, _MIN_SHARE * max(scores.values()))
+        return {number: score for number, score in scores.items() if score >= least}
 
     def _ask(self, query: str, texts: list[str]) -> object:
         key = os.environ.get("VAULTMEM_RERANKER_KEY", "").strip()
@@ -54,11 +53,11 @@ class Reranker:
                 raise VaultError(
                     f"The reranker answered with status {response.status}. Check reranker.url and its key."
                 )
-            return json.loads(response.read(_MOST_BYTES))
+            return json.loads(response.read(_MAX_BYTES))
 
 
 def _scores(answer: object, count: int) -> dict[int, float]:
-    """As probabilities; some servers send logits."""
+    """Read the scores as probabilities. Some servers send logits."""
     rows = answer.get("results", answer.get("data")) if isinstance(answer, dict) else answer
     if not isinstance(rows, list):
         raise TypeError

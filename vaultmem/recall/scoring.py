@@ -1,72 +1,100 @@
-"""How a hit stands to the caller: its project, its confidence, the entity that was asked about, and ties."""
+"""Rerank candidates by what the index does not know: exact matches, the caller's project, confidence, age and use."""
 
 import math
 import time
-from collections.abc import Collection
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
 
-from vaultmem.page import entries, names
-from vaultmem.page.confidence import confidence_of
-from vaultmem.recall.lexical import Hit
-from vaultmem.state.usage import READ
-from vaultmem.store.source import Reader
-from vaultmem.store.store import Store
+from vaultmem.index import analysis
+from vaultmem.index.layout import PROPERTIES
+from vaultmem.page import names
+from vaultmem.recall.candidate import Candidate
+from vaultmem.recall.policy import Policy, Request, SortKey
+from vaultmem.recall.query import Query
 
-_FOREIGN_SHARE = 0.5
-_ENTITY_BONUS = 0.6
+_ROUTINE_BONUS, _TITLE_BONUS, _ENTITY_BONUS = 1.0, 1.0, 0.6
 # Tie-breakers. Together they move a score by a tenth or so.
 _CONFIDENCE, _RECENCY, _USE, _LINK = 0.12, 0.04, 0.03, 0.04
 _UNSTATED_CONFIDENCE = 0.7
 _HALF_LIFE_DAYS = 120
+_SORT_KEYS: dict[SortKey, Callable[[Candidate], float | str]] = {
+    "builtin": lambda found: found.page.listing.builtin,
+    "doubtful": lambda found: found.is_doubtful,
+    "general": lambda found: not found.project,
+    "confidence": lambda found: -round(found.confidence or 0.8, 1),
+    "score": lambda found: -found.score,
+    "path": lambda found: found.page.path,
+}
 
 
-class Judged(NamedTuple):
-    hit: Hit
-    other_project: str
+def rescore(
+    candidates: Sequence[Candidate],
+    request: Request,
+    query: Query,
+    policy: Policy,
+    is_routine: Callable[[Candidate], bool],
+    linked: Collection[str],
+) -> None:
+    """Adjust the scores. `linked` are the pages that link to the first candidate, or that it links to."""
+    paths = {found.page.path for found in candidates}
+    sources = {found.page.source for found in candidates} if policy.tie_breakers else ()
+    reads = {source: source.read_counts(paths) for source in sources}
+    for found in candidates:
+        page = found.page
+        if _is_unasked_frontmatter(found, query):
+            _multiply(found, "frontmatter", 0.5)
+        elif policy.unit == "page":
+            _add(found, "exact", query.exactness(f"{page.listing.title}\n{found.text}"))
+            if query.text and names.loose(page.listing.title) == names.loose(query.text):
+                _add(found, "title", _TITLE_BONUS)
+        else:
+            _add(found, "exact", query.exactness(f"{found.text}\n{page.path}"))
+        if is_routine(found):
+            _add(found, "routine", _ROUTINE_BONUS)
+        if found.is_foreign:
+            _multiply(found, "other project", policy.other_projects)
+        if policy.tie_breakers:
+            is_linked = page.source is candidates[0].page.source and page.path in linked
+            _multiply(found, "tie-breakers", _tie_breaker(found, reads[page.source].get(page.path, 0), is_linked))
+        if request.entity and _is_about(found, request.entity):
+            _add(found, "entity", _ENTITY_BONUS)
 
 
-class Relevance:
-    def __init__(
-        self, store: Store, reader: Reader, entity: str, least_confidence: float | None, linked: Collection[str]
-    ) -> None:
-        """`linked` are the pages that link to the best hit, or that it links to."""
-        self._store, self._reader, self._linked = store, reader, linked
-        self._entity = names.loose(entity) if entity else None
-        self._entity_pages = {found.path for found in store.catalog.names_like(entity)} if entity else set()
-        self._least = least_confidence or 0.0
-        self._reads = store.usage.times(READ, reader.listings)
-        self._today = time.time() // 86400
+def in_order(candidates: Sequence[Candidate], policy: Policy) -> list[Candidate]:
+    return sorted(candidates, key=lambda found: [_SORT_KEYS[name](found) for name in policy.order])
 
-    @cached_property
-    def _project(self) -> str:
-        return self._store.project_key()
 
-    def judge(self, hit: Hit, bonus: float) -> Judged | None:
-        """None if it is filtered out. What states no confidence passes."""
-        path, chunk = hit.page.path, hit.page.chunks[hit.number]
-        text, listing = self._reader.texts[path], self._reader.listings[path]
-        entry = entries.parse(text, text.rfind("\n", 0, chunk.start) + 1) if chunk.is_entry else None
-        fields = entry.fields if entry else {}
-        confidence = confidence_of(fields["confidence"]) if fields.get("confidence") else listing.confidence
-        about = self._store.catalog.names_like(entry.about) if entry and entry.about else []
-        if confidence is not None and confidence < self._least:
-            return None
-        if about and all(self._store.catalog.is_retired(found.path) for found in about):
-            return None  # an observation about an entity that was forgotten
-        project = self._store.current_key(fields.get("project") or listing.project)
-        foreign = project if project and self._project and project != self._project else ""
-        concerned = {path, *(found.path for found in about)}
-        preferred = not concerned.isdisjoint(self._entity_pages) or (entry and names.loose(entry.about) == self._entity)
-        score = (hit.score + bonus) * (_FOREIGN_SHARE if foreign else 1) * self._standing(path, confidence)
-        return Judged(Hit(hit.page, hit.number, score + _ENTITY_BONUS * bool(preferred)), foreign)
+def _add(candidate: Candidate, name: str, bonus: float) -> None:
+    candidate.parts[name] = bonus
+    candidate.score += bonus
 
-    def _standing(self, path: str, confidence: float | None) -> float:
-        days, reads = max(self._today - self._reader.listings[path].changed // 86400, 0), self._reads.get(path, 0)
-        return (
-            1
-            + _CONFIDENCE * (0 if confidence is None else confidence - _UNSTATED_CONFIDENCE)
-            + _RECENCY * math.exp2(-days / _HALF_LIFE_DAYS)
-            + _USE * reads / (reads + 2)
-            + _LINK * (path in self._linked)
-        )
+
+def _multiply(candidate: Candidate, name: str, factor: float) -> None:
+    _add(candidate, name, candidate.score * (factor - 1))
+
+
+def _is_unasked_frontmatter(candidate: Candidate, query: Query) -> bool:
+    """Whether it is frontmatter that matches only by the title. Being short, it would outrank the page's text."""
+    if candidate.chunk.section != PROPERTIES or len(candidate.page.chunks) == 1:
+        return False
+    asked = query.weights.keys() - analysis.all_terms(candidate.page.listing.title)
+    return asked.isdisjoint(analysis.all_terms(candidate.text))
+
+
+def _is_about(candidate: Candidate, entity: str) -> bool:
+    catalog, about = candidate.page.source.catalog, candidate.chunk.about
+    concerned = {candidate.page.path, *(name.path for name in (catalog.names_like(about) if about else ()))}
+    return names.loose(about) == names.loose(entity) or any(
+        name.path in concerned for name in catalog.names_like(entity)
+    )
+
+
+def _tie_breaker(candidate: Candidate, reads: int, is_linked: bool) -> float:
+    days = max(time.time() // 86400 - candidate.page.listing.changed // 86400, 0)
+    confidence = _UNSTATED_CONFIDENCE if candidate.confidence is None else candidate.confidence
+    return (
+        1
+        + _CONFIDENCE * (confidence - _UNSTATED_CONFIDENCE)
+        + _RECENCY * math.exp2(-days / _HALF_LIFE_DAYS)
+        + _USE * reads / (reads + 2)
+        + (_LINK if is_linked else 0)
+    )

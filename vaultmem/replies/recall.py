@@ -18,11 +18,12 @@ UNREVIEWED = "not yet reviewed: "  # before anything that a page can word
 _LIKE_A_HEADING = lazy(r"^(?=\W*\[.*\brev [0-9a-f]{7})", re.M)
 
 
-def passage_heading(passage: Passage) -> str:
-    section = f" > {passage.section[:100]}" if passage.section else ""
-    conflict = ", OPEN CONFLICT" if passage.conflict else ""
-    section += f", from another project: {passage.other_project}" if passage.other_project else ""
-    return f"[{UNREVIEWED * passage.unreviewed}{passage.path}{section}, {passage.date}, rev {passage.rev}{conflict}]"
+def heading(path: str, section: str, date: str, rev: str, conflict: bool, other_project: str, unreviewed: bool) -> str:
+    """Return the line that says where a passage is from."""
+    place = " ".join((f"{path} > {section[:100]}" if section else path).splitlines())
+    parts = [place, other_project and f"from another project: {other_project}", date, f"rev {rev}"]
+    parts += ["OPEN CONFLICT"] if conflict else []
+    return f"[{UNREVIEWED if unreviewed else ''}{', '.join(filter(None, parts))}]"
 
 
 def recall(result: RecallResult) -> str:
@@ -35,28 +36,32 @@ def recall(result: RecallResult) -> str:
 
 
 def recall_text(passages: Sequence[Passage], related: Sequence[str], notes: Sequence[str]) -> str:
-    """The passages of one page share a heading, and come in the page's order."""
-    groups: dict[object, list[Passage]] = {}
+    """Lay out a reply. The passages of one page share a heading, and come in the page's order."""
+    groups: dict[tuple[str, bool, str, bool], list[Passage]] = {}
     for found in passages:
-        groups.setdefault((found.path, found.conflict, found.unreviewed, found.other_project), []).append(found)
-    parts = [RECALL_NOTICE] * bool(groups)
-    for group in groups.values():
+        groups.setdefault((found.path, found.conflict, found.other_project, found.unreviewed), []).append(found)
+    parts = [RECALL_NOTICE] if groups else []
+    for (path, conflict, project, unreviewed), group in groups.items():
         section = None
         for found in sorted(group, key=lambda passage: passage.line):
-            further = "[…]" if found.section == section else f"[> {found.section[:100]}]"
+            if section is None:
+                label = heading(path, found.section, found.date, found.rev, conflict, project, unreviewed)
+            else:
+                label = "[…]" if found.section == section else f"[> {found.section[:100]}]"
             # A page's own line must not pass for the heading of another passage.
             text = _LIKE_A_HEADING.sub("(quoted) ", found.text) if "rev " in found.text else found.text
-            parts.append(f"{passage_heading(found) if section is None else further}\n{text}")
+            parts.append(f"{label}\n{text}")
             section = found.section
-    return "\n\n".join([*parts, *[f"Related: {', '.join(related)}"] * bool(related), *notes])
+    return "\n\n".join([*parts, *([f"Related: {', '.join(related)}"] if related else []), *notes])
 
 
 def search(result: SearchResult) -> str:
     rows = []
     for hit in result.results:
         title = "" if f"/{hit.path}"[:-3].endswith(f"/{hit.title}") else hit.title
+        label = UNREVIEWED if hit.unreviewed else ""
         rows += [
-            f"{UNREVIEWED * hit.unreviewed}{hit.path} ({', '.join(filter(None, [title, hit.type, hit.date]))})",
+            f"{label}{hit.path} ({', '.join(filter(None, [title, hit.type, hit.date]))})",
             hit.snippet and f"  {hit.snippet}",
         ]
     return lines(*rows) or "Nothing found."

@@ -7,21 +7,6 @@ from typing import NamedTuple
 from vaultmem.results.pages import Commit, Problem
 
 
-class Step(NamedTuple):
-    """The arguments of `episode`, of which each action takes some."""
-
-    action: str
-    content: str | None = None
-    participants: Sequence[str] = ()
-    about: str | None = None
-    source: str | None = None
-    confidence: float | str | None = None
-    auto: bool = False
-    outcome: str | None = None
-    summary: str | None = None
-    todo: Sequence[str] = ()
-
-
 @dataclass(frozen=True, kw_only=True)
 class Stored:
     outcome: str  # stored, corrected, known, inbox or off

@@ -1,6 +1,9 @@
-"""What `Vault` returns, beside found.py. The fields are also the keys of `--json`."""
+"""The results of the operations on pages and on the vault."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+ReviewAction = Literal["status", "on", "off", "open", "restore", "workflow"]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""What `recall` and `search` return. Apart from the other results, whose classes would slow their start."""
+"""The results of `recall` and `search`."""
 
 from dataclasses import dataclass
 

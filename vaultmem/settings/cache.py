@@ -1,19 +1,21 @@
-"""The vault, project and settings that apply in one folder. Working them out is slow, so they are cached."""
+"""The settings that apply to one caller, cached for the hooks, which have no time to parse TOML."""
 
 import json
 import os
 from contextlib import suppress
 
-from vaultmem import __version__
 from vaultmem.base import appdata
 from vaultmem.errors import NotFoundError
+from vaultmem.settings.caller import Caller
 
+_VERSION = 2  # raise it with any change to the values
 _VAULT_CONFIG = ".vaultmem/config.toml"
 
 
-class Profile:
+class Settings:
     root: str
-    projects: list[str]  # the project's key, then its earlier ones; empty outside any project
+    project: str  # its key; empty outside any project
+    renamed_projects: dict[str, str]
     review: bool
     auto_capture: str
     context_loading: str
@@ -24,46 +26,48 @@ class Profile:
 
     def __init__(self, values: dict[str, object]) -> None:
         vars(self).update(values)
-        self.cache, self.state = (appdata.vault_folder(kind, self.root) for kind in ("cache", "state"))
+        self.state = appdata.vault_folder("state", self.root)
 
 
-def load(vault: str | None, folder: str, *, afresh: bool = False) -> Profile:
-    settings = sorted(item for item in os.environ.items() if item[0].startswith("VAULTMEM_"))
-    named = vault or os.environ.get("VAULTMEM_VAULT")
-    request = repr([__version__, named and os.path.realpath(named), folder, settings])
-    file = os.path.join(appdata.app_folder("cache"), "profiles", appdata.checksum(request))
+def folder() -> str:
+    return os.path.join(appdata.app_folder("cache"), "profiles")
+
+
+def load(vault: str | None, caller: Caller, *, refresh: bool = False) -> Settings:
+    """Return the cached settings, unless a file that they came from has changed."""
+    named = vault or caller.environment.get("VAULTMEM_VAULT")
+    request = repr([_VERSION, named and os.path.realpath(named), caller.folder, sorted(caller.environment.items())])
+    file = os.path.join(folder(), appdata.checksum(request))
     with suppress(ValueError, KeyError, TypeError):
-        sources, values = json.loads(appdata.load(file))
-        if not afresh and sources == _sources(values["root"], folder):
-            return Profile(values)
-    values = _work_out(vault, folder)
+        checksum, values = json.loads(appdata.load(file))
+        if not refresh and checksum == _checksum_of_files(values["root"], caller.folder):
+            return Settings(values)
+    values = _read_files(named, caller)
     with suppress(OSError):
-        appdata.save(file, json.dumps([_sources(str(values["root"]), folder), values]))
-    return Profile(values)
+        appdata.save(file, json.dumps([_checksum_of_files(str(values["root"]), caller.folder), values]))
+    return Settings(values)
 
 
-def _sources(root: str, folder: str) -> str:
-    """A checksum of every file that a profile depends on."""
+def _checksum_of_files(root: str, parent: str) -> str:
     files, inner = [appdata.user_config(), os.path.join(root, _VAULT_CONFIG)], ""
-    while folder != inner:
-        files += [os.path.join(folder, name) for name in (".vaultmem.toml", ".git", ".git/config")]
-        inner, folder = folder, os.path.dirname(folder)
+    while parent != inner:
+        files += [os.path.join(parent, name) for name in (".vaultmem.toml", ".git", ".git/config")]
+        inner, parent = parent, os.path.dirname(parent)
     return appdata.checksum("\0".join(map(appdata.load, files)))
 
 
-def _work_out(vault: str | None, folder: str) -> dict[str, object]:
-    from pathlib import Path
-
-    from vaultmem.settings import config, project, project_keys
+def _read_files(vault: str | None, caller: Caller) -> dict[str, object]:
+    from vaultmem.settings import config, project
 
     root = config.locate_vault(vault)
     if not (file := root / config.VAULT_CONFIG).is_file():
         raise NotFoundError(f"There is no vault at {root}. Mount its disk, or run `vaultmem install` for another.")
     shared = config.parse_vault_config(file.read_bytes(), str(file))
-    found = project.detect(Path(folder), root, config.load_user_config())
+    found = project.detect(caller, root, config.load_user_config())
     return {
         "root": str(root),
-        "projects": project_keys.all_keys(found.key, shared.projects),
+        "project": found.key,
+        "renamed_projects": shared.projects,
         "review": shared.review,
         "auto_capture": found.auto_capture,
         **vars(found.hooks),

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 from vaultmem.base.regex import lazy
 from vaultmem.settings import config
+from vaultmem.settings.caller import Caller
 from vaultmem.settings.config import CHOICES, LIMITS, UserConfig
 from vaultmem.settings.project_keys import from_url, normal
 
@@ -43,18 +45,21 @@ class Project:
         return self.auto_capture in ("tiered", "full")
 
 
-def detect(folder: Path, vault: Path, user: UserConfig) -> Project:
-    """Settings layer: user, then project, then environment."""
+def detect(caller: Caller, vault: Path, user: UserConfig) -> Project:
+    """Find the caller's project. The user's settings apply first, then the project's, then the caller's variables."""
+    folder, environment = Path(caller.folder or vault), caller.environment
     folders = [folder, *folder.parents]
     repository = checkout_of(folder)
     inside = folders[: folders.index(repository) + 1] if repository else folders
     file = next((path for parent in inside if os.path.isfile(path := parent / PROJECT_CONFIG)), None)
     values, warnings = config.read_shared(file.read_bytes(), _KEYS, str(file)) if file else ({}, [])
-    chosen: dict[str, Any] = {key: _layered(key, getattr(user, key), values.get(key), str(file)) for key in CHOICES}
-    chosen |= {key: _limit(key, getattr(user, key), values.get(key)) for key in LIMITS}
+    chosen: dict[str, Any] = {
+        key: _layered(environment, key, getattr(user, key), values.get(key), str(file)) for key in CHOICES
+    }
+    chosen |= {key: _limit(environment, key, getattr(user, key), values.get(key)) for key in LIMITS}
     most = chosen.pop("max_auto_memories_per_session")
     root, url, branch = _main_checkout(repository) if repository else (file.parent if file else folder, "", "")
-    named = os.environ.get("VAULTMEM_PROJECT") or values.get("project", "")
+    named = caller.project or environment.get("VAULTMEM_PROJECT") or values.get("project", "")
     nowhere = root in (vault, Path.home(), root.parent)
     key = normal(named) if named else "" if nowhere else from_url(url) or _hyphenated(root.name)
     return Project(key, root, branch, chosen.pop("auto_capture"), most, HookSettings(**chosen), warnings)
@@ -64,17 +69,17 @@ def checkout_of(folder: Path) -> Path | None:
     return next((parent for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")), None)
 
 
-def _layered(key: str, own: str | bool, projects: object, where: str) -> str | bool:
-    """A project can only capture less, and cannot turn on what the user has turned off."""
-    if given := os.environ.get(name := f"VAULTMEM_{key.upper()}"):
+def _layered(environment: Mapping[str, str], key: str, own: str | bool, projects: object, where: str) -> str | bool:
+    """Choose a setting's value. A project can only capture less, and cannot turn on what the user has turned off."""
+    if given := environment.get(name := f"VAULTMEM_{key.upper()}"):
         return config.choice(key, given, name)
     wanted = own if projects is None else config.choice(key, projects, where)
     is_free = key in ("context_loading", "capture_review_point") and own != "off"
     return wanted if is_free else min(own, wanted, key=CHOICES[key].index)
 
 
-def _limit(key: str, own: int, projects: int | None) -> int:
-    if given := os.environ.get(name := f"VAULTMEM_{key.upper()}"):
+def _limit(environment: Mapping[str, str], key: str, own: int, projects: int | None) -> int:
+    if given := environment.get(name := f"VAULTMEM_{key.upper()}"):
         return config.whole_number(given, name)
     return max(own if projects is None else min(own, projects), 0)
 
@@ -84,7 +89,7 @@ def _hyphenated(name: str) -> str:
 
 
 def _main_checkout(repository: Path) -> tuple[Path, str, str]:
-    """Its folder, its remote's URL and our branch. Read directly, since a hook has no time to load a git library."""
+    """Return the main checkout's folder, its remote's URL and our branch, without loading a git library."""
     git, branch = repository / ".git", ""
     with suppress(OSError, ValueError):
         if git.is_file():  # a worktree or a submodule

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from vaultmem.base import appdata
 
-INPUT, ERRAND = "input", "background"
+INPUT, BACKGROUND = "input", "background"
 
 _SHOWN_DAYS = 7
 
@@ -21,14 +21,14 @@ def record(stage: str, message: str) -> None:
 
 
 def clear(stage: str) -> None:
-    """Unreadable input names no event, so the next session's start clears it."""
+    """Forget the stage's error. Unreadable input names no event, so a session's start clears that too."""
     for name in (stage, INPUT) if stage == "SessionStart" else (stage,):
         with suppress(OSError):
             os.unlink(os.path.join(_folder(), name))
 
 
 def recent() -> list[tuple[str, float, str]]:
-    """Each one's stage, time and message."""
+    """Return each error's stage, time and message."""
     found = []
     with suppress(OSError), os.scandir(_folder()) as entries:
         found = [(entry.name, entry.stat().st_mtime, appdata.load(entry.path)) for entry in entries]

@@ -9,9 +9,10 @@ from pathlib import Path
 from vaultmem.base import appdata
 from vaultmem.base.locks import exclusive, is_held
 from vaultmem.settings import config
-from vaultmem.state.session_log import Session, call_file, folder_of, owner_of
+from vaultmem.settings.caller import REMOTE
+from vaultmem.state.session_log import SessionLog, call_file, folder_of, owner_of
 
-_MOST_HELD = 64
+_MAX_HELD = 64
 _SHELL_VARIABLES = ("CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID")
 
 
@@ -25,25 +26,25 @@ def is_running(root: Path, owner: str) -> bool:
 
 
 def _hooked(root: Path, *session_ids: object) -> str:
-    """The first of these that hooks have reported, as an owner."""
-    sessions = (Session(str(config.state_folder(root)), found) for found in session_ids if isinstance(found, str))
-    return next((session.owner for session in sessions if session.id and session.exists()), "")
+    """Return the owner name of the first of these sessions that a hook has reported, or ""."""
+    owners = (owner_of(found) for found in session_ids if found and isinstance(found, str))
+    return next((owner for owner in owners if SessionLog(str(config.state_folder(root)), owner).exists()), "")
 
 
 def of_command(root: Path) -> str:
-    """Empty unless an agent's shell runs it."""
+    """Return the session of the agent whose shell runs this command, or "" for none."""
     return _hooked(root, *map(os.environ.get, _SHELL_VARIABLES))
 
 
 def claimed_by_command(root: Path, session_id: str | None) -> str:
-    """The session that was named; else the shell's, even if no hook has reported it yet."""
+    """Return the session that was named; else the shell's, even if no hook has reported it yet."""
     if session_id := (session_id or "").strip():
         return owner_of(session_id)
     return of_command(root) or next(map(owner_of, filter(None, map(os.environ.get, _SHELL_VARIABLES))), "")
 
 
-class Presence:
-    """A server's. It holds a lock for each session that it serves, which the system frees when it dies."""
+class ServedSessions:
+    """The sessions of one server. It holds a lock for each, which the system frees when the server dies."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -52,15 +53,15 @@ class Presence:
         self._adding = threading.Lock()
 
     def of_call(self, meta: Mapping[str, object]) -> str:
-        """The environment comes last, since it goes stale when Claude Code clears or continues a session."""
+        """Return the call's session. The environment comes last: it goes stale when Claude Code clears a session."""
         return self._hold(
             _hooked(self._root, *self._named(meta), os.environ.get("CLAUDE_CODE_SESSION_ID")) or self._own
         )
 
     def of_remote_call(self, meta: Mapping[str, object], agent: str) -> str:
-        """Callers of one name share a session, unless their client tells them apart."""
+        """Return an HTTP call's session. Callers of one name share a session, unless their client tells them apart."""
         identity = f"{agent} {meta.get('sessionId', '')}"
-        return self._hold(_hooked(self._root, *self._named(meta)) or f"remote-{appdata.checksum(identity)}")
+        return self._hold(_hooked(self._root, *self._named(meta)) or f"{REMOTE}{appdata.checksum(identity)}")
 
     def _named(self, meta: Mapping[str, object]) -> tuple[object, object]:
         announced = None
@@ -73,7 +74,7 @@ class Presence:
     def _hold(self, owner: str) -> str:
         with self._adding, suppress(OSError):
             if owner not in self._held:
-                if len(self._held) >= _MOST_HELD:  # a server that runs for months would run out of open files
+                if len(self._held) >= _MAX_HELD:  # a server that runs for months would run out of open files
                     self._held.pop(next(iter(self._held))).close()
                 self._held[owner] = lock = ExitStack()
                 (marker := _marker(self._root, owner)).parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection
 from typing import NamedTuple
 
-from vaultmem.state.usage import Usage
+from vaultmem.state.database import StateDatabase
 
 
 class Binding(NamedTuple):
@@ -16,12 +16,11 @@ class Binding(NamedTuple):
 
 
 class Bindings:
-    def __init__(self, usage: Usage) -> None:
-        self._usage = usage
+    def __init__(self, database: StateDatabase) -> None:
+        self._run = database.run
 
     def all(self) -> list[Binding]:
-        with self._usage.opened() as database:
-            rows = database.rows("SELECT owner, path, stops, stalls, settled FROM loops")
+        rows = self._run("SELECT owner, path, stops, stalls, settled FROM loops")
         return [
             Binding(owner, path, stops, stalls, frozenset(json.loads(seen)))
             for owner, path, stops, stalls, seen in rows
@@ -31,7 +30,7 @@ class Bindings:
         return next((binding for binding in self.all() if binding.owner == owner), None)
 
     def bind(self, owner: str, path: str) -> None:
-        """In place of that session's earlier loop, and of that loop's earlier session."""
+        """Bind the session to the loop, replacing any earlier binding of either."""
         self._run("INSERT OR REPLACE INTO loops VALUES (?, ?, 0, 0, '[]')", owner, path)
 
     def count_stop(self, owner: str, stalls: int, settled: Collection[str]) -> None:
@@ -41,6 +40,5 @@ class Bindings:
     def release(self, path: str) -> None:
         self._run("DELETE FROM loops WHERE path = ?", path)
 
-    def _run(self, sql: str, *arguments: object) -> None:
-        with self._usage.opened() as database:
-            database.rows(sql, *arguments)
+    def rename(self, old: str, new: str) -> None:
+        self._run("UPDATE OR REPLACE loops SET path = ? WHERE path = ?", new, old)

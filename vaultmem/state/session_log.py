@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from vaultmem.base import appdata
+from vaultmem.settings.caller import HOOKED
 
 SHOWN, FORGOT = "shown", "forgot"  # FORGOT: the model's context was compacted or cleared
 
@@ -15,19 +16,18 @@ def folder_of(state: str) -> str:
 
 
 def owner_of(session_id: str) -> str:
-    """The session's name in its files, and as the owner of an episode."""
-    return f"session-{appdata.file_name(session_id, session_id)}"
+    """Return the session's name in its files, and as the owner of an episode."""
+    return f"{HOOKED}{appdata.file_name(session_id, session_id)}"
 
 
 def call_file(state: str, call_id: str) -> str:
-    """Names the session that is about to make this tool call."""
+    """Return the file that names the session which is about to make this tool call."""
     return os.path.join(folder_of(state), f"call-{appdata.checksum(call_id)}")
 
 
-class Session:
-    def __init__(self, state: str, session_id: str) -> None:
-        self.id = session_id
-        self.owner = owner_of(session_id)
+class SessionLog:
+    def __init__(self, state: str, owner: str) -> None:
+        self.owner = owner
         self._file = os.path.join(folder_of(state), f"{self.owner}.log")
         self._news = os.path.join(folder_of(state), f"{self.owner}.news")
 
@@ -35,7 +35,7 @@ class Session:
         return os.path.exists(self._file)
 
     def add(self, kind: str, *values: str) -> str:
-        """Returns the stamp of the new rows. Values hold no tab or line end."""
+        """Append a row for each value, and return their stamp. Values hold no tab or line end."""
         stamp = f"{time.time():.6f}{os.getpid()}"
         os.makedirs(os.path.dirname(self._file), mode=0o700, exist_ok=True)
         with open(self._file, "ab", buffering=0) as file:
@@ -43,7 +43,7 @@ class Session:
         return stamp
 
     def rows(self, *kinds: str) -> list[list[str]]:
-        """Kind, value and stamp, oldest first. A row that a crash cut short is left out."""
+        """Return each row's kind, value and stamp, oldest first. A row that a crash cut short is left out."""
         starts = tuple(f"{kind}\t" for kind in kinds) or ""
         rows = (line.split("\t") for line in appdata.load(self._file).split("\n") if line.startswith(starts))
         return [row[:3] for row in rows if len(row) == 4]
@@ -52,7 +52,7 @@ class Session:
         return max((float(stamp) for _, _, stamp in self.rows(kind)), default=0.0)
 
     def claim(self, kind: str, keys: Iterable[str]) -> set[str]:
-        """The keys that nobody has claimed before, even if two hooks run at once."""
+        """Claim the keys, and return those that were free, even if two hooks run at once."""
         if not (wanted := set(keys) - self._claims(kind).keys()):
             return set()
         stamp, claims = self.add(kind, *wanted), self._claims(kind)
@@ -71,7 +71,7 @@ class Session:
         appdata.save(self._news, text)
 
     def take_news(self) -> str:
-        """What a sync brought after the session had started."""
+        """Return and clear what a sync brought after the session had started."""
         if news := appdata.load(self._news):
             with suppress(FileNotFoundError):
                 os.unlink(self._news)
@@ -80,5 +80,5 @@ class Session:
 
 
 def text_key(text: str) -> str:
-    """The same for a line however it was marked up."""
+    """Return a key that is the same for a line however it was marked up."""
     return appdata.checksum("".join(filter(str.isalnum, text.casefold())))

@@ -8,7 +8,7 @@ from vaultmem.base import appdata
 from vaultmem.errors import InvalidInputError
 from vaultmem.settings import config
 
-MOST_BYTES = 16 * 1024
+MAX_BYTES = 16 * 1024
 
 
 def _file(root: Path) -> str:
@@ -25,7 +25,7 @@ def load(root: Path) -> dict[str, object]:
 def save(root: Path, settings: dict[str, object]) -> dict[str, object]:
     try:
         text = json.dumps(settings, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-        if len(text.encode()) > MOST_BYTES:
+        if len(text.encode()) > MAX_BYTES:
             raise ValueError
     except ValueError:
         raise InvalidInputError("The settings must be plain JSON of at most 16 KiB. Remove some.") from None

@@ -5,11 +5,13 @@ from difflib import get_close_matches
 from vaultmem import validation
 from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
 from vaultmem.page import limits, names
+from vaultmem.page.encoding import text_of
+from vaultmem.page.model import Page
 from vaultmem.store.store import Store
 
 
 def find_page(store: Store, reference: str) -> str | None:
-    """By the catalog as it stands."""
+    """Return the page's path, or None. Raises if several match."""
     name, _ = names.split_reference(validation.text(reference, "page name"))
     refuse_symlink(store, name)
     matches = [path for path in _candidates(store, name) if store.worktree.folder.stat_file(path)]
@@ -57,7 +59,7 @@ def refuse_symlink(store: Store, name: str) -> None:
 def require_page(store: Store, reference: str) -> str:
     if path := find_page(store, reference):
         return path
-    store.index.check_disk(scan=True)
+    store.index.check_disk("always")
     if path := find_page(store, reference):
         return path
     raise no_such_page(store, reference)
@@ -65,8 +67,7 @@ def require_page(store: Store, reference: str) -> str:
 
 def no_such_page(store: Store, reference: str) -> NotFoundError:
     name, _ = names.split_reference(reference)
-    history = store.index.history
-    history.catch_up()
+    history = store.history()
     for former in history.former_paths(names.link_key(name)):
         if (now := history.moved_to(former)) and store.worktree.folder.stat_file(now):
             return NotFoundError(f"No page {name!r}: it was moved to {now}.")
@@ -81,12 +82,12 @@ def no_such_page(store: Store, reference: str) -> NotFoundError:
 
 
 def existing_or_former(store: Store, reference: str) -> str:
-    """Also a page that now exists only in history."""
-    store.index.history.catch_up()
+    """Return the page's path, even if it now exists only in history."""
+    history = store.history()
     if path := find_page(store, reference):
         return path
     name = names.fold(names.without_suffix(names.split_reference(reference)[0]))
-    former = store.index.history.former_paths(names.link_key(name))
+    former = history.former_paths(names.link_key(name))
     matches = [path for path in former if f"/{names.fold(names.without_suffix(path))}".endswith(f"/{name}")]
     if len(matches) > 1:
         raise AmbiguousError(f"Several pages had that name. Use one of these paths: {', '.join(matches[:10])}", matches)
@@ -101,3 +102,7 @@ def load(store: Store, path: str) -> bytes:
     if data is None:
         raise NotFoundError(f"{path} is not on disk. `history` shows what became of it.")
     return data
+
+
+def load_page(store: Store, path: str) -> Page:
+    return Page(path, text_of(load(store, path)))

@@ -41,13 +41,10 @@ class Accepted:
         )
 
     def differing(self) -> list[str]:
-        """The committed files that the shared branch has otherwise, or not at all."""
+        """List the committed files that differ from the shared branch."""
         repository = self._repository
         trees = repository.tree_of(self._shared), repository.tree_of(repository.head())
         return [self._store.printable(path) for path in repository.trees.diff(*trees)] if self.applies else []
-
-    def lacks_text(self, path: str, text: str) -> bool:
-        return self.applies and self.lacks(Page(path, text))
 
     def lacks(self, page: Page, passages: Sequence[str] | None = None, section: str = "") -> bool:
         """Whether the page differs from the accepted one, or only these passages of one section do."""

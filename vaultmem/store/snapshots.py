@@ -1,21 +1,21 @@
-"""The vault's files as one git tree, and a commit that makes them another."""
+"""The vault's files as one git tree, and the changes that make them another."""
 
 from vaultmem.errors import InvalidInputError
-from vaultmem.git.commits import Note
 from vaultmem.git.objects import BLOB
 from vaultmem.git.trees import Entry
-from vaultmem.store import write_checks
 from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
 from vaultmem.sync import incoming_checks
 
 
-def commit_tree(store: Store, now: str, wanted: str, note: Note) -> tuple[str, list[str]]:
-    """Change the files from one tree to another. Returns the commit and the paths."""
+def put_tree(transaction: Transaction, now: str, wanted: str) -> list[str]:
+    """Change the files from one tree to another, and return their paths."""
+    store = transaction.store
     changes = store.repository.trees.diff(now, wanted)
     incoming_checks.check_incoming(store.worktree, changes, wanted)
-    write_checks.check_writable(store, changes)
-    contents = {path: (_read(store, before), _read(store, after)) for path, (before, after) in changes.items()}
-    return store.commit(contents, note), list(changes)
+    for path, (before, after) in changes.items():
+        transaction.put_file(path, _read(store, before), _read(store, after))
+    return list(changes)
 
 
 def _read(store: Store, entry: Entry | None) -> bytes | None:
@@ -25,7 +25,7 @@ def _read(store: Store, entry: Entry | None) -> bytes | None:
 
 
 def tree_on_disk(store: Store) -> str:
-    """With uncommitted edits, which are only lent for reading. A large file is left as it was committed."""
+    """Return a tree with the uncommitted edits, whose blobs are never stored. A large file is as it was committed."""
     repository, worktree = store.repository, store.worktree
     entries: dict[str, Entry | None] = {}
     for path, found in worktree.find_all(worktree.outside_edits()):

@@ -1,38 +1,55 @@
-"""One open vault: the parts that every operation works with."""
+"""One open vault: its parts, the one way to read it, and the one way to commit to it."""
 
+import threading
+import time
 from collections.abc import Callable
-from contextvars import ContextVar
-from dataclasses import replace
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeVar
 
-from vaultmem.background.repack import Upkeep
 from vaultmem.base import disk
-from vaultmem.errors import ConfigError, NotFoundError
+from vaultmem.errors import ConfigError, NotFoundError, VaultError
 from vaultmem.git.commit_guard import Guard
-from vaultmem.git.commits import Note
 from vaultmem.git.repository import Repository
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
-from vaultmem.index.manager import Index
-from vaultmem.ops.aids import Aids
+from vaultmem.index.history import History
+from vaultmem.index.manager import Index, Scan
+from vaultmem.index.scan import is_visible
+from vaultmem.index.vectors.loading import load_embedder
 from vaultmem.page import secrets
+from vaultmem.page.types import FOLDERS, SCRATCHPAD
 from vaultmem.settings import config, project, project_keys
+from vaultmem.settings.caller import Caller
 from vaultmem.settings.config import VaultConfig
-from vaultmem.state.usage import Usage
+from vaultmem.state.vault_state import VaultState
 from vaultmem.store.revs import Revs
 
-CALLERS_PROJECT: ContextVar[str] = ContextVar("project", default="")  # of a caller on another machine
+if TYPE_CHECKING:
+    from vaultmem.index.vectors.embedder import Embedder
+    from vaultmem.recall.reranker import Reranker
+    from vaultmem.store.transaction import Transaction
+
+T = TypeVar("T")
+Event = Literal["committed", "synced", "needs embedding"]
+
+_READ_FIRST = tuple(f"{FOLDERS[name]}/" for name in ("journal", "episode", "entity", "decision", "loop", "pipeline"))
+
+
+class _OutOfTimeError(Exception):
+    pass
 
 
 class Store:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, notify: Callable[[Event], None] = lambda _: None) -> None:
+        """`notify` is told of whatever may call for background work."""
         if not root.is_dir():
             raise NotFoundError(
                 f"There is no vault at {root}. Mount its disk, pass --vault PATH, "
                 f"or change `vault` in {config.user_config_path()}."
             )
-        self.root = root
-        self.folder: Path | None = None  # where the caller works, if that is not this process's own folder
+        self.root, self.notify = root, notify
         self.user = config.load_user_config()
         self.repository = Repository(root, self.user.machine)
         self.worktree = WorkTree(self.repository)
@@ -40,15 +57,98 @@ class Store:
         self.writer = Writer(self.worktree, self.guard)
         self.index = Index(config.cache_folder(root), self.worktree, self.settings)
         self.catalog = self.index.catalog
-        self.aids = Aids(self.user, self.index, root)
         self.revs = Revs(config.state_folder(root) / "revs", self.repository, self.index.history)
-        self.upkeep = Upkeep(self.repository)
-        self.usage = Usage(config.state_folder(root))
-        self.episode: Callable[[], str] = str  # the memory layer says here which episode a commit belongs to
+        self.state = VaultState(str(root))
+        self.reported: set[str] = set()  # the optional stages of recall whose failure the caller was told of
+        self._embedder: Embedder | None = None
+        self._loading = threading.Lock()
         self._settings: tuple[bytes, VaultConfig] | None = None
 
+    def read(
+        self, work: Callable[[], T], scan: Scan = "unless watched", *, dates: bool = True, text: bool = False
+    ) -> T:
+        """Call `work` with the catalog up to date, and again after a rebuild if the index is damaged.
+
+        `text` also updates the full-text index. Without `dates`, git's history is not read for the pages' dates.
+        """
+
+        def attempt() -> T:
+            if text:
+                self.index.update(scan)
+            else:
+                self.index.check_disk(scan)
+                if dates:
+                    self.history()
+            return work()
+
+        return self.index.retry_after_rebuild(attempt)
+
+    def read_within(self, seconds: float, work: Callable[[], T]) -> T:
+        """Like `read`, but stop updating the catalog after that long. Memories are read before other pages."""
+        end, progress = time.monotonic() + seconds, self.index.progress
+
+        def check_time(_: str, done: int, total: int) -> None:
+            if done < total and time.monotonic() > end:
+                raise _OutOfTimeError
+
+        def attempt() -> T:
+            if not self.catalog.is_built():
+                newest = [
+                    path for path, _ in sorted(self.worktree.folder.walk(is_visible), key=lambda f: -f[1].st_mtime)
+                ]
+                first = [path for start in _READ_FIRST for path in [p for p in newest if p.startswith(start)][:100]]
+                self.index.check_files([*first, *(path for path in newest if path.endswith(SCRATCHPAD))])
+            self.index.progress = check_time
+            try:
+                with suppress(_OutOfTimeError):
+                    self.index.check_disk()
+                    self.history()
+            finally:
+                self.index.progress = progress
+            return work()
+
+        return self.index.retry_after_rebuild(attempt)
+
+    def try_read(self, work: Callable[[], T]) -> T | None:
+        """Call `work` on the catalog as it is, or return None if that fails. For what a reply can do without."""
+        with suppress(VaultError, OSError):
+            return self.read(work, "never", dates=False)
+        return None
+
+    def write(self, caller: Caller, work: "Callable[[Transaction], T]", scan: Scan = "unless watched") -> T:
+        """Call `work` under the write lock with the catalog up to date, and again if a file changes under it."""
+        from vaultmem.store.transaction import Transaction  # loads the parsers, which a search does without
+
+        def attempt() -> T:
+            if not self.catalog.is_built():  # discarded since the refresh below
+                self.index.check_disk()
+            return work(Transaction(self, caller))
+
+        self.read(self.settings, scan, dates=False)  # the slow part, so before the lock
+        return self.writer.run(lambda: self.index.retry_after_rebuild(attempt))
+
+    def history(self) -> History:
+        """Return the history cache, up to date."""
+        self.index.history.catch_up(self.index.progress)
+        return self.index.history
+
+    def embedder(self) -> "Embedder | None":
+        """Return None unless `semantic` is set. Raises if the extra is not installed."""
+        with self._loading:
+            if self.user.semantic and not self._embedder:
+                self._embedder = load_embedder(self.user.semantic, self.index, lambda: self.notify("needs embedding"))
+            return self._embedder
+
+    @cached_property
+    def reranker(self) -> "Reranker | None":
+        if not self.user.reranker_url:
+            return None
+        from vaultmem.recall.reranker import Reranker
+
+        return Reranker(self.user.reranker_url, self.user.reranker_model, self.user.reranker_timeout)
+
     def settings(self) -> VaultConfig:
-        """Read each time, since a sync or an editor may change it under a running server."""
+        """Return the vault's config. It is read each time, since a sync or an editor may change it under a server."""
         data = self.worktree.folder.read(config.VAULT_CONFIG)
         if data is None:
             committed = self.worktree.committed(config.VAULT_CONFIG)
@@ -59,47 +159,34 @@ class Store:
             self._settings = data, config.parse_vault_config(data, str(self.root / config.VAULT_CONFIG))
         return self._settings[1]
 
-    def locate_project(self) -> project.Project:
-        """Of the working folder."""
-        return project.detect(self.working_folder(), self.root, self.user)
+    def project_of(self, caller: Caller) -> project.Project:
+        return project.detect(caller, self.root, self.user)
 
-    def warnings(self) -> list[str]:
-        """A project's broken config stops only what depends on the project."""
+    def project_key(self, caller: Caller) -> str:
+        return self.current_key(self.project_of(caller).key)
+
+    def current_key(self, key: str) -> str:
+        """Return a project's key after the renames in the vault's config."""
+        return project_keys.current_key(key, self.settings().projects) if key else ""
+
+    def warnings(self, caller: Caller) -> list[str]:
+        """List what is wrong in the settings. A project's broken config stops only what depends on the project."""
         try:
-            return self.settings().warnings + self.locate_project().warnings
+            return self.settings().warnings + self.project_of(caller).warnings
         except ConfigError as error:
             return [*self.settings().warnings, str(error)]
 
-    def working_folder(self) -> Path:
-        try:
-            return self.folder or Path.cwd()
-        except FileNotFoundError:  # deleted under a running server
-            return self.root
-
-    def project_key(self) -> str:
-        return self.current_key(CALLERS_PROJECT.get() or self.locate_project().key)
-
-    def current_key(self, key: str) -> str:
-        return project_keys.current_key(key, self.settings().projects) if key else ""
-
     def redact(self, text: str) -> str:
-        """A page's text for a reply. A file may hold a credential that was never committed."""
+        """Return the text with credentials blanked, except those that the user has allowed."""
         return secrets.blanked(text, self.guard.allowed()) if secrets.find(text) else text
 
     @staticmethod
     def printable(path: str) -> str:
         return secrets.masked(disk.printable(path))
 
-    def commit(self, contents: dict[str, tuple[bytes | None, bytes | None]], note: Note) -> str:
-        """Inside `writer.run`. The catalog learns of it before the next writer looks a name up."""
-        commit = self.writer.commit(contents, replace(note, episode=self.episode()) if note.episode is None else note)
-        self.index.if_possible(lambda: self.index.check_files(contents))
-        self.upkeep.after_write()
-        return commit
-
     def close(self) -> None:
-        self.upkeep.close()
-        self.aids.close()
-        self.usage.close()
+        if self._embedder:
+            self._embedder.close()
+        self.state.close()
         self.index.close()
         self.repository.close()

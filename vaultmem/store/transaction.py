@@ -1,42 +1,46 @@
-"""Changes to several pages that become one commit."""
+"""Changes to any number of files that become one commit. `Store.write` hands one out."""
 
 import re
-from collections.abc import Callable
-from typing import TypeVar
 
 from vaultmem.git.commits import Note
 from vaultmem.page import edits, entries, limits, names, properties, secrets
 from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
 from vaultmem.page.types import folder_for
+from vaultmem.settings.caller import Caller
 from vaultmem.store import lookup, write_checks
+from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.placement import place
 from vaultmem.store.store import Store
-
-T = TypeVar("T")
 
 _SUMMARY_CHARACTERS = 100
 _INDENTED_LINES = re.compile(r"(?:\n[ \t]+\S.*)+")
 
 
 class Transaction:
-    def __init__(self, store: Store) -> None:
-        self.store = store
+    def __init__(self, store: Store, caller: Caller) -> None:
+        self.store, self.caller = store, caller
         self._before: dict[str, bytes | None] = {}
         self._pages: dict[str, Page | None] = {}
+        self._files: dict[str, tuple[bytes | None, bytes | None]] = {}
         self._created: dict[str, str] = {}
 
     def page(self, path: str) -> Page:
+        """Return the page with this transaction's changes. The commit starts over if its file changes meanwhile."""
         if (page := self._pages.get(path)) is None:
             data = self._before[path] = lookup.load(self.store, path)
             page = self._pages[path] = Page(path, decode(data).text)
         return page
 
     def put(self, path: str, text: str | None) -> None:
-        """None deletes the page."""
+        """Set a page's text, or delete it for None."""
         if path not in self._before:
             self.page(path)
         self._pages[path] = None if text is None else Page(path, text)
+
+    def put_file(self, path: str, before: bytes | None, after: bytes | None) -> None:
+        """Change any file from the bytes that were read to others. None is no file."""
+        self._files[path] = before, after
 
     def created(self, name: str) -> str | None:
         return self._created.get(names.loose(name))
@@ -44,7 +48,7 @@ class Transaction:
     def create(
         self, name: str, page_type: str, keys: dict[str, object] | None = None, *, folder: str | None = None
     ) -> str:
-        """A page with only frontmatter, whatever the name holds. Returns its path."""
+        """Create a page with only frontmatter, whatever the name holds, and return its path."""
         stem = names.portable(re.sub(r"(?<=\w)#(?!\w)", " sharp", name))  # or C# would share a file with C
         while True:
             wanted = names.join(folder_for(page_type) if folder is None else folder, f"{stem}.md")
@@ -57,7 +61,7 @@ class Transaction:
         return path
 
     def add_line(self, path: str, heading: str | None, line: str) -> None:
-        """After the section's last item. The section is made if the page lacks it."""
+        """Add a line after the section's last item. The section is made if the page lacks it."""
         page = self.page(path)
         items = list(entries.in_section(page, heading))
         sections = entries.sections_titled(page, heading) if heading else []
@@ -72,28 +76,44 @@ class Transaction:
         else:
             self.put(path, edits.append(Page(path, edits.with_fence_closed(page)), f"## {heading}\n\n{line}", None))
 
-    def commit(self, summary: str, agent: str, episode: str | None = None, body: str = "") -> str | None:
-        """None if nothing has changed."""
-        contents = {}
+    def commit(
+        self,
+        operation: str,
+        summary: str,
+        *,
+        target: str = "",
+        body: str = "",
+        episode: str | None = None,
+        verbatim: bool = False,
+    ) -> str | None:
+        """Commit the changes and return the commit's id, or None if there are none.
+
+        `episode` defaults to the caller's open one. The summary is shortened and redacted, unless `verbatim`.
+        """
+        store, contents = self.store, self._changes()
+        if not contents:
+            return None
+        write_checks.check_writable(store, contents)
+        if not verbatim:
+            summary = secrets.masked(entries.one_line(summary)[: limits.SUMMARY_CHARACTERS])
+            summary = summary if len(summary) <= _SUMMARY_CHARACTERS else f"{summary[: _SUMMARY_CHARACTERS - 1]}…"
+        episode = OpenEpisodes(store, self.caller).for_commit() if episode is None else episode
+        note = Note(summary, self.caller.agent, body, episode, operation, secrets.masked(target))
+        commit = store.writer.commit(contents, note)
+        store.try_read(lambda: store.index.check_files(contents))  # before the next writer looks a name up
+        store.notify("committed")
+        return commit
+
+    def _changes(self) -> dict[str, tuple[bytes | None, bytes | None]]:
+        contents = dict(self._files)
         for path, page in self._pages.items():
             source = decode((before := self._before[path]) or b"")
             if (page or before is not None) and (page is None or before is None or page.text != source.text):
                 contents[path] = before, source.encode(page.text) if page else None
                 write_checks.check_size(contents[path][1] or b"")
-        if not contents:
-            return None
-        write_checks.check_writable(self.store, contents)
-        summary = secrets.masked(entries.one_line(summary)[: limits.SUMMARY_CHARACTERS])
-        summary = summary if len(summary) <= _SUMMARY_CHARACTERS else f"{summary[: _SUMMARY_CHARACTERS - 1]}…"
-        return self.store.commit(contents, Note(summary, agent, body, episode))
+        return contents
 
 
 def blank_page(path: str, name: str, page_type: str, keys: dict[str, object] | None = None) -> str:
     title = {} if names.fold(names.name_of(path)) == names.fold(name) else {"title": name}
     return properties.set_keys("", {"type": page_type, **title, **(keys or {})})
-
-
-def drafting(store: Store, work: Callable[[Transaction], T]) -> T:
-    """Under the write lock, with the catalog current. `work` is run again if a file changes under it."""
-    store.index.retry_after_rebuild(store.index.check_disk)
-    return store.writer.run(lambda: store.index.retry_after_rebuild(lambda: work(Transaction(store))))

@@ -27,7 +27,7 @@ def check_page(store: Store, new: Page, old: Page | None) -> None:
         advice = (
             "Move the bulk into the body."
             if block.past_limit
-            else "Mend it; a value with a colon or a symbol needs quotes."
+            else "Fix it; a value with a colon or a symbol needs quotes."
         )
         raise InvalidInputError(f"Bad frontmatter, {block.problem}. {advice}")
     types = [*FOLDERS, *store.settings().types]

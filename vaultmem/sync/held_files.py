@@ -24,10 +24,10 @@ class Hold(NamedTuple):
 def all_holds(worktree: WorkTree, guard: Guard, paths: Collection[str]) -> dict[str, Hold]:
     """Return the holds of `by_rule`, plus the files with a new credential."""
     holds = by_rule(worktree, guard, paths)
-    screen = guard.screen(worktree.committed_among(paths).values())
+    scanner = guard.scanner(worktree.committed_among(paths).values())
     for path in paths:
-        if path not in holds and (alarm := next(screen.alarms(path, worktree.folder.chunks(path)), None)):
-            holds[path] = Hold("secret", alarm.held_back())
+        if path not in holds and (finding := next(scanner.findings(path, worktree.folder.chunks(path)), None)):
+            holds[path] = Hold("secret", finding.held_back())
     return holds
 
 

@@ -42,8 +42,10 @@ def check(worktree: WorkTree, guard: Guard, commits: set[str], tips: Collection[
             f"{_STOPPED} without them; no file on disk is changed.{advice}"
         )
     for commit in commits:
-        if alarm := next(guard.alarms_in(commit), None):
-            raise SecretError(f"{alarm} in the unpushed commit {commit[:12]}. {_STOPPED} without it. {alarm.if_false}")
+        if finding := next(guard.findings_in(commit), None):
+            raise SecretError(
+                f"{finding} in the unpushed commit {commit[:12]}. {_STOPPED} without it. {finding.allow_hint}"
+            )
 
 
 def unpushable(worktree: WorkTree, guard: Guard, commits: set[str], tips: Collection[str | None]) -> dict[Version, str]:

@@ -43,9 +43,11 @@ def held_moves(worktree: WorkTree, guard: Guard, paths: Sequence[str], holds: Ma
     for old in (path for path, change in changes.items() if not change.after and path not in renames):
         if new := by_name.get(names.link_key(old)):  # it grew as it was moved
             renames[old] = new
-    screen = guard.screen(worktree.committed_among(paths).values())
+    scanner = guard.scanner(worktree.committed_among(paths).values())
     return {
-        old: new for old, new in renames.items() if new in holds or any(screen.alarms(new, worktree.folder.chunks(new)))
+        old: new
+        for old, new in renames.items()
+        if new in holds or any(scanner.findings(new, worktree.folder.chunks(new)))
     }
 
 

@@ -64,7 +64,7 @@ def _tree_before(repository: Repository, commit: CommitInfo) -> str | None:
 
 def scrub(repository: Repository, guard: Guard, head: str, outgoing: set[str], unpushable: Collection[Version]) -> str:
     """Rebuild `head` without the unfit versions, and with the outgoing commits' new credentials redacted."""
-    fingerprints = {alarm.secret.fingerprint for commit in outgoing for alarm in guard.alarms_in(commit)}
+    fingerprints = {finding.secret.fingerprint for commit in outgoing for finding in guard.findings_in(commit)}
 
     def cleaned(text: str) -> str:
         return secrets.without(text, [secret for secret in secrets.find(text) if secret.fingerprint in fingerprints])

@@ -55,7 +55,7 @@ class Session:
             self._remote.record_outcome("")
         return self._report
 
-    def look(self) -> None:
+    def fetch_only(self) -> None:
         """Fetch without changing any file."""
         with self._sync_lock():
             try:
@@ -139,7 +139,7 @@ class Session:
                 self._proposer.delete_branch(*self._verdicts.merged_branch)
             return again
         if mode.off_was_requested(repository):
-            mode.note_wish(repository, off=False)
+            mode.record_off_request(repository, off=False)
         if self._verdicts.state_unknown and Proposal.load(repository):
             self._report.notes.append(
                 "Review is off, but nothing was pushed, since the open proposal may have been rejected. "

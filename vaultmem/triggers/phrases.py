@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -29,6 +30,7 @@ _SAME_WORD = {
 _MAX_BETWEEN = 3  # words
 
 
+@lru_cache(4096)
 def _stem(word: str) -> str:
     word = _SAME_WORD.get(word, word)
     if not word.isascii() or len(word) < 4:
@@ -112,7 +114,8 @@ class Phrase:
         """Score from 0 to 1 how closely the clause asks for this phrase."""
         tokens = self._respelled(clause)
         fits = [0.0]
-        for order, reordered in self._orders():
+        has_every_word = set(self._stems) <= {token.stem for token in tokens}
+        for order, reordered in self._orders() if has_every_word else ():
             for places in _occurrences(tokens, order):
                 extra = [tokens[n] for n in range(places[0], places[-1]) if n not in places]
                 start, end = tokens[places[0]].start, tokens[places[-1]].end
@@ -148,9 +151,11 @@ class Phrase:
 
     def _follows_its_object(self, clause: Clause, earlier: Sequence[Clause]) -> bool:
         """True if the object is in the previous clause, as in "there are pending migrations, apply them"."""
+        if not earlier or self.weight < 3:
+            return False
         head = [token.stem for token in _clause(intent.without_courtesy(clause.text)).tokens]
         rest = self._stems[len(head) :]
-        if not (head and rest and earlier and self.weight >= 3 and head == self._stems[: len(head)]):
+        if not (head and rest and head == self._stems[: len(head)]):
             return False
         said = [token.stem for token in earlier[-1].tokens]
         return any(_occurrences(earlier[-1].tokens, rest)) if self._is_unspaced else set(rest) <= set(said)

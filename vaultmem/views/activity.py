@@ -8,7 +8,7 @@ from vaultmem import validation
 from vaultmem.base.times import date_of
 from vaultmem.store.store import Store
 
-_MOST_DAYS = 3660
+_MAX_DAYS = 3660
 _PEOPLE = "people"  # for a commit that no agent made
 
 
@@ -20,9 +20,7 @@ class Activity:
 
 
 def activity(store: Store, days: int) -> Activity:
-    store.index.check_disk()
-    store.index.history.catch_up()
-    count = min(validation.count(days, "number of days"), _MOST_DAYS)
+    count = min(validation.count(days, "number of days"), _MAX_DAYS)
     first = date.today() - timedelta(days=count - 1)
     by_day: dict[str, Counter[str]] = {str(first + timedelta(days=number)): Counter() for number in range(count)}
     types: Counter[str] = Counter()

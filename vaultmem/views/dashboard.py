@@ -1,4 +1,4 @@
-"""The state of the vault at a glance. It touches no network."""
+"""A summary of the vault's state. It touches no network."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,10 +8,11 @@ from vaultmem.memory.loops import Loops
 from vaultmem.ops import conflicts, status
 from vaultmem.results.memory import Candidate, Loop
 from vaultmem.results.pages import Conflict, MapResult, StatusResult
+from vaultmem.settings.caller import Caller
 from vaultmem.store import review_status
 from vaultmem.store.store import Store
 
-_MOST_STALE = 50
+_MAX_STALE = 50
 
 
 class Stale(NamedTuple):
@@ -32,18 +33,18 @@ class Dashboard:
     stale_count: int
 
 
-def dashboard(store: Store) -> Dashboard:
+def dashboard(store: Store, caller: Caller) -> Dashboard:
     known = status.memory_map(store)
     stale = sorted(consolidation_report.stale_days(store, store.catalog.recent(10**9)).items(), key=lambda row: -row[1])
     accepted = review_status.Accepted(store)
     return Dashboard(
         map=known,
-        status=status.status(store),
+        status=status.status(store, caller),
         conflicts=conflicts.conflicts(store).conflicts,
         under_review=accepted.applies,
         unreviewed=accepted.differing(),
         inbox=inbox.waiting(store),
-        loops=Loops(store, "", "").unfinished(everywhere=True),
-        stale=[Stale(*row) for row in stale[:_MOST_STALE]],
+        loops=Loops(store, caller).unfinished(everywhere=True),
+        stale=[Stale(*row) for row in stale[:_MAX_STALE]],
         stale_count=len(stale),
     )

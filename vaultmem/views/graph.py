@@ -28,7 +28,6 @@ class Graph:
 
 
 def graph(store: Store) -> Graph:
-    store.index.check_disk()
     catalog = store.catalog
     listings = [found for found in catalog.recent(10**9) + catalog.recent(10**9, [JOURNAL]) if not found.builtin]
     shown = {listing.path for listing in listings}

@@ -19,12 +19,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from vaultmem.background.manager import Background
+from vaultmem.api.full import Api
 from vaultmem.errors import ConfigError, VaultError
 from vaultmem.mcp import instructions
 from vaultmem.mcp.callers import Callers
 from vaultmem.mcp.server import build_server
-from vaultmem.vault import Vault
+from vaultmem.settings import config
 from vaultmem.web import bodies, routes, signin
 from vaultmem.web.address import Address
 from vaultmem.web.auth import Access, load_token
@@ -39,21 +39,21 @@ _MAP_SECONDS = 10.0
 class _Mcp:
     """Stateless, so that a restart of the server costs no client its session."""
 
-    def __init__(self, background: Background, callers: Callers) -> None:
-        self._background, self._server, self._mapped = background, build_server(callers, background), time.monotonic()
+    def __init__(self, api: Api, callers: Callers) -> None:
+        self._api, self._server, self._mapped = api, build_server(api, callers), time.monotonic()
         self.manager = StreamableHTTPSessionManager(
             self._server,
             json_response=True,
             stateless=True,
             security_settings=TransportSecuritySettings(enable_dns_rebinding_protection=False),  # the guard's job
-            max_request_body_size=routes.MOST_BYTES,
+            max_request_body_size=routes.MAX_BYTES,
         )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if time.monotonic() > self._mapped + _MAP_SECONDS:
             self._mapped = time.monotonic()
-            known = await run_in_threadpool(self._background.known_map)
-            self._server.instructions = instructions.instructions(known, self._background.capture_mode())
+            known = await run_in_threadpool(self._api.known_map)
+            self._server.instructions = instructions.instructions(known, self._api.capture_mode())
         await self.manager.handle_request(scope, receive, send)
 
 
@@ -72,24 +72,24 @@ def _static_routes() -> list[Route]:
     ]
 
 
-def build_app(vault: Vault, token: str, hosts: Collection[str]) -> ASGIApp:
-    vault._store.folder = vault.path  # the server's own folder is no caller's project
-    background, callers, access = Background(vault._store), Callers(vault), Access(token)
-    mcp = _Mcp(background, callers)
+def build_app(api: Api, token: str, hosts: Collection[str]) -> ASGIApp:
+    api = api.for_caller(api.caller._replace(folder=""))  # the server's own folder is no caller's project
+    callers, access = Callers(api), Access(token)
+    mcp = _Mcp(api, callers)
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
-        background.start()
+        api.start_background()
         try:
             async with mcp.manager.run():
                 yield
         finally:
-            background.stop()
+            api.stop_syncing()
 
     table = [
         *(Route(path, mcp, methods=["POST"]) for path in ("/mcp", "/mcp/")),
-        signin.route(access, vault.path.name),
-        *routes.routes(vault, callers, background),
+        signin.route(access, api.path.name),
+        *routes.routes(api, callers),
         *_static_routes(),
     ]
     app = Starlette(
@@ -101,11 +101,14 @@ def build_app(vault: Vault, token: str, hosts: Collection[str]) -> ASGIApp:
     return Guard(app, access, hosts)
 
 
-def serve(vault: Vault, address: Address, announce: Callable[[str, str], None]) -> None:
-    """Until it is interrupted. `announce` gets its URL and where its token is."""
+def serve(api: Api, address: Address, announce: Callable[[str, str], None]) -> None:
+    """Serve until interrupted. `announce` gets its URL and where its token is."""
     token, source = load_token()
-    hosts = [*vault._store.user.serve_hosts, *os.environ.get("VAULTMEM_SERVE_HOSTS", "").replace(",", " ").split()]
-    app = build_app(vault, token, hosts + [address.host] * (not address.is_any))
+    hosts = [
+        *config.load_user_config().serve_hosts,
+        *os.environ.get("VAULTMEM_SERVE_HOSTS", "").replace(",", " ").split(),
+    ]
+    app = build_app(api, token, hosts if address.is_any else [*hosts, address.host])
     settings = uvicorn.Config(
         app, log_level="warning", proxy_headers=False, server_header=False, ws="none", timeout_graceful_shutdown=10
     )

@@ -1,24 +1,12 @@
-"""Recall by meaning, with a local embedding model. Only this file may be imported without the extra `semantic`."""
+"""Search by meaning, with a local embedding model. Only this file may be imported without the extra `semantic`."""
 
-from importlib.util import find_spec
-from pathlib import Path
-from typing import TYPE_CHECKING
-
-from vaultmem.errors import ConfigError
-from vaultmem.index.manager import Index
-
-if TYPE_CHECKING:
-    from vaultmem.index.vectors.embedder import Embedder
-
-_NEEDED = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
-_INSTALL = 'Install vaultmem with its extra, as in `pipx install ".[semantic]"`, or remove the setting.'
+from collections.abc import Mapping
+from typing import NamedTuple
 
 
-def opened(model: str, index: Index, root: Path) -> "Embedder":
-    try:
-        if missing := [name for name in _NEEDED if not find_spec(name)]:
-            raise ImportError(name=missing[0])
-        from vaultmem.index.vectors.embedder import Embedder
-    except ImportError as error:
-        raise ConfigError(f"`semantic` is set, but {error.name or 'a library'} is missing. {_INSTALL}") from None
-    return Embedder(model, index, root)
+class Neighbours(NamedTuple):
+    """The passages that are nearest to a query."""
+
+    cosines: Mapping[tuple[int, int], float]  # by page and passage number
+    median: float  # of all passages
+    embedded: frozenset[int]  # the pages that have vectors

@@ -3,54 +3,57 @@
 import sqlite3
 import threading
 import time
-from concurrent.futures import Future
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from vaultmem.base import appdata, tokens
 from vaultmem.base.locks import exclusive, is_held
-from vaultmem.base.sqlite import is_damage
+from vaultmem.base.timeouts import call_with_timeout
 from vaultmem.errors import ConfigError, StorageError, VaultError
-from vaultmem.git.program import start_detached
-from vaultmem.index import patience
 from vaultmem.index.chunking import chunks_of
 from vaultmem.index.manager import Index
+from vaultmem.index.vectors import Neighbours
 from vaultmem.index.vectors.model import Model, NotDownloadedError
 from vaultmem.index.vectors.storage import VectorStore
-from vaultmem.page import entries
+from vaultmem.page import fields
 from vaultmem.page.encoding import rev_of, text_of
 from vaultmem.page.model import Page
-from vaultmem.recall.lexical import Meaning
 
 _SECONDS = 4.0  # that a recall waits, loading the model included
-_RELAUNCH_SECONDS = 20.0
+_REPORT_SECONDS = 20.0
 _FEW_BYTES = 12_000  # of changed pages, which a recall embeds itself so that it finds what was just written
 _NEAREST = 200
-_NEAR_ENOUGH = 0.2
-_SMALL_VAULT = 20  # passages; the median of fewer says nothing
 _SHORT = 32  # tokens
 
 
 class Embedder:
-    def __init__(self, name: str, index: Index, root: Path) -> None:
-        self._name, self._index, self._root = name, index, root
+    def __init__(self, name: str, index: Index, on_backlog: Callable[[], None]) -> None:
+        """`on_backlog` is called when more pages wait than a recall may embed itself."""
+        self._name, self._index, self._on_backlog = name, index, on_backlog
         self._folder = index.folder.with_name("vectors")
-        self._fault = self._folder / f"fault-{appdata.checksum(name)}"
+        self._error_file = self._folder / f"fault-{appdata.checksum(name)}"
         self._lock = threading.Lock()
         self._model: Model | None = None
         self._store: VectorStore | None = None
-        self._running: Future[Meaning | None] | None = None
-        self._current_at, self._launched = "", -_RELAUNCH_SECONDS
+        self._running: threading.Event | None = None  # set when a call that timed out has ended
+        self._current_at, self._reported = "", -_REPORT_SECONDS
 
-    def meaning(self, query: str) -> Meaning | None:
-        """Raises if it cannot answer in time. It never downloads, and embeds no more than a page or two."""
-        if self._running and not self._running.done():
+    def nearest(self, query: str) -> Neighbours | None:
+        """Find the nearest passages, or raise if that takes too long. It never downloads, and embeds little."""
+        if self._running and not self._running.is_set():
             return None
-        work = patience.started(lambda: self._guarded(query))
+        done = threading.Event()
+
+        def work() -> Neighbours | None:
+            try:
+                return self._search(query)
+            finally:
+                done.set()
+
         try:
-            return work.result(_SECONDS)
+            return call_with_timeout(_SECONDS, work)
         except TimeoutError:
-            self._running = work
+            self._running = done
             raise VaultError(f"The model took over {_SECONDS:.0f} s. It is used again once it has caught up.") from None
 
     def check(self) -> None:
@@ -59,42 +62,37 @@ class Embedder:
             self._opened(download=False)
 
     def warm_up(self) -> None:
-        patience.started(lambda: self._guarded(""))
+        """Load the model and the vectors, so that the first recall need not wait for them."""
+        self._search("")
 
-    def _guarded(self, query: str) -> Meaning | None:
+    def _search(self, query: str) -> Neighbours | None:
         with self._lock:
             try:
-                return self._meaning(query)
+                return self._nearest(query)
             except NotDownloadedError as error:
-                self._launch()
-                raise ConfigError(appdata.load(str(self._fault)) or str(error)) from None
+                self._report_backlog()
+                raise ConfigError(appdata.load(str(self._error_file)) or str(error)) from None
             except (sqlite3.Error, OSError, ValueError) as error:
-                self._forget(error)
+                self._discard_if_damaged(error)
                 raise StorageError(
                     f"The vectors cannot be read ({error}). `vaultmem index` makes them again."
                 ) from None
 
-    def _meaning(self, query: str) -> Meaning | None:
+    def _nearest(self, query: str) -> Neighbours | None:
         model, store = self._opened(download=False)
         if (version := self._index.catalog.version()) != self._current_at:
-            behind = self._behind(store)
-            if len(behind) <= 50 and sum(len(self._index.read(path) or b"") for path in behind) <= _FEW_BYTES:
-                self._embed(behind)
+            outdated = self._outdated(store)
+            if len(outdated) <= 50 and sum(len(self._index.read(path) or b"") for path in outdated) <= _FEW_BYTES:
+                self._embed(outdated)
                 self._current_at = version
             else:
-                self._launch()
+                self._report_backlog()
         store.catch_up()
         if not store.embedded and self._current_at != version:
             raise VaultError("The pages are being embedded in the background. `vaultmem index` waits for that.")
         if not query or not model.knows_the_script(query):
             return None
-        cosines, median = store.nearest(model.embed(query, is_query=True), _NEAREST)
-        if not cosines or (best := max(cosines.values())) < _NEAR_ENOUGH:
-            return None
-        floor = max(median, min(cosines.values())) if len(cosines) >= _SMALL_VAULT else min(median, _NEAR_ENOUGH)
-        floor = min(floor, best - 0.05)
-        nearness = {place: (cosine - floor) / (best - floor) for place, cosine in cosines.items() if cosine > floor}
-        return Meaning(nearness, frozenset(at for at in nearness if cosines[at] >= _NEAR_ENOUGH), store.embedded)
+        return Neighbours(*store.nearest(model.embed(query, is_query=True), _NEAREST), store.embedded)
 
     def update(self, *, wait: bool) -> None:
         """Download the model if need be, and embed every page that lacks it."""
@@ -105,16 +103,16 @@ class Embedder:
             for is_last_try in (False, True) if first else ():
                 try:
                     store = self._opened(download=True)[1]
-                    self._fault.unlink(missing_ok=True)
-                    while (behind := self._behind(store)) and self._embed(behind):
+                    self._error_file.unlink(missing_ok=True)
+                    while (outdated := self._outdated(store)) and self._embed(outdated):
                         pass
                     store.prune()
                     return
                 except ConfigError as error:
-                    appdata.save(str(self._fault), str(error))
+                    appdata.save(str(self._error_file), str(error))
                     raise
                 except sqlite3.Error as error:
-                    self._forget(error)
+                    self._discard_if_damaged(error)
                     if is_last_try:
                         raise StorageError(f"{self._folder} cannot be written ({error}). Check that disk.") from None
 
@@ -124,18 +122,21 @@ class Embedder:
             self._store, self._current_at = VectorStore(self._folder / f"{self._model.identity}.sqlite"), ""
         return self._model, self._store
 
-    def _forget(self, error: Exception) -> None:
-        if self._store and (isinstance(error, ValueError) or (isinstance(error, sqlite3.Error) and is_damage(error))):
+    def _discard_if_damaged(self, error: Exception) -> None:
+        if self._store and (
+            isinstance(error, ValueError)
+            or (isinstance(error, sqlite3.Error) and self._store.database.is_damaged(error))
+        ):
             self._store.database.destroy()
         self._store = None
 
-    def _behind(self, store: VectorStore) -> dict[str, str]:
-        """Each page whose vectors are missing or stale, with its rev; none if it is gone."""
+    def _outdated(self, store: VectorStore) -> dict[str, str]:
+        """Map each page whose vectors are missing or stale to its rev, which is empty if it is gone."""
         wanted, stored = self._index.catalog.visible_revs(), store.stored_revs()
         return dict.fromkeys(stored.keys() - wanted.keys(), "") | dict(wanted.items() - stored.items())
 
     def _embed(self, pages: dict[str, str]) -> int:
-        """Returns how many were as the catalog has them, and so could be done."""
+        """Embed the pages that are as the catalog has them, and return their number."""
         (model, store), done = self._opened(download=False), 0
         for number, (path, rev) in enumerate(pages.items(), 1):
             data = self._index.read(path) if rev else None
@@ -146,11 +147,11 @@ class Embedder:
                 self._index.progress("Embedding", number, len(pages))
         return done
 
-    def _launch(self) -> None:
-        if time.monotonic() > self._launched + _RELAUNCH_SECONDS and not is_held(self._folder / "lock"):
-            self._launched = time.monotonic()
+    def _report_backlog(self) -> None:
+        if time.monotonic() > self._reported + _REPORT_SECONDS and not is_held(self._folder / "lock"):
+            self._reported = time.monotonic()
             with suppress(OSError):
-                start_detached("vaultmem.ops.embedding", str(self._root))
+                self._on_backlog()
 
     def close(self) -> None:
         if self._store:
@@ -158,10 +159,10 @@ class Embedder:
 
 
 def _texts(page: Page) -> list[str]:
-    """A short passage, such as a fact, often lacks its subject. In a long one the title would only blur it."""
+    """Return the text to embed for each passage. A short one, which often lacks its subject, gets the title."""
     texts = []
     for chunk in chunks_of(page):
-        text = entries.searchable(page.text[chunk.start : chunk.end])
+        text = fields.searchable(page.text[chunk.start : chunk.end])
         texts.append(
             f"{page.title} {chunk.section}\n{text}" if chunk.is_entry or tokens.roughly(text) < _SHORT else text
         )

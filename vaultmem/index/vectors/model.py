@@ -16,8 +16,8 @@ from vaultmem.errors import ConfigError
 Vector = NDArray[np.float32]
 _WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 _POOLING = "1_Pooling/config.json"
-_MOST_TOKENS = 256
-_MOST_UNKNOWN = 0.15  # of a question's tokens
+_MAX_TOKENS = 256
+_MAX_UNKNOWN = 0.15  # of a question's tokens
 
 
 class NotDownloadedError(ConfigError):
@@ -42,7 +42,7 @@ class Model:
         import tokenizers
 
         tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
-        tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(max_length=_MOST_TOKENS)
+        tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(max_length=_MAX_TOKENS)
         self._tokenizer: Any = tokenizer.compile()
         self._unknown = set(self._tokenizer.encode("\U00013000").ids) - set(self._tokenizer.encode("").ids)
         options = onnxruntime.SessionOptions()
@@ -60,11 +60,11 @@ class Model:
     def knows_the_script(self, text: str) -> bool:
         """An English model would give noise for Chinese."""
         ids = self._tokenizer.encode(text).ids
-        return len(self._unknown) != 1 or sum(map(self._unknown.__contains__, ids)) <= _MOST_UNKNOWN * (len(ids) - 2)
+        return len(self._unknown) != 1 or sum(map(self._unknown.__contains__, ids)) <= _MAX_UNKNOWN * (len(ids) - 2)
 
     def embed(self, text: str, *, is_query: bool = False) -> Vector:
         """One at a time: a quantised model's result depends on what else is in the batch."""
-        prefix = ("query: " if is_query else "passage: ") * self._is_e5
+        prefix = ("query: " if is_query else "passage: ") if self._is_e5 else ""
         ids = np.array([self._tokenizer.encode(prefix + text[:4000]).ids], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         try:

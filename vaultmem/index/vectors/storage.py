@@ -22,7 +22,7 @@ _BLOCK = 4096
 
 class VectorStore:
     def __init__(self, file: Path) -> None:
-        self.database = Database(file, _SCHEMA)
+        self.database = Database(file, [_SCHEMA])
         self._turn = 0
         self._rows: dict[str, range] = {}
         self._places: list[tuple[int, int]] = []

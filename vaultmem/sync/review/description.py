@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from vaultmem.base import disk
 from vaultmem.base.regex import lazy
 from vaultmem.git import ancestry
-from vaultmem.git.commits import CommitInfo, one_line
+from vaultmem.git.commits import CommitInfo
 from vaultmem.git.renames import find_renames
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Entry
@@ -17,6 +17,7 @@ from vaultmem.page.types import STEERING
 from vaultmem.replies.text import plural
 from vaultmem.results.pages import ProposedChange
 from vaultmem.sync.review.verdict import changes_proposed
+from vaultmem.validation import one_line
 
 TITLE_START = "Memory: "
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from urllib.parse import urlencode, urlsplit
 
 from vaultmem.errors import SyncError
-from vaultmem.git.commits import one_line
 from vaultmem.git.credentials import login_for
 from vaultmem.git.repository import Repository
 from vaultmem.git.transport import connection_cause
@@ -17,6 +16,7 @@ from vaultmem.page.secrets import masked
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.review.host_url import Site, site_of
 from vaultmem.sync.review.proposal import Proposal
+from vaultmem.validation import one_line
 
 if TYPE_CHECKING:
     from urllib3 import PoolManager

@@ -33,7 +33,7 @@ def with_review(data: bytes, review: bool) -> bytes:
     return source.encode(tomlkit.dumps(document))
 
 
-def note_wish(repository: Repository, *, off: bool) -> None:
+def record_off_request(repository: Repository, *, off: bool) -> None:
     """Record whether `review off` was run. An undo, a merge or a manual edit must not end a team's review."""
     repository.configure(("vaultmem",), reviewoff=str(off).lower())
 

@@ -1,0 +1,307 @@
+"""The operations that Python programs get as `Vault`. Whatever is released here must keep working."""
+
+from __future__ import annotations
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Literal, Self, TypeVar
+
+from vaultmem.errors import VaultError
+from vaultmem.settings.caller import Caller
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from vaultmem.background.manager import Background
+    from vaultmem.index.manager import Scan
+    from vaultmem.results import memory as memories
+    from vaultmem.results import pages as results
+    from vaultmem.results import recall as found
+    from vaultmem.results.pages import ReviewAction
+    from vaultmem.store.store import Store
+    from vaultmem.store.transaction import Transaction
+
+T = TypeVar("T")
+PathLike = str | os.PathLike[str]
+Confidence = float | str | None
+
+
+class PublicApi(ABC):
+    _background: Background
+
+    @property
+    @abstractmethod
+    def _caller(self) -> Caller: ...
+
+    @property
+    def _store(self) -> Store:
+        return self._background.store
+
+    @property
+    def path(self) -> Path:
+        return self._store.root
+
+    def close(self) -> None:
+        """Free the files that the vault holds open. A `with` block does this."""
+        self._background.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def recall(
+        self,
+        query: str,
+        keywords: Sequence[str] | None = None,
+        type: str | None = None,
+        entity: str | None = None,
+        min_confidence: Confidence = None,
+        budget: int = 2000,
+    ) -> found.RecallResult:
+        """Return the best passages that fit in `budget` tokens."""
+        from vaultmem.ops.recall import recall
+
+        return self._read(
+            lambda store: recall(store, self._caller, query, keywords, type, entity, min_confidence, budget), text=True
+        )
+
+    def search(
+        self, query: str = "", type: str | None = None, tag: str | None = None, limit: int = 10
+    ) -> found.SearchResult:
+        """List matching pages with snippets, or recent pages if `query` is empty."""
+        from vaultmem.ops.recall import search
+
+        return self._read(lambda store: search(store, query, type, tag, limit), text=True)
+
+    def read(self, page: str, section: str | None = None, rev: str | None = None) -> results.ReadResult:
+        """Return a page or one section of it, now or at an older rev."""
+        from vaultmem.ops import reading
+
+        return self._read(lambda store: reading.read(store, self._caller, page, section, rev), dates=False)
+
+    def write(
+        self, page: str, content: str, summary: str, base_rev: str | None = None, force: bool = False
+    ) -> results.WriteResult:
+        """Create a page, or replace the one that was read at `base_rev`."""
+        from vaultmem.ops import writing
+
+        return self._run(lambda store: writing.write(store, self._caller, page, content, summary, base_rev, force))
+
+    def edit(
+        self,
+        page: str,
+        summary: str,
+        old: str | None = None,
+        new: str | None = None,
+        section: str | None = None,
+        append: str | None = None,
+        set: Mapping[str, object] | None = None,
+        base_rev: str | None = None,
+    ) -> results.WriteResult:
+        """Replace one snippet, append to a section, or set frontmatter keys (None removes a key)."""
+        from vaultmem.ops import writing
+
+        change = writing.Edit(old, new, section, append, set)
+        return self._run(lambda store: writing.edit(store, self._caller, page, change, summary, base_rev))
+
+    def move(self, page: str, to: str, summary: str | None = None) -> results.MoveResult:
+        """Rename a page and update the links to it."""
+        from vaultmem.ops import moving
+
+        return self._write(lambda transaction: moving.move(transaction, page, to, summary), scan="always")
+
+    def remember(
+        self,
+        entity: str,
+        fact: str | None = None,
+        confidence: Confidence = None,
+        replaces: str | None = None,
+        auto: bool = False,
+        general: bool = False,
+    ) -> memories.Stored:
+        """Add a one-line fact to an entity's page, or correct one. Without `fact`, `entity` is "entity: fact"."""
+        from vaultmem.memory.capture import remember
+
+        return self._run(lambda store: remember(store, self._caller, entity, fact, confidence, replaces, auto, general))
+
+    def forget(self, page: str, fact: str | None = None, hard: bool = False) -> memories.Forgotten:
+        """Remove the fact with that id, or archive the page. `hard` deletes it."""
+        from vaultmem.memory import forgetting
+
+        return self._write(lambda transaction: forgetting.forget(transaction, page, fact, hard))
+
+    def inspect(self, entity: str | None = None) -> memories.Inspection | memories.Overview:
+        """Show an entity's facts, episodes and routines; with none, the entities, open items and journal."""
+        from vaultmem.memory import inspecting
+
+        if entity:
+            return self._read(lambda store: inspecting.inspect(store, entity))
+        return self._read(lambda store: inspecting.overview(store, self._caller))
+
+    def episode(
+        self,
+        action: str,
+        content: str | None = None,
+        participants: Sequence[str] = (),
+        about: str | None = None,
+        source: str | None = None,
+        confidence: Confidence = None,
+        auto: bool = False,
+        outcome: str | None = None,
+        summary: str | None = None,
+        todo: Sequence[str] = (),
+    ) -> memories.Stored | memories.EpisodeResult:
+        """Record a stretch of work. `action` is start, observe or end, and each takes what the MCP tool's does."""
+        from vaultmem.memory import capture
+
+        step = capture.Step(action, content, participants, about, source, confidence, auto, outcome, summary, todo)
+        return self._run(lambda store: capture.episode(store, self._caller, step))
+
+    def inbox(self, action: str | None = "list", items: Sequence[str] = ()) -> memories.InboxResult:
+        """List the memories that wait for the user, or accept or drop `items`, which are ids or "all"."""
+        from vaultmem.memory import capture
+
+        return self._run(lambda store: capture.settle_inbox(store, self._caller, action, items))
+
+    def history(self, page: str | None = None, *, limit: int = 20) -> results.HistoryResult:
+        """List the latest commits of the vault, or of one page under all its names."""
+        from vaultmem.ops import history
+
+        return self._read(lambda store: history.history(store, page, limit), "unless watched" if page else "never")
+
+    def diff(self, page: str | None = None, *, commit: str | None = None, rev: str | None = None) -> results.DiffResult:
+        """Show what a commit changed, or a page since `rev`; else what is uncommitted; else the latest commit."""
+        from vaultmem.ops import history
+
+        return self._read(lambda store: history.diff(store, page, commit, rev), dates=False)
+
+    def undo(self, commit: str | None = None, *, episode: bool = False) -> results.UndoResult:
+        """Revert a commit, by default this machine's latest write, as a new commit; or a whole episode."""
+        from vaultmem.ops import undoing
+
+        return self._write(lambda transaction: undoing.undo(transaction, commit, episode=episode))
+
+    def remote(self, url: PathLike | None = None) -> results.RemoteResult:
+        """Show the remote, or set it."""
+        from vaultmem.ops import setup
+
+        return self._run(lambda store: setup.remote(store, None if url is None else os.fspath(url)))
+
+    def sync(
+        self, *, accept_rewrite: bool = False, allow_deletions: bool = False, scrub: bool = False
+    ) -> results.SyncResult:
+        """Commit outside edits, merge the remote's changes, and push."""
+        from vaultmem.ops import syncing
+        from vaultmem.sync.options import SyncOptions
+
+        return self._run(lambda store: syncing.sync(store, SyncOptions(accept_rewrite, allow_deletions, scrub)))
+
+    def conflicts(self) -> results.ConflictsResult:
+        """List the open conflicts, with who wrote each version and when."""
+        from vaultmem.ops import conflicts
+
+        return self._read(conflicts.conflicts)
+
+    def resolve(
+        self, page: str, keep: Literal["text", "callout", "both"] = "text", *, number: int | None = None
+    ) -> results.WriteResult:
+        """Settle one conflict by keeping the version in the text, the one in the callout, or both."""
+        from vaultmem.ops import conflicts
+
+        return self._write(lambda transaction: conflicts.resolve(transaction, page, keep, number))
+
+    def review(self, action: ReviewAction = "status", target: str | None = None) -> results.ReviewResult:
+        """Do what the `review` command does for that action."""
+        from vaultmem.ops import reviewing
+
+        return self._run(lambda store: reviewing.review(store, self._caller, action, target))
+
+    def status(self) -> results.StatusResult:
+        """Show what is uncommitted, unpushed, held back or in conflict."""
+        from vaultmem.ops import status
+
+        return self._read(lambda store: status.status(store, self._caller), dates=False)
+
+    def map(self) -> results.MapResult:
+        """Count the pages by type, and name the most linked and the most recent."""
+        from vaultmem.ops import status
+
+        return self._read(status.memory_map)
+
+    def index(self, *, rebuild: bool = False) -> results.IndexResult:
+        """Bring the index up to date. Every other call does that as far as it needs to."""
+        from vaultmem.ops import status
+
+        return self._run(lambda store: status.index(store, rebuild=rebuild, embed=True))
+
+    def upgrade(self, *, add: bool = False, dry_run: bool = False) -> results.UpgradeResult:
+        """Refresh the built-in pages by three-way merge. `add` also adds those that are missing."""
+        from vaultmem.ops import upgrading
+
+        return self._write(lambda transaction: upgrading.upgrade(transaction, add=add, dry_run=dry_run), "always")
+
+    def lint(self, *, base: str | None = None) -> results.CheckResult:
+        """Find broken links, bad frontmatter and unportable names. With `base`, what is new since that commit."""
+        from vaultmem.ops import lint, lint_changes
+
+        check = lint.lint if base is None else lambda store: lint_changes.lint_changes(store, base)
+        return self._read(check, "always", dates=False)
+
+    def doctor(self) -> results.CheckResult:
+        """Find faults in the settings and the repository, and pages that cannot be read properly."""
+        from vaultmem.ops import doctor
+
+        return self._read(lambda store: doctor.doctor(store, self._caller), "always", text=True)
+
+    def _run(self, operation: Callable[[Store], T]) -> T:
+        """Run an operation that calls `Store.read` and `Store.write` itself, as it has several steps."""
+        with translate_errors():
+            self._store.settings()
+            return operation(self._store)
+
+    def _read(self, operation: Callable[[Store], T], scan: Scan = "unless watched", **needs: bool) -> T:
+        return self._run(lambda store: store.read(lambda: operation(store), scan, **needs))
+
+    def _write(self, operation: Callable[[Transaction], T], scan: Scan = "unless watched") -> T:
+        return self._run(lambda store: store.write(self._caller, operation, scan))
+
+
+def open_vault(path: PathLike | None) -> Background:
+    """Open the vault at `path`, else at `VAULTMEM_VAULT`, else the default one."""
+    from vaultmem.background.manager import Background
+    from vaultmem.settings import config
+
+    with translate_errors():
+        return Background(config.locate_vault(path))
+
+
+def init_vault(path: PathLike) -> Path:
+    from vaultmem.ops import setup
+
+    with translate_errors():
+        return setup.init(path)
+
+
+def clone_vault(url: PathLike, path: PathLike | None) -> Path:
+    from vaultmem.ops import setup
+
+    with translate_errors():
+        return setup.clone(os.fspath(url), path)
+
+
+@contextmanager
+def translate_errors() -> Iterator[None]:
+    """Turn the system's errors into ours, and redact any credential that a message repeats from the request."""
+    from vaultmem.base import disk
+    from vaultmem.page.secrets import masked
+
+    try:
+        with disk.translate_os_errors():
+            yield
+    except VaultError as error:
+        error.args = (masked(disk.printable(str(error))),)
+        raise

@@ -1,0 +1,127 @@
+"""The hooks' slow work: briefing, closing episodes, indexing, consolidating and syncing.
+
+Each job answers its hook as soon as it would have to wait for a lock or the network.
+"""
+
+import json
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from vaultmem.background.launcher import answer
+from vaultmem.base import disk
+from vaultmem.base.locks import exclusive, is_held
+from vaultmem.errors import SyncError, VaultError
+from vaultmem.memory import briefing, consolidating, episodes
+from vaultmem.ops import status, syncing
+from vaultmem.page.secrets import masked
+from vaultmem.settings import cache
+from vaultmem.settings.caller import Caller
+from vaultmem.state import hook_errors, live_sessions
+from vaultmem.state.counts import CONSOLIDATED, Count
+from vaultmem.state.session_log import SHOWN, SessionLog, folder_of, text_key
+from vaultmem.store import review_status
+from vaultmem.store.open_episodes import OpenEpisodes
+from vaultmem.store.store import Store
+from vaultmem.sync.options import SyncOptions
+
+_READING_SECONDS = 1.5  # for a vault that was never indexed
+_QUICK_BACKLOG = 300
+_KEPT_DAYS = 30
+
+
+def start(store: Store, caller: Caller) -> None:
+    hook_errors.clear(hook_errors.BACKGROUND)
+    if store.read_within(_READING_SECONDS, store.catalog.is_built) and not _is_locked(store):
+        _close_abandoned(store, caller)
+    OpenEpisodes(store, caller).own_or_new()
+    brief(store, caller)
+    _close_abandoned(store, caller)
+    index(store, caller)
+    if sync(store, caller) and (news := _unseen_briefing(store, caller, briefing.NEWS)[0]):
+        SessionLog(store.state.folder, caller.session).leave_news(news)
+    _delete_old_files(store)
+
+
+def brief(store: Store, caller: Caller) -> None:
+    answer(json.dumps(_unseen_briefing(store, caller, briefing.OPENING)))
+
+
+def end(store: Store, caller: Caller) -> None:
+    if _is_locked(store):
+        answer()
+    episodes.close(store, caller, lambda owner: owner == caller.session)
+    answer()
+    _consolidate_if_due(store, caller)
+    sync(store, caller)
+    index(store, caller)
+
+
+def index(store: Store, _: Caller) -> None:
+    with exclusive(Path(store.state.folder, "index-job.lock"), "indexing", wait=False) as first:
+        if first and not is_held(store.index.folder / "index.lock"):
+            store.index.progress = lambda _, __, total: answer() if total > _QUICK_BACKLOG else None
+            store.read(lambda: review_status.publish(store), "never", dates=False)
+            status.index(store)
+
+
+def sync(store: Store, caller: Caller) -> bool:
+    """Sync, and return whether that changed the vault. A failure shows in `status` and `doctor`."""
+    answer()
+    if syncing.why_not_automatic(store):
+        return False
+    before = store.repository.head()
+    with suppress(SyncError):
+        syncing.sync(store, SyncOptions(asked=False))
+    if changed := store.repository.head() != before:
+        index(store, caller)
+    return changed
+
+
+@contextmanager
+def recording_errors() -> Iterator[None]:
+    """Record an error for `doctor`, since a job has no terminal, and go on."""
+    try:
+        with disk.translate_os_errors():
+            yield
+    except Exception as error:
+        message = str(error) if isinstance(error, VaultError) else f"{type(error).__name__}: {error}"
+        hook_errors.record(hook_errors.BACKGROUND, masked(message)[:500])
+
+
+def _unseen_briefing(store: Store, caller: Caller, lead: str) -> tuple[str, str]:
+    """Return the briefing and its summary for the user, without the lines that this session has seen."""
+    made = store.read_within(_READING_SECONDS / 3, lambda: briefing.gather(store, caller))
+    unseen = SessionLog(store.state.folder, caller.session).claim(SHOWN, [text_key(line.key) for line in made.lines])
+    made = made._replace(lines=[line for line in made.lines if text_key(line.key) in unseen])
+    return briefing.render(made, lead), briefing.headline(made)
+
+
+def _is_locked(store: Store) -> bool:
+    return is_held(store.repository.own_folder / "write.lock") or (store.repository.git_folder / "index.lock").exists()
+
+
+def _close_abandoned(store: Store, caller: Caller) -> None:
+    def is_abandoned(owner: str) -> bool:
+        return owner not in ("", caller.session) and not live_sessions.is_running(store.root, owner)
+
+    with recording_errors():
+        episodes.close(store, caller, is_abandoned, "interrupted")
+
+
+def _consolidate_if_due(store: Store, caller: Caller) -> None:
+    project, last = store.project_of(caller), store.state.counts.all(CONSOLIDATED).get("", Count()).last
+    frequency = project.hooks.consolidation_frequency
+    if project.writes_unasked and (frequency == "session_end" or (frequency == "daily" and time.time() - last > 86400)):
+        store.state.counts.add(CONSOLIDATED, [""])
+        with recording_errors():
+            consolidating.consolidate(store, caller, dry_run=False)
+
+
+def _delete_old_files(store: Store) -> None:
+    for folder in (folder_of(store.state.folder), cache.folder()):
+        for file in Path(folder).glob("*"):
+            with suppress(OSError):
+                if file.stat().st_mtime < time.time() - _KEPT_DAYS * 86400:
+                    file.unlink()

@@ -1,0 +1,3 @@
+"""The clients that have hooks, and the `Agent:` of their commits."""
+
+AGENTS = {"claude": "claude-code", "codex": "codex"}

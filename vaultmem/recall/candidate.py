@@ -1,0 +1,39 @@
+"""One possible result on its way through the pipeline, with the reasons for what became of it."""
+
+from typing import TYPE_CHECKING
+
+from vaultmem.index.layout import Chunk
+from vaultmem.page import fields
+from vaultmem.recall.source import SourcePage
+
+if TYPE_CHECKING:
+    from vaultmem.page.entries import Entry
+
+
+class Candidate:
+    def __init__(self, page: SourcePage, chunk: Chunk, score: float, number: int = 0) -> None:
+        """`number` is the chunk's place in its page."""
+        self.page, self.chunk, self.number, self.score = page, chunk, number, score
+        self.text = page.text[chunk.start : chunk.end]
+        self.project = page.source.current_key(chunk.project or page.listing.project)
+        self.confidence = page.listing.confidence if chunk.confidence is None else chunk.confidence
+        self.fact: Entry | None = None  # where the unit is a fact
+        self.is_foreign = False  # from another project than the caller's
+        self.parts: dict[str, float] = {}  # of its score, by name
+        self.dropped = ""  # why
+        self.kept = "nothing ruled it out"  # why, unless it was dropped
+
+    @property
+    def words(self) -> str:
+        """The text without an entry's fields and id."""
+        return fields.BLOCK_ID.sub("", fields.without_fields(self.text)) if self.chunk.is_entry else self.text
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.confidence is not None and self.confidence < 0.5
+
+    def explain(self) -> str:
+        place = f"{self.page.path} > {self.chunk.section}" if self.chunk.section else self.page.path
+        parts = ", ".join(f"{name} {value:.2f}" for name, value in self.parts.items() if value)
+        verdict = f"Dropped: {self.dropped}" if self.dropped else f"Kept: {self.kept}"
+        return f"{place} scores {self.score:.2f} ({parts or 'by its date'}). {verdict}."

@@ -1,0 +1,44 @@
+"""Decide which candidates may not be shown, whatever their score."""
+
+from vaultmem.index import analysis
+from vaultmem.index.layout import PROPERTIES
+from vaultmem.recall.candidate import Candidate
+from vaultmem.recall.policy import Policy, Request
+from vaultmem.recall.query import Query
+from vaultmem.recall.source import SourcePage
+
+_MIN_BUILTIN_WEIGHT = 0.7  # of the query's
+
+
+def is_foreign(candidate: Candidate, request: Request, policy: Policy) -> bool:
+    """Whether it belongs to another project than the caller's."""
+    own = candidate.page.source.current_key(request.project)
+    return bool(candidate.project) and candidate.project != own and (bool(own) or policy.general_without_project)
+
+
+def reason_to_drop(candidate: Candidate, policy: Policy) -> str:
+    """Return why the policy rules the candidate out, or "". One that states no confidence passes any minimum."""
+    page, chunk = candidate.page, candidate.chunk
+    if candidate.confidence is not None and candidate.confidence < policy.min_confidence:
+        return f"its confidence of {candidate.confidence:g} is below {policy.min_confidence:g}"
+    if candidate.is_foreign and not policy.other_projects:
+        return f"it belongs to the project {candidate.project}"
+    if page.source.catalog.is_forgotten(chunk.about):
+        return "it is about an entity that was forgotten"
+    if policy.unasked and page.may_have_secrets:
+        return "its page holds a credential"
+    if policy.unasked and page.may_have_conflicts:
+        return "its page has an open conflict"
+    if policy.unasked and chunk.section == PROPERTIES and "trigger_phrases" in candidate.text:
+        return "it is the card of a routine that was not asked for"
+    if policy.unasked and not candidate.words.strip():
+        return "it has no text"
+    return ""
+
+
+def is_weak_builtin_match(page: SourcePage, query: Query) -> bool:
+    """Whether it is a built-in page that matches too little of the query. Each shares a word with nearly any."""
+    if not (page.listing.builtin and query.weights):
+        return False
+    held = query.weights.keys() & analysis.all_terms(f"{page.path} {page.text}")
+    return sum(query.weights[term] for term in held) < _MIN_BUILTIN_WEIGHT * sum(query.weights.values())

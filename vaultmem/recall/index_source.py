@@ -1,0 +1,50 @@
+"""A vault's index as it is on disk, for a hook. It loads no git or YAML library, takes no lock and writes nothing."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from vaultmem.base import appdata, charsets
+from vaultmem.base.sqlite import Database
+from vaultmem.index.catalog import Catalog, Listing
+from vaultmem.index.freshness import Freshness
+from vaultmem.index.schema import CATALOG, FOLDER, TEXT_FOLDER
+from vaultmem.page import limits
+from vaultmem.recall.source import Source, SourcePage
+from vaultmem.settings.cache import Settings
+
+if TYPE_CHECKING:
+    from vaultmem.index.text_search import TextSearcher
+
+
+class IndexSource(Source):
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._folder = os.path.join(appdata.vault_folder("cache", settings.root), FOLDER)
+        self._database = Database(os.path.join(self._folder, "catalog.sqlite"), [CATALOG], timeout=0.2)
+        self.freshness = Freshness(settings.root, self._folder, self._database)
+        super().__init__(Catalog(self._database), settings.renamed_projects)
+
+    def searcher(self) -> "TextSearcher | None":
+        from vaultmem.index.text_search import TextSearcher
+
+        if not self.freshness.is_searchable():
+            return None
+        return TextSearcher.open(os.path.join(self._folder, TEXT_FOLDER + self._database.meta("generation")))
+
+    def read(self, listing: Listing) -> tuple[str, str] | None:
+        """Return None unless the file, and the ignore rules above it, are as the catalog knows them."""
+        if self.freshness.have_rules_changed(listing.path.rpartition("/")[0]):
+            return None
+        path = os.path.join(os.fsencode(self._settings.root), listing.path.encode())
+        with suppress(OSError), open(path, "rb") as file:
+            data = file.read(limits.PAGE_BYTES)
+            if os.lstat(path).st_mtime == listing.mtime:  # after the read, so that a save in between shows
+                return listing.rev, charsets.text_of(data)
+        return None
+
+    def is_unreviewed(self, page: SourcePage, lines: Sequence[str] | None = None, section: str = "") -> bool:
+        """Whether the page differs from the accepted one. Only git could tell that for single lines."""
+        is_on = self._settings.review or bool(self.catalog.accepted_commit())
+        return is_on and not self.catalog.is_accepted(page.path, page.rev)

@@ -1,0 +1,131 @@
+"""The one retrieval pipeline: candidates, fuse, filter, rerank, abstain, pack."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from vaultmem.errors import VaultError
+from vaultmem.recall import routines
+from vaultmem.recall.policy import Policy, Request
+from vaultmem.recall.source import Source
+
+if TYPE_CHECKING:
+    from vaultmem.recall.candidate import Candidate
+    from vaultmem.recall.packing import Excerpt
+    from vaultmem.recall.reranker import Reranker
+
+_RERANKED = 40  # passages
+
+
+class Retrieval:
+    def __init__(self) -> None:
+        self.routine: routines.Routine | None = None
+        self.candidates: list[Candidate] = []  # all of them, each with its reason
+        self.ranked: list[Candidate] = []  # those that were good enough, whether or not they fit
+        self.kept: list[Candidate] = []
+        self.excerpts: list[Excerpt] = []  # of the kept ones, if the policy has a budget
+        self.linked: list[str] = []  # the pages that link to the best match, or that it links to
+        self.terms: list[str] = []  # that were searched for
+        self.failures: dict[str, str] = {}  # what went wrong in an optional stage, by its name
+
+    def drop(self, reason: "Callable[[Candidate], str]") -> None:
+        """Drop each kept candidate for which `reason` gives one."""
+        for candidate in self.kept:
+            candidate.dropped = reason(candidate)
+        self.kept = [candidate for candidate in self.kept if not candidate.dropped]
+
+    def is_routine(self, candidate: "Candidate") -> bool:
+        page = self.routine.page if self.routine else None
+        return page is not None and (page.source, page.path) == (candidate.page.source, candidate.page.path)
+
+
+def retrieve(
+    sources: Sequence[Source], request: Request, policy: Policy, reranker: "Reranker | None" = None
+) -> Retrieval:
+    result = Retrieval()
+    if policy.routine != "ignore":
+        result.routine = routines.asked_for(sources, request)
+    if result.routine and policy.unasked and result.routine.page.may_have_secrets:
+        result.routine = None
+    if result.routine and policy.routine == "instead":
+        return result
+    # These load Tantivy, which a hook that has found its routine does without.
+    from vaultmem.recall import abstain, browsing, filters, packing, scoring, searching
+    from vaultmem.recall.query import Query
+
+    # Candidates, with their scores fused.
+    query = Query(
+        request.text, [*request.keywords, request.entity, result.routine.card.title if result.routine else ""]
+    )
+    search = None
+    if request.text or request.entity or any(request.keywords):
+        wanted = policy._replace(candidates=max(policy.candidates, _RERANKED)) if reranker else policy
+        search = searching.Search(sources, request, query, wanted)
+        result.candidates = search.candidates()
+        result.terms, result.failures = list(search.lexical.weights), search.failures
+    else:
+        result.candidates = browsing.newest(sources, request, policy)
+    result.kept = result.candidates
+
+    # Filter.
+    for candidate in result.candidates:
+        candidate.is_foreign = filters.is_foreign(candidate, request, policy)
+    weak = {page for page in {found.page for found in result.kept} if filters.is_weak_builtin_match(page, query)}
+    result.drop(
+        lambda found: (
+            "a built-in page must match most of the query"
+            if found.page in weak and not result.is_routine(found)
+            else ""
+        )
+    )
+    result.drop(lambda found: filters.reason_to_drop(found, policy))
+    if not result.kept:
+        return result
+
+    # Rerank.
+    if policy.tie_breakers:
+        result.linked = result.kept[0].page.source.catalog.linked_with(result.kept[0].page.path)
+    scoring.rescore(result.kept, request, query, policy, result.is_routine, result.linked)
+    result.kept = scoring.in_order(result.kept, policy)
+    least = policy.min_share_of_best * result.kept[0].score
+    result.drop(
+        lambda found: f"it scores below {policy.min_share_of_best:.0%} of the best" if found.score < least else ""
+    )
+    if reranker:
+        _rerank(result, reranker, request.text or " ".join([*request.keywords, request.entity]))
+        result.kept = scoring.in_order(result.kept, policy)
+
+    # Abstain.
+    if policy.thresholds and search and result.kept:
+        best = result.kept[0]
+        is_sure, best.kept = abstain.judge(result.kept, request.text, search.lexical.vocabulary, policy.thresholds)
+        if not is_sure:
+            result.drop(lambda found: best.kept if found is best else "not even the best match is sure")
+
+    # Pack.
+    result.ranked = result.kept
+    first = set(result.kept[: policy.results])
+    result.drop(lambda found: "" if found in first else f"it is not among the best {policy.results}")
+    if policy.budget is not None:
+        result.excerpts = packing.pack(result.kept, policy.budget)
+        packed = {found for excerpt in result.excerpts for found in excerpt.candidates}
+        result.drop(lambda found: "" if found in packed else "it does not fit in the budget")
+    return result
+
+
+def _rerank(result: Retrieval, reranker: "Reranker", query: str) -> None:
+    """Give the best candidates the reranker's scores and drop the others. If it fails, nothing changes."""
+    top = result.kept[:_RERANKED]
+    texts = [
+        found.page.source.redact(f"{found.page.listing.title} {found.chunk.section}".strip())
+        + f"\n{found.page.redacted[found.chunk.start : found.chunk.end]}"
+        for found in top
+    ]
+    try:
+        scores = reranker.rerank(top[0].page.source.redact(query), texts)
+    except VaultError as error:
+        result.failures["reranker"] = f"Recall was not reranked. {error}"
+        return
+    if scores is not None:
+        for number, score in scores.items():
+            top[number].score = top[number].parts["reranker"] = score
+        result.drop(lambda found: "" if "reranker" in found.parts else "the reranker did not choose it")

@@ -1,0 +1,46 @@
+"""Choose the stretch of a page that `search` shows."""
+
+from bisect import bisect_left
+from collections.abc import Collection
+
+_SNIPPET_CHARACTERS = 160
+_LEAD_CHARACTERS = 40
+_MAX_PLACES = 12  # of one term
+
+
+def snippet(body: str, terms: Collection[str]) -> str:
+    """Return the stretch that holds the most of the terms, else the opening."""
+    # A stem is near enough to the start of its word, save for the y that became an i.
+    terms = [term[:-1] if len(term) > 3 and term.endswith("i") else term for term in terms]
+    body = body.partition("\n")[2].lstrip() or body if body.startswith("# ") else body
+    if ";base64," in body:
+        from vaultmem.page.links import DATA_URI  # loads the Markdown parser
+
+        body = DATA_URI.sub("", body)
+    best = _densest(body, terms)
+    start = max(min(best - _LEAD_CHARACTERS, len(body) - _SNIPPET_CHARACTERS), 0)
+    if start and (space := body.find(" ", start, best)) >= 0:
+        start = space + 1
+    text = " ".join(body[start : start + 4 * _SNIPPET_CHARACTERS].split())
+    end = _SNIPPET_CHARACTERS
+    if end < len(text) and (space := text.rfind(" ", end - 20, end)) >= 0:
+        end = space
+    return ("…" if start else "") + text[:end] + ("…" if end < len(text) else "")
+
+
+def _densest(body: str, terms: Collection[str]) -> int:
+    text = body.replace("İ", "i").lower() if terms else ""  # the one letter that is longer in lower case
+    places = []
+    for term in [term for term in terms if len(term) > 1] or terms:
+        start = -1
+        for _ in range(_MAX_PLACES):
+            if (start := text.find(term, start + 1)) < 0:
+                break
+            places.append((start, term))
+    places.sort()
+
+    def weight(first: int) -> int:
+        last = bisect_left(places, (places[first][0] + _SNIPPET_CHARACTERS - _LEAD_CHARACTERS,))
+        return sum(map(len, {term for _, term in places[first:last]}))
+
+    return places[max(range(len(places)), key=weight)][0] if places else 0

@@ -1,0 +1,81 @@
+"""What the pipeline reads from: a catalog, a full-text index, and the text of pages. It hides git."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from vaultmem.index.catalog import Catalog, Listing
+from vaultmem.index.layout import Chunk
+from vaultmem.settings import project_keys
+
+if TYPE_CHECKING:  # a prompt that names a routine loads none of these
+    from vaultmem.index.text_search import TextSearcher
+    from vaultmem.index.vectors import Neighbours
+    from vaultmem.page.model import Page
+
+
+class Source(ABC):
+    def __init__(self, catalog: Catalog, renamed_projects: Mapping[str, str]) -> None:
+        self.catalog = catalog
+        self._renamed_projects = renamed_projects
+
+    @abstractmethod
+    def searcher(self) -> "TextSearcher | None":
+        """Return the full-text index, or None while it is being built."""
+
+    @abstractmethod
+    def read(self, listing: Listing) -> tuple[str, str] | None:
+        """Return a page's rev and text as they are now, or None if it is gone or may not be shown."""
+
+    def reindex(self, paths: Collection[str]) -> bool:
+        """Index these pages again. Returns False if this source cannot."""
+        return False
+
+    def nearest(self, text: str) -> "Neighbours | None":
+        """Return the passages that are nearest in meaning, or None if this source has no vectors."""
+        return None
+
+    def read_counts(self, paths: Collection[str]) -> Mapping[str, int]:
+        return {}
+
+    def is_unreviewed(self, page: "SourcePage", lines: Sequence[str] | None = None, section: str = "") -> bool:
+        """Whether the team has yet to accept the page, or these lines of one of its sections."""
+        return False
+
+    def redact(self, text: str) -> str:
+        from vaultmem.page import secrets
+
+        return secrets.blanked(text, ())
+
+    def current_key(self, project: str) -> str:
+        return project_keys.current_key(project, self._renamed_projects)
+
+    def keys_in_force(self, project: str) -> list[str]:
+        """Return the keys of what applies in a project: its own, its earlier ones, and "" for what is general."""
+        return [*project_keys.all_keys(project, self._renamed_projects), ""]
+
+    def load(self, listing: Listing, chunks: Sequence[Chunk] = ()) -> "SourcePage | None":
+        return SourcePage(self, listing, *found, chunks) if (found := self.read(listing)) else None
+
+
+class SourcePage:
+    """One rev of one page of one source."""
+
+    def __init__(self, source: Source, listing: Listing, rev: str, text: str, chunks: Sequence[Chunk]) -> None:
+        self.source, self.listing, self.path = source, listing, listing.path
+        self.rev, self.text, self.chunks = rev, text, chunks
+        # The catalog's flags spare parsing the page, but they hold only for the rev that it has seen.
+        self.may_have_conflicts = bool(listing.conflicts) or rev != listing.rev
+        self.may_have_secrets = bool(listing.secrets) or rev != listing.rev
+
+    @cached_property
+    def parsed(self) -> "Page":
+        from vaultmem.page.model import Page
+
+        return Page(self.path, self.text)
+
+    @cached_property
+    def redacted(self) -> str:
+        """The text with its credentials blanked. Positions stay the same."""
+        return self.source.redact(self.text) if self.may_have_secrets else self.text

@@ -1,0 +1,39 @@
+"""Who makes a call. Each entry point builds one, and nothing below it reads the process's folder or variables."""
+
+import os
+from collections import namedtuple
+from collections.abc import Mapping
+from contextlib import suppress
+
+# How a session's name begins: one whose hooks will end it, and one over HTTP, whose end is never reported.
+HOOKED, REMOTE = "session-", "remote-"
+
+# Not typing's NamedTuple, whose import would slow every hook.
+_Fields = namedtuple(
+    "_Fields",
+    "agent session folder environment project counts_visits reads_in_parts",
+    defaults=("", "", {}, "", True, False),
+)
+
+
+class Caller(_Fields):
+    agent: str  # named in its commits
+    session: str  # empty if unknown
+    folder: str  # where it works; empty if outside any project
+    environment: Mapping[str, str]  # its VAULTMEM_* variables
+    project: str  # given by a caller whose folder is on another machine
+    counts_visits: bool  # False for someone who only looks, and so must not change what agents are given
+    reads_in_parts: bool  # whether it gets a long page in parts, and so may have seen only the first
+
+    @classmethod
+    def of_this_process(cls, agent: str, session: str = "") -> "Caller":
+        folder = ""
+        with suppress(FileNotFoundError):  # deleted under a running server
+            folder = os.getcwd()
+        variables = {name: os.environ[name] for name in os.environ if name.startswith("VAULTMEM_")}
+        return cls(agent, session, folder, variables)
+
+    @property
+    def hooked_session(self) -> str:
+        """The session, if it has hooks; else empty."""
+        return self.session if self.session.startswith(HOOKED) else ""

@@ -1,0 +1,48 @@
+"""How often something happened on this machine, and when it last did."""
+
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import NamedTuple
+
+from vaultmem.base.sqlite import AMONG, among
+from vaultmem.errors import StorageError
+from vaultmem.state.database import StateDatabase
+
+READ = "read"  # a visit that was asked for by name; being recalled must not make a page rank higher
+VISIT, USE, CAPTURE, WRITE, CONSOLIDATED = "visit", "use", "capture", "write", "consolidated"
+
+
+class Count(NamedTuple):
+    times: int = 0
+    last: float = 0.0
+
+
+class Counts:
+    def __init__(self, database: StateDatabase) -> None:
+        self._database = database
+
+    def add(self, kind: str, names: Iterable[str]) -> None:
+        """Count each name once more. A failure is ignored, so that it never fails the call that it counts."""
+        with suppress(StorageError, OSError):
+            self._database.run(
+                "INSERT INTO counts SELECT ?, value, 1, ? FROM json_each(?) WHERE true "
+                "ON CONFLICT DO UPDATE SET count = counts.count + 1, last = excluded.last",
+                kind,
+                time.time(),
+                among(names),
+            )
+
+    def all(self, kind: str) -> dict[str, Count]:
+        rows = self._database.run("SELECT name, count, last FROM counts WHERE kind = ?", kind)
+        return {name: Count(times, last) for name, times, last in rows}
+
+    def times(self, kind: str, names: Iterable[str]) -> dict[str, int]:
+        """Return the counts of these names, or none if they cannot be read."""
+        with suppress(StorageError, OSError):
+            sql = f"SELECT name, count FROM counts WHERE kind = ? AND name IN {AMONG}"
+            return dict(self._database.run(sql, kind, among(names)))
+        return {}
+
+    def rename(self, old: str, new: str) -> None:
+        self._database.run("UPDATE OR REPLACE counts SET name = ? WHERE name = ? AND kind != ?", new, old, CAPTURE)

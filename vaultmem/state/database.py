@@ -1,0 +1,40 @@
+"""The SQLite file that holds a vault's local state."""
+
+import os
+import sqlite3
+from typing import Any
+
+from vaultmem.base.sqlite import Database
+from vaultmem.errors import StorageError
+
+# Only append. An older release shares the file, so a migration may add tables but must leave these as they are.
+MIGRATIONS = [
+    """
+    CREATE TABLE IF NOT EXISTS counts (kind TEXT, name TEXT, count INTEGER, last REAL, PRIMARY KEY (kind, name));
+    CREATE TABLE IF NOT EXISTS inbox (id TEXT PRIMARY KEY, added REAL, memory TEXT);
+    CREATE TABLE IF NOT EXISTS episodes (
+        id TEXT PRIMARY KEY, project TEXT, owner TEXT, active REAL, participants TEXT, branch TEXT);
+    CREATE TABLE IF NOT EXISTS loops (
+        owner TEXT PRIMARY KEY, path TEXT UNIQUE, stops INTEGER, stalls INTEGER, settled TEXT);
+    """,
+]
+
+
+class StateDatabase:
+    def __init__(self, folder: str, timeout: float) -> None:
+        self._path = os.path.join(folder, "usage.sqlite")
+        self._database = Database(self._path, MIGRATIONS, timeout)
+
+    def run(self, sql: str, *arguments: object) -> list[Any]:
+        """Run one statement and return its rows. Damage is reported, since nothing here can be rebuilt."""
+        try:
+            self._database.was_replaced()
+            return self._database.rows(sql, *arguments)
+        except sqlite3.Error as error:
+            raise StorageError(
+                f"{self._path} cannot be used ({error}). Check that disk, or move the file aside: "
+                "it holds only use counts, the inbox, and which episodes and loops are open."
+            ) from None
+
+    def close(self) -> None:
+        self._database.close()

@@ -1,0 +1,29 @@
+"""One vault's local state, table by table."""
+
+from contextlib import suppress
+
+from vaultmem.base import appdata
+from vaultmem.base.sqlite import BUSY_SECONDS
+from vaultmem.errors import StorageError
+from vaultmem.state.counts import Counts
+from vaultmem.state.database import StateDatabase
+from vaultmem.state.episodes import Episodes
+from vaultmem.state.inbox import Inbox
+from vaultmem.state.loops import Bindings
+
+
+class VaultState:
+    def __init__(self, root: str, timeout: float = BUSY_SECONDS) -> None:
+        self.folder = appdata.vault_folder("state", root)
+        self._database = database = StateDatabase(self.folder, timeout)
+        self.counts, self.inbox = Counts(database), Inbox(database)
+        self.episodes, self.loops = Episodes(database), Bindings(database)
+
+    def follow_move(self, old: str, new: str) -> None:
+        """Give a moved page's counts and running loop its new path."""
+        with suppress(StorageError, OSError):
+            self.counts.rename(old, new)
+            self.loops.rename(old, new)
+
+    def close(self) -> None:
+        self._database.close()

@@ -1,0 +1,28 @@
+"""Everyone shares the journal and the Scratchpad, so each entry there names its project and its author."""
+
+import re
+
+from vaultmem.page import entries, names
+from vaultmem.page.model import Page
+from vaultmem.page.types import SCRATCHPAD
+from vaultmem.settings.caller import Caller
+from vaultmem.store.store import Store
+
+JOURNAL_NAME = re.compile(r"Journal \d{4}-\d\d-\d\d")
+
+
+def fields(store: Store, project: str) -> dict[str, str]:
+    return {"project": project, "by": store.repository.identity().partition(" <")[0]}
+
+
+def attributed(store: Store, caller: Caller, path: str, addition: str) -> str:
+    """Return text to append to a page. For one of those two, each list item gains the fields that it lacks."""
+    name = names.name_of(path)
+    if name != names.name_of(SCRATCHPAD) and not JOURNAL_NAME.fullmatch(name):
+        return addition
+    wanted = fields(store, store.project_key(caller))
+    for entry in reversed(list(entries.in_section(Page(path, addition), None))):
+        missing = {key: value for key, value in wanted.items() if key not in entry.fields}
+        if not entry.id:
+            addition = addition[: entry.lead.end] + entries.render("", missing, marker="") + addition[entry.lead.end :]
+    return addition
