@@ -1,7 +1,7 @@
 import pytest
 
 from tests.helpers import slow
-from tests.memory.labelled import score
+from tests.triggers.labelled import score
 
 
 @pytest.mark.parametrize("name", ["held_out", slow("tuning"), slow("tuning_2")])
