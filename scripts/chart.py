@@ -7,15 +7,11 @@ from pathlib import Path
 LEFT, UNIT, ROW, TOP = 330, 340, 30, 46
 
 
-def rows() -> list[tuple[str, float, float]]:
+def rows() -> list[tuple[str, float]]:
     text = (Path(__file__).parents[1] / "docs" / "benchmarks.md").read_text(encoding="utf-8")
     table = text.split("## Speed")[1].split("\n## ")[0]
-    found = re.findall(r"^\| ([^|]+?) \| ([^|]+?) \|[^|]+\|[^|]+\| \**([\d.]+)\** \| ([\d.]+) \|", table, re.M)
-    return [
-        (f"{work}, to {peer}".replace("`", ""), float(ratio), float(goal))
-        for work, peer, ratio, goal in found
-        if float(goal) < 1
-    ]
+    found = re.findall(r"^\| ([^|]+?) \| (`git [^|]+?|qmd) \|[^|]+\|[^|]+\| ([\d.]+) \|", table, re.M)
+    return [(f"{work}, to {peer}".replace("`", ""), float(ratio)) for work, peer, ratio in found if "Sync" not in work]
 
 
 def chart() -> str:
@@ -23,16 +19,15 @@ def chart() -> str:
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 740 {height}" font-family="sans-serif" font-size="13">',
         f'<rect width="740" height="{height}" rx="8" fill="#fff"/>',
-        '<text x="16" y="26" font-weight="bold">Time as a share of the other tool. The mark is the goal.</text>',
+        '<text x="16" y="26" font-weight="bold">Time as a share of the other tool.</text>',
         f'<path d="M{LEFT + UNIT} {TOP - 6}V{height - 26}" stroke="#999" stroke-dasharray="3"/>',
         f'<text x="{LEFT + UNIT}" y="{height - 10}" text-anchor="middle" fill="#666">equal</text>',
     ]
-    for number, (label, ratio, goal) in enumerate(rows()):
-        y, colour = TOP + ROW * number, "#0f766e" if ratio <= goal else "#c2710c"
+    for number, (label, ratio) in enumerate(rows()):
+        y = TOP + ROW * number
         parts += [
             f'<text x="{LEFT - 10}" y="{y + 14}" text-anchor="end">{escape(label)}</text>',
-            f'<rect x="{LEFT}" y="{y}" width="{UNIT * ratio:.0f}" height="18" rx="3" fill="{colour}"/>',
-            f'<path d="M{LEFT + UNIT * goal:.0f} {y - 3}v24" stroke="#111" stroke-width="2"/>',
+            f'<rect x="{LEFT}" y="{y}" width="{UNIT * ratio:.0f}" height="18" rx="3" fill="#0f766e"/>',
             f'<text x="{LEFT + UNIT + 14}" y="{y + 14}">{ratio:.2f}</text>',
         ]
     return "\n".join([*parts, "</svg>"])

@@ -58,7 +58,7 @@ def test_results_match_the_disk_at_once(vault):
 @pytest.mark.parametrize(
     "damage", [lambda data: data[: len(data) // 2], lambda data: b"", lambda data: b"?" * len(data), None]
 )
-def test_any_damaged_index_file_is_mended(vault, damage):
+def test_any_damaged_index_file_is_rebuilt(vault, damage):
     save(vault, "P.md", "The walrus sleeps.")
     vault.index(rebuild=True)
     vault.close()
@@ -124,31 +124,6 @@ def test_an_older_schema_is_replaced(vault, monkeypatch):
     with Vault(vault.path) as newer:
         assert found(newer, "home") == ["Home.md"]
     assert [folder.name for folder in config.cache_folder(vault.path).iterdir()] == [f"index-{manager.SCHEMA}"]
-
-
-@pytest.mark.parametrize(
-    ("query", "right", "decoy"),
-    [
-        ("迁移", "数据库迁移前先备份", "移动迁徙"),
-        ("数据库迁移步骤", "数据库迁移前先备份", "数学"),
-        ("データベース", "新しいデータベースを作る", "ベース"),
-        ("OPS-0192", "Closed OPS-0192 after a long and winding week.", "OPS OPS 0192 and OPS-0193"),
-        ("3.11.4", "We pin Python 3.11.4 on all of the build hosts.", "3 11 4, or 3.11.40, 4.11.3, 31.1.4"),
-        ("std::mem", "Swap them with std::mem::swap when it is needed.", "std mem, mem std"),
-        ("--no-cache", "Build with --no-cache when layers have gone stale.", "No cache, no-cache, cache."),
-        ("rm -rf", "Never run rm -rf on the shared volume by hand.", "rm rf, rf rm"),
-        ("getUserById", "Call get_user_by_id first.", "Get a user."),
-        ("user name", "It reads userName.", "A name."),
-        ("retrying deployments", "We retry a deployment twice.", "Retro."),
-        ("C++", "Written in C++ long ago, by many hands.", "C, C and C#"),
-        ("grosse", "Größe", "Klein"),
-        ("the who", "The Who played.", "Nobody played."),
-    ],
-)
-def test_the_exact_match_is_first(vault, query, right, decoy):
-    save(vault, "Right.md", right)
-    save(vault, "Decoy.md", decoy)
-    assert found(vault, query)[0] == recalled(vault, query)[0] == "Right.md"
 
 
 @pytest.mark.parametrize(

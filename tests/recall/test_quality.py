@@ -5,71 +5,66 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import save
-from vaultmem.hooks import dispatch
 from vaultmem.index import analysis
+from vaultmem.ops.prompt import suggest
+from vaultmem.recall.pipeline import retrieve
+from vaultmem.recall.policy import RECALL, SEARCH, Request
 
 CORPUS = tomllib.loads(Path(__file__).with_name("corpus.toml").read_text(encoding="utf-8"))
-QUESTIONS = CORPUS["question"]
+PAGES, QUESTIONS = CORPUS["pages"], CORPUS["question"]
 
 
-@pytest.fixture
-def shop(vault):
-    for path, text in CORPUS["pages"].items():
-        save(vault, path, text)
-    vault.index()
-    return vault
+def pages(sources, text, policy=RECALL):
+    return list(dict.fromkeys(found.page.path for found in retrieve(sources, Request(text), policy).kept))
 
 
-def injected(vault, prompt):
-    return dispatch.try_prompt(prompt, None, str(vault.path))[0].context
+def injected(source, prompt):
+    return suggest([source], Request(prompt)).context
 
 
-@pytest.mark.parametrize("unit", ["recall", "search"])
-def test_the_right_page_is_first_for_nearly_every_question_and_among_five_for_all(shop, unit):
-    def pages(text):
-        found = shop.recall(text).passages if unit == "recall" else shop.search(text).results
-        return list(dict.fromkeys(hit.path for hit in found))
-
-    ranked = [(question, pages(question["text"])) for question in QUESTIONS]
+@pytest.mark.parametrize("policy", [RECALL, SEARCH], ids=["recall", "search"])
+@pytest.mark.parametrize("count", [1, 3], ids=["one source", "dealt among three"])
+def test_the_right_page_is_first_for_nearly_every_question_and_among_five_for_all(source, policy, count):
+    sources = [source(dict(list(PAGES.items())[start::count])) for start in range(count)]
+    ranked = [(question, pages(sources, question["text"], policy)) for question in QUESTIONS]
     assert [question["text"] for question, paths in ranked if question["page"] not in paths[:5]] == []
     assert len([question["text"] for question, paths in ranked if question["page"] != paths[0]]) <= 1
 
 
-def test_the_hook_brings_the_right_page_or_none(shop):
+def test_the_hook_brings_the_right_page_or_none(source):
+    shop = source(PAGES)
     told = [(question, injected(shop, question["text"])) for question in QUESTIONS]
     assert [q["text"] for q, context in told if (context or q.get("hook")) and q["page"] not in context] == []
 
 
-def test_the_hook_is_silent_for_prompts_that_only_share_words(shop):
-    pages = [set(analysis.all_terms(f"{path} {text}")) for path, text in CORPUS["pages"].items()]
-    shared = {text: max(len(page & set(analysis.query_terms(text))) for page in pages) for text in CORPUS["unrelated"]}
+def test_the_hook_is_silent_for_prompts_that_only_share_words(source):
+    terms, shop = [set(analysis.all_terms(f"{path} {text}")) for path, text in PAGES.items()], source(PAGES)
+    shared = {text: max(len(page & set(analysis.query_terms(text))) for page in terms) for text in CORPUS["unrelated"]}
     assert {text: count for text, count in shared.items() if count < 3} == {}
     assert [text for text in CORPUS["unrelated"] if injected(shop, text)] == []
 
 
-def test_the_hook_is_silent_when_two_pages_match_about_equally(vault):
-    save(vault, "Blue.md", "The blue cluster restarts its workers at dawn.")
-    save(vault, "Other.md", "A list of things: lamp, table, spoon.")
+def test_the_hook_is_silent_when_two_pages_match_about_equally(source):
+    one = {"Blue.md": "The blue cluster restarts its workers at dawn."} | {f"{n}.md": "Nothing." for n in range(12)}
     prompt = "when does the cluster restart the workers for maintenance"
-    assert "Blue.md" in injected(vault, prompt)
-    save(vault, "Green.md", "The green cluster restarts its workers at dusk.")
-    for number in range(12):
-        save(vault, f"Filler {number}.md", "Nothing of note.")
-    assert injected(vault, prompt) == ""
+    assert "Blue.md" in injected(source(one), prompt)
+    assert injected(source(one | {"Green.md": "The green cluster restarts its workers at dusk."}), prompt) == ""
 
 
-@pytest.mark.parametrize("names", [("Aa", "Bb"), ("Bb", "Aa")])
-def test_a_passage_gains_from_the_rest_of_its_page(vault, names):
+@pytest.mark.parametrize("names", [("Aa.md", "Bb.md"), ("Bb.md", "Aa.md")])
+def test_a_passage_gains_from_the_rest_of_its_page(source, names):
     page = (
         "## One\nThe valve leaks.\n\n## Two\nPaint is drying.\n\n## Three\nThe {} was serviced, long ago, by someone."
     )
-    save(vault, f"{names[0]}.md", page.format("boiler"))
-    save(vault, f"{names[1]}.md", page.format("garage"))
-    assert vault.recall("valve of the boiler leaks badly or not").passages[0].path == f"{names[0]}.md"
+    both = source({names[0]: page.format("boiler"), names[1]: page.format("garage"), "Home.md": "Welcome."})
+    ranked = retrieve([both], Request("valve of the boiler leaks badly or not"), RECALL).kept
+    right, wrong = (next(one for one in ranked if (one.page.path, one.number) == (name, 0)) for name in names)
+    assert right.score > wrong.score
 
 
-def test_a_word_in_the_title_counts_for_more_than_in_the_text(vault):
-    save(vault, "Boiler notes.md", "Serviced each spring by the plumber from the village.")
-    save(vault, "House notes.md", "Boiler serviced each spring.")
-    assert vault.search("how often was that boiler serviced").results[0].path == "Boiler notes.md"
+def test_a_word_in_the_title_counts_for_more_than_in_the_text(source):
+    both = {
+        "Boiler notes.md": "Serviced each spring by the plumber from the village.",
+        "House notes.md": "Boiler serviced each spring.",
+    }
+    assert pages([source(both)], "how often was that boiler serviced", SEARCH)[0] == "Boiler notes.md"

@@ -10,9 +10,15 @@ from vaultmem.base import tokens
 from vaultmem.index import scan, workers
 from vaultmem.index.parse import Job, parse_page
 from vaultmem.ops import bench
+from vaultmem.recall.pipeline import retrieve
+from vaultmem.recall.policy import RECALL, SEARCH, Request
 from vaultmem.replies import recall as recall_replies
 
 TEXT = "The walrus cache is flushed every night."
+
+
+def ranked(source, query, policy=RECALL):
+    return list(dict.fromkeys(found.page.path for found in retrieve([source], Request(query), policy).kept))
 
 
 def paths(vault, query, **options):
@@ -34,34 +40,56 @@ def paths(vault, query, **options):
         ("2023-05-08", "Outage on May 8, 2023."),
     ],
 )
-def test_other_forms_of_the_same_words(vault, query, text):
-    save(vault, "Right.md", text)
-    save(vault, "Decoy.md", "Something else, in 2023 and on the 8th.")
-    assert paths(vault, query)[0] == vault.search(query).results[0].path == "Right.md"
+def test_other_forms_of_the_same_words(source, query, text):
+    both = source({"Right.md": text, "Decoy.md": "Something else, in 2023 and on the 8th."})
+    assert ranked(both, query)[0] == ranked(both, query, SEARCH)[0] == "Right.md"
 
 
-def test_a_word_that_matches_is_no_typo_and_a_short_one_is_not_guessed(vault):
-    save(vault, "A.md", "postgres chest")
-    save(vault, "B.md", "pestgres")
-    assert (paths(vault, "postgres"), paths(vault, "chess")) == (["A.md"], [])
+def test_a_word_that_matches_is_no_typo_and_a_short_one_is_not_guessed(source):
+    both = source({"A.md": "postgres chest", "B.md": "pestgres"})
+    assert ranked(both, "postgres") == ["A.md"]
+    assert ranked(both, "chess") == []
 
 
-def test_words_side_by_side_beat_the_same_words_apart(vault):
-    save(vault, "A.md", "The pool party had a bad connection limit.")
-    save(vault, "B.md", "The party had a bad connection pool limit.")
-    assert paths(vault, "what do we know about the connection pool in production these days")[0] == "B.md"
+def test_words_side_by_side_beat_the_same_words_apart(source):
+    pages = {"A.md": "The pool party had a bad connection limit.", "B.md": "The party had a bad connection pool limit."}
+    assert ranked(source(pages), "what do we know about the connection pool in production these days")[0] == "B.md"
 
 
-def test_every_spelling_of_a_date_finds_the_others(vault):
+def test_every_spelling_of_a_date_finds_the_others(source):
     spellings = ["2023-05-08", "2023年5月8日", "8 May 2023", "May 8, 2023"]
-    for name, spelling in zip("ABCD", spellings, strict=True):
-        save(vault, f"{name}.md", f"It was on {spelling} that we flew.")
-    assert [len(paths(vault, spelling)) for spelling in spellings] == [4] * 4
+    days = source({f"{name}.md": f"It was on {day} that we flew." for name, day in zip("ABCD", spellings, strict=True)})
+    assert [len(ranked(days, spelling)) for spelling in spellings] == [4] * 4
 
 
 def test_a_named_day_opens_its_journal(vault):
     os.utime(save(vault, "Journal 2023-05-08.md", "---\ntype: journal\n---\n- Swapped a disk\n"), (1e9, 1e9))
-    assert (paths(vault, "disk"), paths(vault, "what happened on 8 May 2023?")) == ([], ["Journal 2023-05-08.md"])
+    assert paths(vault, "disk") == []
+    assert paths(vault, "what happened on 8 May 2023?") == ["Journal 2023-05-08.md"]
+
+
+@pytest.mark.parametrize(
+    ("query", "right", "decoy"),
+    [
+        ("迁移", "数据库迁移前先备份", "移动迁徙"),
+        ("数据库迁移步骤", "数据库迁移前先备份", "数学"),
+        ("データベース", "新しいデータベースを作る", "ベース"),
+        ("OPS-0192", "Closed OPS-0192 after a long and winding week.", "OPS OPS 0192 and OPS-0193"),
+        ("3.11.4", "We pin Python 3.11.4 on all of the build hosts.", "3 11 4, or 3.11.40, 4.11.3, 31.1.4"),
+        ("std::mem", "Swap them with std::mem::swap when it is needed.", "std mem, mem std"),
+        ("--no-cache", "Build with --no-cache when layers have gone stale.", "No cache, no-cache, cache."),
+        ("rm -rf", "Never run rm -rf on the shared volume by hand.", "rm rf, rf rm"),
+        ("getUserById", "Call get_user_by_id first.", "Get a user."),
+        ("user name", "It reads userName.", "A name."),
+        ("retrying deployments", "We retry a deployment twice.", "Retro."),
+        ("C++", "Written in C++ long ago, by many hands.", "C, C and C#"),
+        ("grosse", "Größe", "Klein"),
+        ("the who", "The Who played.", "Nobody played."),
+    ],
+)
+def test_the_exact_match_is_first(source, query, right, decoy):
+    both = source({"Right.md": right, "Decoy.md": decoy})
+    assert ranked(both, query)[0] == ranked(both, query, SEARCH)[0] == "Right.md"
 
 
 @pytest.mark.parametrize("winner", ["Aa.md", "Bb.md"])
@@ -95,7 +123,8 @@ def test_weak_passages_are_no_padding(vault):
 def test_passages_of_one_page_share_a_heading(vault):
     save(vault, "P.md", "## One\nwalrus\n\n## Two\nnothing\n\n## Three\nwalrus walrus\n")
     reply = recall_replies.recall(vault.recall("walrus"))
-    assert (reply.count("P.md"), reply.index("> One") < reply.index("[> Three]")) == (1, True)
+    assert reply.count("P.md") == 1
+    assert reply.index("> One") < reply.index("[> Three]")
 
 
 # Each count is o200k_base's.
@@ -111,7 +140,8 @@ def test_passages_of_one_page_share_a_heading(vault):
     ],
 )
 def test_the_estimate_is_near_the_true_count(text, true):
-    assert 0.95 * true <= tokens.count(text) <= 1.7 * true
+    is_latin = max(text) < "\u0400"
+    assert true <= tokens.count(text) <= (1.2 if is_latin else 1.5) * true
 
 
 def test_workers_index_as_one_process_does(vault, monkeypatch):
@@ -149,7 +179,8 @@ def test_bench(vault, tmp_path):
     result = json.loads(run("--vault", vault.path, "bench", file, "--json").stdout)
     scores = [result[key] for key in ("hit_at_1", "hit_at_5", "all_pages_at_5", "recall_at_5", "mrr", "evidence")]
     assert scores == [0.3333, 0.6667, 0.3333, 0.5, 0.5, 0.5]
-    assert (result["misses"], "Gone.md" in result["notes"][0]) == (["zebra"], True)
+    assert result["misses"] == ["zebra"]
+    assert "Gone.md" in result["notes"][0]
     assert 1000 < result["session_tokens"] - result["reply_tokens"] < 2200
     assert vault._store.state.counts.all("visit") == {}
 

@@ -127,7 +127,8 @@ def test_the_reranker_orders_and_drops(opened, reranker, likely, unlikely):
 
     reranker.answer = answer
     found, (asked,) = vault.recall("puppy"), reranker.asked
-    assert (asked["query"], len(asked["documents"]), TOKEN in str(asked)) == ("puppy", 40, False)
+    assert (asked["query"], len(asked["documents"])) == ("puppy", 40)
+    assert TOKEN not in str(asked)
     assert [passage.title for passage in found.passages] == [asked["documents"][n].split()[0] for n in (39, 20)]
 
 

@@ -128,7 +128,7 @@ class Api(PublicApi):
     def capture_mode(self) -> str:
         """Return `auto_capture`, or "off" if the settings cannot be read. The first call that needs them says why."""
         with suppress(ConfigError, OSError):
-            return self._store.project_of(self.caller).auto_capture
+            return self._store.project_of(self.caller).settings.auto_capture
         return "off"
 
     # The web UI

@@ -40,7 +40,7 @@ class Indexer:
     def _run(self) -> None:
         queued: list[str] | None = None
         while not self._stopping.wait(_TICK_SECONDS):
-            scan: Scan = "unless watched" if queued is None or self._watcher.has_news() else "never"
+            scan: Scan = "unless watched" if queued is None or self._watcher.has_changes() else "never"
             try:
                 queued = self._store.read(partial(self._index_if_quiet, queued), scan, dates=False)
             except _StoppedError:

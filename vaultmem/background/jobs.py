@@ -18,9 +18,8 @@ from vaultmem.store.store import Store
 def _embed(store: Store, _: Caller) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
-    with suppress(VaultError):  # the next recall says why
-        if embedder := store.embedder():
-            embedder.update(wait=False)
+    if embedder := store.embedder():
+        embedder.update(wait=False)
 
 
 def _pack(store: Store, _: Caller) -> None:
@@ -41,7 +40,9 @@ JOBS: dict[str, Callable[[Store, Caller], object]] = {
 def main(name: str, root: str, who: str) -> None:
     agent, session, folder = json.loads(who)
     caller = Caller.of_this_process(agent, session)._replace(folder=folder)
-    with session_jobs.recording_errors(), closing(Background(Path(root))) as background:
+    # Only a hook's job has nobody else to report for it. Another's vault may have been a temporary one.
+    errors = session_jobs.recording_errors() if session else suppress(VaultError)
+    with errors, closing(Background(Path(root))) as background:
         JOBS[name](background.store, caller)
 
 

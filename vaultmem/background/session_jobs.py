@@ -112,7 +112,7 @@ def _close_abandoned(store: Store, caller: Caller) -> None:
 
 def _consolidate_if_due(store: Store, caller: Caller) -> None:
     project, last = store.project_of(caller), store.state.counts.all(CONSOLIDATED).get("", Count()).last
-    frequency = project.hooks.consolidation_frequency
+    frequency = project.settings.consolidation_frequency
     if project.writes_unasked and (frequency == "session_end" or (frequency == "daily" and time.time() - last > 86400)):
         store.state.counts.add(CONSOLIDATED, [""])
         with recording_errors():

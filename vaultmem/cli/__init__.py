@@ -20,7 +20,7 @@ def main() -> None:
 
 
 def _as_typed(argument: str) -> str:
-    """Arguments are UTF-8 whatever the locale claims, unless their bytes cannot be."""
+    """Read an argument as UTF-8 whatever the locale claims, unless its bytes are not UTF-8."""
     try:
         return os.fsencode(argument).decode()
     except UnicodeError:

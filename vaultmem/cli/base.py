@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Callable
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from vaultmem.api.full import Api
+
+T = TypeVar("T")
 
 AGENT = "cli"
 _MODULES = ("sharing", "pages", "maintenance", "review", "memories", "routines", "loops", "clients", "serving")
@@ -34,10 +36,11 @@ _HELP_GROUPS = {
 FREE_TEXT = {"context_settings": {"ignore_unknown_options": True}}
 
 
-class Output(NamedTuple):
-    result: object  # for --json
-    text: str
-    failed: bool = False
+class Output:
+    """What a command prints: the result for --json, else the text, which a function may make from the result."""
+
+    def __init__(self, result: T, text: str | Callable[[T], str], *, failed: bool = False) -> None:
+        self.result, self.text, self.failed = result, text if isinstance(text, str) else text(result), failed
 
 
 class _Commands(click.Group):

@@ -31,7 +31,7 @@ def install(client: str, dry_run: bool, project: bool, hooks_only: bool, url: st
 
     vault, url = (open_api().path, "") if url is None else (None, url or "none")
     result = install.apply(client, vault, in_project=project, hooks_only=hooks_only, dry_run=dry_run, url=url)
-    return Output(result, install.reply(result))
+    return Output(result, install.reply)
 
 
 @command("uninstall")
@@ -49,7 +49,7 @@ def uninstall(client: str, dry_run: bool, project: bool, hooks_only: bool) -> Ou
     from vaultmem.clients import install
 
     result = install.apply(client, None, in_project=project, hooks_only=hooks_only, dry_run=dry_run)
-    return Output(result, install.reply(result))
+    return Output(result, install.reply)
 
 
 @command("hook")

@@ -16,8 +16,7 @@ def status() -> Output:
     Example:
       vaultmem status --json
     """
-    result = open_api().status()
-    return Output(result, replies.status(result))
+    return Output(open_api().status(), replies.status)
 
 
 @command("map")
@@ -28,8 +27,7 @@ def memory_map() -> Output:
     Example:
       vaultmem map
     """
-    result = open_api().map()
-    return Output(result, replies.memory_map(result))
+    return Output(open_api().map(), replies.memory_map)
 
 
 @command("index")
@@ -41,8 +39,7 @@ def index(rebuild: bool) -> Output:
     Example:
       vaultmem index --rebuild
     """
-    result = open_api().index(rebuild=rebuild)
-    return Output(result, replies.index(result))
+    return Output(open_api().index(rebuild=rebuild), replies.index)
 
 
 @command("bench")
@@ -61,8 +58,7 @@ def bench(questions: str, budget: int, only: str | None) -> Output:
     from vaultmem.mcp.server import preamble
 
     api = open_api()
-    result = api.bench(Path(questions), only, budget, preamble(api.map()))
-    return Output(result, replies.bench(result))
+    return Output(api.bench(Path(questions), only, budget, preamble(api.map())), replies.bench)
 
 
 @command("upgrade")
@@ -75,8 +71,7 @@ def upgrade(add: bool, dry_run: bool) -> Output:
     Example:
       vaultmem upgrade --add
     """
-    result = open_api().upgrade(add=add, dry_run=dry_run)
-    return Output(result, replies.upgrade(result))
+    return Output(open_api().upgrade(add=add, dry_run=dry_run), replies.upgrade)
 
 
 @command("lint")

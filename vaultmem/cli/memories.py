@@ -26,8 +26,7 @@ def remember(
       vaultmem remember "Job Queue" "retries five times" --confidence high
       vaultmem remember "Ada: prefers rebase to merge" --general
     """
-    result = open_api().remember(entity, fact, confidence, replaces, auto=auto, general=general)
-    return Output(result, replies.stored(result))
+    return Output(open_api().remember(entity, fact, confidence, replaces, auto=auto, general=general), replies.stored)
 
 
 @command("inspect")
@@ -41,8 +40,7 @@ def inspect(entity: str | None) -> Output:
     Example:
       vaultmem inspect "Job Queue"
     """
-    result = open_api().inspect(entity)
-    return Output(result, replies.inspection(result))
+    return Output(open_api().inspect(entity), replies.inspection)
 
 
 @command("forget")
@@ -56,8 +54,7 @@ def forget(page: str, fact: str | None, hard: bool) -> Output:
     Example:
       vaultmem forget "Job Queue" --fact f1a2b3c4
     """
-    result = open_api().forget(page, fact, hard=hard)
-    return Output(result, replies.forgotten(result))
+    return Output(open_api().forget(page, fact, hard=hard), replies.forgotten)
 
 
 @command("episode")
@@ -105,8 +102,7 @@ def inbox(action: str, items: tuple[str, ...]) -> Output:
     Example:
       vaultmem inbox accept i1a2b3c4
     """
-    result = open_api().inbox(action, items)
-    return Output(result, replies.inbox(result))
+    return Output(open_api().inbox(action, items), replies.inbox)
 
 
 @command("consolidate")
@@ -118,8 +114,7 @@ def consolidate(dry_run: bool) -> Output:
     Example:
       vaultmem consolidate --dry-run
     """
-    result = open_api().consolidate(dry_run=dry_run)
-    return Output(result, replies.consolidation(result))
+    return Output(open_api().consolidate(dry_run=dry_run), replies.consolidation)
 
 
 @command("import")

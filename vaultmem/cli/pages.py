@@ -38,7 +38,7 @@ def recall(
       vaultmem recall "why did we drop Redis?" --keyword valkey --budget 800
     """
     result = open_api().recall(query, keywords, page_type, entity, min_confidence, budget)
-    return Output(result, recall_replies.recall(result))
+    return Output(result, recall_replies.recall)
 
 
 @command("search", **FREE_TEXT)
@@ -54,8 +54,7 @@ def search(query: str, limit: int, page_type: str | None, tag: str | None) -> Ou
       vaultmem search "retry policy"
       vaultmem search --type decision
     """
-    result = open_api().search(query, page_type, tag, limit)
-    return Output(result, recall_replies.search(result))
+    return Output(open_api().search(query, page_type, tag, limit), recall_replies.search)
 
 
 @command("read")
@@ -71,8 +70,7 @@ def read(page: str, section: str | None, rev: str | None) -> Output:
     Example:
       vaultmem read "Job Queue" --section Retries
     """
-    result = open_api().read(page, section, rev)
-    return Output(result, replies.read(result))
+    return Output(open_api().read(page, section, rev), replies.read)
 
 
 @command("write")
@@ -100,8 +98,7 @@ def write(page: str, summary: str, file: str | None, base_rev: str | None, force
         raise click.UsageError("Give the text on standard input, or with --file.")
     with nullcontext(sys.stdin.buffer) if file is None or file == "-" else open(file, "rb") as stream:
         content = validation.page_text(stream)
-    result = open_api().write(page, content, summary, base_rev, force)
-    return Output(result, replies.write(result))
+    return Output(open_api().write(page, content, summary, base_rev, force), replies.write)
 
 
 @command("edit")
@@ -141,8 +138,7 @@ def edit(
         raise click.UsageError("--set takes KEY=VALUE, as in --set status=archived.")
     pairs = (setting.partition("=") for setting in settings)
     keys = {key.strip(): typed_value(value) for key, _, value in pairs} | dict.fromkeys(unset)
-    result = open_api().edit(page, summary, old, new, section, append, keys, base_rev)
-    return Output(result, replies.write(result))
+    return Output(open_api().edit(page, summary, old, new, section, append, keys, base_rev), replies.write)
 
 
 @command("move")
@@ -158,8 +154,7 @@ def move(page: str, to: str, summary: str | None) -> Output:
     Example:
       vaultmem move Queue "Job Queue"
     """
-    result = open_api().move(page, to, summary)
-    return Output(result, replies.move(result))
+    return Output(open_api().move(page, to, summary), replies.move)
 
 
 @command("history")
@@ -172,8 +167,7 @@ def history(page: str | None, limit: int) -> Output:
     Example:
       vaultmem history "Job Queue"
     """
-    result = open_api().history(page, limit=limit)
-    return Output(result, replies.history(result))
+    return Output(open_api().history(page, limit=limit), replies.history)
 
 
 @command("diff")
@@ -190,8 +184,7 @@ def diff(target: str | None, commit: str | None, rev: str | None) -> Output:
       vaultmem diff 3f2a9c1
       vaultmem diff "Job Queue" --rev 8c1d07b2e6aa
     """
-    result = open_api().diff(target, commit=commit, rev=rev)
-    return Output(result, replies.diff(result))
+    return Output(open_api().diff(target, commit=commit, rev=rev), replies.diff)
 
 
 @command("undo")
@@ -206,5 +199,4 @@ def undo(commit: str | None, episode: bool) -> Output:
     Example:
       vaultmem undo 3f2a9c1
     """
-    result = open_api().undo(commit, episode=episode)
-    return Output(result, replies.undo(result))
+    return Output(open_api().undo(commit, episode=episode), replies.undo)

@@ -17,8 +17,7 @@ def add(file: str) -> Output:
     Example:
       vaultmem add deploy-staging.md
     """
-    result = open_api().add_routine(Path(file))
-    return Output(result, replies.stored(result))
+    return Output(open_api().add_routine(Path(file)), replies.stored)
 
 
 @command("reject")
@@ -30,8 +29,7 @@ def reject(routine: str) -> Output:
     Example:
       vaultmem reject deploy-staging
     """
-    result = open_api().retire_routine(routine)
-    return Output(result, replies.stored(result))
+    return Output(open_api().retire_routine(routine), replies.stored)
 
 
 @command("supersede")
@@ -44,8 +42,7 @@ def supersede(routine: str, by: str) -> Output:
     Example:
       vaultmem supersede deploy-staging --by deploy-staging-v2
     """
-    result = open_api().retire_routine(routine, by)
-    return Output(result, replies.stored(result))
+    return Output(open_api().retire_routine(routine, by), replies.stored)
 
 
 @command("stats")
@@ -57,8 +54,7 @@ def stats(routine: str | None) -> Output:
     Example:
       vaultmem stats deploy-staging
     """
-    result = open_api().routine_stats(routine)
-    return Output(result, replies.stats(result))
+    return Output(open_api().routine_stats(routine), replies.stats)
 
 
 @command("promote")
@@ -76,5 +72,4 @@ def promote(routine: str, client: str, folder: str | None) -> Output:
     Example:
       vaultmem promote deploy-staging --client codex
     """
-    result = open_api().promote(routine, client, folder)
-    return Output(result, replies.promoted(result))
+    return Output(open_api().promote(routine, client, folder), replies.promoted)

@@ -154,14 +154,13 @@ def resolve(page: str, keep: Literal["text", "callout", "both"], number: int | N
     Example:
       vaultmem resolve "Job Queue" --keep callout
     """
-    result = open_api().resolve(page, keep, number=number)
-    return Output(result, replies.write(result))
+    return Output(open_api().resolve(page, keep, number=number), replies.write)
 
 
 @command("allow")
 @click.argument("fingerprint")
 def allow(fingerprint: str) -> Output:
-    """Let a false alarm of the credential check through.
+    """Let a false positive of the credential check through.
 
     FINGERPRINT is in the refusal. It asks at a terminal, so that an agent cannot run it.
 

@@ -73,7 +73,7 @@ def _pack_ourselves(repository: Repository) -> None:
 
 
 def _records(repository: Repository, ids: list[str]) -> Iterator[UnpackedObject]:
-    """In order of writing, each tree as a delta from the last one that starts with the same name."""
+    """Yield the objects in order of writing, each tree as a delta from the last one that starts with the same name."""
     latest: dict[bytes, tuple[str, bytes, int]] = {}
     for object_id in ids:
         kind, data = repository.objects.get(object_id)

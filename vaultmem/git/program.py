@@ -37,7 +37,7 @@ def has_git() -> bool:
 
 
 def run_git(root: Path, *arguments: str, timeout: float | None = None, feed: str = "") -> Finished:
-    """Raises TimeoutError once git has printed nothing for `timeout` seconds."""
+    """Run git. Raises TimeoutError once it has printed nothing for `timeout` seconds."""
     with tempfile.TemporaryFile() as output:
         code, errors = _run(root, arguments, output, feed.encode(), timeout)
         output.seek(0)
@@ -51,7 +51,7 @@ def git_output(
     success: Collection[int] = (0,),
     timeout: float = _LOCAL_TIMEOUT_SECONDS,
 ) -> bytes | None:
-    """The exact output of a git command. None if it times out, or its exit code is not in `success`."""
+    """Return the exact output of a git command, or None if it times out, or its exit code is not in `success`."""
     with tempfile.TemporaryFile() as output, suppress(TimeoutError):
         if _run(root, arguments, output, feed, timeout)[0] in success:
             output.seek(0)
@@ -69,7 +69,7 @@ def git_to_file(root: Path, *arguments: str, output: IO[bytes], timeout: float) 
 def _run(
     root: Path, arguments: Sequence[str], output: IO[bytes], feed: bytes, timeout: float | None
 ) -> tuple[int, str]:
-    """The exit code and the standard error."""
+    """Run git, and return its exit code and its standard error."""
     environment = {name: value for name, value in os.environ.items() if name not in _FOREIGN}
     environment |= {"GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "LC_ALL": "C", "LANGUAGE": "C"}
     if feed:  # git would ask a program for a password that it lacks
@@ -108,7 +108,7 @@ def _has_ended(process: "subprocess.Popen[bytes]") -> bool:
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:
-    """Politely, so that git removes its locks, and with ssh or any other child."""
+    """Terminate git with ssh or any other child, in a way that lets it remove its locks."""
     if process.poll() is None:
         if sys.platform == "win32":
             tree = ["taskkill", "/T", "/F", "/PID", str(process.pid)]

@@ -1,4 +1,4 @@
-"""Text to terms, the same way for pages and queries."""
+"""Turn text into terms, the same way for pages and queries."""
 
 import re
 import unicodedata
@@ -46,7 +46,7 @@ _ANALYZER = build_analyzer()
 
 
 def prepare(text: str) -> str:
-    """What Tantivy's tokenizer should see. Extra forms go last, so that phrases stay adjacent."""
+    """Return the text for Tantivy's tokenizer. Extra forms go last, so that phrases stay adjacent."""
     spaced, extras = _expand(text)
     return " ".join([spaced, *extras])
 
@@ -87,7 +87,7 @@ def phrase_terms(text: str) -> list[str]:
 
 
 def stems(text: str) -> list[str]:
-    """For plain words, which need no preparing."""
+    """Stem plain words, which need no preparing."""
     return _ANALYZER.analyze(text)
 
 
@@ -96,10 +96,10 @@ def is_unspaced(term: str) -> bool:
 
 
 def head_of(name: list[str]) -> str:
-    """The key under which a name is looked for in other pages' text."""
+    """Return the key under which a name is looked for in other pages' text."""
     return " ".join(name[:2])
 
 
 def words(text: str) -> list[str]:
-    """Unstemmed words, for spotting a page's name in another page."""
+    """Split into unstemmed words, for spotting a page's name in another page."""
     return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())

@@ -15,7 +15,7 @@ class IgnoreState:
         self._database = database
 
     def files(self) -> dict[str, str]:
-        """The checksum of each file that decides what is ignored. Empty if the rules were never applied."""
+        """Return the checksum of each file that decides what is ignored. Empty if the rules were never applied."""
         return dict(json.loads(self._database.meta(_FILES) or "{}"))
 
     def have_files_changed(self) -> bool:
@@ -29,7 +29,7 @@ class IgnoreState:
         self._database.set_meta(_FILES, json.dumps(files))
 
     def tracked(self) -> set[str]:
-        """The pages that match an ignore rule, and are indexed only because git tracks them."""
+        """Return the pages that match an ignore rule, and are indexed only because git tracks them."""
         return set(json.loads(self._database.meta(_TRACKED) or "[]"))
 
     def update_tracked(self, checked: Iterable[str], tracked: set[str]) -> None:

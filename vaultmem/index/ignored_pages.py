@@ -23,7 +23,7 @@ class IgnoredPages:
         self._state = IgnoreState(database)
 
     def among(self, pages: Collection[str]) -> set[str]:
-        """Those of the pages that git ignores, unless the user's config lets them in."""
+        """Return those of the pages that git ignores, unless the user's config lets them in."""
         matching = Ignore(RuleFiles(self._worktree.repository)).matching(pages)
         if matching and config.load_user_config().recall_include_ignored:
             matching = set()
@@ -32,7 +32,7 @@ class IgnoredPages:
         return matching - tracked
 
     @contextmanager
-    def reviewing(self, ignore_files: Collection[str]) -> Iterator[list[str]]:
+    def pending_changes(self, ignore_files: Collection[str]) -> Iterator[list[str]]:
         """Yields the pages to hide or to let in again. The rules count as applied once the block has ended.
 
         `ignore_files` are .gitignore files that were seen in the vault, and may be new.

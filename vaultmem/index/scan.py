@@ -67,7 +67,7 @@ class Scanner:
         self._is_ignored = ignore_matcher([])
 
     def set_ignored(self, patterns: list[str]) -> bool:
-        """True if they changed, and so every page must be looked at again."""
+        """Apply the vault's ignore patterns. Returns True if they changed, so that every page must be read again."""
         if patterns != self._patterns:
             self._patterns, self._is_ignored = patterns, ignore_matcher(patterns)
         if (self._database.meta("ignore") or "[]") == json.dumps(patterns):
@@ -103,7 +103,7 @@ class Scanner:
 
     def apply_ignore_rules(self, ignore_files: Collection[str], progress: Progress | None = None) -> None:
         """Hide or let in pages, if a rule or git's index has changed. `ignore_files` may be new .gitignore files."""
-        with self._ignored.reviewing(ignore_files) as paths:
+        with self._ignored.pending_changes(ignore_files) as paths:
             if paths:
                 found = self._stat(paths)
                 changed = {path: _stamp(info) for path, info in found.items()}
@@ -118,8 +118,8 @@ class Scanner:
         """Give the git-ignored pages a row without content. An indexed page is asked about only with `recheck`."""
         query = f"SELECT path FROM files WHERE path IN {AMONG} AND NOT {IGNORED}"
         indexed = set(self._database.column(query, among(changed)))
-        doubtful = [path for path in changed if names.is_page(path) and (recheck or path not in indexed)]
-        ignored = self._ignored.among(doubtful) if doubtful else set()
+        to_check = [path for path in changed if names.is_page(path) and (recheck or path not in indexed)]
+        ignored = self._ignored.among(to_check) if to_check else set()
         if ignored:
             with self._database.transaction() as connection:
                 for path in ignored:
@@ -180,7 +180,7 @@ class Scanner:
         yield from ((file, None) for file in plain)
 
     def _read(self, file: _File, known_rev: str | None) -> tuple[_File, bytes | None]:
-        """With its content if that needs parsing."""
+        """Return the file's state, and its content if that needs parsing."""
         if not names.is_page(file.path):
             return file, None
         try:
@@ -208,7 +208,7 @@ def _signature(info: os.stat_result) -> str:
 
 
 def _stamp(info: os.stat_result) -> _Stamp:
-    """A second save within one tick of the file system's clock would leave the signature as it is."""
+    """Return the file's signature, or none for a save so recent that a second one might not change it."""
     tick = 0.05 if info.st_mtime_ns % 10**9 else 2.0
     return _Stamp(_signature(info) if abs(time.time() - info.st_mtime) > tick else "", info.st_mtime)
 

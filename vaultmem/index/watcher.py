@@ -42,7 +42,7 @@ class Watcher:
         finally:
             self.live = False
 
-    def has_news(self) -> bool:
+    def has_changes(self) -> bool:
         return bool(self._changed)
 
     def take(self) -> set[str]:

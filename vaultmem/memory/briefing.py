@@ -58,7 +58,7 @@ class Briefing(NamedTuple):
 
 def gather(store: Store, caller: Caller, size: str = "") -> Briefing:
     """Choose the lines that fit. `size` is summary or full; by default, what `context_loading` says."""
-    key, size = store.project_key(caller), size or store.project_of(caller).hooks.context_loading
+    key, size = store.project_key(caller), size or store.project_of(caller).settings.context_loading
     if size not in _BUDGETS:
         return Briefing(key, [], {})
     budget, longest = _BUDGETS[size]

@@ -15,19 +15,20 @@ _CONFIDENT = 0.7
 
 def divert(store: Store, caller: Caller, memory: Candidate, quota: str) -> Stored | None:
     """Hold the memory in the inbox or drop it, or return None if the capture mode and the limit let it be stored."""
-    project = store.project_of(caller)
-    if project.auto_capture == "off":
+    settings = store.project_of(caller).settings
+    if settings.auto_capture == "off":
         return Stored(outcome="off")
-    sure = project.auto_capture == "full" or (
-        project.auto_capture == "tiered" and (memory.confidence or 0) >= _CONFIDENT
+    limit = settings.max_auto_memories_per_session
+    sure = settings.auto_capture == "full" or (
+        settings.auto_capture == "tiered" and (memory.confidence or 0) >= _CONFIDENT
     )
-    if sure and store.state.counts.all(CAPTURE).get(quota, Count()).times < project.max_auto_memories:
+    if sure and store.state.counts.all(CAPTURE).get(quota, Count()).times < limit:
         return None
     item = replace(
         memory, id=f"i{facts.id_for(f'{memory.kind} {names.loose(memory.entity)} {memory.text}', memory.project)[1:]}"
     )
     store.state.inbox.add(asdict(item))
-    hints = [f"This session has stored its {project.max_auto_memories} unasked memories."] if sure else []
+    hints = [f"This session has stored its {limit} unasked memories."] if sure else []
     return Stored(outcome="inbox", id=item.id, hints=hints)
 
 

@@ -62,7 +62,7 @@ def write(transaction: Transaction, source: str | None) -> list[str]:
 
 
 def workflow_problems(store: Store) -> Iterator[Problem]:
-    """For `doctor`: generated workflows that install vaultmem by a name that anyone could register."""
+    """Find generated workflows that install vaultmem by a name that anyone could register."""
     for path in (f"{folder}/{_FILE}" for folder in _FOLDERS):
         lines = (store.worktree.read(path) or b"").decode(errors="replace").splitlines()
         for number, line in enumerate(lines, 1):

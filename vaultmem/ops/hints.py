@@ -45,7 +45,7 @@ def hints_for(store: Store, page: Page) -> list[str]:
 
 
 def _with_suggestion(store: Store, target: str) -> str:
-    """Obsidian resolves no alias or title, so say which file name was meant."""
+    """Add the file name that was meant, since Obsidian resolves no alias or title."""
     known = store.catalog.names_like(target)
     return f"[[{target}]]" + (f" (write [[{names.name_of(known[0].path)}|{target}]])" if known else "")
 

@@ -47,7 +47,7 @@ def checked(source: str) -> str:
 
 
 def of_this_install() -> str:
-    """The repository and commit, or the archive and hash, that the installer recorded."""
+    """Return the repository and commit, or the archive and hash, that the installer recorded."""
     try:
         origin = json.loads(metadata.distribution(_DISTRIBUTION).read_text("direct_url.json") or "{}")
         url = re.sub(r"(?<=://)(?!git@)[^/]*@", "", origin["url"])

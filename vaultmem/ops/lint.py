@@ -54,7 +54,7 @@ def broken_links(store: Store, files: list[str], counts: Callable[[str, str], bo
 
 
 def page_faults(store: Store, *, remarks: bool = False) -> Iterator[Problem]:
-    """With `remarks`, also what may well be meant: another encoding, or a status of the user's own."""
+    """Yield the pages' faults. With `remarks`, also another encoding or an unknown status, which may be meant."""
     statuses = defaultdict(list)
     for path, problem, skipped in store.catalog.problems():
         ending = "; it is not indexed" if skipped else ""
@@ -79,7 +79,7 @@ def page_faults(store: Store, *, remarks: bool = False) -> Iterator[Problem]:
 
 
 def _encoding_doubt(source: Source, data: bytes) -> str:
-    """Empty for UTF-8, and for an intact file whose byte-order mark names its encoding."""
+    """Say what is doubtful about the encoding; "" for UTF-8, or an intact file with a byte-order mark."""
     if source.codec == "utf-8":
         strays = "some of its bytes are not UTF-8, and are read as cp1252. Check that text, and save it as UTF-8"
         return "" if is_utf8(data) else strays
@@ -91,7 +91,7 @@ def _encoding_doubt(source: Source, data: bytes) -> str:
 
 
 def _conflicts(store: Store, files: list[str]) -> Iterator[Problem]:
-    """Those that other tools left. `conflicts` lists vaultmem's own too."""
+    """Yield the conflicts that other tools left. `conflicts` lists vaultmem's own too."""
     for path in filter(copies.is_from_another_tool, files):
         message = f"a conflicted copy of {copies.original_of(path)}; keep one version with `vaultmem resolve`"
         yield Problem(path=path, line=0, kind="conflict", message=message)

@@ -53,7 +53,7 @@ class _Changes:
         return Page(path, decode(self._objects.read(entry.id)).text if entry and entry.is_file else "")
 
     def secrets(self, commits: set[str]) -> Iterator[Problem]:
-        """Also one that a later commit removed, since a merge would keep it for ever."""
+        """Yield new credentials, even one that a later commit removed, since a merge would keep it for ever."""
         guard, repository = self._store.guard, self._store.repository
         scanner = guard.scanner(change.before for change in self._changes.values())
         findings: list[tuple[Finding, str]] = [
@@ -95,7 +95,7 @@ class _Changes:
         return any(fault.message == problem.message for fault in faults.faults_of(old))
 
     def page_faults(self) -> Iterator[Problem]:
-        """A link also counts if the page that it meant was removed."""
+        """Yield new faults in pages. A link is newly broken too if its page was removed."""
         by_key = defaultdict(list)
         for path in self._old_files:
             by_key[names.link_key(path)].append(path)

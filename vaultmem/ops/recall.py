@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from vaultmem import validation
 from vaultmem.base import tokens
 from vaultmem.base.times import date_of
-from vaultmem.errors import InvalidInputError
+from vaultmem.errors import ConfigError, InvalidInputError
 from vaultmem.page import names
 from vaultmem.page.types import FOLDERS, KINDS
 from vaultmem.recall.packing import Excerpt
@@ -39,14 +39,18 @@ def recall(
     least = validation.confidence(min_confidence) or 0.0
     if not validation.query(" ".join([query, *keywords, entity])):
         raise InvalidInputError("The query is empty. Ask a question; `search` with no query lists recent pages.")
-    request = Request(query, keywords, entity, _types(store, page_type), "", store.project_key(caller), caller.folder)
+    try:
+        project, failures = store.project_key(caller), {}
+    except ConfigError as error:
+        project, failures = "", {"project": f"Your project is unknown, so other projects are not marked. {error}"}
+    request = Request(query, keywords, entity, _types(store, page_type), "", project, caller.folder)
     policy = RECALL._replace(
         candidates=min(max(budget // 60, 30) * (5 if least or entity else 1), 2000),
         min_confidence=least,
         budget=tokens.safe(budget) - tokens.count(f"{RECALL_NOTICE}\n\n"),
     )
     found = retrieve([source := StoreSource(store)], request, policy, store.reranker)
-    notes = [note for stage, note in found.failures.items() if stage not in store.reported]
+    notes = [note for stage, note in (failures | found.failures).items() if stage not in store.reported]
     store.reported.update(found.failures)
     result = _within(tokens.safe(budget), found, notes)
     pages = dict.fromkeys(excerpt.page for excerpt in found.excerpts[: len(result.passages)])

@@ -74,7 +74,7 @@ def write(
         path = lookup.find_page(store, reference)
         if path is None and base_rev:
             raise NotFoundError(f"{lookup.no_such_page(store, reference)}\nTo create it, leave out `base_rev`.")
-        if path is None or (force and not base_rev and _is_twin(reference, path)):
+        if path is None or (force and not base_rev and _differs_only_in_case(reference, path)):
             return _create(transaction, reference, content, summary, force)
         if not base_rev:
             store.revs.keep(data := lookup.load(store, path))
@@ -103,7 +103,7 @@ def edit(store: Store, caller: Caller, reference: str, change: Edit, summary: st
     return _with_hints(store, *store.write(caller, work, "unless recent"))
 
 
-def _is_twin(reference: str, path: str) -> bool:
+def _differs_only_in_case(reference: str, path: str) -> bool:
     """Whether the name asked for differs from the page's only in case or Unicode form."""
     wanted, name = names.name_of(names.split_reference(reference)[0]), names.name_of(path)
     return wanted != name and names.fold(wanted) == names.fold(name)

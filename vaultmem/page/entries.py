@@ -155,7 +155,7 @@ def _is_list(page: Page, block: Span) -> bool:
 
 
 def _is_loosely_typed_list(page: Page, block: Span) -> bool:
-    """Markdown takes a list with a deep indent for code, and one with no-break spaces for a paragraph."""
+    """Whether the block is a list that Markdown takes for code or a paragraph, because of its spaces."""
     if block in page.structure.indented_code:
         return bool(_MARKER.match(page.text, page.text.rfind("\n", 0, block.start) + 1))
     return block not in page.structure.fences and block not in page.structure.html_blocks
@@ -177,14 +177,14 @@ def _items(page: Page, area: Span) -> Iterator[Entry]:
 
 
 def _is_nested_fact(page: Page, marker: re.Match[str]) -> bool:
-    """Without an id or a confidence of its own, a nested item is a detail of the one above."""
+    """Whether a nested item has its own id or confidence. If not, it is a detail of the one above."""
     line_end = page.text.find("\n", marker.end())
     line = Span(marker.end(), len(page.text) if line_end < 0 else line_end)
     return bool(_SIGN_OF_FACT.search(page.text, *line)) and not any(map(line.overlaps, page.structure.fences))
 
 
 def without(text: str, spans: list[Span]) -> str:
-    """The text without these whole lines."""
+    """Return the text without these whole lines."""
     for start, end in sorted(spans, reverse=True):
         text = text[:start] + text[end + 1 :]
     return text

@@ -44,5 +44,5 @@ class Card(NamedTuple):
 
 
 def folder_for(page_type: str) -> str:
-    """Where a new page goes. A vault's own type has a folder of its name; no type means the root."""
+    """Return a new page's folder. A vault's own type has a folder of its name; no type means the root."""
     return FOLDERS.get(page_type, page_type)

@@ -64,11 +64,10 @@ def _read_files(vault: str | None, caller: Caller) -> dict[str, object]:
         raise NotFoundError(f"There is no vault at {root}. Mount its disk, or run `vaultmem install` for another.")
     shared = config.parse_vault_config(file.read_bytes(), str(file))
     found = project.detect(caller, root, config.load_user_config())
-    return {
+    values = {key: getattr(found.settings, key) for key in (*config.CHOICES, *config.LIMITS)}
+    return values | {
         "root": str(root),
         "project": found.key,
         "renamed_projects": shared.projects,
         "review": shared.review,
-        "auto_capture": found.auto_capture,
-        **vars(found.hooks),
     }

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,28 +21,16 @@ _REMOTE = lazy(r"""^\s*\[remote "(.*)"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]+)""", r
 
 
 @dataclass(frozen=True)
-class HookSettings:
-    context_loading: str
-    prompt_enrichment: bool
-    capture_buffer: bool
-    capture_review_point: str
-    consolidation_frequency: str
-    max_loop_stops: int
-
-
-@dataclass(frozen=True)
 class Project:
     key: str  # empty outside any project
     root: Path
     branch: str
-    auto_capture: str
-    max_auto_memories: int
-    hooks: HookSettings
+    settings: UserConfig  # as they apply in this project
     warnings: list[str]
 
     @property
     def writes_unasked(self) -> bool:
-        return self.auto_capture in ("tiered", "full")
+        return self.settings.auto_capture in ("tiered", "full")
 
 
 def detect(caller: Caller, vault: Path, user: UserConfig) -> Project:
@@ -57,12 +45,11 @@ def detect(caller: Caller, vault: Path, user: UserConfig) -> Project:
         key: _layered(environment, key, getattr(user, key), values.get(key), str(file)) for key in CHOICES
     }
     chosen |= {key: _limit(environment, key, getattr(user, key), values.get(key)) for key in LIMITS}
-    most = chosen.pop("max_auto_memories_per_session")
     root, url, branch = _main_checkout(repository) if repository else (file.parent if file else folder, "", "")
     named = caller.project or environment.get("VAULTMEM_PROJECT") or values.get("project", "")
     nowhere = root in (vault, Path.home(), root.parent)
     key = normal(named) if named else "" if nowhere else from_url(url) or _hyphenated(root.name)
-    return Project(key, root, branch, chosen.pop("auto_capture"), most, HookSettings(**chosen), warnings)
+    return Project(key, root, branch, replace(user, **chosen), warnings)
 
 
 def checkout_of(folder: Path) -> Path | None:

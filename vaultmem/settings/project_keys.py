@@ -9,7 +9,7 @@ _ADDRESS = lazy(r"(?:[a-z+]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d*)?/|(?:[^/]*@)?
 
 
 def current_key(key: str, renames: Mapping[str, str]) -> str:
-    """A project's key after the renames in the vault's config."""
+    """Return a project's key after the renames in the vault's config."""
     if not key or key.startswith("[["):  # in Obsidian, `project:` is often a link to a page
         return ""
     key = normal(key)
@@ -19,7 +19,7 @@ def current_key(key: str, renames: Mapping[str, str]) -> str:
 
 
 def all_keys(key: str, renames: Mapping[str, str]) -> list[str]:
-    """Its current key, then its earlier ones."""
+    """Return a project's current key, then its earlier ones."""
     key = current_key(key, renames)
     return [key, *(normal(old) for old in renames if current_key(old, renames) == key)] if key else []
 
@@ -29,7 +29,7 @@ def normal(key: str) -> str:
 
 
 def from_url(url: str) -> str:
-    """`host/owner/repo`, the same for SSH and HTTPS, without any login."""
+    """Return `host/owner/repo`, the same for SSH and HTTPS, without any login."""
     match = _ADDRESS.fullmatch(url)
     path = re.split(r"[?#]", match[3])[0].strip("/ ").removesuffix(".git") if match else ""
     return re.sub(r"[\s\[\]`]+", "-", f"{match['host'] or match['ssh']}/{path}".lower()) if match and path else ""

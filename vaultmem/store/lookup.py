@@ -34,7 +34,7 @@ def _candidates(store: Store, name: str) -> list[str]:
         ]
     ignored = store.catalog.ignored_among(files)  # these open by path alone
     ends = [file for file in files if file not in ignored and f"/{names.fold(file)}".endswith(f"/{names.fold(wanted)}")]
-    if len({names.fold(file) for file in ends}) == 1:  # twins that differ only in case
+    if len({names.fold(file) for file in ends}) == 1:  # namesakes that differ only in case
         ends = [file for file in ends if f"/{file}".endswith(f"/{wanted}")] or ends
     if found := exact or ends:
         return found

@@ -1,4 +1,4 @@
-"""Choose the path for a new page: portable, and never a near twin of an existing one."""
+"""Choose the path for a new page: portable, and never a nearly the same as an existing one."""
 
 from itertools import count
 from typing import NamedTuple
@@ -17,7 +17,7 @@ class Place(NamedTuple):
 
 
 def place(store: Store, wanted: str, default_folder: str, *, force: bool = False, moving: str = "") -> Place:
-    """`wanted` is a path if it has a folder or ends in .md; a bare name goes in `default_folder`."""
+    """Choose a free path. `wanted` is one if it has a folder or ends in .md; a bare name goes in `default_folder`."""
     *folders, name = [wanted] if " / " in wanted else wanted.replace("\\", "/").split("/")
     explicit = bool(folders) or names.has_page_suffix(name)
     title = " ".join(names.without_suffix(name).split())
@@ -25,18 +25,18 @@ def place(store: Store, wanted: str, default_folder: str, *, force: bool = False
         raise InvalidInputError(f"{wanted!r} has no page name. Add one, as in 'topics/Job Queue'.")
     folder = existing_spelling(store, folders if explicit else default_folder.split("/"))
     stem = names.portable(title)
-    twins = [
+    namesakes = [
         entry.path
         for entry in store.catalog.names_like(title)
         if entry.path != moving and (not folders or (entry.kind == "name" and names.folder_of(entry.path) == folder))
     ]
-    if twins and not force:
+    if namesakes and not force:
         way_out = (
             "Choose another name."
             if moving
             else "Edit that page, or choose another name; `force` creates this one too."
         )
-        raise InvalidInputError(f"{title!r} is too close to the name of {twins[0]}. {way_out}")
+        raise InvalidInputError(f"{title!r} is too close to the name of {namesakes[0]}. {way_out}")
     for number in count(1):
         free = stem if number == 1 else f"{stem} {number}"
         path = names.join(folder, f"{free}.md")
@@ -56,7 +56,7 @@ def _is_taken(store: Store, path: str, moving: str, *, anywhere: bool) -> bool:
 
 
 def existing_spelling(store: Store, folders: list[str]) -> str:
-    """`sources` goes in the vault's `Sources`: most laptops cannot hold both."""
+    """Spell the folders as the vault has them, since most disks cannot hold both `sources` and `Sources`."""
     path = ""
     for folder in filter(None, map(str.strip, folders)):
         present = store.worktree.folder.names_in(path)

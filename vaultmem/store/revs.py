@@ -41,7 +41,7 @@ class Revs:
                 path.unlink(missing_ok=True)
 
     def text(self, path: str, rev: str) -> bytes:
-        """The page at a rev, or as a commit left it."""
+        """Return the page's content at a rev, or as a commit left it."""
         rev, objects = checked(rev), self._repository.objects
         self._history.catch_up()
         revisions = self._history.of_page(path)

@@ -36,7 +36,7 @@ def check_page(store: Store, new: Page, old: Page | None) -> None:
 
 
 def check_losses(base: Page, written: Page, current: Page, result: Page) -> None:
-    """For a whole-page write without `force`."""
+    """Refuse a whole-page write that drops most of the page, a hidden credential or an open conflict."""
     before, after = len(base.text.strip()), len(written.text.strip())
     if 2 * after < before and (before - after >= _SMALL_LOSS or not after):
         raise InvalidInputError(
@@ -87,7 +87,7 @@ def check_writable(store: Store, paths: Iterable[str]) -> None:
 
 
 def describe_collisions(collisions: Sequence[Collision], current: str) -> str:
-    """Both versions of each colliding line, saying which the page has now."""
+    """List both versions of each colliding line, saying which the page has now."""
     lines = []
     for collision in collisions[:5]:
         now, wanted = collision.standing, collision.other

@@ -22,7 +22,7 @@ _MAX_ATTEMPTS = 5  # that fail, from one address in one window
 
 
 def load_token() -> tuple[str, str]:
-    """The token, and where it is from. One is made if there is none."""
+    """Return the token, and where it is from. One is made if there is none."""
     if (token := os.environ.get(source := "VAULTMEM_TOKEN")) is None:
         file = Path(appdata.app_folder("config"), "token")
         file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -26,7 +26,7 @@ class NotDownloadedError(ConfigError):
 
 class Model:
     def __init__(self, name: str, *, download: bool = False) -> None:
-        """A folder's files are used as they are; a name's come from Hugging Face's cache."""
+        """Load the model from a folder, or by name from Hugging Face's cache."""
         try:
             self._load(name, download)
             self.embed("A first text, to see that it works.")
@@ -58,12 +58,12 @@ class Model:
         self.identity = appdata.checksum(f"{weights.resolve()} {weights.stat().st_mtime_ns} {self._first_token}")
 
     def knows_the_script(self, text: str) -> bool:
-        """An English model would give noise for Chinese."""
+        """Whether the tokenizer knows the text's script. An English model would give noise for Chinese."""
         ids = self._tokenizer.encode(text).ids
         return len(self._unknown) != 1 or sum(map(self._unknown.__contains__, ids)) <= _MAX_UNKNOWN * (len(ids) - 2)
 
     def embed(self, text: str, *, is_query: bool = False) -> Vector:
-        """One at a time: a quantised model's result depends on what else is in the batch."""
+        """Embed one text. It takes no batch: a quantised model's result would depend on the rest of it."""
         prefix = ("query: " if is_query else "passage: ") if self._is_e5 else ""
         ids = np.array([self._tokenizer.encode(prefix + text[:4000]).ids], dtype=np.int64)
         given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}

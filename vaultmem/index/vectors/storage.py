@@ -69,7 +69,7 @@ class VectorStore:
             self.embedded = frozenset(self._places[rows.start][0] for rows in self._rows.values() if rows)
 
     def nearest(self, vector: Vector, most: int) -> tuple[dict[tuple[int, int], float], float]:
-        """The cosines of the nearest passages, best first, and the median of all."""
+        """Return the cosines of the nearest passages, best first, and the median of all."""
         live = np.flatnonzero(np.frombuffer(bytes(self._live), np.uint8))
         if not len(live):
             return {}, 0.0

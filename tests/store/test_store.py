@@ -1,0 +1,47 @@
+"""Only real damage to the index leads to a rebuild, and a write never runs on an empty catalog."""
+
+import sqlite3
+
+import pytest
+
+from vaultmem.settings.caller import Caller
+
+
+@pytest.mark.parametrize(
+    ("mistake", "raised"),
+    [
+        (lambda _: int("x"), ValueError),
+        (lambda index: index._database.rows("SELECT nothing FROM files"), sqlite3.OperationalError),
+        (lambda index: index._database.rows("SELECT 1 FROM nowhere"), sqlite3.OperationalError),
+        (lambda index: index._database.rows("SELECT ?"), sqlite3.ProgrammingError),
+    ],
+    ids=["a value", "a column", "a table", "an argument"],
+)
+def test_a_mistake_in_an_operation_is_not_taken_for_damage(vault, mistake, raised):
+    vault.index()
+    index, calls = vault._store.index, []
+    with pytest.raises(raised):
+        vault._store.read(lambda: calls.append(1) or mistake(index))
+    assert calls == [1]
+    assert index.is_searchable()
+    assert vault.index().indexed == 0
+
+
+def test_a_table_that_is_really_missing_is_damage(vault):
+    vault.index()
+    vault._store.index._database.rows("DROP TABLE names")
+    assert vault.read("Home").backlinks == []
+    assert vault.remember("Home", "is small").path == "Home.md"
+
+
+def test_a_write_that_meets_damage_runs_again_on_a_full_catalog(vault):
+    store, seen = vault._store, []
+
+    def work(_):
+        seen.append(store.catalog.files())
+        if len(seen) == 1:
+            store.index._database.rows("DROP TABLE names")
+            store.catalog.names_like("Home")
+
+    store.write(Caller("test"), work)
+    assert seen == [["Home.md"], ["Home.md"]]
