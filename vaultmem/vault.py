@@ -3,7 +3,8 @@
 from typing import Self
 
 from vaultmem.api.public import PathLike, PublicApi, clone_vault, init_vault, open_vault
-from vaultmem.settings.caller import Caller
+from vaultmem.base.appdata import checksum
+from vaultmem.settings.caller import PROGRAM, Caller
 
 
 class Vault(PublicApi):
@@ -25,4 +26,6 @@ class Vault(PublicApi):
 
     @property
     def _caller(self) -> Caller:
-        return Caller.of_this_process(self._agent)
+        return Caller.of_this_process(
+            self._agent, PROGRAM + checksum(self._agent)
+        )  # programs of one name share episodes

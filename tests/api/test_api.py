@@ -110,3 +110,33 @@ def test_a_projects_broken_config_does_not_stop_recall(vault, home):
     result = vault.recall("shared memory")
     assert [found.path for found in result.passages] == ["Home.md"]
     assert ".vaultmem.toml" in result.notes[0]
+
+
+def test_nor_does_it_stop_an_edit_of_the_scratchpad(vault, home):
+    save(home, ".vaultmem.toml", "project = [")
+    save(vault, "Scratchpad.md", "")
+    vault.edit("Scratchpad", "Add", append="- [ ] first")
+    assert text(vault, "Scratchpad.md") == "- [ ] first [by:: Test User]\n"
+
+
+@pytest.mark.parametrize("session", ["", "session-one"], ids=["a command's", "an agent's"])
+def test_a_programs_write_joins_no_other_episode_and_counts_for_no_session(vault, session):
+    other = Api(vault._background, Caller("agent", session))
+    episode = other.episode("start").id
+    vault.write("Report", "Made at night.", "Add")
+    assert vault._store.state.counts.all("write") == {}
+    other.remember("Gateway", "listens on 8443")
+    assert other.undo(episode).paths == ["entities/Gateway.md"]
+
+
+def test_a_relative_path_starts_at_the_callers_folder(vault, tmp_path):
+    api = Api(vault._background, Caller("agent", folder=str(tmp_path)))
+    save(tmp_path, "wiki/Page.md", "Text.")
+    assert api.import_folder("wiki").files == ["Page.md"]
+    api.export("out")
+    assert (tmp_path / "out/Page.md").read_bytes() == b"Text."
+
+
+def test_an_id_that_is_no_text_is_refused(vault):
+    with pytest.raises(InvalidInputError, match="must be text"):
+        vault.forget("Home", 5)

@@ -45,7 +45,7 @@ def test_the_hook_recall_and_the_briefing_filter_alike(source, fields, frontmatt
     for request, policy in ((QUESTION, PROMPT), (QUESTION, STRICT_RECALL), (Request(project=SHOP), briefing)):
         result = retrieve([vault], request, policy)
         assert any(FACT in found.text for found in result.kept) == (not why)
-        assert all(why in found.dropped for found in result.candidates if FACT in found.text)
+        assert all(why in found.dropped_because for found in result.candidates if FACT in found.text)
 
 
 def test_recall_lowers_and_labels_another_projects_fact(source):
@@ -66,7 +66,7 @@ def test_outside_any_project_only_the_briefing_keeps_to_general_facts(source):
 )
 def test_what_recall_may_show_and_the_hook_may_not(source, more, why):
     vault = source({path: text + more for path, text in facts().items()})
-    assert why in retrieve([vault], QUESTION, PROMPT).candidates[0].dropped
+    assert why in retrieve([vault], QUESTION, PROMPT).candidates[0].dropped_because
     shown = "".join(found.text() for found in retrieve([vault], QUESTION, RECALL._replace(budget=500)).excerpts)
     assert FACT in shown
     assert TOKEN not in shown

@@ -68,3 +68,12 @@ def test_a_word_in_the_title_counts_for_more_than_in_the_text(source):
         "House notes.md": "Boiler serviced each spring.",
     }
     assert pages([source(both)], "how often was that boiler serviced", SEARCH)[0] == "Boiler notes.md"
+
+
+@pytest.mark.parametrize("rival", ["[confidence:: 0.1]", "[project:: elsewhere]"])
+def test_a_fact_that_is_filtered_out_and_its_neighbours_do_not_hide_the_answer(source, rival):
+    fact = f"## Facts\n- Written by Carol\n- the mail relay rejects large attachments {rival}\n- Checked in May\n"
+    pages = {f"Relay {number}.md": fact for number in range(5)} | {f"{n}.md": "Nothing." for n in range(20)}
+    pages["Mail.md"] = "Since spring our mail relay rejects attachments that are large, and says so in its reply."
+    request = Request("does the mail relay reject large attachments?", project="shop")
+    assert "Mail.md" in suggest([source(pages)], request).context

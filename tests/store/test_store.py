@@ -4,6 +4,9 @@ import sqlite3
 
 import pytest
 
+from tests.helpers import save
+from vaultmem.ops.prompt import for_prompt
+from vaultmem.settings import cache
 from vaultmem.settings.caller import Caller
 
 
@@ -45,3 +48,19 @@ def test_a_write_that_meets_damage_runs_again_on_a_full_catalog(vault):
 
     store.write(Caller("test"), work)
     assert seen == [["Home.md"], ["Home.md"]]
+
+
+def test_a_move_updates_a_link_that_arrived_while_it_waited_for_the_lock(vault, monkeypatch):
+    vault.write("Queue", "Text.", "Add")
+    run = vault._store.writer.run
+    monkeypatch.setattr(vault._store.writer, "run", lambda work: (save(vault, "New.md", "[[Queue]]"), run(work))[1])
+    assert vault.move("Queue", "Jobs").mended == ["New.md"]
+
+
+def test_the_prompt_hook_has_a_damaged_index_rebuilt(vault):
+    save(vault, "Gateway.md", "The gateway listens on port 8443.")
+    vault.index()
+    for file in vault._store.index.folder.rglob("meta.json"):
+        file.write_bytes(b"junk")
+    settings, prompt = cache.load(str(vault.path), Caller("test")), "Which port does the gateway listen on?"
+    assert "8443" in for_prompt(prompt, "", settings, vault.index).context

@@ -58,7 +58,7 @@ class Api(PublicApi):
     def add_routine(self, file: Path) -> memories.Stored:
         from vaultmem.memory import routines
 
-        return self._write(lambda transaction: routines.add(transaction, file))
+        return self._write(lambda transaction: routines.add(transaction, Path(self.caller.folder, file)))
 
     def retire_routine(self, routine: str, by: str | None = None) -> memories.Stored:
         from vaultmem.memory import routines
@@ -73,7 +73,8 @@ class Api(PublicApi):
     def promote(self, routine: str, client: str = "claude", folder: str | None = None) -> memories.Promoted:
         from vaultmem.memory import skills
 
-        return self._read(lambda store: skills.promote(store, routine, client, folder), dates=False)
+        folder = folder and self.caller.path(folder)
+        return self._read(lambda store: skills.promote(store, routine, client, folder), upto="catalog")
 
     def consolidate(self, *, dry_run: bool = False) -> memories.Consolidation:
         from vaultmem.memory import consolidating
@@ -90,7 +91,7 @@ class Api(PublicApi):
     def export(self, path: str) -> memories.Transfer:
         from vaultmem.ops import export
 
-        return self._read(lambda store: export.export(store, path), "always", dates=False)
+        return self._read(lambda store: export.export(store, Path(self.caller.path(path))), "always", upto="catalog")
 
     def index_without_model(self) -> results.IndexResult:
         from vaultmem.ops import status
@@ -100,8 +101,8 @@ class Api(PublicApi):
     def bench(self, questions: Path, only: str | None, budget: int, preamble: str) -> results.BenchResult:
         from vaultmem.ops import bench
 
-        cases = bench.read_cases(questions, self.path.name, only)
-        return self._read(lambda store: bench.bench(store, self.caller, cases, budget, preamble), text=True)
+        cases = bench.read_cases(Path(self.caller.folder, questions), self.path.name, only)
+        return self._read(lambda store: bench.bench(store, self.caller, cases, budget, preamble), upto="full text")
 
     def watch(self, on_sync: Callable[[results.SyncResult | VaultError], None]) -> None:
         from vaultmem.background import autosync
@@ -110,15 +111,18 @@ class Api(PublicApi):
 
     # Servers
 
-    def start_background(self) -> None:
-        self._background.start()
+    def start_background(self, delay: float = 0.0) -> None:
+        if delay:
+            self._background.start_after(delay)
+        else:
+            self._background.start()
 
     def stop_syncing(self) -> None:
         self._background.stop_syncing()
 
-    def take_news(self) -> list[str]:
+    def take_notices(self) -> list[str]:
         """Return what automatic sync has to tell, each thing once."""
-        return self._background.take_news()
+        return self._background.take_notices()
 
     def known_map(self) -> results.MapResult | None:
         from vaultmem.ops import status
@@ -141,7 +145,7 @@ class Api(PublicApi):
     def image(self, path: str) -> tuple[bytes, str]:
         from vaultmem.views import pages
 
-        return self._read(lambda store: pages.image(store, path), "never", dates=False)
+        return self._read(lambda store: pages.image(store, path), "never", upto="catalog")
 
     def journal(self) -> pages.Journal:
         from vaultmem.views import pages
@@ -156,7 +160,7 @@ class Api(PublicApi):
     def graph(self) -> graph.Graph:
         from vaultmem.views import graph
 
-        return self._read(graph.graph, dates=False)
+        return self._read(graph.graph, upto="catalog")
 
     def dashboard(self) -> dashboard.Dashboard:
         from vaultmem.views import dashboard

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from vaultmem.results import pages as results
     from vaultmem.results import recall as found
     from vaultmem.results.pages import ReviewAction
-    from vaultmem.store.store import Store
+    from vaultmem.store.store import Depth, Store
     from vaultmem.store.transaction import Transaction
 
 T = TypeVar("T")
@@ -66,7 +66,8 @@ class PublicApi(ABC):
         from vaultmem.ops.recall import recall
 
         return self._read(
-            lambda store: recall(store, self._caller, query, keywords, type, entity, min_confidence, budget), text=True
+            lambda store: recall(store, self._caller, query, keywords, type, entity, min_confidence, budget),
+            upto="full text",
         )
 
     def search(
@@ -75,13 +76,13 @@ class PublicApi(ABC):
         """List matching pages with snippets, or recent pages if `query` is empty."""
         from vaultmem.ops.recall import search
 
-        return self._read(lambda store: search(store, query, type, tag, limit), text=True)
+        return self._read(lambda store: search(store, query, type, tag, limit), upto="full text")
 
     def read(self, page: str, section: str | None = None, rev: str | None = None) -> results.ReadResult:
         """Return a page or one section of it, now or at an older rev."""
         from vaultmem.ops import reading
 
-        return self._read(lambda store: reading.read(store, self._caller, page, section, rev), dates=False)
+        return self._read(lambda store: reading.read(store, self._caller, page, section, rev), upto="catalog")
 
     def write(
         self, page: str, content: str, summary: str, base_rev: str | None = None, force: bool = False
@@ -165,7 +166,7 @@ class PublicApi(ABC):
         """List the memories that wait for the user, or accept or drop `items`, which are ids or "all"."""
         from vaultmem.memory import capture
 
-        return self._run(lambda store: capture.settle_inbox(store, self._caller, action, items))
+        return self._run(lambda store: capture.review_inbox(store, self._caller, action, items))
 
     def history(self, page: str | None = None, *, limit: int = 20) -> results.HistoryResult:
         """List the latest commits of the vault, or of one page under all its names."""
@@ -177,7 +178,7 @@ class PublicApi(ABC):
         """Show what a commit changed, or a page since `rev`; else what is uncommitted; else the latest commit."""
         from vaultmem.ops import history
 
-        return self._read(lambda store: history.diff(store, page, commit, rev), dates=False)
+        return self._read(lambda store: history.diff(store, page, commit, rev), upto="catalog")
 
     def undo(self, commit: str | None = None, *, episode: bool = False) -> results.UndoResult:
         """Revert a commit, by default this machine's latest write, as a new commit; or a whole episode."""
@@ -212,7 +213,7 @@ class PublicApi(ABC):
         """Settle one conflict by keeping the version in the text, the one in the callout, or both."""
         from vaultmem.ops import conflicts
 
-        return self._write(lambda transaction: conflicts.resolve(transaction, page, keep, number))
+        return self._write(lambda transaction: conflicts.resolve(transaction, page, keep, number), "always")
 
     def review(self, action: ReviewAction = "status", target: str | None = None) -> results.ReviewResult:
         """Do what the `review` command does for that action."""
@@ -224,7 +225,7 @@ class PublicApi(ABC):
         """Show what is uncommitted, unpushed, held back or in conflict."""
         from vaultmem.ops import status
 
-        return self._read(lambda store: status.status(store, self._caller), dates=False)
+        return self._read(lambda store: status.status(store, self._caller), upto="catalog")
 
     def map(self) -> results.MapResult:
         """Count the pages by type, and name the most linked and the most recent."""
@@ -249,13 +250,13 @@ class PublicApi(ABC):
         from vaultmem.ops import lint, lint_changes
 
         check = lint.lint if base is None else lambda store: lint_changes.lint_changes(store, base)
-        return self._read(check, "always", dates=False)
+        return self._read(check, "always", upto="catalog")
 
     def doctor(self) -> results.CheckResult:
         """Find faults in the settings and the repository, and pages that cannot be read properly."""
         from vaultmem.ops import doctor
 
-        return self._read(lambda store: doctor.doctor(store, self._caller), "always", text=True)
+        return self._read(lambda store: doctor.doctor(store, self._caller), "always", upto="full text")
 
     def _run(self, operation: Callable[[Store], T]) -> T:
         """Run an operation that calls `Store.read` and `Store.write` itself, as it has several steps."""
@@ -263,8 +264,8 @@ class PublicApi(ABC):
             self._store.settings()
             return operation(self._store)
 
-    def _read(self, operation: Callable[[Store], T], scan: Scan = "unless watched", **needs: bool) -> T:
-        return self._run(lambda store: store.read(lambda: operation(store), scan, **needs))
+    def _read(self, operation: Callable[[Store], T], scan: Scan = "unless watched", *, upto: Depth = "history") -> T:
+        return self._run(lambda store: store.read(lambda: operation(store), scan, upto=upto))
 
     def _write(self, operation: Callable[[Transaction], T], scan: Scan = "unless watched") -> T:
         return self._run(lambda store: store.write(self._caller, operation, scan))

@@ -48,7 +48,7 @@ class AutoSync:
             self._due = min(time.monotonic() + self._delay, self._latest)
             self._wake.notify()
 
-    def take_news(self) -> list[str]:
+    def take_notices(self) -> list[str]:
         """Return what went wrong, each problem once until it has been fixed."""
         with self._wake:
             news, self._news = self._news, []

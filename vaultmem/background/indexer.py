@@ -42,7 +42,7 @@ class Indexer:
         while not self._stopping.wait(_TICK_SECONDS):
             scan: Scan = "unless watched" if queued is None or self._watcher.has_changes() else "never"
             try:
-                queued = self._store.read(partial(self._index_if_quiet, queued), scan, dates=False)
+                queued = self._store.read(partial(self._index_if_quiet, queued), scan, upto="catalog")
             except _StoppedError:
                 return
             except (VaultError, OSError, sqlite3.Error) as error:

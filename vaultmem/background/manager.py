@@ -49,13 +49,18 @@ class Background:
                 self._indexer, self._sync = Indexer(self.store), AutoSync(self.store.root)
                 threading.Thread(target=self._load_model, name="vaultmem-model", daemon=True).start()
 
+    def start_after(self, seconds: float) -> None:
+        timer = threading.Timer(seconds, self.start)
+        timer.daemon = True
+        timer.start()
+
     def _load_model(self) -> None:
         with suppress(VaultError):  # the first recall says why
             if embedder := self.store.embedder():
                 embedder.warm_up()
 
-    def take_news(self) -> list[str]:
-        return self._sync.take_news() if self._sync else []
+    def take_notices(self) -> list[str]:
+        return self._sync.take_notices() if self._sync else []
 
     def stop_syncing(self) -> None:
         """Stop automatic sync for good. Writes that are not pushed yet are left to a job."""

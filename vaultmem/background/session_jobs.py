@@ -17,7 +17,7 @@ from vaultmem.memory import briefing, consolidating, episodes
 from vaultmem.ops import status, syncing
 from vaultmem.page.secrets import masked
 from vaultmem.settings import cache
-from vaultmem.settings.caller import Caller
+from vaultmem.settings.caller import PROGRAM, Caller
 from vaultmem.state import hook_errors, live_sessions
 from vaultmem.state.counts import CONSOLIDATED, Count
 from vaultmem.state.session_log import SHOWN, SessionLog, folder_of, text_key
@@ -62,7 +62,7 @@ def index(store: Store, _: Caller) -> None:
     with exclusive(Path(store.state.folder, "index-job.lock"), "indexing", wait=False) as first:
         if first and not is_held(store.index.folder / "index.lock"):
             store.index.progress = lambda _, __, total: answer() if total > _QUICK_BACKLOG else None
-            store.read(lambda: review_status.publish(store), "never", dates=False)
+            store.read(lambda: review_status.publish(store), "never", upto="catalog")
             status.index(store)
 
 
@@ -104,7 +104,8 @@ def _is_locked(store: Store) -> bool:
 
 def _close_abandoned(store: Store, caller: Caller) -> None:
     def is_abandoned(owner: str) -> bool:
-        return owner not in ("", caller.session) and not live_sessions.is_running(store.root, owner)
+        is_other_session = owner not in ("", caller.session) and not owner.startswith(PROGRAM)
+        return is_other_session and not live_sessions.is_running(store.root, owner)
 
     with recording_errors():
         episodes.close(store, caller, is_abandoned, "interrupted")

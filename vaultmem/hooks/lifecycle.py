@@ -6,7 +6,7 @@ from vaultmem.api.hooks import HookApi
 from vaultmem.base import tokens
 from vaultmem.hooks import tool_use
 from vaultmem.hooks.event import Event, Reply
-from vaultmem.state.session_log import FORGOT, SessionLog
+from vaultmem.state.session_log import CLEARED, SessionLog
 
 _SYNC_SECONDS = 60.0
 _OFFERED = 3
@@ -20,7 +20,7 @@ _ASK = (
 def handle(event: Event, api: HookApi, session: SessionLog) -> Reply:
     if event.name == "SessionStart":
         source = event.text("source")
-        session.add("start" if source == "resume" else FORGOT)  # a resumed session still has its context
+        session.add("start" if source == "resume" else CLEARED)  # a resumed session still has its context
         session.take_news()
         context, notice = api.start_session(after_compaction=source == "compact")
         return Reply(context, notice=notice)
@@ -30,7 +30,7 @@ def handle(event: Event, api: HookApi, session: SessionLog) -> Reply:
     point = "stop" if event.name == "Stop" else "pre-compact"
     reply = Reply(notice=_inbox_notice(api, session) if api.settings.capture_review_point in (point, "both") else "")
     if event.name == "PreCompact":
-        session.add(FORGOT)
+        session.add(CLEARED)
     elif api.runs_loop():
         reply.block, notice = ("", "") if _awaits_agents(event) else api.continue_loop()
         reply.notice = f"{notice} {reply.notice}".strip()

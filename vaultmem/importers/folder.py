@@ -39,7 +39,7 @@ class _SkippedError(Exception):
 
 
 def import_folder(store: Store, caller: Caller, path: str | None) -> Transfer:
-    root = Path(path).expanduser().resolve() if path else _auto_memory(store, caller)
+    root = Path(caller.path(path)) if path else _auto_memory(store, caller)
     if not root.is_dir():
         raise NotFoundError(f"There is no folder at {root}. Name a wiki's folder, or Claude Code's memory folder.")
     refuse_overlap(store, root)

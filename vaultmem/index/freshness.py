@@ -9,7 +9,7 @@ from vaultmem.base import appdata
 from vaultmem.base.sqlite import Database
 from vaultmem.index.ignore_state import IgnoreState
 
-_ALWAYS_SCAN_BELOW = 300  # files
+_MAX_FILES_CHECKED = 300
 
 
 class Freshness:
@@ -25,8 +25,8 @@ class Freshness:
                 return True
             if self.have_rules_changed(""):
                 return True
-            known = dict(self._database.rows("SELECT path, mtime FROM files LIMIT ?", _ALWAYS_SCAN_BELOW))
-            return len(known) < _ALWAYS_SCAN_BELOW and self._has_changes(known, self._root, "")
+            known = dict(self._database.rows("SELECT path, mtime FROM files LIMIT ?", _MAX_FILES_CHECKED))
+            return len(known) < _MAX_FILES_CHECKED and self._has_changes(known, self._root, "")
         return True
 
     def is_searchable(self) -> bool:

@@ -18,8 +18,7 @@ from vaultmem.index.catalog import IGNORED, Catalog
 from vaultmem.index.fulltext import FullText
 from vaultmem.index.history import History
 from vaultmem.index.scan import BATCH, OnParsed, Progress, Scanner, is_ignore_file, parse_all
-from vaultmem.index.schema import CATALOG, FOLDER, SCHEMA
-from vaultmem.index.text_search import DamagedIndexError
+from vaultmem.index.schema import CATALOG, FOLDER, SCHEMA, DamagedIndexError
 from vaultmem.index.watcher import Watcher
 from vaultmem.page import names
 from vaultmem.settings.config import VaultConfig

@@ -48,3 +48,7 @@ COMMITTED = "(SELECT max(time) FROM changes c JOIN commits USING (seq) WHERE (c.
 # A page is as old as the commit that gave it this content. The file's own time stands in when the
 # content is uncommitted, or when it is earlier, as in a folder that was adopted.
 CHANGED = f"min(coalesce({COMMITTED}, mtime), CASE WHEN mtime > 86400 THEN mtime ELSE 1e18 END)"
+
+
+class DamagedIndexError(Exception):
+    """The full-text index must be built again."""

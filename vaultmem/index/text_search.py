@@ -11,6 +11,7 @@ from tantivy import Occur, Query, Searcher
 from vaultmem.errors import StorageError
 from vaultmem.index import analysis, layout
 from vaultmem.index.layout import Chunk
+from vaultmem.index.schema import DamagedIndexError
 from vaultmem.page.types import JOURNAL
 
 Unit = Literal["page", "passage"]
@@ -30,10 +31,6 @@ class IndexedPage(NamedTuple):
     path: str
     rev: str
     chunks: list[Chunk]
-
-
-class DamagedIndexError(Exception):
-    """The index must be built again."""
 
 
 @contextmanager

@@ -4,7 +4,6 @@ import gc
 import json
 import os
 import signal
-import threading
 from typing import Any
 
 import anyio
@@ -43,7 +42,7 @@ def build_server(api: Api, callers: Callers) -> Server[Any]:
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         text, failed = await anyio.to_thread.run_sync(call_as, context, params)
         content: list[types.ContentBlock] = [
-            types.TextContent(type="text", text=part) for part in (text, *api.take_news())
+            types.TextContent(type="text", text=part) for part in (text, *api.take_notices())
         ]
         return types.CallToolResult(content=content, is_error=failed)
 
@@ -125,10 +124,8 @@ def serve(api: Api) -> None:
         signal.signal(number, leave)
     gc.freeze()  # or every full collection would walk the SDK's thousands of classes
     gc.enable()
-    starter = threading.Timer(_HANDSHAKE_SECONDS, api.start_background)
-    starter.start()
+    api.start_background(_HANDSHAKE_SECONDS)
     try:
         anyio.run(run)
     finally:
-        starter.cancel()
         api.stop_syncing()

@@ -18,7 +18,7 @@ from vaultmem.replies.text import plural
 from vaultmem.results.memory import Loop
 from vaultmem.settings.caller import Caller
 from vaultmem.store import lookup
-from vaultmem.store.review_status import Accepted
+from vaultmem.store.review_status import ReviewStatus
 from vaultmem.store.source import StoreSource
 from vaultmem.store.store import Store
 from vaultmem.triggers import commands
@@ -111,8 +111,8 @@ class _Sections:
     def __init__(self, store: Store, caller: Caller, key: str) -> None:
         self._store, self._key, self._catalog = store, key, store.catalog
         self._source = StoreSource(store)
-        self._keys = self._source.keys_in_force(key)
-        self._caller, self._accepted = caller, Accepted(store)
+        self._keys = self._source.applicable_keys(key)
+        self._caller, self._review = caller, ReviewStatus(store)
         self.totals: dict[str, int] = {}  # where not all were read
 
     def all_lines(self) -> dict[str, list[Line]]:
@@ -139,7 +139,7 @@ class _Sections:
         }
 
     def _line(self, section: str, page: Page, text: str, words: str) -> Line:
-        return Line(section, _labelled(text, unreviewed=self._accepted.lacks_words(page, words)), words)
+        return Line(section, _labelled(text, unreviewed=self._review.are_words_unreviewed(page, words)), words)
 
     def _choose(self, policy: Policy, *types: str) -> list[Candidate]:
         return retrieve([self._source], Request(types=types, project=self._key), policy).kept
@@ -163,7 +163,7 @@ class _Sections:
         for card in cards[:_MAX_PIPELINES]:
             said = ", ".join(f'"{commands.words_of(phrase)}"' for phrase in card.trigger_phrases[:2])
             text = f"{names.name_of(card.path)}: {said}"
-            unreviewed = self._accepted.lacks(lookup.load_page(self._store, card.path))
+            unreviewed = self._review.is_unreviewed(lookup.load_page(self._store, card.path))
             lines.append(Line("pipeline", _labelled(text, unreviewed=unreviewed), text))
         return lines
 

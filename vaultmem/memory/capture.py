@@ -9,8 +9,8 @@ from vaultmem import validation
 from vaultmem.errors import InvalidInputError
 from vaultmem.memory import entities, episodes, inbox, remembering
 from vaultmem.memory.remembering import checked_text
-from vaultmem.results.memory import Candidate, EpisodeResult, InboxResult, Stored
-from vaultmem.settings.caller import REMOTE, Caller
+from vaultmem.results.memory import EpisodeResult, InboxResult, NewMemory, Stored
+from vaultmem.settings.caller import PROGRAM, REMOTE, Caller
 from vaultmem.state.counts import CAPTURE
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.store import Store
@@ -79,7 +79,7 @@ def episode(store: Store, caller: Caller, step: Step) -> Stored | EpisodeResult:
     )
 
 
-def settle_inbox(store: Store, caller: Caller, action: str | None, ids: Sequence[str]) -> InboxResult:
+def review_inbox(store: Store, caller: Caller, action: str | None, ids: Sequence[str]) -> InboxResult:
     if action not in (None, "list", "accept", "drop"):
         raise InvalidInputError(f"The inbox has no action {action!r}. Use list, accept or drop.")
     chosen = inbox.chosen(store, validation.texts(ids)) if action in ("accept", "drop") else []
@@ -92,14 +92,14 @@ def settle_inbox(store: Store, caller: Caller, action: str | None, ids: Sequence
     return InboxResult(items=inbox.waiting(store), accepted=accepted, dropped=dropped)
 
 
-def _candidate(store: Store, caller: Caller, kind: str, entity: str, text: str, confidence: Confidence) -> Candidate:
+def _candidate(store: Store, caller: Caller, kind: str, entity: str, text: str, confidence: Confidence) -> NewMemory:
     text = checked_text(text, kind)
     store.guard.refuse_in(f"The {kind}", f"{entity} {text}")
     level, project = validation.confidence(confidence), store.project_key(caller)
-    return Candidate(id="", kind=kind, entity=entity, text=text, confidence=level, project=project, agent=caller.agent)
+    return NewMemory(id="", kind=kind, entity=entity, text=text, confidence=level, project=project, agent=caller.agent)
 
 
-def _keep(store: Store, caller: Caller, memory: Candidate, auto: bool) -> Stored:
+def _keep(store: Store, caller: Caller, memory: NewMemory, auto: bool) -> Stored:
     OpenEpisodes(store, caller).count_write()
     quota = _quota_key(store, caller) if auto else ""
 
@@ -119,6 +119,6 @@ def _keep(store: Store, caller: Caller, memory: Candidate, auto: bool) -> Stored
 def _quota_key(store: Store, caller: Caller) -> str:
     """Return what the limit on unasked memories is counted for: the session, else the episode, else the day."""
     today = time.strftime("%Y-%m-%d")
-    if caller.session.startswith(REMOTE):  # it never ends
+    if caller.session.startswith((REMOTE, PROGRAM)):  # these never end
         return f"{caller.session} {today}"
     return caller.session or OpenEpisodes(store, caller).for_commit() or today

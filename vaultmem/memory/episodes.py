@@ -10,7 +10,7 @@ from vaultmem.memory.remembering import live_page
 from vaultmem.page import edits, entries, facts, properties
 from vaultmem.page.model import Page
 from vaultmem.replies.text import listed, plural
-from vaultmem.results.memory import Candidate, EpisodeResult, Stored
+from vaultmem.results.memory import EpisodeResult, NewMemory, Stored
 from vaultmem.settings.caller import Caller
 from vaultmem.state.episodes import Episode
 from vaultmem.store.open_episodes import OpenEpisodes
@@ -35,7 +35,7 @@ def current_or_new(store: Store, caller: Caller) -> str:
     return (open_ones.own() or next(joinable, None) or start(store, caller, [])).id
 
 
-def observe(transaction: Transaction, memory: Candidate) -> Stored:
+def observe(transaction: Transaction, memory: NewMemory) -> Stored:
     store = transaction.store
     is_known = memory.entity and entities.find(store, memory.entity)
     about = entities.link_to(store, live_page(transaction, memory.entity)[0]) if is_known else memory.entity

@@ -1,5 +1,6 @@
 """`forget`: a fact loses its line; a page is archived, or deleted."""
 
+from vaultmem import validation
 from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.memory import entities, observations
 from vaultmem.memory.remembering import find_fact, identity, without_other_versions
@@ -15,7 +16,7 @@ from vaultmem.sync import forgotten_facts
 
 def forget(transaction: Transaction, reference: str, fact_id: str | None, hard: bool) -> Forgotten:
     store = transaction.store
-    if fact_id is not None and not fact_id.strip():
+    if fact_id is not None and not validation.text(fact_id, "fact's id").strip():
         raise InvalidInputError(
             "`fact` is empty, so nothing was removed. Give a fact's ^id; `inspect` lists them. "
             "For the whole page, leave `fact` out, or `edit` its status to archived."

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 
 from vaultmem.errors import NotFoundError
 from vaultmem.page import facts, names
-from vaultmem.results.memory import Candidate, Stored
+from vaultmem.results.memory import NewMemory, Stored
 from vaultmem.settings.caller import Caller
 from vaultmem.state.counts import CAPTURE, Count
 from vaultmem.store.store import Store
@@ -13,7 +13,7 @@ from vaultmem.store.store import Store
 _CONFIDENT = 0.7
 
 
-def divert(store: Store, caller: Caller, memory: Candidate, quota: str) -> Stored | None:
+def divert(store: Store, caller: Caller, memory: NewMemory, quota: str) -> Stored | None:
     """Hold the memory in the inbox or drop it, or return None if the capture mode and the limit let it be stored."""
     settings = store.project_of(caller).settings
     if settings.auto_capture == "off":
@@ -32,11 +32,11 @@ def divert(store: Store, caller: Caller, memory: Candidate, quota: str) -> Store
     return Stored(outcome="inbox", id=item.id, hints=hints)
 
 
-def waiting(store: Store) -> list[Candidate]:
-    return [Candidate(**item) for item in store.state.inbox.all()]
+def waiting(store: Store) -> list[NewMemory]:
+    return [NewMemory(**item) for item in store.state.inbox.all()]
 
 
-def chosen(store: Store, ids: Sequence[str]) -> list[Candidate]:
+def chosen(store: Store, ids: Sequence[str]) -> list[NewMemory]:
     items = {item.id: item for item in waiting(store)}
     if "all" in ids:
         return list(items.values())

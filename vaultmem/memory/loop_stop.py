@@ -7,7 +7,7 @@ from vaultmem.base import appdata, disk, tokens
 from vaultmem.page import limits, loops, secrets
 from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
-from vaultmem.state.loops import Binding, Bindings
+from vaultmem.state.loops import Binding, LoopBindings
 
 _MAX_STALLS = 3
 _TASK_TOKENS = 300
@@ -20,7 +20,7 @@ _END = "call `vault` with action loop and target end."
 _RESUME = 'To go on, say "resume the loop".'
 
 
-def at_stop(root: str, bindings: Bindings, binding: Binding, most_stops: int) -> tuple[str, str]:
+def at_stop(root: str, bindings: LoopBindings, binding: Binding, most_stops: int) -> tuple[str, str]:
     """Return the instruction that sends the session back, or else a notice for the user that the loop has stopped."""
     page, name = _read(root, binding.path), tokens.line(binding.path, 80)
     problem = loops.problem_of(page) if page else "its page is gone or cannot be read"

@@ -10,7 +10,7 @@ from vaultmem.page.confidence import confidence_of
 from vaultmem.page.encoding import rev_of
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
-from vaultmem.results.memory import Candidate, Stored
+from vaultmem.results.memory import NewMemory, Stored
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction, blank_page
 
@@ -58,7 +58,7 @@ def find_fact(page: Page, fact_id: str) -> Entry:
     raise NotFoundError(f"{page.path} has no fact {fact_id[:40]!r}. `inspect` lists its facts with their ids.")
 
 
-def already_known(transaction: Transaction, memory: Candidate) -> Stored | None:
+def already_known(transaction: Transaction, memory: NewMemory) -> Stored | None:
     store = transaction.store
     path = None if memory.replaces else entities.find(store, memory.entity)
     if path and not (page := transaction.page(path)).retired:
@@ -74,7 +74,7 @@ def already_known(transaction: Transaction, memory: Candidate) -> Stored | None:
     return None
 
 
-def add_fact(transaction: Transaction, memory: Candidate) -> Stored:
+def add_fact(transaction: Transaction, memory: NewMemory) -> Stored:
     if memory.replaces:
         return _correct(transaction, memory)
     if known := already_known(transaction, memory):
@@ -118,7 +118,7 @@ def without_other_versions(page: Page, fact_id: str) -> Page:
     return page
 
 
-def _correct(transaction: Transaction, memory: Candidate) -> Stored:
+def _correct(transaction: Transaction, memory: NewMemory) -> Stored:
     store = transaction.store
     path = entities.find(store, memory.entity)
     if path is None:

@@ -35,7 +35,7 @@ def promote(store: Store, routine_id: str, client: str, folder: str | None) -> P
     if card.checklist:
         text += "\n## Checklist\n\n" + "".join(f"- [ ] {step}\n" for step in card.checklist)
     usual = claude_folder() / "skills" if client == "claude" else Path.home() / ".agents" / "skills"
-    file = (Path(folder).expanduser().resolve() if folder else usual) / name / "SKILL.md"
+    file = (Path(folder) if folder else usual) / name / "SKILL.md"
     if file.exists() and not is_untouched(decode(file.read_bytes()).text):
         raise InvalidInputError(f"{file} exists and holds text that vaultmem did not write. Move it aside first.")
     file.parent.mkdir(parents=True, exist_ok=True)

@@ -115,7 +115,9 @@ def resolve(transaction: Transaction, reference: str, keep: callouts.Keep, numbe
         path = _settle_copy(transaction, copy, keep)
     else:
         transaction.put(path, _settled(store, transaction.page(path), keep, number))
-    commit = transaction.commit("resolve", f"Resolve a conflict in {disk.printable(path)}", episode="", verbatim=True)
+    commit = transaction.commit(
+        "resolve", f"Resolve a conflict in {disk.printable(path)}", episode="", exact_summary=True
+    )
     data = store.worktree.read(path)
     return WriteResult(path=path, rev="" if data is None else rev_of(data), commit=commit, merged=False, hints=[])
 

@@ -12,9 +12,8 @@ from vaultmem.results.pages import Problem
 from vaultmem.store.store import Store
 
 
-def export(store: Store, path: str) -> Transfer:
+def export(store: Store, root: Path) -> Transfer:
     """Copy the pages and their attachments, byte for byte, without git or any settings."""
-    root = Path(path).expanduser().resolve()
     refuse_overlap(store, root)
     root.mkdir(parents=True, exist_ok=True)
     target, written, skipped = disk.Folder(root), [], []

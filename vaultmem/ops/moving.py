@@ -31,7 +31,7 @@ def move(transaction: Transaction, reference: str, to: str, summary: str | None)
                 updated.append(path)
         except VaultError as error:
             hints.append(f"The links in {path} were not updated. {error}")
-    commit = transaction.commit("move", validation.summary(summary or f"Move {old} to {new}"), verbatim=True)
+    commit = transaction.commit("move", validation.summary(summary or f"Move {old} to {new}"), exact_summary=True)
     store.state.follow_move(old, new)
     return MoveResult(path=new, old_path=old, rev=rev_of(moved), commit=commit or "", mended=updated, hints=hints)
 

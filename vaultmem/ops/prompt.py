@@ -1,10 +1,12 @@
 """What a prompt gets unasked: one routine's checklist, one short passage, or nothing. Light enough for a hook."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from vaultmem.base import tokens
 from vaultmem.base.times import date_of
+from vaultmem.index.schema import DamagedIndexError
 from vaultmem.page import names
 from vaultmem.recall.index_source import IndexSource
 from vaultmem.recall.pipeline import retrieve
@@ -35,15 +37,17 @@ class Suggestion(NamedTuple):
 
 
 def for_prompt(prompt: str, folder: str, settings: Settings, update_index: Callable[[], object]) -> Suggestion:
-    """Use the index as it is. `update_index` is called first if it is behind, as it is when no server runs."""
+    """Use the index as it is. `update_index` is called first if it is damaged, or behind for want of a server."""
     if not settings.prompt_enrichment:
         return Suggestion(["prompt_enrichment is off."])
     if _is_simple_command(prompt):
         return Suggestion(["This is a simple command, which never gets any context."])
-    if (source := IndexSource(settings)).freshness.is_behind():
-        update_index()
-        source = IndexSource(settings)
-    return suggest([source], Request(prompt[:_PROMPT_CHARACTERS], project=settings.project, folder=folder))
+    request = Request(prompt[:_PROMPT_CHARACTERS], project=settings.project, folder=folder)
+    with suppress(DamagedIndexError):
+        if not (source := IndexSource(settings)).freshness.is_behind():
+            return suggest([source], request)
+    update_index()
+    return suggest([IndexSource(settings)], request)
 
 
 def suggest(sources: Sequence[Source], request: Request) -> Suggestion:
@@ -51,7 +55,7 @@ def suggest(sources: Sequence[Source], request: Request) -> Suggestion:
     if found.routine:
         return _routine(found.routine)
     verdict = "a confident match." if found.excerpts else "no confident match."
-    explained = sorted(found.candidates, key=lambda candidate: (bool(candidate.dropped), -candidate.score))
+    explained = sorted(found.candidates, key=lambda candidate: (bool(candidate.dropped_because), -candidate.score))
     reasons = ["Routine: none is asked for.", f"Memory: {verdict}", *found.failures.values()]
     reasons += [f"  {candidate.explain()}" for candidate in explained[:_MAX_EXPLAINED]]
     return _passage(found.excerpts[0], reasons) if found.excerpts else Suggestion(reasons)

@@ -8,7 +8,7 @@ from vaultmem.results.pages import ReadResult
 from vaultmem.settings.caller import Caller
 from vaultmem.state.counts import READ, VISIT
 from vaultmem.store import lookup, revs
-from vaultmem.store.review_status import Accepted
+from vaultmem.store.review_status import ReviewStatus
 from vaultmem.store.store import Store
 
 
@@ -42,7 +42,7 @@ def read(store: Store, caller: Caller, reference: str, section: str | None, rev:
         backlinks=store.catalog.backlinks(path),
         tags=page.tags,
         aliases=page.aliases,
-        unreviewed=Accepted(store).lacks(page),
+        unreviewed=ReviewStatus(store).is_unreviewed(page),
     )
 
 

@@ -98,7 +98,7 @@ def index(store: Store, *, rebuild: bool = False, embed: bool = False) -> IndexR
 
     if rebuild:
         store.index.discard()
-    return store.read(work, "never", dates=False)  # `update` does both, and counts the pages
+    return store.read(work, "never", upto="catalog")  # `update` does both, and counts the pages
 
 
 def _embed(store: Store) -> list[str]:

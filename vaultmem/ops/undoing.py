@@ -35,7 +35,9 @@ def undo(transaction: Transaction, name: str | None, *, episode: bool = False) -
     operation = f"undo-{'episode' if whole else commits[0].operation[0] or 'commit'}"
     summary = f"Undo episode {whole}" if whole else f"Undo: {commits[0].summary}"
     body = "\n".join(f"This reverts commit {commit.id}." for commit in commits)
-    made = transaction.commit(operation, summary, target=whole, body=body, episode="" if whole else None, verbatim=True)
+    made = transaction.commit(
+        operation, summary, target=whole, body=body, episode="" if whole else None, exact_summary=True
+    )
     return UndoResult(commit=made or "", undone=undone, summary=summary, paths=paths)
 
 

@@ -127,7 +127,7 @@ def _create(transaction: Transaction, reference: str, content: str, summary: str
     write_checks.check_writable(store, [path])
     data = store.worktree.for_git(path, data)
     transaction.put_file(path, None, data)
-    commit = transaction.commit("write", summary, verbatim=True)
+    commit = transaction.commit("write", summary, exact_summary=True)
     return WriteResult(path=path, rev=rev_of(data), commit=commit, merged=False, hints=[]), Page(path, text)
 
 
@@ -172,7 +172,7 @@ def _change(
         store.writer.commit_outside_edits([path])
         return WriteResult(path=path, rev=rev_of(after), commit=None, merged=stale, hints=[]), result
     transaction.put_file(path, before, after)
-    commit = transaction.commit(operation, summary, verbatim=True)
+    commit = transaction.commit(operation, summary, exact_summary=True)
     converted = source.codec == "cp1252" and not after.isascii() and is_utf8(after)
     hints = ["The file is now UTF-8: its old encoding could not hold the new text."] if converted else []
     return WriteResult(path=path, rev=rev_of(after), commit=commit, merged=stale, hints=hints), result

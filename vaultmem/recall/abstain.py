@@ -21,8 +21,8 @@ def judge(ranked: Sequence[Candidate], text: str, vocabulary: Vocabulary, needs:
     said = f"{best.page.listing.title}\n{best.chunk.section}\n{best.chunk.about}\n{best.words}"
     held = [term for term in dict.fromkeys(analysis.all_terms(said)) if term in weights]
     count, share = _count(held), sum(weights[term] for term in held) / (sum(weights.values()) or 1)
-    rival = next((other.score for other in ranked if other.page is not best.page), 0.0)
-    lead = best.score / rival if rival else math.inf
+    rival = max((other.parts.get("passage", 0) for other in ranked if other.page is not best.page), default=0)
+    lead = best.parts.get("passage", 0) / rival if rival else math.inf
     if count >= needs.terms:
         is_sure = share >= needs.share_without_lead or (share >= needs.share and lead >= needs.lead)
     else:
@@ -30,8 +30,8 @@ def judge(ranked: Sequence[Candidate], text: str, vocabulary: Vocabulary, needs:
         is_sure = is_question and count >= 2 and share >= needs.share_of_short_question and lead >= needs.lead
     against = f"scores {lead:.2f} times the next page" if rival else "has no rival"
     return is_sure, (
-        f"it holds {count:g} of the query's terms ({', '.join(held)}) and {share:.0%} of their weight, and {against}. "
-        f"It takes {needs.terms} terms, {needs.share:.0%} and {needs.lead} times"
+        f"it holds {count:g} of the query's terms ({', '.join(held) or 'none'}) and {share:.0%} of their weight, and "
+        f"{against}. Required: {needs.terms} terms, {needs.share:.0%} of the weight, and a lead of {needs.lead}"
     )
 
 

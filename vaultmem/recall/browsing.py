@@ -21,7 +21,7 @@ def newest(sources: Sequence[Source], request: Request, policy: Policy) -> list[
 
 
 def _pages(source: Source, request: Request, policy: Policy) -> Iterator[tuple[int, Candidate]]:
-    projects = [] if policy.other_projects else source.keys_in_force(request.project)
+    projects = [] if policy.other_projects else source.applicable_keys(request.project)
     for listing in source.catalog.recent(policy.candidates, request.types, request.tag, projects):
         if page := source.load(listing):
             yield 0, Candidate(page, Chunk(0, len(page.text), ""), 0)
@@ -32,7 +32,7 @@ def _facts(source: Source, request: Request, policy: Policy) -> Iterator[tuple[i
     from vaultmem.index.chunking import entry_chunk
     from vaultmem.page import facts
 
-    paths = [path for path, _, _ in source.catalog.with_facts(source.keys_in_force(request.project))][
+    paths = [path for path, _, _ in source.catalog.with_facts(source.applicable_keys(request.project))][
         : policy.candidates
     ]
     listings = source.catalog.listings(paths)

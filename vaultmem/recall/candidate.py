@@ -20,8 +20,8 @@ class Candidate:
         self.fact: Entry | None = None  # where the unit is a fact
         self.is_foreign = False  # from another project than the caller's
         self.parts: dict[str, float] = {}  # of its score, by name
-        self.dropped = ""  # why
-        self.kept = "nothing ruled it out"  # why, unless it was dropped
+        self.dropped_because = ""
+        self.kept_because = "nothing ruled it out"
 
     @property
     def words(self) -> str:
@@ -35,5 +35,5 @@ class Candidate:
     def explain(self) -> str:
         place = f"{self.page.path} > {self.chunk.section}" if self.chunk.section else self.page.path
         parts = ", ".join(f"{name} {value:.2f}" for name, value in self.parts.items() if value)
-        verdict = f"Dropped: {self.dropped}" if self.dropped else f"Kept: {self.kept}"
+        verdict = f"Dropped: {self.dropped_because}" if self.dropped_because else f"Kept: {self.kept_because}"
         return f"{place} scores {self.score:.2f} ({parts or 'by its date'}). {verdict}."

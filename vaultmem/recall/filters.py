@@ -25,13 +25,13 @@ def reason_to_drop(candidate: Candidate, policy: Policy) -> str:
         return f"it belongs to the project {candidate.project}"
     if page.source.catalog.is_forgotten(chunk.about):
         return "it is about an entity that was forgotten"
-    if policy.unasked and page.may_have_secrets:
+    if not policy.with_secrets and page.may_have_secrets:
         return "its page holds a credential"
-    if policy.unasked and page.may_have_conflicts:
+    if not policy.with_conflicts and page.may_have_conflicts:
         return "its page has an open conflict"
-    if policy.unasked and chunk.section == PROPERTIES and "trigger_phrases" in candidate.text:
+    if not policy.with_cards and chunk.section == PROPERTIES and "trigger_phrases" in candidate.text:
         return "it is the card of a routine that was not asked for"
-    if policy.unasked and not candidate.words.strip():
+    if policy.thresholds and not candidate.words.strip():
         return "it has no text"
     return ""
 

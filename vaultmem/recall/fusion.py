@@ -38,14 +38,14 @@ def meaning_of(by_source: Mapping[int, Neighbours]) -> Meaning | None:
 
 
 def fuse(
-    passages: Mapping[Place, float], pages: Mapping[PageKey, float], meaning: Meaning | None
+    passages: Mapping[Place, float], pages: Mapping[PageKey, float], meaning: Meaning | None, *, neighbours: bool
 ) -> dict[Place, dict[str, float]]:
     """Return the parts of the score of each match and of its neighbours. Only a match has the part "passage"."""
     if meaning:
         passages, pages = _with_meaning(passages, pages, meaning)
     share = _NEIGHBOUR_SHARE_WITH_MEANING if meaning else _NEIGHBOUR_SHARE
     beside: dict[Place, float] = dict.fromkeys(passages, 0.0)
-    for (page, number), score in passages.items():
+    for (page, number), score in passages.items() if neighbours else ():
         for place in ((page, number - 1), (page, number + 1)) if number else ((page, 1),):
             if score > beside.get(place, 0):
                 beside[place] = score

@@ -30,8 +30,8 @@ class Retrieval:
     def drop(self, reason: "Callable[[Candidate], str]") -> None:
         """Drop each kept candidate for which `reason` gives one."""
         for candidate in self.kept:
-            candidate.dropped = reason(candidate)
-        self.kept = [candidate for candidate in self.kept if not candidate.dropped]
+            candidate.dropped_because = reason(candidate)
+        self.kept = [candidate for candidate in self.kept if not candidate.dropped_because]
 
     def is_routine(self, candidate: "Candidate") -> bool:
         page = self.routine.page if self.routine else None
@@ -44,7 +44,7 @@ def retrieve(
     result = Retrieval()
     if policy.routine != "ignore":
         result.routine = routines.asked_for(sources, request)
-    if result.routine and policy.unasked and result.routine.page.may_have_secrets:
+    if result.routine and not policy.with_secrets and result.routine.page.may_have_secrets:
         result.routine = None
     if result.routine and policy.routine == "instead":
         return result
@@ -97,9 +97,11 @@ def retrieve(
     # Abstain.
     if policy.thresholds and search and result.kept:
         best = result.kept[0]
-        is_sure, best.kept = abstain.judge(result.kept, request.text, search.lexical.vocabulary, policy.thresholds)
+        is_sure, best.kept_because = abstain.judge(
+            result.kept, request.text, search.lexical.vocabulary, policy.thresholds
+        )
         if not is_sure:
-            result.drop(lambda found: best.kept if found is best else "not even the best match is sure")
+            result.drop(lambda found: best.kept_because if found is best else "the best match is below the thresholds")
 
     # Pack.
     result.ranked = result.kept

@@ -25,7 +25,7 @@ class Thresholds(NamedTuple):
 
     terms: int = 3
     share: float = 0.5
-    lead: float = 1.3  # its score over that of the next page
+    lead: float = 1.3  # its own score over that of any other page's passage
     share_without_lead: float = 0.75
     share_of_short_question: float = 0.65  # which may match with two terms
 
@@ -36,13 +36,16 @@ class Policy(NamedTuple):
     candidates: int = 30
     routine: Literal["ignore", "boost", "instead"] = "ignore"  # what a routine that the request asks for does
     semantic: bool = False
+    neighbours: bool = True  # whether a passage gains from the match beside it, and so can come without one
     journal_days: int = 0  # journals of the last days, and of any date in the query, are searched too
     without_types: Sequence[str] = ()
     # filter
     min_confidence: float = 0.0
     other_projects: float = 1.0  # the factor for their scores; 0 drops them
     general_without_project: bool = False  # outside any project, every project counts as another
-    unasked: bool = False  # drop conflicts, pages with credentials, and the cards of routines
+    with_conflicts: bool = True  # pages that have one
+    with_secrets: bool = True  # pages with a credential, which is redacted
+    with_cards: bool = True  # the frontmatter of routines
     # rerank
     tie_breakers: bool = False
     order: Sequence[SortKey] = ("builtin", "score")
@@ -61,10 +64,13 @@ SEARCH = Policy(unit="page", order=("builtin", "score", "path"))
 PROMPT = Policy(
     candidates=12,
     routine="instead",
+    neighbours=False,
     without_types=("loop", BUILTIN),
     min_confidence=0.4,
     other_projects=0,
-    unasked=True,
+    with_conflicts=False,
+    with_secrets=False,
+    with_cards=False,
     thresholds=Thresholds(),
     results=1,
     budget=230,

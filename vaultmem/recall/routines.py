@@ -17,7 +17,7 @@ class Routine(NamedTuple):
 def asked_for(sources: Sequence[Source], request: Request) -> Routine | None:
     cards = []
     for source in sources:
-        own = source.catalog.cards(source.keys_in_force(request.project) if request.project else ())
+        own = source.catalog.cards(source.applicable_keys(request.project) if request.project else ())
         cards += [
             (Card(*card), source) for card in prefilter.worth_matching([list(card) for card in own], request.text)
         ]

@@ -40,7 +40,7 @@ def rescore(
     reads = {source: source.read_counts(paths) for source in sources}
     for found in candidates:
         page = found.page
-        if _is_unasked_frontmatter(found, query):
+        if _matches_by_title_only(found, query):
             _multiply(found, "frontmatter", 0.5)
         elif policy.unit == "page":
             _add(found, "exact", query.exactness(f"{page.listing.title}\n{found.text}"))
@@ -72,7 +72,7 @@ def _multiply(candidate: Candidate, name: str, factor: float) -> None:
     _add(candidate, name, candidate.score * (factor - 1))
 
 
-def _is_unasked_frontmatter(candidate: Candidate, query: Query) -> bool:
+def _matches_by_title_only(candidate: Candidate, query: Query) -> bool:
     """Whether it is frontmatter that matches only by the title. Being short, it would outrank the page's text."""
     if candidate.chunk.section != PROPERTIES or len(candidate.page.chunks) == 1:
         return False

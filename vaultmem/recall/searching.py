@@ -98,7 +98,8 @@ class Search:
             best = list(lexical.scores("page", scopes, limit).items())[:limit]
             return [_Hit(key[0], page, 0, {"page": score}) for (key, _), score in best if (page := indexed(key))]
         pages = {key: score for (key, _), score in lexical.scores("page", scopes, limit, phrases=False).items()}
-        parts = fusion.fuse(lexical.scores("passage", scopes, 3 * limit), pages, self._meaning_within(scopes))
+        passages = lexical.scores("passage", scopes, 3 * limit)
+        parts = fusion.fuse(passages, pages, self._meaning_within(scopes), neighbours=self._policy.neighbours)
         scores = {place: sum(own.values()) for place, own in parts.items()}
         least = _MIN_SHARE * max(scores.values(), default=0)
         hits: list[_Hit] = []

@@ -51,7 +51,7 @@ class Source(ABC):
     def current_key(self, project: str) -> str:
         return project_keys.current_key(project, self._renamed_projects)
 
-    def keys_in_force(self, project: str) -> list[str]:
+    def applicable_keys(self, project: str) -> list[str]:
         """Return the keys of what applies in a project: its own, its earlier ones, and "" for what is general."""
         return [*project_keys.all_keys(project, self._renamed_projects), ""]
 

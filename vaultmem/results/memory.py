@@ -63,7 +63,7 @@ class EpisodeResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Candidate:
+class NewMemory:
     id: str
     kind: str  # fact or observation
     entity: str
@@ -78,7 +78,7 @@ class Candidate:
 
 @dataclass(frozen=True, kw_only=True)
 class InboxResult:
-    items: list[Candidate]
+    items: list[NewMemory]
     accepted: list[str]
     dropped: list[str]
 

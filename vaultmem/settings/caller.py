@@ -1,12 +1,12 @@
-"""Who makes a call. Each entry point builds one, and nothing below it reads the process's folder or variables."""
+"""Who makes a call. Each entry point builds one, and it alone decides the project and the settings there."""
 
 import os
 from collections import namedtuple
 from collections.abc import Mapping
 from contextlib import suppress
 
-# How a session's name begins: one whose hooks will end it, and one over HTTP, whose end is never reported.
-HOOKED, REMOTE = "session-", "remote-"
+# How a session's name begins: one whose hooks will end it, one over HTTP, and a Python program's.
+HOOKED, REMOTE, PROGRAM = "session-", "remote-", "python-"
 
 # Not typing's NamedTuple, whose import would slow every hook.
 _Fields = namedtuple(
@@ -37,3 +37,7 @@ class Caller(_Fields):
     def hooked_session(self) -> str:
         """The session, if it has hooks; else empty."""
         return self.session if self.session.startswith(HOOKED) else ""
+
+    def path(self, given: str) -> str:
+        """Return the full path that the caller means."""
+        return os.path.realpath(os.path.join(self.folder, os.path.expanduser(given)))

@@ -15,7 +15,7 @@ class Binding(NamedTuple):
     settled: frozenset[str]  # a checksum of each task that was ever seen done or blocked
 
 
-class Bindings:
+class LoopBindings:
     def __init__(self, database: StateDatabase) -> None:
         self._run = database.run
 

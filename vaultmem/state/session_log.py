@@ -8,7 +8,7 @@ from contextlib import suppress
 from vaultmem.base import appdata
 from vaultmem.settings.caller import HOOKED
 
-SHOWN, FORGOT = "shown", "forgot"  # FORGOT: the model's context was compacted or cleared
+SHOWN, CLEARED = "shown", "forgot"  # CLEARED: the model's context was compacted or cleared
 
 
 def folder_of(state: str) -> str:
@@ -60,7 +60,7 @@ class SessionLog:
 
     def _claims(self, kind: str) -> dict[str, str]:
         claims: dict[str, str] = {}
-        for found, key, stamp in self.rows(kind, FORGOT):
+        for found, key, stamp in self.rows(kind, CLEARED):
             if found == kind:
                 claims.setdefault(key, stamp)
             elif kind == SHOWN:

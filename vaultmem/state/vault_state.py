@@ -9,7 +9,7 @@ from vaultmem.state.counts import Counts
 from vaultmem.state.database import StateDatabase
 from vaultmem.state.episodes import Episodes
 from vaultmem.state.inbox import Inbox
-from vaultmem.state.loops import Bindings
+from vaultmem.state.loops import LoopBindings
 
 
 class VaultState:
@@ -17,7 +17,7 @@ class VaultState:
         self.folder = appdata.vault_folder("state", root)
         self._database = database = StateDatabase(self.folder, timeout)
         self.counts, self.inbox = Counts(database), Inbox(database)
-        self.episodes, self.loops = Episodes(database), Bindings(database)
+        self.episodes, self.loops = Episodes(database), LoopBindings(database)
 
     def follow_move(self, old: str, new: str) -> None:
         """Give a moved page's counts and running loop its new path."""

@@ -1,7 +1,9 @@
 """Everyone shares the journal and the Scratchpad, so each entry there names its project and its author."""
 
 import re
+from contextlib import suppress
 
+from vaultmem.errors import ConfigError
 from vaultmem.page import entries, names
 from vaultmem.page.model import Page
 from vaultmem.page.types import SCRATCHPAD
@@ -20,7 +22,9 @@ def attributed(store: Store, caller: Caller, path: str, addition: str) -> str:
     name = names.name_of(path)
     if name != names.name_of(SCRATCHPAD) and not JOURNAL_NAME.fullmatch(name):
         return addition
-    wanted = fields(store, store.project_key(caller))
+    wanted = fields(store, "")
+    with suppress(ConfigError):  # the project's config is broken, which is no reason to refuse the text
+        wanted["project"] = store.project_key(caller)
     for entry in reversed(list(entries.in_section(Page(path, addition), None))):
         missing = {key: value for key, value in wanted.items() if key not in entry.fields}
         if not entry.id:

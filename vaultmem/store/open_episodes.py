@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from vaultmem.errors import ConfigError, StorageError
-from vaultmem.settings.caller import HOOKED, REMOTE, Caller
+from vaultmem.settings.caller import HOOKED, PROGRAM, REMOTE, Caller
 from vaultmem.state.counts import WRITE
 from vaultmem.state.episodes import Episode
 from vaultmem.store.store import Store
@@ -27,14 +27,15 @@ class OpenEpisodes:
     def owner(self) -> str:
         """Return the caller's session. An unknown one with no episode is taken for the project's only session."""
         session = self._caller.session
-        if session.startswith((HOOKED, REMOTE)):
+        if session.startswith((HOOKED, REMOTE, PROGRAM)):
             return session
         owners = {episode.owner for episode in self.in_project() if not episode.is_idle}
         hooked = [owner for owner in owners if owner.startswith(HOOKED)]
         return hooked[0] if len(hooked) == 1 and session not in owners else session
 
     def own(self) -> Episode | None:
-        owners = ("", self.owner())
+        """Return the caller's episode, or one that a command started. A program joins only those that it started."""
+        owners = [self.owner()] if self._caller.session.startswith(PROGRAM) else ["", self.owner()]
         return next((episode for episode in self.in_project() if episode.owner in owners and not episode.is_idle), None)
 
     def own_or_new(self) -> Episode | None:
@@ -54,7 +55,8 @@ class OpenEpisodes:
 
     def count_write(self) -> None:
         """Record that the caller stored something, so that the Stop hook does not ask it to."""
-        self._store.state.counts.add(WRITE, [self._caller.hooked_session])
+        if not self._caller.session.startswith(PROGRAM):
+            self._store.state.counts.add(WRITE, [self._caller.hooked_session])
 
     def for_commit(self) -> str:
         """Return the episode's id for a commit. It is never another session's, whose undo would revert this one."""

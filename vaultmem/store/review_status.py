@@ -12,7 +12,7 @@ from vaultmem.sync.remote import Remote
 from vaultmem.sync.review import mode
 
 
-class Accepted:
+class ReviewStatus:
     """The shared branch as last fetched. Outside review mode all text counts as accepted."""
 
     def __init__(self, store: Store) -> None:
@@ -27,7 +27,7 @@ class Accepted:
     def applies(self) -> bool:
         return self._store.settings().review or (bool(self._shared) and mode.reviews(self._repository, self._shared))
 
-    def lacks_words(self, page: Page, words: str) -> bool:
+    def are_words_unreviewed(self, page: Page, words: str) -> bool:
         """Whether the accepted page does not say this, or is not in force."""
         if not self.applies:
             return False
@@ -46,7 +46,7 @@ class Accepted:
         trees = repository.tree_of(self._shared), repository.tree_of(repository.head())
         return [self._store.printable(path) for path in repository.trees.diff(*trees)] if self.applies else []
 
-    def lacks(self, page: Page, passages: Sequence[str] | None = None, section: str = "") -> bool:
+    def is_unreviewed(self, page: Page, passages: Sequence[str] | None = None, section: str = "") -> bool:
         """Whether the page differs from the accepted one, or only these passages of one section do."""
         if not self.applies:
             return False
@@ -68,7 +68,7 @@ class Accepted:
 
 def publish(store: Store) -> None:
     """Put the accepted revs in the catalog, for the prompt hook, which has no time to read git."""
-    accepted, repository = Accepted(store), store.repository
+    accepted, repository = ReviewStatus(store), store.repository
     commit = (accepted._shared or "") if accepted.applies else ""
     if commit != store.catalog.accepted_commit():
         files = repository.trees.files(repository.tree_of(commit or None))

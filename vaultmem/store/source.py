@@ -8,14 +8,14 @@ from vaultmem.index.vectors import Neighbours
 from vaultmem.page.encoding import rev_of, text_of
 from vaultmem.recall.source import Source, SourcePage
 from vaultmem.state.counts import READ
-from vaultmem.store.review_status import Accepted
+from vaultmem.store.review_status import ReviewStatus
 from vaultmem.store.store import Store
 
 
 class StoreSource(Source):
     def __init__(self, store: Store) -> None:
         super().__init__(store.catalog, store.settings().projects)
-        self._store, self._accepted = store, Accepted(store)
+        self._store, self._review = store, ReviewStatus(store)
         self._data: dict[str, bytes] = {}
 
     def searcher(self) -> TextSearcher:
@@ -39,7 +39,7 @@ class StoreSource(Source):
         return self._store.state.counts.times(READ, paths)
 
     def is_unreviewed(self, page: SourcePage, lines: Sequence[str] | None = None, section: str = "") -> bool:
-        return self._accepted.applies and self._accepted.lacks(page.parsed, lines, section)
+        return self._review.applies and self._review.is_unreviewed(page.parsed, lines, section)
 
     def redact(self, text: str) -> str:
         return self._store.redact(text)

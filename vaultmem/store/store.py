@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from vaultmem.store.transaction import Transaction
 
 T = TypeVar("T")
+Depth = Literal["catalog", "history", "full text"]  # each includes those before it; pages are dated by the history
 Event = Literal["committed", "synced", "needs embedding"]
 
 _READ_FIRST = tuple(f"{FOLDERS[name]}/" for name in ("journal", "episode", "entity", "decision", "loop", "pipeline"))
@@ -64,24 +65,22 @@ class Store:
         self._loading = threading.Lock()
         self._settings: tuple[bytes, VaultConfig] | None = None
 
-    def read(
-        self, work: Callable[[], T], scan: Scan = "unless watched", *, dates: bool = True, text: bool = False
-    ) -> T:
-        """Call `work` with the catalog up to date, and again after a rebuild if the index is damaged.
-
-        `text` also updates the full-text index. Without `dates`, git's history is not read for the pages' dates.
-        """
+    def read(self, work: Callable[[], T], scan: Scan = "unless watched", *, upto: Depth = "history") -> T:
+        """Call `work` with the index up to date, and again after a rebuild if the index is damaged."""
 
         def attempt() -> T:
-            if text:
-                self.index.update(scan)
-            else:
-                self.index.check_disk(scan)
-                if dates:
-                    self.history()
+            self._refresh(scan, upto)
             return work()
 
         return self.index.retry_after_rebuild(attempt)
+
+    def _refresh(self, scan: Scan, upto: Depth) -> None:
+        if upto == "full text":
+            self.index.update(scan)
+            return
+        self.index.check_disk(scan)
+        if upto == "history":
+            self.history()
 
     def read_within(self, seconds: float, work: Callable[[], T]) -> T:
         """Like `read`, but stop updating the catalog after that long. Memories are read before other pages."""
@@ -112,20 +111,21 @@ class Store:
     def try_read(self, work: Callable[[], T]) -> T | None:
         """Call `work` on the catalog as it is, or return None if that fails. For what a reply can do without."""
         with suppress(VaultError, OSError):
-            return self.read(work, "never", dates=False)
+            return self.read(work, "never", upto="catalog")
         return None
 
     def write(self, caller: Caller, work: "Callable[[Transaction], T]", scan: Scan = "unless watched") -> T:
         """Call `work` under the write lock with the catalog up to date, and again if a file changes under it."""
         from vaultmem.store.transaction import Transaction  # loads the parsers, which a search does without
 
-        def attempt() -> T:
-            if not self.catalog.is_built():  # discarded since the refresh below
-                self.index.check_disk()
+        def locked() -> T:
+            # Files may have changed while it waited for the lock, and a retry may find the catalog discarded.
+            if scan == "always" or not self.catalog.is_built():
+                self.index.check_disk("always")
             return work(Transaction(self, caller))
 
-        self.read(self.settings, scan, dates=False)  # the slow part, so before the lock
-        return self.writer.run(lambda: self.index.retry_after_rebuild(attempt))
+        self.index.retry_after_rebuild(lambda: self.index.check_disk(scan))  # the slow part, so before the lock
+        return self.writer.run(lambda: self.index.retry_after_rebuild(locked))
 
     def history(self) -> History:
         """Return the history cache, up to date."""

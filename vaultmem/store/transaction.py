@@ -84,17 +84,17 @@ class Transaction:
         target: str = "",
         body: str = "",
         episode: str | None = None,
-        verbatim: bool = False,
+        exact_summary: bool = False,
     ) -> str | None:
         """Commit the changes and return the commit's id, or None if there are none.
 
-        `episode` defaults to the caller's open one. The summary is shortened and redacted, unless `verbatim`.
+        `episode` defaults to the caller's open one. The summary is shortened and redacted, unless `exact_summary`.
         """
         store, contents = self.store, self._changes()
         if not contents:
             return None
         write_checks.check_writable(store, contents)
-        if not verbatim:
+        if not exact_summary:
             summary = secrets.masked(entries.one_line(summary)[: limits.SUMMARY_CHARACTERS])
             summary = summary if len(summary) <= _SUMMARY_CHARACTERS else f"{summary[: _SUMMARY_CHARACTERS - 1]}…"
         episode = OpenEpisodes(store, self.caller).for_commit() if episode is None else episode

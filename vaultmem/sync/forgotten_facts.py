@@ -11,7 +11,7 @@ from vaultmem.page import entries, facts
 from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
 
-_FORGOT = lazy(r"^Forgot (\S+) in (.+)$", re.M)
+_FORGOT = lazy(r"(?<=\n)Forgot (\S+) in (.+)$", re.M)  # in the body, never the subject
 
 
 def note(fact_id: str, path: str) -> str:

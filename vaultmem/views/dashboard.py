@@ -6,7 +6,7 @@ from typing import NamedTuple
 from vaultmem.memory import consolidation_report, inbox
 from vaultmem.memory.loops import Loops
 from vaultmem.ops import conflicts, status
-from vaultmem.results.memory import Candidate, Loop
+from vaultmem.results.memory import Loop, NewMemory
 from vaultmem.results.pages import Conflict, MapResult, StatusResult
 from vaultmem.settings.caller import Caller
 from vaultmem.store import review_status
@@ -27,7 +27,7 @@ class Dashboard:
     conflicts: list[Conflict]
     under_review: bool
     unreviewed: list[str]
-    inbox: list[Candidate]
+    inbox: list[NewMemory]
     loops: list[Loop]
     stale: list[Stale]  # the stalest
     stale_count: int
@@ -36,7 +36,7 @@ class Dashboard:
 def dashboard(store: Store, caller: Caller) -> Dashboard:
     known = status.memory_map(store)
     stale = sorted(consolidation_report.stale_days(store, store.catalog.recent(10**9)).items(), key=lambda row: -row[1])
-    accepted = review_status.Accepted(store)
+    accepted = review_status.ReviewStatus(store)
     return Dashboard(
         map=known,
         status=status.status(store, caller),
