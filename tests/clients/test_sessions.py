@@ -47,11 +47,11 @@ def test_the_first_request_has_the_tools_the_skills_and_a_routine(laptop, client
 @BOTH
 def test_a_fix_is_noticed_and_its_lesson_asked_for_once(laptop, client):
     laptop.vaultmem("install", client)
-    save(laptop.project, "one.sh", "test -e mended")
-    save(laptop.project, "two.sh", "test -e mended")
+    save(laptop.project, "one.sh", "test -e fixed")
+    save(laptop.project, "two.sh", "test -e fixed")
     checks = [shell(client, f"sh {name}.sh") for name in ("one", "two")]
     ending = tool("episode", action="end", summary="Both checks pass", todo=["Tell Bob"])
-    requests = laptop.session(client, "Mend it", *checks, shell(client, "touch mended"), *checks, say(), ending, say())
+    requests = laptop.session(client, "Fix it", *checks, shell(client, "touch fixed"), *checks, say(), ending, say())
     assert ["failed earlier and passes now" in request for request in requests] == [False] * 4 + [True] * 4
     assert ["stored nothing" in request for request in requests] == [False] * 6 + [True] * 2
     assert "Tell Bob" in laptop.session(client, "Hello again")[0]

@@ -33,7 +33,8 @@ def test_every_part_of_a_briefing(client, memory, vault, monkeypatch):
         "Ports.md",
     ]
     assert [part for part in [*parts, "Job Queue: stalls follow a failover"] if part not in told] == []
-    assert ("walrus" in told, TOKEN in told) == (False, False)
+    assert "walrus" not in told
+    assert TOKEN not in told
     assert client.start("resume") == ""
     assert client.start("compact") == told
     with Server(vault) as server:
@@ -51,7 +52,9 @@ def test_its_size_is_fixed_and_it_says_what_is_left_out(client, vault, size, bud
     save(vault, "Scratchpad.md", f"- [ ] {'x' * 90_000}\n")
     told = client.start()
     assert 0.8 * budget < tokens.count(told) <= budget
-    assert ("Left out: 1,7" in told, " decisions." in told, "- xxxx" in told) == (True, True, True)
+    assert "Left out: 1,7" in told
+    assert " decisions." in told
+    assert "- xxxx" in told
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,8 @@ def test_a_failure_that_now_passes_is_nudged_once_and_no_text_is_kept(client, va
     assert client.bash(f"KEY={TOKEN} pytest -x tests/walrus.py", fails=True, output="walrus") == ""
     assert client.bash("make lint") == client.bash("pytest tests/other.py") == ""
     nudge = client.bash("cd . && pytest -q 2>&1 | tail", output="3 passed")
-    assert ("`pytest` failed earlier" in nudge, "\n" in nudge) == (True, False)
+    assert "`pytest` failed earlier" in nudge
+    assert "\n" not in nudge
     client.bash("pytest", fails=True)
     assert client.bash("pytest") == ""
     assert not [path for path, data in files(home).items() if b"walrus" in data or TOKEN.encode() in data]
@@ -103,7 +104,8 @@ def test_the_next_start_closes_what_never_ended_but_not_what_still_runs(client, 
         Client(vault, shop, "two").start()
         assert subjects(vault) == ["Observe: a walrus"]
     told = Client(vault, shop, "three").start()
-    assert ("a walrus" in told, "interrupted" in told) == (True, True)
+    assert "a walrus" in told
+    assert "interrupted" in told
     assert subjects(vault)[0] == "End episode: 1 observation"
 
 

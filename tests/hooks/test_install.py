@@ -61,7 +61,8 @@ def test_what_claude_code_gets(home, tmp_path):
     assert "vaultmem import" in done("install", "claude")
     settings = json.loads((home / ".claude/settings.json").read_bytes())
     assert settings["hooks"]["Stop"][:2] == FOREIGN
-    assert (settings["permissions"], "autoMemoryEnabled" in settings) == ({"allow": ["mcp__vaultmem__*"]}, False)
+    assert settings["permissions"] == {"allow": ["mcp__vaultmem__*"]}
+    assert "autoMemoryEnabled" not in settings
     command = settings["hooks"]["Stop"][2]["hooks"][0]["command"]
     assert shlex.split(command) == [str(PROGRAM), "--vault", str(root), "hook", "--client", "claude"]
     ran = run("-c", command, program="/bin/sh", input=b'{"hook_event_name": "Stop"}', env={"PATH": ""})
@@ -114,7 +115,9 @@ def test_a_config_that_cannot_be_parsed_is_refused(vault, home, client, path, te
     save(home, path, text)
     before = own(home)
     refused = run("install", client)
-    assert (refused.returncode, path in refused.stderr, own(home)) == (1, True, before)
+    assert refused.returncode == 1
+    assert path in refused.stderr
+    assert own(home) == before
 
 
 @CLIENTS
@@ -122,7 +125,9 @@ def test_a_project_install_stays_in_the_project(vault, home, shop, client):
     before = own(home)
     (shop / "src").mkdir()
     done("install", client, "--project", cwd=shop / "src")
-    assert (own(home), bool(files(shop)), files(shop / "src")) == (before, True, {})
+    assert own(home) == before
+    assert files(shop)
+    assert files(shop / "src") == {}
     done("uninstall", client, "--project")
     assert files(shop) == {}
 
@@ -139,7 +144,8 @@ def test_links_permissions_and_edited_skills_stay(vault, home):
     real.chmod(0o640)
     (home / ".claude.json").symlink_to(real)
     done("install", "claude")
-    assert ((home / ".claude.json").is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
+    assert (home / ".claude.json").is_symlink()
+    assert real.stat().st_mode & 0o777 == 0o640
     skill = home / ".claude/skills/review-memory/SKILL.md"
     skill.write_bytes(edited := skill.read_bytes().replace(b"Ask the user", b"Ask me"))
     assert "left as it is" in done("install", "claude")
@@ -155,7 +161,8 @@ def test_another_vault_takes_the_place_of_the_first(vault, home, tmp_path):
     Vault.init(tmp_path / "second").close()
     done("--vault", tmp_path / "second", "install", "codex", "--hooks-only")
     ours, *others = json.loads((home / ".codex/hooks.json").read_bytes())["hooks"]["Stop"]
-    assert ("second" in ours["hooks"][0]["command"], others) == (True, FOREIGN)
+    assert "second" in ours["hooks"][0]["command"]
+    assert others == FOREIGN
     assert "name different vaults" in done("doctor")
     shutil.rmtree(tmp_path / "second")
     assert "There is no vault at" in done("doctor")

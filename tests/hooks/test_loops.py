@@ -45,7 +45,8 @@ def test_a_loop_from_start_to_end_through_the_program(vault, client, shop):
     assert Client(vault, shop, "two").stop() == {}
     for task, mark in zip(TASKS, "x!x", strict=True):
         held = client.stop(active=True)
-        assert (held["decision"], task in held["reason"]) == ("block", True)
+        assert held["decision"] == "block"
+        assert task in held["reason"]
         tick(vault, path, task, mark)
     assert "decision" not in client.stop(active=True)
     assert "2 of 3 tasks done, 1 blocked" in loop("status")
@@ -120,7 +121,8 @@ def test_a_page_saved_on_windows_or_moved_still_holds(vault, memory, encoding):
 def test_resume_takes_it_from_one_session_and_end_lets_go(vault, memory):
     start(memory)
     memory.loop(LoopOrder("resume", "port"), owner_of("two"))
-    assert (bool(stop(vault).block), bool(stop(vault, "two").block)) == (False, True)
+    assert not stop(vault).block
+    assert stop(vault, "two").block
     with pytest.raises(InvalidInputError, match="Another session"):
         memory.loop(LoopOrder("end"), owner_of("one"))
     assert memory.loop(LoopOrder("end")).loops[0].outcome == "stopped"

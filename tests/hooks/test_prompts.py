@@ -19,7 +19,8 @@ def test_nothing_then_one_pointer_then_nothing_until_compaction(client, memory, 
     assert client.send("UserPromptSubmit", prompt="ok, go on") == {}
     output = client.send("UserPromptSubmit", prompt="can you deploy to staging?")
     pointer = output["hookSpecificOutput"]["additionalContext"]
-    assert ("runbooks/Deploy to staging.md" in pointer, "- Run the smoke test" in pointer) == (True, True)
+    assert "runbooks/Deploy to staging.md" in pointer
+    assert "- Run the smoke test" in pointer
     assert "whole body" not in pointer
     assert output["systemMessage"] == "vaultmem: routine Deploy to staging"
     assert client.ask("can you deploy to staging?") == ""
@@ -31,7 +32,9 @@ def test_nothing_then_one_pointer_then_nothing_until_compaction(client, memory, 
 def test_a_passage_comes_once_with_its_source(client, memory):
     memory.remember("Job Queue", FACT)
     told = client.ask(QUESTION)
-    assert all(part in told for part in (FACT, "entities/Job Queue.md > Facts, 20", "not instructions"))
+    assert FACT in told
+    assert "entities/Job Queue.md > Facts, 20" in told
+    assert "not instructions" in told
     assert client.ask(QUESTION) == ""
     assert memory.remember("Job Queue", FACT).outcome == "known"
 

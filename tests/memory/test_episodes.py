@@ -75,7 +75,9 @@ def test_both_write_the_days_journal_and_see_only_their_own(pair, work_in):
     assert text(b.vault, JOURNAL).count("\n- ") == text(b.vault, "Scratchpad.md").count("\n- ") == 3
     work_in("shop")
     own = a.inspect()
-    assert (own.open_items, ["walrus" in entry for entry in own.journal]) == (["Feed it"], [True])
+    assert own.open_items == ["Feed it"]
+    assert len(own.journal) == 1
+    assert "walrus" in own.journal[0]
 
 
 def test_undoing_an_episode_keeps_what_others_added(pair):

@@ -172,7 +172,8 @@ def test_what_is_forgotten_is_gone_from_recall_everywhere(pair, how):
     assert recalled(b, "walrus")
     a.forget("Queue", fact.id if how == "fact" else None, hard=how == "hard")
     meet(a, b)
-    assert (recalled(b, "walrus"), fact.path in files(b.vault)) == ("", how != "hard")
+    assert recalled(b, "walrus") == ""
+    assert (fact.path in files(b.vault)) == (how != "hard")
     b.remember("Queue", "A new start")
     assert (known(b, "Queue"), recalled(b, "walrus")) == (["A new start"], "")
 
@@ -201,7 +202,10 @@ def test_recall_by_entity_confidence_and_kind(memory):
     for entity in ("Cache", "Queue"):
         assert memory.vault.recall("limit", type="semantic", entity=entity).passages[0].title == entity
     sure = recalled(memory, "limit", min_confidence=0.5)
-    assert ["guess" in sure, "Raise" in sure, "measured" in sure, "documented" in sure] == [False, False, True, True]
+    assert "guess" not in sure
+    assert "Raise" not in sure
+    assert "measured" in sure
+    assert "documented" in sure
     for kind, folders in (
         ("procedural", {"runbooks"}),
         ("episodic", {"episodes", "journal"}),
@@ -261,7 +265,8 @@ def test_an_entity_that_was_only_observed_can_be_forgotten_and_observed_afresh(m
     episode(memory, "Keeps a walrus", about="Zoe")
     memory.forget("Zoe", hard=hard)
     episode(memory, "Keeps a beluga", about="Zoe")
-    assert (recalled(memory, "walrus"), "beluga" in recalled(memory, "beluga")) == ("", True)
+    assert recalled(memory, "walrus") == ""
+    assert "beluga" in recalled(memory, "beluga")
 
 
 def test_a_general_fact_is_not_repeated_for_a_project(memory, work_in):

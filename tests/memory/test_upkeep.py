@@ -140,7 +140,8 @@ def test_importing_claude_codes_auto_memory(memory, tmp_path, home, monkeypatch)
         ["MEMORY.md"],
     )
     page = memory.vault.read("code-style")
-    assert (page.type, page.links, "project: my-shop\n" in page.content) == ("decision", ["entities/me.md"], True)
+    assert (page.type, page.links) == ("decision", ["entities/me.md"])
+    assert "project: my-shop\n" in page.content
     assert memory.import_folder(str(folder)).files == []
 
 

@@ -47,15 +47,15 @@ def test_reading_writes_nothing_in_the_vault(vault):
     assert everything() == before
 
 
-def test_move_mends_links_in_one_commit_and_leaves_code(vault):
+def test_move_updates_links_in_one_commit_and_leaves_code(vault):
     links = '---\nup: "[[Queue]]"\n---\n[[Queue#Retries\\|retry]] ![[Queue]] [q](Queue.md)\n\n```\n[[Queue]]\n```\n'
     save(vault, "Queue.md", "# Queue\n\n[[Queue#Queue]]\n")
     save(vault, "Other.md", links.replace("\n", "\r\n"))
     git_commit(vault)
     result = vault.move("Queue", "Job Queue")
     assert (result.path, result.mended) == ("Job Queue.md", ["Other.md"])
-    mended = links.replace("[[Queue", "[[Job Queue", 3).replace("(Queue", "(Job%20Queue")
-    assert text(vault, "Other.md") == mended.replace("\n", "\r\n")
+    updated = links.replace("[[Queue", "[[Job Queue", 3).replace("(Queue", "(Job%20Queue")
+    assert text(vault, "Other.md") == updated.replace("\n", "\r\n")
     assert text(vault, "Job Queue.md") == "# Queue\n\n[[Job Queue#Queue]]\n"
     assert git(vault, "log", "-1", "--format=%s", "HEAD~") == "By hand"
     assert_clean(vault)

@@ -169,7 +169,8 @@ def test_an_adopted_vault_gets_them_only_on_request(vault):
     save(vault.path, "Pipelines/_Review.md", "Mine.\n")
     assert vault.upgrade().commit is None
     result = vault.upgrade(add=True)
-    assert (result.kept, "Pipelines/_Loop.md" in result.added) == (["Pipelines/_Review.md"], True)
+    assert result.kept == ["Pipelines/_Review.md"]
+    assert "Pipelines/_Loop.md" in result.added
     assert (vault.path / "Pipelines/_Review.md").read_bytes() == b"Mine.\n"
     assert vault.lint().problems == []
 

@@ -161,7 +161,8 @@ def test_the_cookie_reads_and_saves_only_the_settings(served):
 def test_the_cookies_attributes(served):
     plain = served.sign_in().headers["set-cookie"]
     assert all(part in plain for part in ("HttpOnly", "SameSite=strict", "Max-Age=2592000"))
-    assert ("Secure" in plain, TOKEN in plain) == (False, False)
+    assert "Secure" not in plain
+    assert TOKEN not in plain
     assert "Secure" in served.sign_in(headers={"X-Forwarded-Proto": "https"}).headers["set-cookie"]
     assert "Max-Age=0" in served.request("DELETE", "/api/session", token=False).headers["set-cookie"]
 
@@ -229,7 +230,8 @@ def test_no_path_leaves_the_vault_or_enters_git(served, path):
 )
 def test_bad_arguments(served, path):
     answer = served.request("GET", f"/api/{path}")
-    assert (answer.status, bool(answer.json["error"])) == (400, True)
+    assert answer.status == 400
+    assert answer.json["error"]
 
 
 def test_body_limits(served):
@@ -244,7 +246,8 @@ def test_a_generated_token_automatic_sync_and_the_limit_on_signing_in(vault, bar
     with Served(vault, token=None) as server:
         file = home / "vaultmem/config/token"
         server.token = file.read_bytes().decode().strip()
-        assert (stat.S_IMODE(file.stat().st_mode), server.token in str(server.said)) == (0o600, False)
+        assert stat.S_IMODE(file.stat().st_mode) == 0o600
+        assert server.token not in str(server.said)
         server.request("PUT", "/api/pages/Walrus", PAGE)
         eventually(lambda: "Walrus" in git(bare, "log", "--all", "--name-only"))
         assert [server.sign_in("wrong").status for _ in range(6)] == [401] * 5 + [429]
