@@ -32,7 +32,11 @@ def test_watch_pushes_what_an_editor_saves(laptops, bare):
     config.set_user_key("sync.delay", 1)
     b.write("Theirs", "x", "Add")
     b.sync()
-    with subprocess.Popen([PROGRAM, "--vault", a.path, "sync", "--watch"], stdout=subprocess.PIPE) as watcher:
+    # A shell's background job ignores SIGINT. A child inherits that, but not a handler.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    watcher = subprocess.Popen([PROGRAM, "--vault", a.path, "sync", "--watch"], stdout=subprocess.PIPE)
+    signal.signal(signal.SIGINT, inherited)
+    with watcher:
         try:
             assert b"Pulled 1 commit" in watcher.stdout.readline()
             save(a, "Typed.md", "x")
