@@ -64,6 +64,15 @@ def fresh(tmp_path, keep_open):
 
 
 @pytest.fixture
+def shop(tmp_path, monkeypatch):
+    """A project's repository, as the working folder."""
+    git(tmp_path, "init", "-q", "-b", "main", "shop")
+    git(tmp_path / "shop", "remote", "add", "origin", "git@example.com:acme/shop.git")
+    monkeypatch.chdir(tmp_path / "shop")
+    return tmp_path / "shop"
+
+
+@pytest.fixture
 def bare(tmp_path):
     git(tmp_path, "init", "-q", "--bare", "remote.git")
     return tmp_path / "remote.git"

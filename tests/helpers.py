@@ -6,8 +6,10 @@ import time
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 from vaultmem.api.full import Api
+from vaultmem.cli import cli
 from vaultmem.settings.caller import Caller
 
 ROOT = Path(__file__).parent.parent
@@ -85,12 +87,20 @@ def slow(*values):
 
 
 def run(*arguments, input=b"", env=None, cwd=None, program=PROGRAM):
+    """Start the real program. Where the process is not what is tested, `invoke` is much quicker."""
     done = subprocess.run(
         [program, *map(str, arguments)], input=input, capture_output=True, env=os.environ | (env or {}), cwd=cwd
     )
     done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def invoke(*arguments, input=None, env=None, code=0):
+    """Run a command in this process, and check its exit code."""
+    result = CliRunner().invoke(cli, list(map(str, arguments)), input=input, env=env, catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return result
 
 
 class ProcessApi(Api):
@@ -102,6 +112,14 @@ class ProcessApi(Api):
     @property
     def caller(self):
         return Caller.of_this_process(self.vault._agent, self._session)
+
+
+def call_tool(api, tool, **given):
+    """Call an MCP tool in this process. `Server` is for what needs the transport."""
+    from vaultmem.mcp import arguments, tools  # slow to import, and the benchmarks have no use for them
+
+    caller = api.caller._replace(reads_in_parts=True)
+    return arguments.parse(tools.TOOLS[tool], given).reply(api.for_caller(caller))
 
 
 class Server:

@@ -3,29 +3,22 @@ import os
 import subprocess
 
 import pytest
-from click.testing import CliRunner
 
-from tests.helpers import C_LOCALE, PROGRAM, TOKEN, TOPIC, run, save, text
+from tests.helpers import C_LOCALE, PROGRAM, TOKEN, TOPIC, invoke, run, save, text
 from vaultmem.cli import cli, terminal
 from vaultmem.page import secrets
 
 
-def call(*arguments, input=None, code=0):
-    result = CliRunner().invoke(cli, list(map(str, arguments)), input=input, catch_exceptions=False)
-    assert result.exit_code == code, result.output
-    return result
-
-
 def fields(*arguments, **options):
-    return json.loads(call(*arguments, "--json", **options).stdout)
+    return json.loads(invoke(*arguments, "--json", **options).stdout)
 
 
 def test_a_session_gives_the_documented_json(tmp_path, bare):
     assert fields("init", tmp_path / "v")["path"] == str(tmp_path / "v")
     written = fields("write", "Queue", "-m", "Add", input=f"{TOPIC}## Retries\n\n- use --no-cache\n")
     assert written.keys() == {"path", "rev", "commit", "merged", "hints"}
-    call("edit", "Queue", "-m", "More", "--section", "Retries", "--append", "- back off", "--set", "tags=[a, b]")
-    call("edit", "Queue", "-m", "More", "--old", "back off", "--new", "wait", "--unset", "type")
+    invoke("edit", "Queue", "-m", "More", "--section", "Retries", "--append", "- back off", "--set", "tags=[a, b]")
+    invoke("edit", "Queue", "-m", "More", "--old", "back off", "--new", "wait", "--unset", "type")
     assert fields("read", "Queue")["content"] == "---\ntags: [a, b]\n---\n## Retries\n\n- use --no-cache\n- wait\n"
     assert fields("read", "Queue").keys() >= {"path", "title", "type", "rev", "sections", "links", "backlinks"}
     recalled = fields("recall", "--no-cache", "--budget", 200, "--keyword", "wait")
@@ -51,7 +44,7 @@ def test_a_session_gives_the_documented_json(tmp_path, bare):
     ):
         found = fields("--vault", tmp_path / "w", name)
         assert {key: found[key] for key in expected} == expected, name
-        assert call("--vault", tmp_path / "w", name).stdout.startswith(start), name
+        assert invoke("--vault", tmp_path / "w", name).stdout.startswith(start), name
 
 
 @pytest.mark.parametrize(
@@ -68,18 +61,18 @@ def test_a_session_gives_the_documented_json(tmp_path, bare):
     ],
 )
 def test_a_failure_is_one_message_on_standard_error(vault, arguments, code, message):
-    result = call(*arguments, code=code)
+    result = invoke(*arguments, code=code)
     assert (result.stdout, result.stderr.count("Error")) == ("", 1)
     assert message in result.stderr
 
 
 def test_lint_fails_when_it_finds_something(vault):
     save(vault, "P.md", "[[Nope]]")
-    assert call("lint", code=1).stdout.startswith("P.md:1: ")
+    assert invoke("lint", code=1).stdout.startswith("P.md:1: ")
 
 
 def test_a_file_to_write_may_be_saved_in_any_way(vault, tmp_path):
-    call(
+    invoke(
         "write",
         "P",
         "-m",
@@ -119,7 +112,7 @@ def test_colour_only_on_a_terminal(vault):
 
 def test_a_person_can_allow_a_false_alarm(vault):
     fingerprint = secrets.find(TOKEN)[0].fingerprint
-    assert fingerprint in call("write", "P", "-m", "Add", input=TOKEN, code=1).stderr
+    assert fingerprint in invoke("write", "P", "-m", "Add", input=TOKEN, code=1).stderr
     at_a_terminal("allow", fingerprint, typed=b"y\n")
     assert vault.write("P", TOKEN, "Add").commit
 

@@ -1,20 +1,12 @@
 import pytest
 
-from tests.helpers import ProcessApi, git
-from tests.hooks.scene import Client
-
-
-@pytest.fixture
-def shop(tmp_path, monkeypatch):
-    git(tmp_path, "init", "-q", "-b", "main", "shop")
-    git(tmp_path / "shop", "remote", "add", "origin", "git@example.com:acme/shop.git")
-    monkeypatch.chdir(tmp_path / "shop")
-    return tmp_path / "shop"
+from tests.helpers import ProcessApi
+from tests.hooks.scene import InProcessClient
 
 
 @pytest.fixture
 def client(vault, shop):
-    return Client(vault, shop)
+    return InProcessClient(vault, shop)
 
 
 @pytest.fixture

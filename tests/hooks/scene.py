@@ -1,8 +1,16 @@
-"""A client's session, played through the real program."""
+"""A client's session, played through the real program or in this process."""
 
+import io
 import json
+import sys
+
+import pytest
 
 from tests.helpers import run
+from vaultmem.api.hooks import HookApi
+from vaultmem.background import jobs, session_jobs
+from vaultmem.hooks import main
+from vaultmem.state import hook_errors
 
 CARD = """---
 id: deploy-staging
@@ -16,13 +24,21 @@ The whole body, which is long.
 
 
 class Client:
+    """Each event starts the real program, whose jobs go on in processes of their own."""
+
     def __init__(self, vault, folder, session="one", env=None):
         self.vault, self.folder, self.session, self.env = vault, folder, session, env
 
     def send(self, event, **fields):
         payload = {"hook_event_name": event, "session_id": self.session, "cwd": str(self.folder)} | fields
+        return self.deliver(payload)
+
+    def deliver(self, payload, *flags):
         data = json.dumps(payload, ensure_ascii=False).encode()
-        done = run("--vault", self.vault.path, "hook", input=data, env=self.env)
+        return self._hook(["--vault", str(self.vault.path), "hook", *flags], data)
+
+    def _hook(self, arguments, data):
+        done = run(*arguments, input=data, env=self.env)
         assert (done.returncode, done.stderr) == (0, "")
         return json.loads(done.stdout)
 
@@ -44,6 +60,30 @@ class Client:
 
     def stop(self, active=False):
         return self.send("Stop", stop_hook_active=active)
+
+
+class InProcessClient(Client):
+    """The same hook and jobs without a process or a deadline. A job has ended when its event returns."""
+
+    def _hook(self, arguments, data):
+        errors = io.StringIO()
+        with pytest.MonkeyPatch.context() as patch:
+            for name, value in (self.env or {}).items():
+                patch.setenv(name, value)
+            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data), encoding="utf-8"))
+            patch.setattr(sys, "stderr", errors)
+            patch.setattr(HookApi, "_job", _run_job)
+            output = main._answer(arguments, [hook_errors.INPUT])
+        assert errors.getvalue() == ""
+        return json.loads(output)
+
+
+def _run_job(api, name, timeout=0.0):
+    answers, caller = [], api.caller
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(session_jobs, "answer", lambda text="": answers.append(text))
+        jobs.main(name, api.settings.root, json.dumps([caller.agent, caller.session, caller.folder]))
+    return answers[0] if answers and timeout else ""
 
 
 def context(output):

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from tests.helpers import TOKEN, ProcessApi, Server, eventually, git, save
+from tests.helpers import TOKEN, ProcessApi, call_tool, eventually, git, save
 from tests.hooks.scene import Client
 from vaultmem.base import tokens
 from vaultmem.settings import config
@@ -37,8 +37,7 @@ def test_every_part_of_a_briefing(client, memory, vault, monkeypatch):
     assert TOKEN not in told
     assert client.start("resume") == ""
     assert client.start("compact") == told
-    with Server(vault) as server:
-        assert server.call("vault", action="context") == told
+    assert call_tool(memory, "vault", action="context") == told
     config.set_user_key("context_loading", "off")
     assert client.start("clear") == ""
 

@@ -1,10 +1,9 @@
 import json
-import sys
 
 import pytest
 
-from tests.helpers import TOKEN, Server, eventually, files, git, run, save
-from tests.hooks.scene import Client
+from tests.helpers import TOKEN, Server, eventually, files, git, invoke, save
+from tests.hooks.scene import Client, InProcessClient
 from vaultmem.hooks.tool_results import command_words
 from vaultmem.settings import config
 
@@ -76,7 +75,7 @@ def test_the_inbox_is_offered_without_blocking(vault, shop, memory, point, offer
     config.set_user_key("capture_review_point", point)
     memory.remember("Gateway", "may listen on 8443", 0.4, auto=True)
     for event, expected in zip(("PreCompact", "Stop"), offered, strict=True):
-        client = Client(vault, shop, event)
+        client = InProcessClient(vault, shop, event)
         output = client.send(event)
         assert list(output) == ["systemMessage"] * expected
         assert ("may listen on 8443" in str(output)) == bool(expected)
@@ -87,9 +86,9 @@ def test_the_episode_spans_turns_and_compaction_and_is_pushed_at_the_end(laptops
     vault = laptops(count=1)[0]
     client = Client(vault, shop)
     client.start()
-    run("episode", "observe", "stalls follow a failover", "--about", "Job Queue")
+    invoke("episode", "observe", "stalls follow a failover", "--about", "Job Queue")
     client.stop(), client.send("PreCompact"), client.start("compact")
-    run("remember", "Gateway", "listens on 8443")
+    invoke("remember", "Gateway", "listens on 8443")
     client.send("SessionEnd")
     summary = "End episode: Facts about Gateway; 1 observation about Job Queue"
     eventually(lambda: summary in git(bare, "log", "--all", "--format=%s"))
@@ -97,8 +96,8 @@ def test_the_episode_spans_turns_and_compaction_and_is_pushed_at_the_end(laptops
 
 
 @pytest.mark.e2e
-def test_the_next_start_closes_what_never_ended_but_not_what_still_runs(client, vault, shop):
-    client.start()
+def test_the_next_start_closes_what_never_ended_but_not_what_still_runs(vault, shop):
+    Client(vault, shop).start()
     with Server(vault, env={"CLAUDE_CODE_SESSION_ID": "one"}) as server:
         server.call("episode", action="observe", content="a walrus")
         Client(vault, shop, "two").start()
@@ -133,18 +132,11 @@ def test_without_capture_a_session_leaves_no_page_of_its_own(client, memory, vau
 
 
 @pytest.mark.parametrize(("frequency", "runs"), [("manual", 0), ("daily", 1), ("session_end", 2)])
-def test_consolidation_at_the_end(vault, memory, shop, frequency, runs):
+def test_consolidation_at_the_end(client, vault, memory, frequency, runs):
     config.set_user_key("consolidation_frequency", frequency)
     for number in range(2):
         for _ in range(2):
             memory.episode("observe", f"seen {number}", about="Job Queue")
             memory.episode("end")
-        run(
-            "-m",
-            "vaultmem.background.jobs",
-            "end-session",
-            vault.path,
-            json.dumps(["a", "one", str(shop)]),
-            program=sys.executable,
-        )
+        client.send("SessionEnd")
     assert sum(subject.startswith("Consolidate") for subject in subjects(vault)) == runs

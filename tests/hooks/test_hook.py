@@ -9,8 +9,8 @@ from pathlib import Path
 import platformdirs
 import pytest
 
-from tests.helpers import C_LOCALE, PROGRAM, run, save
-from tests.hooks.scene import CARD, Client
+from tests.helpers import C_LOCALE, PROGRAM, invoke, run, save
+from tests.hooks.scene import CARD, Client, InProcessClient
 from vaultmem.base import appdata
 from vaultmem.base.locks import exclusive
 from vaultmem.settings import config
@@ -18,14 +18,16 @@ from vaultmem.settings import config
 PAYLOADS = sorted(Path(__file__).with_name("payloads").glob("*.json"))
 
 
-@pytest.mark.parametrize("client", ["claude", "codex"])
-def test_every_captured_payload(vault, memory, client):
+@pytest.mark.parametrize("name", ["claude", "codex"])
+def test_every_captured_payload(vault, memory, shop, name):
+    """The first of each kind of event goes through the real program."""
     memory.remember("Gateway", "listens on 8443", general=True)
-    for file in (file for file in PAYLOADS if file.name.startswith(client)):
+    kinds = set()
+    for file in (file for file in PAYLOADS if file.name.startswith(name)):
         payload = json.loads(file.read_bytes()) | {"session_id": file.name}
-        done = run("--vault", vault.path, "hook", "--client", client, input=json.dumps(payload).encode())
-        assert (done.returncode, done.stderr) == (0, ""), file.name
-        output = json.loads(done.stdout)
+        client = InProcessClient if payload["hook_event_name"] in kinds else Client
+        kinds.add(payload["hook_event_name"])
+        output = client(vault, shop).deliver(payload, "--client", name)
         if payload["hook_event_name"] == "SessionStart":
             assert output.keys() == {"hookSpecificOutput", "systemMessage"}
             assert output["hookSpecificOutput"]["hookEventName"] == "SessionStart"
@@ -39,7 +41,7 @@ def test_every_captured_payload(vault, memory, client):
 def test_malformed_input_is_shown_by_doctor(vault, data):
     done = run("hook", input=data)
     assert (done.returncode, done.stdout) == (0, "{}\n")
-    assert "not a JSON object" in run("doctor").stdout
+    assert "not a JSON object" in invoke("doctor").stdout
 
 
 @pytest.mark.parametrize(
@@ -69,13 +71,14 @@ def test_a_missing_vault_is_shown_by_doctor_until_it_is_back(client, vault, tmp_
     shutil.move(vault.path, tmp_path / "aside")
     done = run("hook", input=json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": "a b"}).encode())
     assert (done.returncode, done.stdout) == (0, "{}\n")
-    assert "UserPromptSubmit failed" in run("doctor").stderr
+    assert "UserPromptSubmit failed" in invoke("doctor", code=1).stderr
     shutil.move(tmp_path / "aside", vault.path)
     client.ask("and again")
-    assert run("doctor").stdout == "No problems found.\n"
+    assert invoke("doctor").stdout == "No problems found.\n"
 
 
-def test_held_locks_stop_no_hook(client, memory, vault):
+def test_held_locks_stop_no_hook(memory, vault, shop):
+    client = Client(vault, shop)
     client.start()
     memory.remember("Gateway", "listens on 8443")
     index = vault._store.index.folder
@@ -83,7 +86,7 @@ def test_held_locks_stop_no_hook(client, memory, vault):
         assert "8443" in Client(vault, client.folder, "two").start()
         assert (client.ask("what else is there to do?"), client.stop(), client.send("SessionEnd")) == ("", {}, {})
     with exclusive(vault.path / ".git/vaultmem/write.lock", ""):
-        assert "holds the write lock" in run("doctor").stdout
+        assert "holds the write lock" in invoke("doctor").stdout
 
 
 def test_input_that_never_ends_meets_the_deadline(vault):
@@ -98,7 +101,7 @@ def test_any_locale(vault, memory, shop):
     assert "缓存 holds the zebra tables ✓" in Client(vault, shop, "b", C_LOCALE).ask("Größe 缓存 zebra tables")
 
 
-def test_the_frequent_hooks_import_nothing_heavy(client, memory, vault, home):
+def test_the_frequent_hooks_import_nothing_heavy(memory, home):
     memory.add_routine(save(home, "card.md", CARD))
     memory.remember("Job Queue", "retries five times with backoff")
     heavy = {"mcp", "pydantic", "dulwich", "yaml", "click"}
@@ -114,7 +117,9 @@ def test_the_frequent_hooks_import_nothing_heavy(client, memory, vault, home):
         assert expected in done.stdout
         assert "vaultmem.hooks.main" in imported
         assert not imported & heavy
-        heavy |= {"dataclasses", "tomllib"}  # only the first call works the settings out
+        if event == "PostToolUse":
+            assert "typing" not in imported
+        heavy |= {"dataclasses", "tomllib", "pathlib"}  # only the first call works the settings out
 
 
 def test_a_changed_setting_counts_at_once(client, memory, shop):

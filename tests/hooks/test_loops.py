@@ -35,10 +35,11 @@ def tick(vault, path, task, mark="x"):
 
 
 @pytest.mark.e2e
-def test_a_loop_from_start_to_end_through_the_program(vault, client, shop):
+def test_a_loop_from_start_to_end_through_the_program(vault, shop):
     def loop(*arguments, **options):
         return run("--vault", vault.path, "loop", *arguments, **options).stdout
 
+    client = Client(vault, shop)
     tasks = [part for task in TASKS for part in ("--task", task)]
     brief = ["--assume", "All fixtures are in conftest", "--assume", "CI has pytest", "--json"]
     path = json.loads(loop("start", "Port", *tasks, *brief, env={"CLAUDE_CODE_SESSION_ID": "one"}))["path"]

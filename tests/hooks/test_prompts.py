@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import TOKEN, TOPIC, run, save
-from tests.hooks.scene import CARD, Client
+from tests.hooks.scene import CARD, InProcessClient
 from vaultmem.page.types import Card
 from vaultmem.triggers.matcher import match
 from vaultmem.triggers.prefilter import worth_matching
@@ -87,7 +87,7 @@ def test_unreviewed_text_is_labelled(laptops, shop):
     vault.review("on")
     vault.sync()
     vault.write("Job Queue", f"---\ntype: entity\n---\n## Facts\n- {FACT}", "Add")
-    client = Client(vault, shop)
+    client = InProcessClient(vault, shop)
     assert "[not yet reviewed: " in client.ask(QUESTION)
     assert "[topics/Gateway.md" in client.ask("Which port does the gateway listen on?")
     assert "(not yet reviewed) Job Queue" in client.start()

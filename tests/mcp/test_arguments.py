@@ -2,11 +2,12 @@
 
 import json
 import re
+from functools import partial
 
 import pytest
 from pydantic import ValidationError
 
-from tests.helpers import TOPIC, ProcessApi, save, text
+from tests.helpers import TOPIC, ProcessApi, call_tool, save, text
 from vaultmem.base import tokens
 from vaultmem.errors import InvalidInputError
 from vaultmem.mcp import arguments
@@ -17,9 +18,7 @@ REQUIRED = {"episode": {"action": "start"}, "vault": {"action": "status"}}
 
 @pytest.fixture
 def call(vault):
-    api = ProcessApi(vault)
-    api = api.for_caller(api.caller._replace(reads_in_parts=True))
-    return lambda tool, **given: arguments.parse(TOOLS[tool], given).reply(api)
+    return partial(call_tool, ProcessApi(vault))
 
 
 @pytest.mark.parametrize("empty", ["", [], {}, None], ids=repr)

@@ -3,6 +3,8 @@ import pytest
 from tests.helpers import Server, git, git_commit, run, save
 from tests.memory.scenes import commits, known
 from vaultmem import ConfigError, NotFoundError
+from vaultmem.mcp.callers import Callers
+from vaultmem.mcp.server import build_server
 from vaultmem.settings import config, project
 from vaultmem.settings.caller import Caller
 
@@ -74,8 +76,7 @@ def test_the_mode_governs_only_an_agents_own_initiative(memory, monkeypatch, mod
     assert commits(memory) == 1 + 2 * outcomes.count("stored")
     assert git(memory.vault, "status", "--porcelain") == ""
     assert memory.remember("E", "Asked for", 0.1).outcome == "stored"
-    with Server(memory.vault) as server:
-        instructions = server.hello["instructions"]
+    instructions = build_server(memory, Callers(memory)).instructions
     assert ("no page unasked" in instructions) == (mode in ("off", "confirm-all"))
 
 

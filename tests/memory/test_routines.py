@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from tests.helpers import run, save, text
+from tests.helpers import invoke, save, text
 from tests.memory.scenes import commits
 from vaultmem import InvalidInputError
 from vaultmem.page.types import Card
@@ -52,7 +52,7 @@ def test_the_life_of_a_routine(memory, add):
     assert not fired(memory, "rotate the signing keys")
     for status in ("active", "rejected", "active"):
         memory.vault.edit("rotate-keys", "x", set={"status": status})
-    counts = json.loads(run("--vault", memory.vault.path, "stats", "rotate-keys", "--json").stdout)
+    counts = json.loads(invoke("--vault", memory.vault.path, "stats", "rotate-keys", "--json").stdout)
     assert (counts["use_count"], counts["reject_count"]) == (2, 2)
     heir = add(CARD.replace("id: rotate-keys", "id: rotate-keys-2")).path
     memory.retire_routine("rotate-keys", by="rotate-keys-2")

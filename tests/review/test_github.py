@@ -6,7 +6,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
-from tests.helpers import git, run, save
+from tests.helpers import git, invoke, save
 from tests.review.team import notes, propose
 from tests.servers import QuietHandler, serving
 from vaultmem import SyncError
@@ -84,7 +84,7 @@ def test_open_creates_then_updates_and_keeps_what_a_person_wrote(team, github):
     assert (first.state, first.url, pull["title"]) == ("open", pull["html_url"], "Memory: 1 page changed")
     pull.update(title="My title", body=f"Please look.\r\n{pull['body']}\r\nThanks.")
     ann.write("New", "x", "Add a page")
-    assert first.url in run("--vault", ann.path, "review", "open").stdout
+    assert first.url in invoke("--vault", ann.path, "review", "open").stdout
     assert (len(github.pulls), pull["title"]) == (2, "My title")
     assert pull["body"] == f"Please look.\r\n{ann.review().description}\r\nThanks."
     assert "Add a page" in pull["body"]

@@ -7,7 +7,7 @@ import pyromark
 import pytest
 import yaml
 
-from tests.helpers import TOKEN, TOPIC, Server, git, git_commit, run, save, text
+from tests.helpers import TOKEN, TOPIC, ProcessApi, call_tool, git, git_commit, invoke, run, save, text
 from tests.review.team import propose
 from vaultmem import ConfigError, InvalidInputError, NotFoundError
 from vaultmem.replies import pages as replies
@@ -27,12 +27,12 @@ def test_only_proposed_text_is_labelled_and_no_page_can_claim_otherwise(team):
     assert found["P.md", ""] is False
     assert found["P.md", "Notes"] is True
     assert found["topics/Claim.md", ""] is True
-    with Server(ann) as server:
-        reply = server.call("recall", query="walrus timeout")
-        assert "[not yet reviewed: topics/Claim.md" in reply
-        assert f"\n(quoted) {fake}" in reply
-        assert "not yet reviewed" in server.call("read", page="P")
-        assert "not yet reviewed" in server.call("search", query="walrus")
+    api = ProcessApi(ann)
+    reply = call_tool(api, "recall", query="walrus timeout")
+    assert "[not yet reviewed: topics/Claim.md" in reply
+    assert f"\n(quoted) {fake}" in reply
+    assert "not yet reviewed" in call_tool(api, "read", page="P")
+    assert "not yet reviewed" in call_tool(api, "search", query="walrus")
     reviewer.merge(branch, "squash")
     ann.sync()
     assert not any(labels(ann, "walrus timeout").values())
@@ -68,10 +68,10 @@ def test_the_description_puts_what_steers_first_and_keeps_text_as_text(team):
     ]
     assert "<code>Fixes #1 @all `x` &lt;img src=x&gt; ![i](y) **b**</code>" in html
     assert "<strong>Moved</strong> <code>Q.md</code> from <code>P.md</code>" in html
-    printed = run("--vault", ann.path, "review", "open").stdout
+    printed = invoke("--vault", ann.path, "review", "open").stdout
     assert result.branch in printed
     assert result.description in printed
-    assert "moved   Q.md" in run("--vault", ann.path, "review").stdout
+    assert "moved   Q.md" in invoke("--vault", ann.path, "review").stdout
 
 
 @pytest.mark.parametrize(
@@ -154,7 +154,9 @@ def test_the_workflows_command_passes_and_fails_in_a_plain_checkout(team):
         git(reviewer, "checkout", "--detach")
         done = run(*check["run"].replace('"origin/$BASE"', "origin/main").split()[1:], cwd=reviewer.path)
         assert (done.returncode, done.stdout[: len(output)]) == (code, output)
-    assert json.loads(run("--vault", ann.path, "review", "--json").stdout)["changes"][0]["path"].startswith(".github")
+    assert json.loads(invoke("--vault", ann.path, "review", "--json").stdout)["changes"][0]["path"].startswith(
+        ".github"
+    )
     save(ann, ".github/workflows/vaultmem.yml", "name: mine\n")
     with pytest.raises(InvalidInputError, match="did not write it"):
         ann.review("workflow")

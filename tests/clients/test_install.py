@@ -2,12 +2,13 @@ import json
 import shlex
 import shutil
 import tomllib
+from contextlib import chdir
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.helpers import PROGRAM, ROOT, files, run, save, slow
+from tests.helpers import PROGRAM, ROOT, files, invoke, run, save
 from vaultmem import Vault, __version__
 from vaultmem.clients.json_edit import rewritten
 
@@ -32,13 +33,11 @@ def own(home):
 
 
 def done(*arguments, **options):
-    result = run(*arguments, **options)
-    assert result.returncode == 0, result.stderr
-    return result.stdout
+    return invoke(*arguments, **options).stdout
 
 
 @CLIENTS
-@pytest.mark.parametrize("style", ["absent", slow("plain"), "windows"])
+@pytest.mark.parametrize("style", ["absent", "plain", "windows"])
 def test_install_twice_then_uninstall_leaves_every_byte(vault, home, client, style):
     for path, text in SETTINGS[client].items() if style != "absent" else ():
         save(home, path, "\ufeff" + text.replace("\n", "\r\n") if style == "windows" else text)
@@ -58,7 +57,9 @@ def test_what_claude_code_gets(home, tmp_path):
     Vault.init(root := tmp_path / "it's $HOME é").close()
     save(home, ".claude/settings.json", HOOKS)
     save(home, ".claude/projects/-x/memory/a.md", "A note")
-    assert "vaultmem import" in done("install", "claude")
+    installed = run("install", "claude")
+    assert installed.returncode == 0, installed.stderr
+    assert "vaultmem import" in installed.stdout
     settings = json.loads((home / ".claude/settings.json").read_bytes())
     assert settings["hooks"]["Stop"][:2] == FOREIGN
     assert settings["permissions"] == {"allow": ["mcp__vaultmem__*"]}
@@ -114,9 +115,7 @@ def test_other_spellings_of_codexs_config(vault, home, text):
 def test_a_config_that_cannot_be_parsed_is_refused(vault, home, client, path, text):
     save(home, path, text)
     before = own(home)
-    refused = run("install", client)
-    assert refused.returncode == 1
-    assert path in refused.stderr
+    assert path in invoke("install", client, code=1).stderr
     assert own(home) == before
 
 
@@ -124,7 +123,8 @@ def test_a_config_that_cannot_be_parsed_is_refused(vault, home, client, path, te
 def test_a_project_install_stays_in_the_project(vault, home, shop, client):
     before = own(home)
     (shop / "src").mkdir()
-    done("install", client, "--project", cwd=shop / "src")
+    with chdir(shop / "src"):
+        done("install", client, "--project")
     assert own(home) == before
     assert files(shop)
     assert files(shop / "src") == {}
