@@ -1,10 +1,13 @@
+import gc
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.helpers import git
+from tests.helpers import git, isolate, own_home, save
 from vaultmem import Vault
+from vaultmem.settings import config
 
 settings.register_profile(
     "seeded",
@@ -23,21 +26,14 @@ def pytest_xdist_auto_num_workers():
     return (yield) + 1
 
 
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection would walk all the modules and tests
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
     """No test sees this machine's own settings, credentials or proxies."""
-    home = tmp_path_factory.mktemp("home")
-    for name in list(os.environ):
-        if name.startswith(
-            ("GIT", "GH_", "FORGEJO_", "XDG_", "VAULTMEM_", "SSH_", "CLAUDE", "CODEX_", "PI_")
-        ) or name.lower().endswith("_proxy"):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(home))
-    monkeypatch.setenv("USERPROFILE", str(home))
-    monkeypatch.setenv("VAULTMEM_HOME", str(home / "vaultmem"))
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    (home / ".gitconfig").write_bytes(b"[user]\nname = Test User\nemail = user@example.com\n[pull]\nrebase = false\n")
-    monkeypatch.chdir(home)  # outside any project
+    isolate(monkeypatch, home := tmp_path_factory.mktemp("home"))
     return home
 
 
@@ -49,12 +45,21 @@ def keep_open():
         vault.close()
 
 
+@pytest.fixture(scope="session")
+def vault_template(tmp_path_factory):
+    """Made once, since a copy is several times quicker."""
+    with own_home(tmp_path_factory) as home:
+        save(home, "vault/Home.md", "# Home\n\nThis vault is shared memory.\n")
+        Vault.init(home / "vault").close()
+    return home / "vault"
+
+
 @pytest.fixture
-def vault(tmp_path, keep_open):
+def vault(vault_template, tmp_path, keep_open):
     """With one page and no built-ins, which keeps the tests quick and their counts plain."""
-    (tmp_path / "vault").mkdir()
-    (tmp_path / "vault" / "Home.md").write_bytes(b"# Home\n\nThis vault is shared memory.\n")
-    return keep_open(Vault.init(tmp_path / "vault", agent="test-agent"))
+    root = shutil.copytree(vault_template, tmp_path / "vault")
+    config.offer_default_vault(root)
+    return keep_open(Vault(root, agent="test-agent"))
 
 
 @pytest.fixture
@@ -74,7 +79,7 @@ def shop(tmp_path, monkeypatch):
 
 @pytest.fixture
 def bare(tmp_path):
-    git(tmp_path, "init", "-q", "--bare", "remote.git")
+    git(tmp_path, "init", "-q", "--bare", "--template=", "remote.git")
     return tmp_path / "remote.git"
 
 

@@ -8,6 +8,8 @@ import sys
 from vaultmem import Vault
 
 _CHANGES = {"os.rename", "os.remove", "os.link", "os.rmdir", "subprocess.Popen"}
+# Imported once, and not by every child.
+_PRELOADED = ("filelock", "tantivy", "yaml", "vaultmem.background.jobs", "vaultmem.ops.moving", "vaultmem.merge.pages")
 
 
 def kill_at(step, folder):
@@ -37,7 +39,7 @@ def crash(path, step, operation, **arguments):
 
         pytest.skip("needs forkserver and SIGKILL")
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["tests.crashing", "filelock"])
+    context.set_forkserver_preload(["tests.crashing", *_PRELOADED])
     process = context.Process(target=_child, args=(dict(os.environ), path, step, operation, arguments))
     process.start()
     process.join(120)

@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -18,11 +19,43 @@ C_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0", "PYTHO
 TOPIC = "---\ntype: topic\n---\n"
 # Put together here, so that no scanner takes this file for a leak.
 TOKEN = "ghp_" + "Zx8Kq2Lm4Np6Rs9Tv1Wy3Ab5Cd7Ef0Gh2Jk4"
+_GIT_CONFIG = b"""\
+[user]
+name = Test User
+email = user@example.com
+[pull]
+rebase = false
+[receive]
+autogc = false
+"""
+
+
+def isolate(patch, home):
+    """Make `home` the home and working folder, and hide this machine's own settings, credentials and proxies."""
+    for name in list(os.environ):
+        if name.startswith(
+            ("GIT", "GH_", "FORGEJO_", "XDG_", "VAULTMEM_", "SSH_", "CLAUDE", "CODEX_", "PI_")
+        ) or name.lower().endswith("_proxy"):
+            patch.delenv(name)
+    patch.setenv("HOME", str(home))
+    patch.setenv("USERPROFILE", str(home))
+    patch.setenv("VAULTMEM_HOME", str(home / "vaultmem"))
+    patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    (home / ".gitconfig").write_bytes(_GIT_CONFIG)
+    patch.chdir(home)  # outside any project
+
+
+@contextmanager
+def own_home(tmp_path_factory):
+    """An isolated home folder for a fixture that outlives one test."""
+    with pytest.MonkeyPatch.context() as patch:
+        isolate(patch, home := tmp_path_factory.mktemp("home"))
+        yield home
 
 
 def git(where, *arguments, check=True, env=None, input=None):
     done = subprocess.run(
-        ["git", "-c", "core.quotepath=off", *map(str, arguments)],
+        ["git", "-c", "core.quotepath=off", "-c", "maintenance.auto=false", *map(str, arguments)],
         cwd=getattr(where, "path", where),
         capture_output=True,
         encoding="utf-8",
