@@ -107,16 +107,18 @@ def test_the_frequent_hooks_import_nothing_heavy(memory, home):
     heavy = {"mcp", "pydantic", "dulwich", "yaml", "click"}
     events = [
         ("UserPromptSubmit", {"prompt": "deploy to staging"}, "smoke test"),
+        ("UserPromptSubmit", {"prompt": "deploy to staging", "session_id": "two"}, "smoke test"),
         ("UserPromptSubmit", {"prompt": "does the job queue retry with backoff?"}, "five times"),
         ("PostToolUse", {"tool_name": "Bash", "tool_input": {"command": "make"}}, "{}"),
+        ("PreToolUse", {"tool_name": "mcp__vaultmem__recall", "tool_use_id": "t1"}, "{}"),
     ]
     for event, fields, expected in events:
         payload = json.dumps({"hook_event_name": event} | fields).encode()
         done = run("hook", input=payload, env={"PYTHONPROFILEIMPORTTIME": "1"})
-        imported = set(re.findall(r"\| +([\w.]+)", done.stderr))
+        imported = set(re.findall(r"\| +([\w.]+)$", done.stderr, re.M))
         assert expected in done.stdout
         assert "vaultmem.hooks.main" in imported
-        assert not imported & heavy
+        assert sorted(imported & heavy) == []
         if event == "PostToolUse":
             assert "typing" not in imported
         heavy |= {"dataclasses", "tomllib", "pathlib"}  # only the first call works the settings out
