@@ -9,7 +9,10 @@ from vaultmem import Vault
 
 _CHANGES = {"os.rename", "os.remove", "os.link", "os.rmdir", "subprocess.Popen"}
 # Imported once, and not by every child.
-_PRELOADED = ("filelock", "tantivy", "yaml", "vaultmem.background.jobs", "vaultmem.ops.moving", "vaultmem.merge.pages")
+_PRELOADED = (
+    *("filelock", "tantivy", "yaml", "concurrent.futures.thread"),
+    *("vaultmem.background.jobs", "vaultmem.index.parse", "vaultmem.merge.pages", "vaultmem.ops.moving"),
+)
 
 
 def kill_at(step, folder):

@@ -5,7 +5,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.helpers import C_LOCALE, PROGRAM, TOKEN, TOPIC, Server, eventually, git, run, save
+from tests.helpers import C_LOCALE, PROGRAM, TOKEN, TOPIC, Server, eventually, git, run, save, slow
 from vaultmem.base.locks import exclusive
 from vaultmem.mcp import instructions
 from vaultmem.replies import pages as replies
@@ -48,6 +48,9 @@ def test_every_tool_in_a_locale_that_is_not_utf8(vault):
         assert "Undo: Move" in server.call("vault", action="undo")
         assert "2 pages" in server.call("vault", action="status")
         assert server.call("vault", action="conflicts") == "No open conflicts."
+        server.call("episode", action="start")
+        server.call("remember", entity="Queue", fact=words)
+        assert "made 1 memory" in server.call("episode", action="end")
     assert server.process.returncode == 0
     assert vault.read(words).content.startswith(f"{TOPIC}{words}\n")
 
@@ -89,7 +92,7 @@ def test_the_instructions_do_not_grow_with_the_vault():
     assert len(instructions.instructions(huge)) <= 1500
 
 
-@pytest.mark.parametrize("ending", ["input closes", signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("ending", ["input closes", slow(signal.SIGINT), signal.SIGTERM])
 def test_the_handshake_and_the_exit_wait_for_no_indexing(vault, ending):
     folder = vault._store.index.folder
     folder.mkdir(parents=True, exist_ok=True)

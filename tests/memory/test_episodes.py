@@ -3,27 +3,28 @@ import time
 
 import pytest
 
-from tests.helpers import ProcessApi, Server, files, git, run, save, text
+from tests.helpers import ProcessApi, call_tool, files, git, run, save, text
 from tests.memory.scenes import commits, episode, known, meet, recalled
 from vaultmem import InvalidInputError, NotFoundError
+from vaultmem.mcp.callers import Callers
 
 JOURNAL = time.strftime("journal/Journal %Y-%m-%d.md")
 
 
-def test_an_episode_over_mcp(memory, work_in):
+def test_an_episode_through_the_tools(memory, work_in):
     work_in("shop")
-    with Server(memory.vault) as server, Server(memory.vault, "another") as other:
-        server.call("episode", action="start", participants=["Ada", "no"])
-        server.call("remember", entity="Queue", fact="Runs on Postgres")
-        server.call("episode", action="observe", content="Stalls after a failover", about="queue", source="Ada")
-        other.call("write", page="Unrelated", content="x", summary="Add")
-        server.call("write", page="Failover", content="x", summary="Add")
-        reply = server.call(
-            "episode", action="end", outcome="success", summary="Found the stall", todo=["Add an alert"]
-        )
-        assert "made 3 memories" in reply
-        server.call("edit", page="Scratchpad", summary="More", append="- [ ] Tell Bob")
-        assert "Stalls after a failover (shop, from Ada, " in server.call("vault", action="inspect", target="Queue")
+    server, other = (memory.for_caller(Callers(memory).over_stdio({}, name)) for name in ("one", "another"))
+    call_tool(server, "episode", action="start", participants=["Ada", "no"])
+    call_tool(server, "remember", entity="Queue", fact="Runs on Postgres")
+    call_tool(server, "episode", action="observe", content="Stalls after a failover", about="queue", source="Ada")
+    call_tool(other, "write", page="Unrelated", content="x", summary="Add")
+    call_tool(server, "write", page="Failover", content="x", summary="Add")
+    reply = call_tool(
+        server, "episode", action="end", outcome="success", summary="Found the stall", todo=["Add an alert"]
+    )
+    assert "made 3 memories" in reply
+    call_tool(server, "edit", page="Scratchpad", summary="More", append="- [ ] Tell Bob")
+    assert "Stalls after a failover (shop, from Ada, " in call_tool(server, "vault", action="inspect", target="Queue")
     history = memory.vault.history().commits
     name = history[1].episode
     assert [commit.episode for commit in history] == ["", name, name, "", name, name, ""]
