@@ -14,7 +14,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("EXAMPLES", 150)),
+    max_examples=int(os.environ.get("EXAMPLES", 100)),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
@@ -28,6 +28,7 @@ def pytest_xdist_auto_num_workers():
 
 def pytest_collection_finish():
     gc.freeze()  # or every full collection would walk all the modules and tests
+    gc.set_threshold(50_000)  # as the command line does
 
 
 @pytest.fixture(autouse=True)

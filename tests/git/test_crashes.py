@@ -18,11 +18,12 @@ def leftovers(vault):
     return [name for name in names if name.endswith(".lock") or name.startswith(".vaultmem-")]
 
 
-def test_a_move_killed_at_any_step_is_whole_or_undone(vault):
+@pytest.mark.parametrize("stride", [2, slow(1)])
+def test_a_move_killed_at_any_step_is_whole_or_undone(vault, stride):
     vault.write("P0", "The page.\n", "Add")
     vault.write("Index", "[[P0]]\n", "Add")
     name, outcomes = "P0", set()
-    for step in count():
+    for step in count(0, stride):
         killed = crash(vault.path, step, "move", page=name, to=f"d{step}/P{step + 1}")
         Vault(vault.path).close()
         [path] = [path for path in files(vault) if "P" in path]

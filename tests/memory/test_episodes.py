@@ -85,7 +85,7 @@ def test_undoing_an_episode_keeps_what_others_added(pair):
     a, b = pair
     a.episode("start")
     a.remember("Queue", "A wrong walrus")
-    a.vault.write("Wrong", "A walrus.", "Add")
+    a.write("Wrong", "A walrus.", "Add")
     ended = a.episode("end", summary="All about the walrus", todo=["walrus"])
     meet(a, b)
     b.remember("Queue", "A right beluga")

@@ -47,11 +47,18 @@ def test_the_home_folder_and_the_vault_are_no_project(vault, home):
 def test_a_project_may_capture_less_and_never_more(tmp_path, monkeypatch):
     file = save(tmp_path, "p/.vaultmem.toml", 'auto_capture = "full"\nmax_auto_memories_per_session = 99\nvault = "/x"')
     found = detect(file.parent)
-    assert (found.auto_capture, found.max_auto_memories, len(found.warnings)) == ("tiered", 10, 1)
+    assert (found.settings.auto_capture, found.settings.max_auto_memories_per_session, len(found.warnings)) == (
+        "tiered",
+        10,
+        1,
+    )
     file.write_bytes(b'auto_capture = "confirm-all"\nmax_auto_memories_per_session = 2')
-    assert (detect(file.parent).auto_capture, detect(file.parent).max_auto_memories) == ("confirm-all", 2)
+    assert (detect(file.parent).settings.auto_capture, detect(file.parent).settings.max_auto_memories_per_session) == (
+        "confirm-all",
+        2,
+    )
     monkeypatch.setenv("VAULTMEM_AUTO_CAPTURE", "full")
-    assert detect(file.parent).auto_capture == "full"
+    assert detect(file.parent).settings.auto_capture == "full"
     monkeypatch.setenv("VAULTMEM_AUTO_CAPTURE", "always")
     with pytest.raises(ConfigError, match="VAULTMEM_AUTO_CAPTURE"):
         detect(file.parent)

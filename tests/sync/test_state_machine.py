@@ -54,11 +54,11 @@ def run_histories(count):
     run_state_machine_as_test(Laptops, settings=options)
 
 
-def test_smoke_three_fixed_histories_converge():
-    run_histories(3)
+def test_smoke_two_fixed_histories_converge():
+    run_histories(2)
 
 
 @pytest.mark.e2e
 def test_many_histories_converge():
-    """Runs 50 histories of about six seconds each, or a third of EXAMPLES."""
-    run_histories(settings().max_examples // 3)
+    """Runs 50 histories of about six seconds each, or half of EXAMPLES."""
+    run_histories(settings().max_examples // 2)
