@@ -114,3 +114,16 @@ def test_two_laptops_end_equal_after_a_folder_is_renamed_and_a_page_moved(laptop
     assert settle(a, b).conflicts == []
     assert text(a, "job/Q.md") == "See [[New]].\n"
     assert files(a) == files(b)
+
+
+def test_two_pages_renamed_to_one_name_stay_two_pages(merge):
+    base = {"A.md": ANN, "B.md": BOB, "x.md": "Ask [[A]].\n", "y.md": "Ask [[B]].\n"}
+    result, report = merge(
+        base,
+        {"C.md": f"{ANN}\nYes.\n", "B.md": BOB, "x.md": "Ask [[C]].\n", "y.md": base["y.md"]},
+        {"A.md": ANN, "C.md": f"{BOB}\nIn May.\n", "x.md": base["x.md"], "y.md": "Ask [[C]].\n"},
+    )
+    linked = [result[result[name][6] + ".md"] for name in ("x.md", "y.md")]
+    assert linked == [f"{ANN}\nYes.\n", f"{BOB}\nIn May.\n"]
+    assert len(result) == 4
+    assert "another file was also renamed to C.md" in " ".join(report.notes)

@@ -1,7 +1,7 @@
 """One side of a tree merge: what became of each of the base's files, and what was added."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -91,6 +91,14 @@ class Side:
             self.changes[old] = Change(None, None)
         self.renames = {old: moves.get(new, new) for old, new in self.renames.items()}
         self._destinations = set(self.renames.values())
+
+    def undo_renames(self, old_paths: Iterable[str]) -> None:
+        """Give files their old names back, and keep their edits."""
+        for old in old_paths:
+            new = self.renames.pop(old)
+            self._destinations.remove(new)
+            self.changes[old] = Change(self.changes[old].before, self.changes[new].after)
+            self.changes[new] = Change(self.changes[new].before, None)
 
     def version_of(self, path: str, before: Entry) -> File | None:
         if path not in self.renames and path in self._destinations:

@@ -89,7 +89,9 @@ class _Merge:
             a.agree_on_renames(b)
             b.agree_on_renames(a)
         twins = self._duplicate_entities()
-        relink_side(self._objects, b, self._conflicting_renames() | twins)  # the first side's name wins
+        contested = self._contested_names()
+        relink_side(self._objects, b, self._conflicting_renames() | twins | contested)  # the first side's name wins
+        b.undo_renames(contested.values())
         if follow:
             self._outcome.notes += follow_moves(self._objects, a, b) + follow_moves(self._objects, b, a)
         touched = a.changes | b.changes
@@ -127,6 +129,20 @@ class _Merge:
         moves = {b.renames[old]: new for old, new in a.renames.items() if b.renames.get(old, new) != new}
         self._outcome.notes += [f"{new} was also renamed to {lost}; it keeps one name." for lost, new in moves.items()]
         return moves
+
+    def _contested_names(self) -> dict[str, str]:
+        """Map each name that the sides gave to two different files to the name that `b`'s file had before."""
+        a, b = self._a, self._b
+        taken = {new for old, new in a.renames.items() if old in b.renames or old in b.files}
+        contested = {
+            new: old
+            for old, new in b.renames.items()
+            if new in taken and old not in a.renames and old in a.files and old not in b.files
+        }
+        self._outcome.notes += [
+            f"{old} keeps its name, since another file was also renamed to {new}." for new, old in contested.items()
+        ]
+        return contested
 
     def _merge_versions(self, path: str, before: Entry, a: File | None, b: File | None) -> None:
         if a and b:
