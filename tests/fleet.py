@@ -4,6 +4,7 @@ Each line carries a unique word. The state machine test and the sync benchmark b
 """
 
 import re
+from collections import defaultdict
 from itertools import count
 
 from tests.helpers import git
@@ -19,6 +20,7 @@ class Fleet:
         self.bare = folder / "remote.git"
         self.added, self.deleted, self.flagged = set(), set(), set()
         self.offline, self.stops, self.conflicts = set(), 0, set()
+        self._moved = defaultdict(set)  # the words that left each path in a move
         self._serial = count()
         git(folder, "init", "-q", "--bare", self.bare)
         first = Vault.clone(self.bare, folder / "m0")
@@ -48,6 +50,7 @@ class Fleet:
         at = items[line % len(items)] if items else len(lines)
         if action == "move":
             if not free.exists():
+                self._moved[file.name].update(WORD.findall("".join(lines)))
                 file.rename(free)
             return
         if action == "delete":
@@ -79,6 +82,8 @@ class Fleet:
             self.conflicts.update((path, mark) if "page" in mark else mark for mark in re.findall("%%.*?%%", text))
             quoted = "".join(re.findall("^> .*", text, re.M))
             self.flagged.update(WORD.findall(text if "%%page" in text else quoted))
+            if "%%page" in text:  # a move that is not sure leaves both pages, and flags the old one
+                self.flagged.update(self._moved[path])
 
     def settle(self):
         for machine in sorted(self.offline):
