@@ -3,7 +3,7 @@ VAULT ?= $(HOME)/vault
 CLIENTS ?= $(CURDIR)/.venv/clients
 TOOLS ?= $(CURDIR)/.venv/tools
 PYTHONS ?= /usr/bin/python3:$(TOOLS)/bin/python
-BENCHMARKS ?= quality speed peers scale hooks serving replays laptops growth
+BENCHMARKS ?= quality moments speed peers scale hooks serving replays laptops growth
 BIN := $(CURDIR)/.venv/bin
 
 .PHONY: run test e2e bench docs
@@ -40,7 +40,7 @@ $(TOOLS):
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check -c constraints.txt -e .
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[semantic]'
 	@touch $@
 
 .venv/.installed-dev: .venv/.installed

@@ -4,6 +4,7 @@ import os
 import random
 import shutil
 import statistics
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
 
+from tests.helpers import PROGRAM
 from vaultmem import Vault
 from vaultmem.base.locks import exclusive
 
@@ -32,6 +34,20 @@ def scratch() -> Iterator[Path]:
         yield folder
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def serving_hooks(root: Path) -> Iterator[None]:
+    """Run the MCP server that a session has, and wait until the hooks get answers from its model."""
+    trial = [PROGRAM, "--vault", root, "hook", "--prompt", "Is the model loaded yet?", "--explain"]
+    with subprocess.Popen([PROGRAM, "--vault", root, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL):
+        for _ in range(120):
+            if b"by meaning" in subprocess.run(trial, capture_output=True).stdout:
+                break
+            time.sleep(0.5)
+        else:
+            raise TimeoutError("The hooks did not reach the server's model.")
+        yield
 
 
 class Prose:

@@ -19,6 +19,10 @@ PAGE
   echo
 fi
 
+echo '$ vaultmem index'
+"$vaultmem" --vault "$vault" index ${NO_MODEL:+--no-model} || true
+echo
+
 echo '$ vaultmem recall "how does an agent connect?"'
 "$vaultmem" --vault "$vault" recall "how does an agent connect?" --budget 300
 printf '\n%s\n\nThe command is %s\n' "$welcome" "$vaultmem"

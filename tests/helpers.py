@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from huggingface_hub import constants
 
 from vaultmem.api.full import Api
 from vaultmem.cli import cli
@@ -19,6 +20,8 @@ C_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0", "PYTHO
 TOPIC = "---\ntype: topic\n---\n"
 # Put together here, so that no scanner takes this file for a leak.
 TOKEN = "ghp_" + "Zx8Kq2Lm4Np6Rs9Tv1Wy3Ab5Cd7Ef0Gh2Jk4"
+# Before any test has a scratch HOME, so that the model is downloaded once.
+MODELS = os.environ.get("HF_HOME") or str(Path.home() / ".cache" / "huggingface")
 _GIT_CONFIG = b"""\
 [user]
 name = Test User
@@ -28,6 +31,15 @@ rebase = false
 [receive]
 autogc = false
 """
+
+
+def use_models(patch, folder=MODELS, offline=False):
+    """Set Hugging Face's cache for child processes, and for this one, which reads the variables only once."""
+    patch.setenv("HF_HOME", str(folder))
+    patch.setenv("HF_HUB_OFFLINE", str(int(offline)))
+    patch.delenv("HF_HUB_CACHE", raising=False)
+    patch.setattr(constants, "HF_HUB_CACHE", str(Path(folder, "hub")))
+    patch.setattr(constants, "HF_HUB_OFFLINE", offline)
 
 
 def isolate(patch, home):
@@ -41,6 +53,7 @@ def isolate(patch, home):
     patch.setenv("USERPROFILE", str(home))
     patch.setenv("VAULTMEM_HOME", str(home / "vaultmem"))
     patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    use_models(patch, home / "models", offline=True)  # no model, unless a test asks for it
     (home / ".gitconfig").write_bytes(_GIT_CONFIG)
     patch.chdir(home)  # outside any project
 

@@ -36,15 +36,19 @@ def test_a_session_gives_the_documented_json(tmp_path, bare):
     for name, expected, start in (
         ("status", clean | {"path": str(tmp_path / "w")}, f"Vault: {tmp_path / 'w'} ({pages} pages, branch main)\n"),
         ("map", {"pages": 1, "most_linked": [], "recent": ["Queue"]}, "Memory holds 1 page"),
-        ("index", {"pages": pages, "skipped": [], "notes": []}, f"The index is current: {pages} pages, 0 updated.\n"),
+        (
+            "index --no-model",
+            {"pages": pages, "skipped": [], "notes": []},
+            f"The index is current: {pages} pages, 0 updated.\n",
+        ),
         ("lint", {"problems": []}, "No problems found.\n"),
         ("doctor", {"problems": []}, "No problems found.\n"),
         ("diff", {"paths": ["topics/Queue.md"], "diff": moved}, moved),
         ("conflicts", {"conflicts": []}, "No open conflicts.\n"),
     ):
-        found = fields("--vault", tmp_path / "w", name)
+        found = fields("--vault", tmp_path / "w", *name.split())
         assert {key: found[key] for key in expected} == expected, name
-        assert invoke("--vault", tmp_path / "w", name).stdout.startswith(start), name
+        assert invoke("--vault", tmp_path / "w", *name.split()).stdout.startswith(start), name
 
 
 @pytest.mark.parametrize(

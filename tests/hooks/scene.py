@@ -82,7 +82,7 @@ def _run_job(api, name, timeout=0.0):
     answers, caller = [], api.caller
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(session_jobs, "answer", lambda text="": answers.append(text))
-        jobs.main(name, api.settings.root, json.dumps([caller.agent, caller.session, caller.folder]))
+        jobs.main(name, api.settings.root, caller.to_json())
     return answers[0] if answers and timeout else ""
 
 

@@ -32,6 +32,8 @@ def test_every_captured_payload(vault, memory, shop, name):
             assert output.keys() == {"hookSpecificOutput", "systemMessage"}
             assert output["hookSpecificOutput"]["hookEventName"] == "SessionStart"
             assert "listens on 8443" in output["hookSpecificOutput"]["additionalContext"]
+        elif payload["hook_event_name"] == "SubagentStart":
+            assert "`recall`" in output["hookSpecificOutput"]["additionalContext"]
         else:
             assert output == {}, file.name
     assert [commit.summary for commit in vault.history().commits][1:] == ["Set up the vault"]

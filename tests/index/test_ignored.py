@@ -6,14 +6,15 @@ from tests.helpers import ProcessApi, eventually, git, save
 from tests.hooks.scene import CARD, Client
 from vaultmem import NotFoundError
 from vaultmem.index import manager
-from vaultmem.ops.prompt import suggest
+from vaultmem.recall import policy
 from vaultmem.recall.index_source import IndexSource
+from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import Request
 from vaultmem.settings import cache, config
 from vaultmem.settings.caller import Caller
 
 DIARY = "---\ntype: entity\n---\nThe salary talk with my manager went badly. See [[Home]] and the Job Queue.\n"
-PROMPT = "draft an agenda for the salary talk with my manager"
+PROMPT = "how did the salary talk with my manager go?"
 
 
 def found(vault):
@@ -63,10 +64,10 @@ def test_search_the_map_and_the_hook_follow_each_kind_of_ignore_file(vault, home
     save(vault, "private/Diary.md", DIARY)
     assert found(vault) == ["private/Diary.md"]
     assert not look(vault).freshness.is_behind()
-    assert suggest([look(vault)], Request(PROMPT)).context
+    assert retrieve([look(vault)], Request(PROMPT), policy.PROMPT).kept
     file = save(home, rules[2:], "Diary.md\n") if rules.startswith("~") else save(vault, rules, "Diary.md\n")
     assert look(vault).freshness.is_behind()
-    assert not suggest([look(vault)], Request(PROMPT)).context
+    assert not retrieve([look(vault)], Request(PROMPT), policy.PROMPT).kept
     assert "Diary" not in ProcessApi(vault).known_map().recent
     assert found(vault) == []
     assert not look(vault).freshness.is_behind()
@@ -79,7 +80,7 @@ def test_a_tracked_page_is_not_ignored_until_it_is_untracked(vault):
     save(vault, ".gitignore", "private/\n")
     assert found(vault) == ["private/Diary.md"]
     git(vault, "rm", "--cached", "private/Diary.md")
-    assert not suggest([look(vault)], Request(PROMPT)).context
+    assert not retrieve([look(vault)], Request(PROMPT), policy.PROMPT).kept
     assert found(vault) == []
     git(vault, "add", "-f", "private/Diary.md")
     assert found(vault) == ["private/Diary.md"]
@@ -94,7 +95,7 @@ def test_only_the_users_config_lets_ignored_pages_in(vault, home):
     config.set_user_key("recall.include_ignored", True)
     assert found(vault) == ["private/Diary.md"]
     config.set_user_key("recall.include_ignored", False)
-    assert not suggest([look(vault)], Request(PROMPT)).context
+    assert not retrieve([look(vault)], Request(PROMPT), policy.PROMPT).kept
     assert found(vault) == []
 
 

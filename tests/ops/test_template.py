@@ -8,6 +8,7 @@ import yaml
 from tests.helpers import ROOT, ProcessApi, git, save
 from vaultmem import ConfigError, Vault
 from vaultmem.hooks import dispatch
+from vaultmem.hooks.event import Event
 from vaultmem.ops import upgrading
 from vaultmem.page import cards
 from vaultmem.page.model import Page
@@ -92,6 +93,10 @@ def test_routing(prompt, pipeline):
     assert getattr(matcher.match(near, prompt, "/work"), "id", None) == pipeline
 
 
+def injected(vault, prompt):
+    return dispatch.try_out(Event.made_up("prompt", prompt, None), str(vault.path)).context
+
+
 def test_a_fresh_vault_is_clean_and_teaches(fresh):
     assert (fresh.lint().problems, fresh.doctor().problems, fresh.status().uncommitted) == ([], [], [])
     assert (fresh.map().pages, fresh.map().most_linked) == (0, [])
@@ -102,7 +107,7 @@ def test_a_fresh_vault_is_clean_and_teaches(fresh):
     assert [len(yaml.safe_load(view.read_bytes())["views"]) for view in fresh.path.glob("views/*.base")] == [1] * 3
     assert ProcessApi(fresh).context().count("\n- ") == 3
     assert '_Capture: "capture", "record this"' in ProcessApi(fresh).context()
-    assert "pipelines/_Review.md" in dispatch.try_prompt("review my changes", None, str(fresh.path))[0].context
+    assert "pipelines/_Review.md" in injected(fresh, "review my changes")
     assert fresh.recall("what was the decision on the database port?").passages == []
     assert "_About decisions" in fresh.recall("when is a decision worth keeping?").passages[0].path
 
@@ -116,9 +121,7 @@ def test_built_ins_never_crowd_out_the_users_pages(fresh):
     assert fresh.search("review", limit=1).results[0].path == "topics/Review.md"
     assert not [name for name in fresh.map().recent if name.startswith("_") and name != "_index"]
     assert fresh.map().pages == len(fresh.search().results) == 5
-    assert not dispatch.try_prompt("is a decision worth keeping if losing it causes a mistake?", None, str(fresh.path))[
-        0
-    ].context
+    assert not injected(fresh, "is a decision worth keeping if losing it causes a mistake?")
     fresh.edit("_Your maxims", "Add", append="- Measure before you tune")
     assert "_Your maxims" in fresh.map().recent
 

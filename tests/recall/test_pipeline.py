@@ -121,7 +121,7 @@ def test_one_path_in_two_sources_gives_two_results(source):
 
 def with_cosines(vault, **cosines):
     by_place = {(vault.numbers[f"{name}.md"], 0): cosine for name, cosine in cosines.items()}
-    vault.neighbours = Neighbours(by_place, 0.05, frozenset(page for page, _ in by_place))
+    vault.neighbours = Neighbours(by_place, by_place, 0.05)
     return vault
 
 
@@ -135,7 +135,7 @@ def test_meaning_finds_what_shares_no_word_and_breaks_a_tie_of_words(source):
 
 def test_cosines_of_two_sources_are_on_one_scale(source):
     near = with_cosines(source({"Pets.md": "My puppy is asleep."}), Pets=0.7)
-    far = with_cosines(source({"Zoo.md": "The wolves are fed at noon."}), Zoo=0.4)
+    far = with_cosines(source({"Zoo.md": "The wolves are fed at noon.", "Tax.md": "Due in May."}), Zoo=0.4, Tax=0.02)
     best, second = retrieve([far, near], Request("dog"), RECALL).kept
     assert best.page.path == "Pets.md"
     assert second.score < 0.7 * best.score

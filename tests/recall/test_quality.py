@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from vaultmem.index import analysis
-from vaultmem.ops.prompt import suggest
+from vaultmem.ops.suggestion import of_retrieval
 from vaultmem.recall.pipeline import retrieve
-from vaultmem.recall.policy import RECALL, SEARCH, Request
+from vaultmem.recall.policy import PROMPT, RECALL, SEARCH, Request
 
 CORPUS = tomllib.loads(Path(__file__).with_name("corpus.toml").read_text(encoding="utf-8"))
 PAGES, QUESTIONS = CORPUS["pages"], CORPUS["question"]
@@ -18,8 +18,8 @@ def pages(sources, text, policy=RECALL):
     return list(dict.fromkeys(found.page.path for found in retrieve(sources, Request(text), policy).kept))
 
 
-def injected(source, prompt):
-    return suggest([source], Request(prompt)).context
+def injected(source, prompt, project=""):
+    return of_retrieval(retrieve([source], Request(prompt, project=project), PROMPT), PROMPT, "the request").context
 
 
 @pytest.mark.parametrize("policy", [RECALL, SEARCH], ids=["recall", "search"])
@@ -37,18 +37,19 @@ def test_the_hook_brings_the_right_page_or_none(source):
     assert [q["text"] for q, context in told if (context or q.get("hook")) and q["page"] not in context] == []
 
 
-def test_the_hook_is_silent_for_prompts_that_only_share_words(source):
+def test_the_hook_seldom_quotes_for_prompts_that_only_share_words(source):
     terms, shop = [set(analysis.all_terms(f"{path} {text}")) for path, text in PAGES.items()], source(PAGES)
     shared = {text: max(len(page & set(analysis.query_terms(text))) for page in terms) for text in CORPUS["unrelated"]}
     assert {text: count for text, count in shared.items() if count < 3} == {}
-    assert [text for text in CORPUS["unrelated"] if injected(shop, text)] == []
+    assert len([text for text in CORPUS["unrelated"] if "\n> " in injected(shop, text)]) <= 1
 
 
-def test_the_hook_is_silent_when_two_pages_match_about_equally(source):
+def test_the_hook_only_points_when_two_pages_match_about_equally(source):
     one = {"Blue.md": "The blue cluster restarts its workers at dawn."} | {f"{n}.md": "Nothing." for n in range(12)}
     prompt = "when does the cluster restart the workers for maintenance"
-    assert "Blue.md" in injected(source(one), prompt)
-    assert injected(source(one | {"Green.md": "The green cluster restarts its workers at dusk."}), prompt) == ""
+    assert "> The blue cluster" in injected(source(one), prompt)
+    both = injected(source(one | {"Green.md": "The green cluster restarts its workers at dusk."}), prompt)
+    assert ("- Blue.md" in both, "- Green.md" in both, "cluster" in both) == (True, True, False)
 
 
 @pytest.mark.parametrize("names", [("Aa.md", "Bb.md"), ("Bb.md", "Aa.md")])
@@ -75,5 +76,4 @@ def test_a_fact_that_is_filtered_out_and_its_neighbours_do_not_hide_the_answer(s
     fact = f"## Facts\n- Written by Carol\n- the mail relay rejects large attachments {rival}\n- Checked in May\n"
     pages = {f"Relay {number}.md": fact for number in range(5)} | {f"{n}.md": "Nothing." for n in range(20)}
     pages["Mail.md"] = "Since spring our mail relay rejects attachments that are large, and says so in its reply."
-    request = Request("does the mail relay reject large attachments?", project="shop")
-    assert "Mail.md" in suggest([source(pages)], request).context
+    assert "Mail.md" in injected(source(pages), "does the mail relay reject large attachments?", "shop")

@@ -51,11 +51,6 @@ def test_a_word_that_matches_is_no_typo_and_a_short_one_is_not_guessed(source):
     assert ranked(both, "chess") == []
 
 
-def test_words_side_by_side_beat_the_same_words_apart(source):
-    pages = {"A.md": "The pool party had a bad connection limit.", "B.md": "The party had a bad connection pool limit."}
-    assert ranked(source(pages), "what do we know about the connection pool in production these days")[0] == "B.md"
-
-
 def test_every_spelling_of_a_date_finds_the_others(source):
     spellings = ["2023-05-08", "2023年5月8日", "8 May 2023", "May 8, 2023"]
     days = source({f"{name}.md": f"It was on {day} that we flew." for name, day in zip("ABCD", spellings, strict=True)})

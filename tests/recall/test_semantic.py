@@ -1,20 +1,16 @@
 """Semantic recall with the real model, and reranking against a server on loopback."""
 
 import json
-import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pytest
 
-from tests.helpers import Server, eventually, run, save
+from tests.helpers import Server, eventually, run, save, use_models
 from vaultmem import ConfigError, Vault
 from vaultmem.replies import recall as recall_replies
 from vaultmem.settings import config
 
-# Before any test has a scratch HOME, so that the model is downloaded once.
-HUB = os.environ.get("HF_HOME") or str(Path.home() / ".cache" / "huggingface")
 PAGES = {
     "Pets.md": "My puppy needs a walk every morning.",
     "Money.md": "The invoice is due at the end of the month.",
@@ -25,7 +21,7 @@ TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 
 @pytest.fixture
 def opened(vault, keep_open, monkeypatch):
-    monkeypatch.setenv("HF_HOME", HUB)
+    use_models(monkeypatch)
     for path, text in PAGES.items():
         save(vault, path, text)
 

@@ -5,7 +5,7 @@ import sqlite3
 import pytest
 
 from tests.helpers import save
-from vaultmem.ops.prompt import for_prompt
+from vaultmem.ops.unasked import Unasked
 from vaultmem.settings import cache
 from vaultmem.settings.caller import Caller
 
@@ -63,4 +63,4 @@ def test_the_prompt_hook_has_a_damaged_index_rebuilt(vault):
     for file in vault._store.index.folder.rglob("meta.json"):
         file.write_bytes(b"junk")
     settings, prompt = cache.load(str(vault.path), Caller("test")), "Which port does the gateway listen on?"
-    assert "8443" in for_prompt(prompt, "", settings, vault.index).context
+    assert "8443" in Unasked(settings, "", vault.index).for_prompt(prompt).context

@@ -42,7 +42,7 @@ def test_the_sdks_client_writes_and_recalls(served):
             assert not (await client.call_tool("remember", {"entity": "Walrus", "fact": "sleeps on ice"})).is_error
             return (await client.call_tool("recall", {"query": "where does the walrus sleep?"})).content[0].text
 
-    assert "sleeps on ice [project:: acme/shop]" in anyio.run(session)
+    assert "- sleeps on ice ^" in anyio.run(session)
     assert served.get("/api/history?page=Walrus")["commits"][0]["agent"] == "sandbox"
 
 

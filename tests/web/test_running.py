@@ -71,7 +71,9 @@ def test_a_url_needs_no_vault(home):
         "url": URL,
         "headers": {"X-Vaultmem-Agent": "claude-code", "Authorization": "Bearer ${VAULTMEM_TOKEN}"},
     }
-    assert "hooks" not in json.loads((home / ".claude/settings.json").read_bytes())
+    hooks = json.loads((home / ".claude/settings.json").read_bytes())["hooks"]
+    assert {handler["type"] for (group,) in hooks.values() for handler in group["hooks"]} == {"mcp_tool"}
+    assert "tool_response" not in str(hooks)  # which holds the text of each file that is read
 
 
 @pytest.mark.parametrize(

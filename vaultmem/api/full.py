@@ -93,10 +93,17 @@ class Api(PublicApi):
 
         return self._read(lambda store: export.export(store, Path(self.caller.path(path))), "always", upto="catalog")
 
-    def index_without_model(self) -> results.IndexResult:
-        from vaultmem.ops import status
+    def update_index(self, *, rebuild: bool = False, model: bool = False) -> results.IndexResult:
+        """Like `index`. With `model` it downloads the default model too; without, it embeds nothing."""
+        from vaultmem.ops import indexing
 
-        return self._run(status.index)
+        return self._run(lambda store: indexing.index(store, rebuild=rebuild, embed=model, download=model))
+
+    def download_model(self) -> list[str]:
+        """Download the embedding model if it is wanted and absent. Returns what there is to tell."""
+        from vaultmem.ops import indexing
+
+        return self._run(lambda store: indexing.download_model(store.user)[1])
 
     def bench(self, questions: Path, only: str | None, budget: int, preamble: str) -> results.BenchResult:
         from vaultmem.ops import bench

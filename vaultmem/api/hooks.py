@@ -3,23 +3,37 @@
 from __future__ import annotations
 
 import json
+import os
+from collections import namedtuple
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
+from vaultmem.base import appdata
 from vaultmem.settings import cache
 from vaultmem.settings.caller import Caller
+from vaultmem.state.session_log import SHOWN, SessionLog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from vaultmem.ops.prompt import Suggestion
+    from vaultmem.ops.suggestion import Suggestion
+    from vaultmem.ops.unasked import Unasked
     from vaultmem.state.vault_state import VaultState
 
 _BRIEFING_SECONDS, _INDEXING_SECONDS = 3.5, 2.0
 _CLOSING_SECONDS = 0.7  # Codex allows SessionEnd one second
 
 
+class Shown(namedtuple("Shown", "context notice reasons")):  # not typing's NamedTuple, whose import is slow
+    context: str  # for the model
+    notice: str  # for the user
+    reasons: list[str]
+
+
 class HookApi:
     def __init__(self, vault: str | None, caller: Caller, *, refresh: bool = False) -> None:
+        """A caller with no `context` is a trial: it is shown everything, and nothing is recorded."""
         self.caller, self.settings = caller, cache.load(vault, caller, refresh=refresh)
+        self._context = SessionLog(self.settings.state, caller.context) if caller.context else None
 
     @cached_property
     def _state(self) -> VaultState:
@@ -27,22 +41,48 @@ class HookApi:
 
         return VaultState(self.settings.root, timeout=1.0)
 
-    def suggest(self, prompt: str) -> Suggestion:
-        """Return what a prompt should get unasked."""
-        from vaultmem.ops.prompt import for_prompt
+    def for_prompt(self, prompt: str) -> Shown:
+        return self._show(lambda unasked: unasked.for_prompt(prompt))
 
-        return for_prompt(prompt, self.caller.folder, self.settings, lambda: self._job("index", _INDEXING_SECONDS))
+    def for_failure(self, output: str) -> Shown:
+        return self._show(lambda unasked: unasked.for_failure(output))
 
-    def count_use(self, routine: str) -> None:
-        from vaultmem.state.counts import USE
+    def for_files(self, paths: Sequence[str]) -> Shown:
+        """Look up the files that this context has not met before."""
+        folder, vault = self.caller.folder, os.path.join(self.settings.root, "")
+        files = {os.path.normpath(os.path.join(folder, path)): path for path in paths if path}
+        keys = {appdata.checksum(f"file {file}"): path for file, path in files.items() if not file.startswith(vault)}
+        new = self._context.claim(SHOWN, keys) if self._context and self.settings.prompt_enrichment else keys
+        if not (wanted := [path for key, path in keys.items() if key in new]):
+            return Shown("", "", ["No file of the project is read or edited for the first time."])
+        return self._show(lambda unasked: unasked.for_files(wanted), for_files=True)
 
-        self._state.counts.add(USE, [routine])
+    def _show(self, find: Callable[[Unasked], Suggestion], *, for_files: bool = False) -> Shown:
+        if not self.settings.prompt_enrichment:
+            return Shown("", "", ["prompt_enrichment is off."])
+        from vaultmem.ops.unasked import Unasked
 
-    def start_session(self, *, after_compaction: bool) -> tuple[str, str]:
-        """Return the briefing, and a summary of it for the user."""
-        answer = self._job("brief" if after_compaction else "start-session", _BRIEFING_SECONDS)
-        context, notice = json.loads(answer or '["", ""]')
-        return context, notice
+        found = find(Unasked(self.settings, self.caller.folder, lambda: self._job("index", _INDEXING_SECONDS)))
+        if not (self._context and found.items):
+            return Shown(found.context, found.notice, found.reasons)
+        from vaultmem.ops.showing import show
+
+        shown = Shown(*show(found, self._context, self.settings, for_files=for_files), found.reasons)
+        if found.routine and shown.context:
+            from vaultmem.state.counts import USE
+
+            self._state.counts.add(USE, [found.routine[0]])
+        return shown
+
+    def start_session(self, *, is_new: bool) -> Shown:
+        """Return the briefing. For a new session, also begin its episode and sync."""
+        return self._briefing("start-session" if is_new and self._context else "brief")
+
+    def start_subagent(self) -> Shown:
+        return self._briefing("brief-subagent")
+
+    def _briefing(self, job: str) -> Shown:
+        return Shown(*json.loads(self._job(job, _BRIEFING_SECONDS) or '["", "", ["It took too long."]]'))
 
     def end_session(self) -> None:
         self._job("end-session", _CLOSING_SECONDS)

@@ -12,6 +12,7 @@ from vaultmem.errors import VaultError
 from vaultmem.settings.caller import Caller
 
 if TYPE_CHECKING:
+    from datetime import date
     from pathlib import Path
 
     from vaultmem.background.manager import Background
@@ -71,12 +72,27 @@ class PublicApi(ABC):
         )
 
     def search(
-        self, query: str = "", type: str | None = None, tag: str | None = None, limit: int = 10
+        self,
+        query: str = "",
+        type: str | None = None,
+        tag: str | None = None,
+        limit: int = 10,
+        folder: str | None = None,
+        where: Mapping[str, object] | Sequence[str] | str | None = None,
+        since: str | date | None = None,
+        until: str | date | None = None,
     ) -> found.SearchResult:
-        """List matching pages with snippets, or recent pages if `query` is empty."""
+        """List matching pages with snippets, or recent pages if `query` is empty.
+
+        `where` has frontmatter values, also as "KEY=VALUE". `since` and `until` include their days.
+        """
+        from vaultmem.ops.page_filters import page_filter
         from vaultmem.ops.recall import search
 
-        return self._read(lambda store: search(store, query, type, tag, limit), upto="full text")
+        return self._read(
+            lambda store: search(store, query, type, limit, page_filter(tag, folder, where, since, until)),
+            upto="full text",
+        )
 
     def read(self, page: str, section: str | None = None, rev: str | None = None) -> results.ReadResult:
         """Return a page or one section of it, now or at an older rev."""
@@ -123,11 +139,17 @@ class PublicApi(ABC):
         replaces: str | None = None,
         auto: bool = False,
         general: bool = False,
+        pin: bool = False,
     ) -> memories.Stored:
-        """Add a one-line fact to an entity's page, or correct one. Without `fact`, `entity` is "entity: fact"."""
+        """Add a one-line fact to an entity's page, or correct one. Without `fact`, `entity` is "entity: fact".
+
+        `pin` makes it a rule in every briefing of its project.
+        """
         from vaultmem.memory.capture import remember
 
-        return self._run(lambda store: remember(store, self._caller, entity, fact, confidence, replaces, auto, general))
+        return self._run(
+            lambda store: remember(store, self._caller, entity, fact, confidence, replaces, auto, general, pin)
+        )
 
     def forget(self, page: str, fact: str | None = None, hard: bool = False) -> memories.Forgotten:
         """Remove the fact with that id, or archive the page. `hard` deletes it."""
@@ -223,9 +245,12 @@ class PublicApi(ABC):
 
     def status(self) -> results.StatusResult:
         """Show what is uncommitted, unpushed, held back or in conflict."""
+        from vaultmem.memory import pins
         from vaultmem.ops import status
 
-        return self._read(lambda store: status.status(store, self._caller), upto="catalog")
+        result = self._read(lambda store: status.status(store, self._caller), upto="catalog")
+        result.notes.extend(pins.warnings(self._store, self._caller))
+        return result
 
     def map(self) -> results.MapResult:
         """Count the pages by type, and name the most linked and the most recent."""
@@ -235,9 +260,11 @@ class PublicApi(ABC):
 
     def index(self, *, rebuild: bool = False) -> results.IndexResult:
         """Bring the index up to date. Every other call does that as far as it needs to."""
-        from vaultmem.ops import status
+        from vaultmem.ops import indexing
 
-        return self._run(lambda store: status.index(store, rebuild=rebuild, embed=True))
+        return self._run(
+            lambda store: indexing.index(store, rebuild=rebuild, embed=True, download=store.user.semantic_required)
+        )
 
     def upgrade(self, *, add: bool = False, dry_run: bool = False) -> results.UpgradeResult:
         """Refresh the built-in pages by three-way merge. `add` also adds those that are missing."""

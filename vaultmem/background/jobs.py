@@ -1,6 +1,5 @@
 """The program that runs one detached job: `python -m vaultmem.background.jobs NAME ROOT CALLER`."""
 
-import json
 import os
 import sys
 from collections.abc import Callable
@@ -29,6 +28,7 @@ def _pack(store: Store, _: Caller) -> None:
 JOBS: dict[str, Callable[[Store, Caller], object]] = {
     "start-session": session_jobs.start,
     "brief": session_jobs.brief,
+    "brief-subagent": session_jobs.brief_subagent,
     "end-session": session_jobs.end,
     "index": session_jobs.index,
     "sync": session_jobs.sync,
@@ -38,10 +38,9 @@ JOBS: dict[str, Callable[[Store, Caller], object]] = {
 
 
 def main(name: str, root: str, who: str) -> None:
-    agent, session, folder = json.loads(who)
-    caller = Caller.of_this_process(agent, session)._replace(folder=folder)
+    caller = Caller.from_json(who)
     # Only a hook's job has nobody else to report for it. Another's vault may have been a temporary one.
-    errors = session_jobs.recording_errors() if session else suppress(VaultError)
+    errors = session_jobs.recording_errors() if caller.session else suppress(VaultError)
     with errors, closing(Background(Path(root))) as background:
         JOBS[name](background.store, caller)
 

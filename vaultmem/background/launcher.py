@@ -1,6 +1,5 @@
 """Start a job in a process that outlives this one, so that no deadline or exit cuts a commit short."""
 
-import json
 import os
 import subprocess
 from contextlib import suppress
@@ -18,7 +17,7 @@ def start_job(name: str, root: str, caller: Caller | None = None, *, timeout: fl
         "vaultmem.background.jobs",
         name,
         root,
-        json.dumps([caller.agent, caller.session, caller.folder]),
+        caller.to_json(),
         env=inherited | dict(caller.environment),
         stdout=subprocess.PIPE if timeout else subprocess.DEVNULL,
     )

@@ -13,6 +13,7 @@ from vaultmem.store.store import Event, Store
 if TYPE_CHECKING:
     from vaultmem.background.autosync import AutoSync
     from vaultmem.background.indexer import Indexer
+    from vaultmem.background.model_server import ModelServer
 
 
 class Background:
@@ -23,6 +24,7 @@ class Background:
         self._starting = threading.RLock()
         self._indexer: Indexer | None = None
         self._sync: AutoSync | None = None
+        self._model_server: ModelServer | None = None
         self._stopped = False
         try:
             self.store.writer.recover_if_crashed()
@@ -40,7 +42,7 @@ class Background:
             sync.after_write()
 
     def start(self) -> None:
-        """Start what a server adds: watching and indexing, automatic sync, and loading the embedding model."""
+        """Start what a server adds: watching and indexing, automatic sync, and the model for itself and the hooks."""
         from vaultmem.background.autosync import AutoSync
         from vaultmem.background.indexer import Indexer
 
@@ -55,19 +57,27 @@ class Background:
         timer.start()
 
     def _load_model(self) -> None:
-        with suppress(VaultError):  # the first recall says why
+        from vaultmem.background.model_server import ModelServer
+
+        with suppress(VaultError, OSError):  # the first recall says why
             if embedder := self.store.embedder():
+                with self._starting, suppress(OSError):
+                    if not self._stopped:
+                        self._model_server = ModelServer(self.store.state.folder, embedder.nearest)
                 embedder.warm_up()
 
     def take_notices(self) -> list[str]:
         return self._sync.take_notices() if self._sync else []
 
     def stop_syncing(self) -> None:
-        """Stop automatic sync for good. Writes that are not pushed yet are left to a job."""
+        """Stop automatic sync and the hooks' channel for good. Writes that are not pushed yet are left to a job."""
         with self._starting:
             sync, self._sync, self._stopped = self._sync, None, True
             if sync:
                 sync.stop()
+            server, self._model_server = self._model_server, None
+            if server:
+                server.close()
 
     def close(self) -> None:
         self.stop_syncing()

@@ -14,13 +14,13 @@ from vaultmem.base import disk
 from vaultmem.base.locks import exclusive, is_held
 from vaultmem.errors import SyncError, VaultError
 from vaultmem.memory import briefing, consolidating, episodes
-from vaultmem.ops import status, syncing
+from vaultmem.ops import indexing, syncing
 from vaultmem.page.secrets import masked
 from vaultmem.settings import cache
 from vaultmem.settings.caller import PROGRAM, Caller
 from vaultmem.state import hook_errors, live_sessions
 from vaultmem.state.counts import CONSOLIDATED, Count
-from vaultmem.state.session_log import SHOWN, SessionLog, folder_of, text_key
+from vaultmem.state.session_log import SHOWN, SessionLog, folder_of
 from vaultmem.store import review_status
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.store import Store
@@ -48,6 +48,12 @@ def brief(store: Store, caller: Caller) -> None:
     answer(json.dumps(_unseen_briefing(store, caller, briefing.OPENING)))
 
 
+def brief_subagent(store: Store, caller: Caller) -> None:
+    context, _, reasons = _unseen_briefing(store, caller, briefing.SUBAGENT, briefing.PINS)
+    is_off = store.project_of(caller).settings.context_loading == "off"
+    answer(json.dumps(["" if is_off else context or briefing.HOW_TO_RECALL, "", reasons]))
+
+
 def end(store: Store, caller: Caller) -> None:
     if _is_locked(store):
         answer()
@@ -63,7 +69,7 @@ def index(store: Store, _: Caller) -> None:
         if first and not is_held(store.index.folder / "index.lock"):
             store.index.progress = lambda _, __, total: answer() if total > _QUICK_BACKLOG else None
             store.read(lambda: review_status.publish(store), "never", upto="catalog")
-            status.index(store)
+            indexing.index(store)
 
 
 def sync(store: Store, caller: Caller) -> bool:
@@ -90,12 +96,13 @@ def recording_errors() -> Iterator[None]:
         hook_errors.record(hook_errors.BACKGROUND, masked(message)[:500])
 
 
-def _unseen_briefing(store: Store, caller: Caller, lead: str) -> tuple[str, str]:
-    """Return the briefing and its summary for the user, without the lines that this session has seen."""
-    made = store.read_within(_READING_SECONDS / 3, lambda: briefing.gather(store, caller))
-    unseen = SessionLog(store.state.folder, caller.session).claim(SHOWN, [text_key(line.key) for line in made.lines])
-    made = made._replace(lines=[line for line in made.lines if text_key(line.key) in unseen])
-    return briefing.render(made, lead), briefing.headline(made)
+def _unseen_briefing(store: Store, caller: Caller, lead: str, size: str = "") -> tuple[str, str, list[str]]:
+    """Return the briefing without the lines that this context holds, its summary for the user, and the reasons."""
+    made = store.read_within(_READING_SECONDS / 3, lambda: briefing.gather(store, caller, size))
+    if caller.context:
+        unseen = SessionLog(store.state.folder, caller.context).claim(SHOWN, [line.key for line in made.lines])
+        made = made._replace(lines=[line for line in made.lines if line.key in unseen])
+    return briefing.render(made, lead), briefing.headline(made), briefing.reasons(made)
 
 
 def _is_locked(store: Store) -> bool:

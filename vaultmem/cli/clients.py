@@ -16,10 +16,11 @@ _hooks_only = click.option("--hooks-only", is_flag=True, help="Leave the MCP ser
 @_project
 @_hooks_only
 @click.option("--url", metavar="URL", help="Connect to a `vaultmem serve` there, in place of a vault on this machine.")
-def install(client: str, dry_run: bool, project: bool, hooks_only: bool, url: str | None) -> Output:
+@click.option("--no-model", is_flag=True, help="Do not download the embedding model.")
+def install(client: str, dry_run: bool, project: bool, hooks_only: bool, url: str | None, no_model: bool) -> Output:
     """Give a client the MCP server, the hooks and the skills.
 
-    It can be run again, and changes no other setting.
+    It can be run again, and changes no other setting. With the extra `semantic`, it downloads the embedding model once.
 
     \b
     Examples:
@@ -29,8 +30,11 @@ def install(client: str, dry_run: bool, project: bool, hooks_only: bool, url: st
     """
     from vaultmem.clients import install
 
-    vault, url = (open_api().path, "") if url is None else (None, url or "none")
+    api = open_api() if url is None else None
+    vault, url = (api.path, "") if api else (None, url or "none")
     result = install.apply(client, vault, in_project=project, hooks_only=hooks_only, dry_run=dry_run, url=url)
+    if api and not (dry_run or no_model):
+        result.notes.extend(api.download_model())
     return Output(result, install.reply)
 
 
@@ -55,14 +59,19 @@ def uninstall(client: str, dry_run: bool, project: bool, hooks_only: bool) -> Ou
 @command("hook")
 @click.option("--client", type=click.Choice(["claude", "codex"]), default="claude", help="Who sends the event.")
 @click.option("--prompt", metavar="TEXT", help="Try this prompt instead. It counts no use.")
+@click.option("--error", metavar="TEXT", help="Try this output of a failed command instead.")
+@click.option("--file", metavar="PATH", help="Try a read of this file instead.")
+@click.option("--event", metavar="NAME", help="Try SessionStart or SubagentStart instead.")
 @click.option("--cwd", metavar="DIR", help="As if in this folder.")
-@click.option("--explain", is_flag=True, help="With --prompt: say why.")
+@click.option("--explain", is_flag=True, help="Say why, in place of answering. No session is changed.")
 def hook(**_: object) -> None:
     """Answer the client's event on standard input. Always exits with 0.
 
     \b
-    Example:
+    Examples:
       vaultmem hook --prompt "deploy to staging" --cwd ~/shop --explain
+      vaultmem hook --error "KeyError: 'region'" --explain
+      vaultmem hook --file src/price.py --explain
     """
     # Declared here for the help. `vaultmem.__main__` runs it without loading click.
     raise click.UsageError("Put `hook` right after `vaultmem` or `--vault PATH`.")

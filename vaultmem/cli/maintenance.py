@@ -32,14 +32,18 @@ def memory_map() -> Output:
 
 @command("index")
 @click.option("--rebuild", is_flag=True, help="Throw the index away first.")
-def index(rebuild: bool) -> Output:
+@click.option("--no-model", is_flag=True, help="Do not download the embedding model, or embed any page.")
+def index(rebuild: bool, no_model: bool) -> Output:
     """Update the search index now, not at the next search.
+
+    With the extra `semantic`, it downloads the embedding model once, and embeds the pages.
 
     \b
     Example:
       vaultmem index --rebuild
     """
-    return Output(open_api().index(rebuild=rebuild), replies.index)
+    result = open_api().update_index(rebuild=rebuild, model=not no_model)
+    return Output(result, replies.index, failed=result.failed)
 
 
 @command("bench")

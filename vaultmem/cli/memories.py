@@ -15,9 +15,10 @@ _auto = click.option("--auto", is_flag=True, help="An agent's own initiative: th
 @_confidence
 @click.option("--replaces", metavar="ID", help="Correct this fact instead of adding one.")
 @click.option("--general", is_flag=True, help="It holds in every project.")
+@click.option("--pin", is_flag=True, help="A rule: put it in every briefing. Deleting its line `pinned` undoes that.")
 @_auto
 def remember(
-    entity: str, fact: str | None, confidence: str | None, replaces: str | None, general: bool, auto: bool
+    entity: str, fact: str | None, confidence: str | None, replaces: str | None, general: bool, pin: bool, auto: bool
 ) -> Output:
     """Add a one-line fact to an entity's page.
 
@@ -25,8 +26,9 @@ def remember(
     Examples:
       vaultmem remember "Job Queue" "retries five times" --confidence high
       vaultmem remember "Ada: prefers rebase to merge" --general
+      vaultmem remember Git "never force-push to main" --pin
     """
-    return Output(open_api().remember(entity, fact, confidence, replaces, auto=auto, general=general), replies.stored)
+    return Output(open_api().remember(entity, fact, confidence, replaces, auto, general, pin), replies.stored)
 
 
 @command("inspect")

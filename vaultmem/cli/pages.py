@@ -46,15 +46,31 @@ def recall(
 @click.option("--limit", default=10, show_default=True, metavar="N", help="The most pages to list.")
 @_type
 @click.option("--tag", help="Only pages with this tag, or one nested under it.")
-def search(query: str, limit: int, page_type: str | None, tag: str | None) -> Output:
+@click.option("--folder", help="Only pages in this folder of the vault, at any depth.")
+@click.option(
+    "--where", multiple=True, metavar="KEY=VALUE", help="Only pages with this in their frontmatter. Repeatable."
+)
+@click.option("--since", metavar="DATE", help="Only pages last changed on that day or later: 2026-03-31, or 7d.")
+@click.option("--until", metavar="DATE", help="Only pages last changed on that day or earlier.")
+def search(
+    query: str,
+    limit: int,
+    page_type: str | None,
+    tag: str | None,
+    folder: str | None,
+    where: tuple[str, ...],
+    since: str | None,
+    until: str | None,
+) -> Output:
     """List matching pages, or recent ones.
 
     \b
     Examples:
       vaultmem search "retry policy"
-      vaultmem search --type decision
+      vaultmem search --type decision --where status=accepted --since 30d
     """
-    return Output(open_api().search(query, page_type, tag, limit), recall_replies.search)
+    result = open_api().search(query, page_type, tag, limit, folder, where, since, until)
+    return Output(result, recall_replies.search)
 
 
 @command("read")

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 def _welcome(root: Path) -> Output:
     vault = open_api(root)
-    pages, status = vault.index_without_model().pages, vault.status()
+    pages, status = vault.update_index().pages, vault.status()
     program = Path(sys.argv[0]).absolute()
     launch = [str(program)] if program.stem == "vaultmem" else [sys.executable, "-m", "vaultmem"]
     server = shlex.join([*launch, "--vault", str(vault.path), "mcp"])

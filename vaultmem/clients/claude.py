@@ -39,7 +39,7 @@ def prepare(plan: Plan, target: Target) -> None:
         if not target.hooks_only and isinstance(allowed := dig(settings, "permissions", "allow"), list):
             allowed[:] = [rule for rule in allowed if rule != _PERMISSION]
 
-    what = "hooks" if target.hooks_only else "tool permission" if target.url else "hooks, tool permission"
+    what = "hooks" if target.hooks_only else "hooks, tool permission"
     plan.settings(home / "settings.json", what, add, drop)
     if not target.hooks_only:
         plan.settings(

@@ -44,7 +44,7 @@ def prepare(plan: Plan, target: Target) -> None:
     if not target.hooks_only:
         plan.text(file, "MCP server", lambda old: _remove(old, file) if plan.removing else _add(old, file, target))
         plugin_files.copy(plan, "skills", lambda name: (target.project or Path.home()) / ".agents" / "skills" / name)
-    if target.vault:
+    if not plan.removing:
         project_note = " It also reads a project's files only once you trust the project." if target.project else ""
         plan.notes.append(TRUST + project_note)
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vaultmem.base import disk
-from vaultmem.clients import shell
+from vaultmem.clients import remote_hooks, shell
+from vaultmem.clients.names import HOOK_TOOL
 from vaultmem.clients.plan import Table, dig, inner
 from vaultmem.settings import config
 
@@ -76,6 +77,10 @@ def our_words(handler: object) -> list[str]:
     return []
 
 
+def is_remote(handler: object) -> bool:
+    return [dig(handler, key) for key in ("type", "server", "tool")] == ["mcp_tool", NAME, HOOK_TOOL]
+
+
 def our_handlers(document: object) -> list[tuple[str, list[Table], Table, Table]]:
     """Return (event, the event's groups, group, handler) for each vaultmem hook."""
     events = dig(document, "hooks")
@@ -85,20 +90,21 @@ def our_handlers(document: object) -> list[tuple[str, list[Table], Table, Table]
         for group in (groups if isinstance(groups, list) else ())
         if isinstance(dig(group, "hooks"), list)
         for handler in group["hooks"]
-        if our_words(handler)
+        if our_words(handler) or is_remote(handler)
     ]
 
 
-def hook_groups(client: str) -> dict[str, Table]:
-    """Return the plugin's hook groups for this client, by event."""
+def hook_groups(client: str, *, remote: bool = False) -> dict[str, Table]:
+    """Return this client's hook groups, by event: the plugin's, or those that call a server."""
     shipped = json.loads((config.shipped_folder("plugin") / "hooks" / "hooks.json").read_bytes())["hooks"]
-    return {event: groups[0] for event, groups in shipped.items() if client == "claude" or event not in _CLAUDE_ONLY}
+    local = {event: groups[0] for event, groups in shipped.items() if client == "claude" or event not in _CLAUDE_ONLY}
+    return remote_hooks.groups(client, NAME, local) if remote else local
 
 
 def add_hooks(document: Table, target: Target, client: str) -> None:
     """Update our hooks in place, or append them. Codex ties its trust in a hook to the hook's position."""
-    wanted = {} if target.url else hook_groups(client)  # hooks need a vault on this machine
-    for group in wanted.values():
+    wanted = hook_groups(client, remote=bool(target.url))
+    for group in () if target.url else wanted.values():
         group["hooks"][0] |= shell.handler_fields(target.command("hook", "--client", client), client)
     for event, groups, group, handler in our_handlers(document):
         if event in wanted and len(group["hooks"]) == 1:

@@ -20,6 +20,8 @@ from vaultmem.results.pages import CheckResult, Problem
 from vaultmem.settings import config, project
 from vaultmem.state import hook_errors
 
+_TOOLS = {"claude": ("Bash", "Read", "Edit", "Write"), "codex": ("Bash", "apply_patch")}
+
 
 class _Install(NamedTuple):
     """One client's files at the user's or the project's level."""
@@ -35,6 +37,9 @@ class _Install(NamedTuple):
         for event, _, _, handler in config_entries.our_handlers(self.hooks_file and self.documents[self.hooks_file]):
             found.setdefault(event, []).append(config_entries.our_words(handler))
         return found
+
+    def is_remote(self) -> bool:
+        return bool(dig(self.documents[self.servers_file], self.servers_key, NAME, "url"))
 
     def server(self) -> list[str]:
         entry = dig(self.documents[self.servers_file], self.servers_key, NAME)
@@ -103,7 +108,7 @@ def _load(file: Path) -> Table:
 def _of_level(level: _Install, user: _Install) -> Iterator[Problem]:
     again = f"Run `vaultmem install {level.client}{'' if level is user else ' --project'}`."
     hooks, server = level.hooks(), level.server()
-    commands = {tuple(words): level.hooks_file for handlers in hooks.values() for words in handlers}
+    commands = {tuple(words): level.hooks_file for handlers in hooks.values() for words in handlers if words}
     commands |= {tuple(server): level.servers_file} if server else {}
     for command, file in commands.items():
         if not shutil.which(command[0]):
@@ -112,8 +117,9 @@ def _of_level(level: _Install, user: _Install) -> Iterator[Problem]:
             yield _problem(file, f"There is no vault at {vault}. Mount its disk, or name another. {again}")
     if len(set(map(_vault_of, commands))) > 1:
         yield _problem(level.servers_file, f"The server and the hooks name different vaults. {again}")
-    if hooks and (missing := [event for event in config_entries.hook_groups(level.client) if event not in hooks]):
-        yield _problem(level.hooks_file, f"There is no vaultmem hook for {', '.join(missing)}. {again}")
+    if missing := _missing_hooks(level):
+        rerun = again.replace("`.", " --url URL`.") if level.is_remote() else again
+        yield _problem(level.hooks_file, f"There is no vaultmem hook for {', '.join(missing)}. {rerun}")
     if any(len(handlers) > 1 for handlers in hooks.values()):
         yield _problem(level.hooks_file, f"A vaultmem hook is there twice. {again}")
     settings = level.documents[level.hooks_file] if level.hooks_file else {}
@@ -127,13 +133,30 @@ def _of_level(level: _Install, user: _Install) -> Iterator[Problem]:
         yield from _of_codex(level, again)
 
 
+def _missing_hooks(level: _Install) -> list[str]:
+    """List the events, and the tools of an event, that an older or a damaged install has no hook for."""
+    present = config_entries.our_handlers(level.hooks_file and level.documents[level.hooks_file])
+    if not (present or (level.hooks_file and level.is_remote())):
+        return []
+    missing = []
+    for event, wanted in config_entries.hook_groups(level.client, remote=level.is_remote()).items():
+        matchers = [str(group.get("matcher") or "*") for name, _, group, _ in present if name == event]
+        named = {tool for matcher in matchers for tool in re.findall(r"\w+|^\.?\*$", matcher)}
+        tools = set(re.findall(r"\w+", wanted.get("matcher", ""))) & set(_TOOLS.get(level.client, ()))
+        if not matchers:
+            missing.append(event)
+        elif not named & {"*", ".*"}:
+            missing += [f"{event} of {tool}" for tool in sorted(tools - named)]
+    return missing
+
+
 def _of_codex(level: _Install, again: str) -> Iterator[Problem]:
     entry = dig(level.documents[level.servers_file], level.servers_key, NAME)
     if level.server() and (missing := codex.missing_variables(entry)):
         names = listed(sorted(missing, key=lambda name: name not in os.environ), 3)
         yield _problem(level.servers_file, f"Codex does not pass {names} to the server, so sync may fail. {again}")
     handlers = config_entries.our_handlers(level.hooks_file and level.documents[level.hooks_file])
-    if sys.platform == "win32" and any(handler["command"].startswith(("'", '"')) for *_, handler in handlers):
+    if sys.platform == "win32" and any(handler.get("command", "").startswith(("'", '"')) for *_, handler in handlers):
         yield _problem(level.hooks_file, f"PowerShell does not run a hook that starts with a quote. {again}")
 
 

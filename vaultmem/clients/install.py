@@ -16,6 +16,7 @@ from vaultmem.settings.caller import Caller
 
 _CLIENTS = {"claude": claude.prepare, "codex": codex.prepare, "pi": pi.prepare}
 _VERBS = {"created": "create", "changed": "change", "removed": "remove"}
+_SENT = "The hooks send prompts, commands, file paths and command output to that server, which stores none of them."
 _BUNDLED = ("skill", "command", "agent")
 
 
@@ -33,7 +34,7 @@ def apply(
 ) -> Installation:
     """Install vaultmem in a client, or remove it if there is neither a vault nor a server's URL."""
     if url and hooks_only:
-        raise InvalidInputError("Hooks need a vault on this machine. Leave out --hooks-only or --url.")
+        raise InvalidInputError("With --url, the hooks need the server's entry too. Leave out --hooks-only.")
     url = url and _endpoint(url)
     folder = (project.checkout_of(Path.cwd()) or Path.cwd()) if in_project else None
     if folder and vault and (folder == Path.home() or (folder / config.VAULT_CONFIG).exists()):
@@ -44,7 +45,8 @@ def apply(
         plan.notes.append(
             f"Set {TOKEN_VARIABLE} to the server's token where {client} starts. It was written to no file."
         )
-        plan.notes.append("No hooks are installed, since they need a clone: the agent asks for its context itself.")
+        if client in AGENTS:
+            plan.notes.append(_SENT)
         if not re.match(r"https:|http://(?:localhost|127\.0\.0\.1|\[::1\])[:/]", url):
             plan.notes.append("With plain http, the token and your notes cross the network unencrypted.")
     if vault and folder:

@@ -14,7 +14,20 @@ class Event:
         name = self.text("hook_event_name")
         self.name = name if name.isascii() and name.isalpha() and len(name) < 40 else "Unknown"
         self.folder = _absolute(folder or self.text("cwd"))
+        self.agent = self.text("agent_id")  # a subagent's
         self.session = self.text("session_id") or f"in {self.folder}"
+
+    @classmethod
+    def made_up(cls, moment: str, text: str, folder: str | None) -> "Event":
+        """Return an event for trying a prompt, an error, a file or a named event by hand."""
+        name, tool = "hook_event_name", "tool_name"
+        events: dict[str, dict[str, object]] = {
+            "prompt": {name: "UserPromptSubmit", "prompt": text},
+            "error": {name: "PostToolUseFailure", tool: "Bash", "tool_input": {"command": "make"}, "error": text},
+            "file": {name: "PostToolUse", tool: "Read", "tool_input": {"file_path": text}},
+            "event": {name: text},
+        }
+        return cls(events[moment], "claude", folder)
 
     @classmethod
     def parse(cls, data: bytes, client: str | None, folder: str | None) -> "Event":

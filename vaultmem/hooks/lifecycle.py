@@ -22,7 +22,7 @@ def handle(event: Event, api: HookApi, session: SessionLog) -> Reply:
         source = event.text("source")
         session.add("start" if source == "resume" else CLEARED)  # a resumed session still has its context
         session.take_news()
-        context, notice = api.start_session(after_compaction=source == "compact")
+        context, notice, _ = api.start_session(is_new=source != "compact")
         return Reply(context, notice=notice)
     if event.name == "SessionEnd":
         api.end_session()
@@ -30,7 +30,7 @@ def handle(event: Event, api: HookApi, session: SessionLog) -> Reply:
     point = "stop" if event.name == "Stop" else "pre-compact"
     reply = Reply(notice=_inbox_notice(api, session) if api.settings.capture_review_point in (point, "both") else "")
     if event.name == "PreCompact":
-        session.add(CLEARED)
+        SessionLog(api.settings.state, api.caller.context).add(CLEARED)
     elif api.runs_loop():
         reply.block, notice = ("", "") if _awaits_agents(event) else api.continue_loop()
         reply.notice = f"{notice} {reply.notice}".strip()

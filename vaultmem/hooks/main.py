@@ -10,13 +10,14 @@ import sys
 from vaultmem.base import timeouts
 from vaultmem.clients.names import AGENTS
 from vaultmem.errors import InvalidInputError, VaultError
-from vaultmem.hooks.dispatch import handle, try_prompt
-from vaultmem.hooks.event import Event
+from vaultmem.hooks.dispatch import handle, try_out
+from vaultmem.hooks.event import Event, Reply
 from vaultmem.state import hook_errors
 
 _SECONDS = 4.0
 _MAX_INPUT_BYTES = 8 << 20  # parsed, it can take many times as much memory
-_VALUED, _FLAGS = ("--vault", "--client", "--prompt", "--cwd"), ("--explain", "--json")
+_TRIALS = ("--prompt", "--error", "--file", "--event")
+_VALUED, _FLAGS = ("--vault", "--client", "--cwd", *_TRIALS), ("--explain", "--json")
 
 
 def run(arguments: list[str]) -> None:
@@ -37,14 +38,17 @@ def run(arguments: list[str]) -> None:
 def _answer(arguments: list[str], stage: list[str]) -> str:
     try:
         options = _options(arguments)
-        if "--prompt" in options:
-            stage[0] = ""
-            return _try_prompt(options)
+        stage[0] = "" if options.keys() & {"--explain", *_TRIALS} else stage[0]
+        if trial := next((name for name in _TRIALS if name in options), ""):
+            text = os.fsencode(options[trial]).decode(errors="replace")
+            return _try(Event.made_up(trial[2:], text, options.get("--cwd")), options)
         data = _read_input()
         if data is None:
             _report("", f"The event is over {_MAX_INPUT_BYTES >> 20} MiB, and was skipped.")
             return "{}"
         event = Event.parse(data, options.get("--client"), options.get("--cwd"))
+        if "--explain" in options:
+            return _try(event, options)
         stage[0] = event.name
         reply = handle(event, options.get("--vault"))
         hook_errors.clear(event.name)
@@ -78,15 +82,14 @@ def _options(arguments: list[str]) -> dict[str, str]:
     return options
 
 
-def _try_prompt(options: dict[str, str]) -> str:
-    prompt = os.fsencode(options["--prompt"]).decode(errors="replace")
-    reply, reasons = try_prompt(prompt, options.get("--cwd"), options.get("--vault"))
-    output = reply.output("UserPromptSubmit")
+def _try(event: Event, options: dict[str, str]) -> str:
+    context, notice, reasons = try_out(event, options.get("--vault"))
+    output = Reply(context, notice=notice).output(event.name)
     if "--explain" not in options:
         return json.dumps(output)
     if "--json" in options:
         return json.dumps(output | {"reasons": reasons})
-    return "\n".join([*reasons, "", reply.context or "Nothing would be injected."])
+    return "\n".join([*reasons, "", context or "Nothing would be injected."])
 
 
 def _report(stage: str, message: str) -> None:

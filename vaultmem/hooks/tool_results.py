@@ -1,11 +1,15 @@
-"""What a tool call did: which files it edited, or which command it ran and whether that failed."""
+"""What a tool call did: which files it read or edited, or which command it ran and whether that failed."""
 
 import json
 import os
 import re
+from functools import lru_cache
 
 from vaultmem.base.regex import lazy
 from vaultmem.hooks.event import Event
+
+SHELLS = ("Bash", "PowerShell")
+READERS = "cat head tail sed nl less more bat awk grep rg Get-Content"
 
 _TRANSCRIPT_TAIL = 200_000
 # Commands that only inspect. Their failure teaches nothing.
@@ -22,15 +26,41 @@ _FAILED = lazy(
 
 
 def edited_files(event: Event) -> list[str]:
-    tool = event.text("tool_name")
+    tool, command = event.text("tool_name"), event.text("tool_input", "command")
     if event.name != "PostToolUse":
         return []
-    if tool == "apply_patch":
-        lines = event.text("tool_input", "command").split("\n")
-        return [line.partition(" File: ")[2] for line in lines if line.startswith("*** ") and " File: " in line]
+    if tool == "apply_patch" or (tool in SHELLS and "*** Begin Patch" in command):
+        lines = command.split("\n")
+        return [line.partition(" File: ")[2].strip() for line in lines if line.startswith("*** ") and " File: " in line]
     if tool in ("Edit", "MultiEdit", "Write", "NotebookEdit"):
         return [event.text("tool_input", "file_path") or event.text("tool_input", "notebook_path")]
     return []
+
+
+def touched_files(event: Event) -> list[str]:
+    """Return the files that the call read or edited."""
+    tool, command = event.text("tool_name"), event.text("tool_input", "command")
+    if event.name != "PostToolUse":
+        return []
+    if tool == "Read":
+        return [event.text("tool_input", "file_path")]
+    if (edited := edited_files(event)) or tool not in SHELLS or not any(name in command for name in READERS.split()):
+        return edited
+    from vaultmem.hooks.shell_reads import files_read_by
+
+    return files_read_by(command, event.folder)
+
+
+def failure_output(event: Event) -> str:
+    """Return the output of a command that failed, or that may have. Empty for any other call."""
+    if event.text("tool_name") not in SHELLS or event.fields.get("is_interrupt"):
+        return ""
+    if event.name == "PostToolUseFailure":
+        return event.text("error")
+    output, code = _outcome(event)
+    # What a command that only reads prints may look like an error, and be none.
+    runs = command_words(event.text("tool_input", "command"))[:1] not in ([], ["vaultmem"])
+    return output if code or (runs and (code is None or has_failed(event))) else ""
 
 
 def command_words(command: str) -> list[str]:
@@ -57,13 +87,18 @@ def command_words(command: str) -> list[str]:
 def has_failed(event: Event) -> bool:
     if event.name == "PostToolUseFailure":
         return True
-    if isinstance(event.fields.get("tool_response"), str):  # Codex, which sends no exit code
-        output, code = event.text("tool_response"), _exit_code_in_transcript(event)
-    else:
-        output, code = f"{event.text('tool_response', 'stdout')}\n{event.text('tool_response', 'stderr')}", 0
+    output, code = _outcome(event)
     # A pipe hides the exit code of all but its last command.
     unsure = code is None or "|" in event.text("tool_input", "command")
     return bool(code) or (unsure and bool(_FAILED.search(f"{output[:500]}\n{output[-4000:]}")))
+
+
+@lru_cache(1)
+def _outcome(event: Event) -> tuple[str, int | None]:
+    """Return a command's output, and its exit code if that is known."""
+    if isinstance(event.fields.get("tool_response"), str):  # Codex, which sends no exit code
+        return event.text("tool_response"), _exit_code_in_transcript(event)
+    return f"{event.text('tool_response', 'stdout')}\n{event.text('tool_response', 'stderr')}", 0
 
 
 def _exit_code_in_transcript(event: Event) -> int | None:

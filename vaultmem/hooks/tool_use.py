@@ -13,7 +13,8 @@ _SUBSTANTIAL = 6
 _MAX_NUDGES = 3
 _NUDGE = (
     "vaultmem: `{program}` failed earlier and passes now. If the cause was not obvious, "
-    "`remember` the cause and the fix in one line, with `auto` and a `confidence`."
+    "`remember` it in one line, with `auto` and a `confidence`: the error's own words in backticks, the cause, "
+    "the fix, and the paths of the files. The lesson then comes back when that error or those files do."
 )
 
 
@@ -27,7 +28,7 @@ def after_tool(event: Event, settings: Settings, session: SessionLog) -> Reply:
         return Reply()
     if files := tool_results.edited_files(event):
         session.add(EDIT, *map(appdata.checksum, files))
-    elif tool in ("Bash", "PowerShell") and not _is_unfinished(event):
+    elif tool in tool_results.SHELLS and not _is_unfinished(event):
         words = tool_results.command_words(event.text("tool_input", "command"))
         if words and words[0] != "vaultmem":
             return _after_command(event, words, session)
@@ -54,7 +55,7 @@ def _after_command(event: Event, words: list[str], session: SessionLog) -> Reply
         session.add(PASS)
         return Reply()
     session.add(FIX, *fixed)
-    if event.text("agent_id") or len(session.rows("nudged")) >= _MAX_NUDGES or not session.claim("nudged", [key]):
+    if event.agent or len(session.rows("nudged")) >= _MAX_NUDGES or not session.claim("nudged", [key]):
         return Reply()
     plain = [word for word in words[:2] if word.replace(".", "").replace("-", "").isalnum() and len(word) < 20]
     return Reply(_NUDGE.format(program=" ".join(plain) or "A command"))

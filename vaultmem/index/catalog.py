@@ -40,6 +40,16 @@ class Name(NamedTuple):
     name: str
 
 
+class PageFilter(NamedTuple):
+    """What a page must meet. Texts are folded, as by `names.fold`."""
+
+    tag: str = ""  # or one nested under it
+    folder: str = ""  # with a final slash
+    properties: Sequence[tuple[str, str]] = ()  # each a frontmatter key, and its value or one of its items
+    since: float = 0.0  # when it last changed
+    until: float = 0.0
+
+
 class Catalog:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -124,18 +134,31 @@ class Catalog:
     def ignored_among(self, paths: Iterable[str]) -> set[str]:
         return set(self._database.column(f"SELECT path FROM files WHERE path IN {AMONG} AND {IGNORED}", among(paths)))
 
+    def matching(self, wanted: PageFilter) -> list[str]:
+        has_property = "AND EXISTS (SELECT 1 FROM properties p WHERE file = id AND p.key = ? AND value = ?) "
+        paths = self._database.column(
+            f"""SELECT path FROM files WHERE visible
+            AND (?1 = '' OR EXISTS (SELECT 1 FROM tags WHERE file = id AND instr(tag || '/', ?1 || '/') = 1))
+            AND (?2 = 0 OR {CHANGED} >= ?2) AND (?3 = 0 OR {CHANGED} < ?3) {has_property * len(wanted.properties)}""",
+            wanted.tag,
+            wanted.since,
+            wanted.until,
+            *(part for pair in wanted.properties for part in pair),
+        )
+        return [path for path in paths if names.fold(path).startswith(wanted.folder)]
+
     def recent(
-        self, limit: int, types: Sequence[str] = (), tag: str = "", projects: Iterable[str] = ()
+        self, limit: int, types: Sequence[str] = (), paths: Sequence[str] | None = None, projects: Iterable[str] = ()
     ) -> list[Listing]:
         """List pages, newest first. Journals and built-ins come only if `types` asks for them, and built-ins last."""
         rows = self._database.rows(
             f"""{_LISTING} WHERE visible AND {_IN_PROJECTS} AND CASE WHEN ?2 = '[]' THEN type != '{JOURNAL}'
             AND NOT builtin ELSE type IN (SELECT value FROM json_each(?2)) END
-            AND (?3 = '' OR EXISTS (SELECT 1 FROM tags WHERE file = id AND instr(tag || '/', ?3 || '/') = 1))
+            AND (?3 IS NULL OR path IN (SELECT value FROM json_each(?3)))
             ORDER BY builtin, ?1 != '[]' AND project = '', changed DESC, mtime DESC, path LIMIT ?4""",
             among(projects),
             among(types),
-            tag,
+            None if paths is None else among(paths),
             limit,
         )
         return [Listing(*row) for row in rows]
@@ -199,6 +222,10 @@ class Catalog:
             ORDER BY max(facts.project) = '', changed DESC, mtime DESC""",
             among(projects),
         )
+
+    def with_pins(self, projects: Iterable[str]) -> list[str]:
+        sql = f"SELECT DISTINCT path FROM pins JOIN files ON id = file WHERE visible AND pins.project IN {AMONG}"
+        return sorted(self._database.column(sql, among(projects)))
 
     def pipelines(self, projects: Iterable[str]) -> list[Card]:
         """List the pipelines that can fire in these projects: built-ins, then the project's, then the newest."""

@@ -3,7 +3,6 @@
 import hashlib
 from typing import NamedTuple
 
-from vaultmem.base import disk
 from vaultmem.index import analysis, layout
 from vaultmem.index.chunking import chunks_of
 from vaultmem.index.schema import BUILTIN
@@ -15,7 +14,6 @@ class Document(NamedTuple):
     rev: str
     number: int
     types: list[str]
-    tags: list[str]
     title: str
     text: str
     passages: list[str]
@@ -42,7 +40,6 @@ def document_of(page: Page, rev: str) -> Document:
         rev=rev,
         number=number_of(page.path, rev),
         types=[builtins.type_of(page), *([BUILTIN] if builtins.is_builtin(page) else [])],
-        tags=list({part for own in page.tags for part in (*disk.parents(own), own)}),
         title=title,
         text="\n".join([title, tags, *headings.values(), *texts]),
         passages=[f"{label}\n{text}" for label, text in zip(labels, texts, strict=True)],

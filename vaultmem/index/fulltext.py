@@ -113,7 +113,7 @@ def passage_documents(path: str, document: "Document") -> Iterator[tantivy.Docum
 
 
 def page_document(path: str, document: "Document") -> tantivy.Document:
-    made = tantivy.Document(path=path, type=document.types, text=document.text, title=document.title, tag=document.tags)
+    made = tantivy.Document(path=path, type=document.types, text=document.text, title=document.title)
     made.add_unsigned("page", document.number)
     made.add_bytes("layout", document.layout)
     return made

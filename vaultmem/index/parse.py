@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vaultmem.index import analysis
 from vaultmem.index.document import Document, document_of
 from vaultmem.index.schema import FAULTY
-from vaultmem.page import builtins, cards, copies, entries, facts, faults, names, secrets
+from vaultmem.page import builtins, cards, copies, entries, facts, faults, names, properties, secrets
 from vaultmem.page.confidence import confidence_of
 from vaultmem.page.encoding import is_utf8, rev_of, text_of
 from vaultmem.page.model import Page
@@ -68,13 +68,17 @@ def _columns(page: Page, *, has_faults: bool, visible: bool) -> dict[str, object
 def _rows(page: Page) -> dict[str, list[tuple[object, ...]]]:
     given = [("title", page.title), ("id", page.frontmatter.text("id")), *(("alias", name) for name in page.aliases)]
     known_as = {("name", page.name), *((kind, name) for kind, name in given if name and name != page.name)}
-    stated = entries.in_section(page, facts.HEADING)
-    by_project = Counter(project_keys.current_key(fact.project, {}) or _project_of(page) for fact in stated)
+    stated = [
+        (project_keys.current_key(fact.project, {}) or _project_of(page), fact)
+        for fact in entries.in_section(page, facts.HEADING)
+    ]
     subjects = {names.loose(entry.about) for entry in entries.in_section(page, facts.OBSERVATIONS)} - {""}
     return {
         "names": [name_row(*named) for named in known_as],
         "links": [(names.link_key(target), target) for target in {link.target for link in page.links}],
         "tags": [(tag,) for tag in page.tags],
         "subjects": [(name,) for name in subjects],
-        "facts": list(by_project.items()),
+        "facts": list(Counter(project for project, _ in stated).items()),
+        "pins": [*{(project,) for project, fact in stated if facts.is_pinned(page, fact)}],
+        "properties": [*properties.comparable_pairs(page.frontmatter)],
     }

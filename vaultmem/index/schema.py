@@ -1,6 +1,6 @@
 """The tables of the catalog and the history cache."""
 
-SCHEMA = 5  # raise it with any change to what is stored, or to how text becomes terms
+SCHEMA = 6  # raise it with any change to what is stored, or to how text becomes terms
 FOLDER = f"index-{SCHEMA}"
 TEXT_FOLDER = "text-"  # and the generation: Windows cannot delete files that another process has mapped
 BUILTIN = "(built-in)"  # a second type in the full-text index
@@ -27,6 +27,10 @@ CREATE INDEX IF NOT EXISTS links_file ON links (file);
 CREATE INDEX IF NOT EXISTS links_key ON links (key);
 CREATE TABLE IF NOT EXISTS tags (file INTEGER REFERENCES files ON DELETE CASCADE, tag TEXT);
 CREATE INDEX IF NOT EXISTS tags_file ON tags (file);
+CREATE TABLE IF NOT EXISTS properties (file INTEGER REFERENCES files ON DELETE CASCADE, key TEXT, value TEXT);
+CREATE INDEX IF NOT EXISTS properties_file ON properties (file);
+CREATE TABLE IF NOT EXISTS pins (file INTEGER REFERENCES files ON DELETE CASCADE, project TEXT);
+CREATE INDEX IF NOT EXISTS pins_file ON pins (file);
 CREATE TABLE IF NOT EXISTS subjects (file INTEGER REFERENCES files ON DELETE CASCADE, loose TEXT);
 CREATE INDEX IF NOT EXISTS subjects_file ON subjects (file);
 CREATE INDEX IF NOT EXISTS subjects_loose ON subjects (loose);
@@ -38,6 +42,7 @@ CREATE TABLE IF NOT EXISTS commits (
     seq INTEGER PRIMARY KEY, id TEXT UNIQUE, place INTEGER, time INTEGER,
     author TEXT, summary TEXT, agent TEXT, machine TEXT, episode TEXT, operation TEXT, target TEXT, is_merge INTEGER);
 CREATE INDEX IF NOT EXISTS commits_place ON commits (place, seq);
+CREATE INDEX IF NOT EXISTS commits_episode ON commits (episode);
 CREATE TABLE IF NOT EXISTS changes (seq INTEGER, path TEXT, key TEXT, rev TEXT, added INTEGER, old_path TEXT);
 CREATE INDEX IF NOT EXISTS changes_seq ON changes (seq);
 CREATE INDEX IF NOT EXISTS changes_path ON changes (path, rev);

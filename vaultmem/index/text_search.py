@@ -22,9 +22,9 @@ class Scope(NamedTuple):
     """Which pages may match. Unless `types` asks for journals, only those in `journals` do."""
 
     types: Sequence[str] = ()
-    tag: str = ""
     journals: Sequence[str] = ()
     without_types: Sequence[str] = ()
+    paths: Sequence[str] | None = None
 
 
 class IndexedPage(NamedTuple):
@@ -58,7 +58,6 @@ def _schema(*, whole_pages: bool) -> tantivy.Schema:
     builder.add_unsigned_field("page", indexed=whole_pages, fast=True)
     if whole_pages:
         builder.add_text_field("title", tokenizer_name=analysis.ANALYZER_NAME)
-        builder.add_text_field("tag", tokenizer_name="raw", index_option="basic")
         builder.add_bytes_field("layout", stored=True)
     else:
         builder.add_unsigned_field("number", fast=True)
@@ -140,8 +139,8 @@ class TextSearcher:
         """Return no clause where none is needed, since Tantivy is quickest on a bare union of terms."""
         clauses = [
             (Occur.Must, Query.const_score_query(Query.term_set_query(schema, name, list(values)), 0))
-            for name, values in (("type", scope.types), ("tag", [scope.tag] if scope.tag else []))
-            if values
+            for name, values in (("type", scope.types or None), ("path", scope.paths))
+            if values is not None
         ]
         clauses += [(Occur.MustNot, Query.term_query(schema, "type", name, "basic")) for name in scope.without_types]
         if not scope.types and any(self.counts("page", [JOURNAL], "type")):

@@ -43,7 +43,7 @@ def _converted(value: Any, annotation: object) -> Any:
         if isinstance(value, dict):
             lists = _LIST_KEYS | _BRIEF_LISTS
             return {key: _from_json(item, list) if item and key in lists else item for key, item in value.items()}
-    elif list in kinds:
+    if list in kinds:
         value = _from_json(value, list)
         items = [value] if isinstance(value, str) else value
         if isinstance(items, list):

@@ -17,7 +17,8 @@ class Callers:
         self._server, self._sessions = api.caller, ServedSessions(api.path)
 
     def over_stdio(self, meta: Mapping[str, object], client: str) -> Caller:
-        return self._server._replace(agent=_AGENTS.get(client, client), session=self._sessions.of_call(meta))
+        session, context = self._sessions.of_call(meta)
+        return self._server._replace(agent=_AGENTS.get(client, client), session=session, context=context)
 
     def over_http(self, headers: Mapping[str, str], meta: Mapping[str, object], client: str) -> Caller:
         agent = _header(headers, "x-vaultmem-agent") or _AGENTS.get(client, client)

@@ -13,6 +13,8 @@ from pydantic import ValidationError
 
 from vaultmem import __version__
 from vaultmem.api.full import Api
+from vaultmem.api.public import translate_errors
+from vaultmem.clients.names import HOOK_TOOL
 from vaultmem.errors import VaultError
 from vaultmem.mcp import arguments, instructions, stdio
 from vaultmem.mcp.callers import Callers
@@ -34,6 +36,8 @@ def build_server(api: Api, callers: Callers) -> Server[Any]:
         agent = client.client_info.name if client and client.client_info else "mcp"
         request = context.request
         caller = callers.over_http(request.headers, meta, agent) if request else callers.over_stdio(meta, agent)
+        if request and params.name == HOOK_TOOL:
+            return _hook(api.for_caller(caller), params.arguments or {})
         return _call(api.for_caller(caller._replace(reads_in_parts=True)), params)
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
@@ -41,9 +45,8 @@ def build_server(api: Api, callers: Callers) -> Server[Any]:
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
         text, failed = await anyio.to_thread.run_sync(call_as, context, params)
-        content: list[types.ContentBlock] = [
-            types.TextContent(type="text", text=part) for part in (text, *api.take_notices())
-        ]
+        notices = [] if params.name == HOOK_TOOL else api.take_notices()
+        content: list[types.ContentBlock] = [types.TextContent(type="text", text=part) for part in (text, *notices)]
         return types.CallToolResult(content=content, is_error=failed)
 
     async def list_prompts(context: Any, params: Any) -> types.ListPromptsResult:
@@ -105,6 +108,16 @@ def _call(api: Api, params: types.CallToolRequestParams) -> tuple[str, bool]:
         return call.reply(api), False
     except VaultError as error:
         return parts.capped(str(error)), True
+
+
+def _hook(api: Api, given: dict[str, Any]) -> tuple[str, bool]:
+    from vaultmem.hooks import remote
+
+    try:
+        with translate_errors():
+            return json.dumps(remote.handle(given, str(api.path), api.caller)), False
+    except VaultError as error:
+        return str(error), True
 
 
 def serve(api: Api) -> None:

@@ -60,7 +60,7 @@ class Recall(Tool):
 
 class Search(Tool):
     name = "search"
-    description = "List matching pages with snippets. With no query, the most recent pages."
+    description = "List matching pages with snippets. With no query, the newest. `where`: frontmatter KEY=VALUE."
     read_only = True
     if_cut = "Narrow it with `query`, `type` or `tag`."
 
@@ -68,9 +68,13 @@ class Search(Tool):
     type: str | None = None
     tag: str | None = None
     limit: int = 10
+    folder: str | None = None
+    where: list[str] | dict[str, Any] | None = None
+    since: str | None = None
+    until: str | None = None
 
     def run(self, api: Api) -> str:
-        return recall_replies.search(api.search(self.query, self.type, self.tag, self.limit))
+        return recall_replies.search(api.search(**self.model_dump()))
 
 
 class Read(Tool):
@@ -164,7 +168,8 @@ class Remember(Tool):
     name = "remember"
     description = (
         "Store a one-line fact about an entity (a system, person or tool). `confidence` is 0 to 1. `replaces` "
-        "corrects the fact with that ^id. `auto`: your idea, not the user's request. `general`: true in every project."
+        "corrects the fact with that ^id. `auto`: your idea, not the user's request. `general`: true in every project. "
+        "`pin`: a rule that the user wants in every briefing."
     )
 
     entity: str
@@ -173,11 +178,10 @@ class Remember(Tool):
     replaces: str | None = None
     auto: bool = False
     general: bool = False
+    pin: bool = False
 
     def run(self, api: Api) -> str:
-        return memory_replies.stored(
-            api.remember(self.entity, self.fact, self.confidence, self.replaces, auto=self.auto, general=self.general)
-        )
+        return memory_replies.stored(api.remember(**self.model_dump()))
 
 
 class Forget(Tool):

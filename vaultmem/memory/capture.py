@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from vaultmem import validation
 from vaultmem.errors import InvalidInputError
-from vaultmem.memory import entities, episodes, inbox, remembering
+from vaultmem.memory import entities, episodes, inbox, pins, remembering
 from vaultmem.memory.remembering import checked_text
 from vaultmem.results.memory import EpisodeResult, InboxResult, NewMemory, Stored
 from vaultmem.settings.caller import PROGRAM, REMOTE, Caller
@@ -17,6 +17,7 @@ from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 
 Confidence = float | str | None
+_NOT_PINNED = "It is not pinned: only a rule that the user asks for is. For one, leave out `auto`."
 _EPISODE_ARGUMENTS = {
     "start": ("participants",),
     "observe": ("content", "about", "source", "confidence", "auto"),
@@ -48,11 +49,16 @@ def remember(
     replaces: str | None,
     auto: bool,
     general: bool,
+    pin: bool,
 ) -> Stored:
     name, text = remembering.split_shorthand(entity) if fact is None else (entity, fact)
     memory = _candidate(store, caller, "fact", entities.checked_name(name), text, confidence)
     memory = replace(memory, replaces=replaces or "", project="" if general else memory.project)
-    return _keep(store, caller, memory, auto)
+    stored = _keep(store, caller, memory, auto, pin=pin and not auto)
+    if not pin:
+        return stored
+    told = [_NOT_PINNED] if auto else ["It is pinned.", *pins.warnings(store, caller)]
+    return replace(stored, hints=[*told, *stored.hints])
 
 
 def episode(store: Store, caller: Caller, step: Step) -> Stored | EpisodeResult:
@@ -99,7 +105,7 @@ def _candidate(store: Store, caller: Caller, kind: str, entity: str, text: str, 
     return NewMemory(id="", kind=kind, entity=entity, text=text, confidence=level, project=project, agent=caller.agent)
 
 
-def _keep(store: Store, caller: Caller, memory: NewMemory, auto: bool) -> Stored:
+def _keep(store: Store, caller: Caller, memory: NewMemory, auto: bool, *, pin: bool = False) -> Stored:
     OpenEpisodes(store, caller).count_write()
     quota = _quota_key(store, caller) if auto else ""
 
@@ -108,7 +114,9 @@ def _keep(store: Store, caller: Caller, memory: NewMemory, auto: bool) -> Stored
         known = remembering.already_known(transaction, memory) if is_fact and auto else None
         if instead := known or (inbox.divert(store, caller, memory, quota) if auto else None):
             return instead
-        stored = (remembering.add_fact if is_fact else episodes.observe)(transaction, memory)
+        stored = (
+            remembering.add_fact(transaction, memory, pin=pin) if is_fact else episodes.observe(transaction, memory)
+        )
         if auto and stored.commit:
             store.state.counts.add(CAPTURE, [quota])
         return stored

@@ -1,6 +1,7 @@
 """Episodes: a stretch of work whose commits belong together. Nothing is written until there is something to say."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 
 from vaultmem.errors import NotFoundError
@@ -16,6 +17,9 @@ from vaultmem.state.episodes import Episode
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
+
+_SUMMARY_CHARACTERS = 500
+_DESCRIBED = re.compile(r"Facts about |\d+ observations?(?: about |$)|Tidied memory$")
 
 
 def start(store: Store, caller: Caller, participants: Sequence[str]) -> EpisodeResult:
@@ -71,6 +75,21 @@ def close(store: Store, caller: Caller, is_over: Callable[[str], bool], outcome:
             _end(store, caller, episode, outcome)
 
 
+def summaries_of(page: Page) -> list[str]:
+    own = (section for section in page.sections if section.trail[-1] == "Summary")
+    return [entries.one_line(page.text[section.start : section.own_end].partition("\n")[2]) for section in own]
+
+
+def is_handoff(store: Store, page: Page) -> bool:
+    """Whether someone wrote the episode's summary. One that `_describe` made only lists what was stored."""
+    commits = store.index.history.of_episode(page.frontmatter.text("id"))
+    subjects = [entries.render(commit.summary, {}, marker="")[:_SUMMARY_CHARACTERS] for commit in commits]
+    return any(
+        summary and not _DESCRIBED.match(summary) and not any(f"{summary}; ".startswith(f"{one}; ") for one in subjects)
+        for summary in summaries_of(page)
+    )
+
+
 def _end(
     store: Store, caller: Caller, episode: Episode, outcome: str, summary: str = "", todo: Sequence[str] = ()
 ) -> EpisodeResult:
@@ -85,7 +104,11 @@ def _end(
         memories = [commit for commit in commits if not commit.operation.startswith(("undo", "forget"))]
         path = _page(transaction, episode.id, episode.project)
         observed = [entry.about for entry in entries.in_section(transaction.page(path), facts.OBSERVATIONS)]
-        text = summary or "; ".join(dict.fromkeys(_describe(memories, observed) or todo))[:500] or "Tidied memory"
+        text = (
+            summary
+            or "; ".join(dict.fromkeys(_describe(memories, observed) or todo))[:_SUMMARY_CHARACTERS]
+            or "Tidied memory"
+        )
         page = Page(path, properties.set_keys(transaction.page(path).text, {"outcome": outcome}))
         transaction.put(path, edits.append(page, f"## Summary\n\n{entries.render(text, {}, marker='')}", None))
         journal.add_entry(transaction, f"{text} ({outcome}, {entities.link_to(store, path)})", episode.project)

@@ -3,7 +3,10 @@
 import re
 import time
 from contextlib import suppress
+from itertools import islice
 
+from vaultmem.git.changed_files import TRUNKS
+from vaultmem.memory import episodes
 from vaultmem.page import entries, facts, names
 from vaultmem.page.model import Page
 from vaultmem.settings import project_keys
@@ -12,22 +15,21 @@ from vaultmem.store.store import Store
 
 _DAY = 86400.0
 _SAME_BRANCH, _SAME_PROJECT, _RELATED = 14 * _DAY, 4 * _DAY, 1 * _DAY
-_TRUNKS = ("", "main", "master", "trunk", "develop")
-_MAX_READ, _MAX_CONTINUED = 60, 2
+_MAX_READ, _MAX_CONTINUED = 300, 2
 
 
 def lessons(store: Store, key: str, branch: str) -> list[tuple[Page, str, str]]:
-    """Return each lesson's page, its line for a briefing, and its bare words. The closest episode's come first."""
+    """Return each lesson's page, its line for a briefing, and its bare words. The closest handoff's come first."""
     own_pages = store.catalog.with_facts(project_keys.all_keys(key, store.settings().projects))
     entities = {names.loose(names.name_of(path)) for path, _, _ in own_pages} | {names.loose(key.rpartition("/")[2])}
-    ranked: list[tuple[float, int, Page]] = []
+    ranked: list[tuple[bool, float, int, Page]] = []
     for listing in store.catalog.recent(_MAX_READ, ["episode"]):
         if (age := _age(listing.title, listing.changed)) < _SAME_BRANCH:
             page = lookup.load_page(store, listing.path)
             if age < (reach := _reach(store, page, key, branch, entities - {""})):
-                ranked.append((age / reach, len(ranked), page))
-    found = [_lessons_of(store, page, key) for *_, page in sorted(ranked)]
-    return [lesson for episode in [*filter(None, found)][:_MAX_CONTINUED] for lesson in episode]
+                ranked.append((not episodes.is_handoff(store, page), age / reach, len(ranked), page))
+    found = (_lessons_of(store, page, key) for *_, page in sorted(ranked))
+    return [lesson for episode in islice(filter(None, found), _MAX_CONTINUED) for lesson in episode]
 
 
 def _age(title: str, changed: float) -> float:
@@ -40,7 +42,7 @@ def _age(title: str, changed: float) -> float:
 
 def _reach(store: Store, page: Page, key: str, branch: str, entities: set[str]) -> float:
     """Return for how long this episode counts as the same work."""
-    same_branch = branch not in _TRUNKS and page.frontmatter.text("branch") == branch
+    same_branch = branch not in ("", *TRUNKS) and page.frontmatter.text("branch") == branch
     if store.current_key(page.frontmatter.text("project")) == key:
         return _SAME_BRANCH if same_branch else _SAME_PROJECT
     about = {names.loose(entry.about) for entry in entries.in_section(page, facts.OBSERVATIONS)}
@@ -51,8 +53,7 @@ def _lessons_of(store: Store, page: Page, key: str) -> list[tuple[Page, str, str
     catalog, found = store.catalog, []
     other = store.current_key(page.frontmatter.text("project"))
     origin = page.name if other == key else f"{page.name}, from another project: {other or 'none'}"
-    for section in (section for section in page.sections if section.trail[-1] == "Summary"):
-        summary = entries.one_line(page.text[section.start : section.own_end].partition("\n")[2])
+    for summary in episodes.summaries_of(page):
         found.append((page, f"{summary} ({page.frontmatter.text('outcome') or 'ended'}, {origin})", summary))
     for entry in reversed(list(entries.in_section(page, facts.OBSERVATIONS))):
         if not catalog.is_forgotten(entry.about):

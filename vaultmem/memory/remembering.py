@@ -1,5 +1,7 @@
 """`remember`: add a fact to its entity's page, or correct one."""
 
+from dataclasses import replace
+
 from vaultmem import validation
 from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.index.analysis import STOP_WORDS
@@ -74,15 +76,21 @@ def already_known(transaction: Transaction, memory: NewMemory) -> Stored | None:
     return None
 
 
-def add_fact(transaction: Transaction, memory: NewMemory) -> Stored:
+def add_fact(transaction: Transaction, memory: NewMemory, *, pin: bool = False) -> Stored:
     if memory.replaces:
-        return _correct(transaction, memory)
+        return _correct(transaction, memory, pin=pin)
     if known := already_known(transaction, memory):
-        return known
+        if not (pin and known.path and known.id):
+            return known
+        _pin(transaction, known.path, known.id)
+        commit = transaction.commit("remember", f"Pin {memory.entity}: {memory.text}", target=memory.entity)
+        return replace(known, commit=commit)
     path, hints = live_page(transaction, memory.entity)
     others = facts.facts_of(transaction.page(path))
     fact_id = facts.id_for(memory.text, memory.project, {fact.id for fact in others})
     transaction.add_line(path, facts.HEADING, facts.line(memory.text, memory.confidence, memory.project, fact_id))
+    if pin:
+        _pin(transaction, path, fact_id)
     commit = transaction.commit("remember", f"Remember {memory.entity}: {memory.text}", target=memory.entity)
     near = sorted(((likeness(fact.text, memory.text), fact) for fact in others), key=lambda pair: -pair[0])
     hints += [
@@ -92,6 +100,11 @@ def add_fact(transaction: Transaction, memory: NewMemory) -> Stored:
         if score >= matching.SIMILAR
     ]
     return Stored(outcome="stored", path=path, id=fact_id, commit=commit, hints=hints)
+
+
+def _pin(transaction: Transaction, path: str, fact_id: str) -> None:
+    page = transaction.page(path)
+    transaction.put(path, facts.with_pin(page, find_fact(page, fact_id)))
 
 
 def live_page(transaction: Transaction, entity: str) -> tuple[str, list[str]]:
@@ -118,7 +131,7 @@ def without_other_versions(page: Page, fact_id: str) -> Page:
     return page
 
 
-def _correct(transaction: Transaction, memory: NewMemory) -> Stored:
+def _correct(transaction: Transaction, memory: NewMemory, *, pin: bool) -> Stored:
     store = transaction.store
     path = entities.find(store, memory.entity)
     if path is None:
@@ -140,6 +153,8 @@ def _correct(transaction: Transaction, memory: NewMemory) -> Stored:
         fields["confidence"] = facts.spelled(memory.confidence) or fields["confidence"]
         twin = None
         transaction.put(path, entries.rewrite(page.text, old, memory.text, fields))
+    if pin:
+        _pin(transaction, path, (twin or old).id)
     # The id is a hash of the first text. Any other text may hold words that a person added.
     is_as_stored = facts.is_ours(page, old) and old.id == facts.id_for(old.text, old.project)
     if not is_as_stored and facts.normal(old.text) not in facts.normal(memory.text):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from vaultmem import validation
 from vaultmem.base import tokens
 from vaultmem.errors import InvalidInputError
-from vaultmem.ops import recall, status
+from vaultmem.ops import indexing, recall
 from vaultmem.page import names
 from vaultmem.page.encoding import text_of
 from vaultmem.replies import recall as recall_replies
@@ -79,7 +79,9 @@ def bench(
     count: Callable[[str], int] = tokens.count,
 ) -> BenchResult:
     """Score recall, counting no visit. `preamble` is what every session is told before it asks anything."""
-    status.index(store, embed=True)  # if embedding fails, the first recall says why
+    indexing.index(
+        store, embed=True, download=store.user.semantic_required
+    )  # if embedding fails, the first recall says why
     scores: list[_Score] = []
     notes: list[str] = []
     missing: dict[str, None] = {}

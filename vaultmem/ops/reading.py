@@ -1,12 +1,15 @@
 """`read`: a page or one section, now or at an older rev."""
 
+from vaultmem.ops import showing
 from vaultmem.page import names
 from vaultmem.page.encoding import decode, rev_of
 from vaultmem.page.model import Page
 from vaultmem.page.sections import find_section
 from vaultmem.results.pages import ReadResult
 from vaultmem.settings.caller import Caller
+from vaultmem.state import showings
 from vaultmem.state.counts import READ, VISIT
+from vaultmem.state.session_log import SessionLog, page_key, whole_page_key
 from vaultmem.store import lookup, revs
 from vaultmem.store.review_status import ReviewStatus
 from vaultmem.store.store import Store
@@ -30,6 +33,12 @@ def read(store: Store, caller: Caller, reference: str, section: str | None, rev:
         content = page.text[found.start : found.end]
     for kind in (VISIT, READ) if caller.counts_visits else ():
         store.state.counts.add(kind, [path])
+    if caller.counts_visits:
+        showings.record(store.state.folder, showings.READ, [path])
+    if caller.context and not (rev or name):
+        showing.mark(
+            SessionLog(store.state.folder, caller.context), [page_key(path), whole_page_key(path, rev_of(data))]
+        )
     targets = store.catalog.resolve_links(path, [link.target for link in page.links])
     return ReadResult(
         path=path,

@@ -6,7 +6,9 @@ from vaultmem import validation
 from vaultmem.base import tokens
 from vaultmem.base.times import date_of
 from vaultmem.errors import ConfigError, InvalidInputError
-from vaultmem.page import names
+from vaultmem.index.catalog import PageFilter
+from vaultmem.ops import showing
+from vaultmem.ops.suggestion import entry_key
 from vaultmem.page.types import FOLDERS, KINDS
 from vaultmem.recall.packing import Excerpt
 from vaultmem.recall.pipeline import Retrieval, retrieve
@@ -16,10 +18,12 @@ from vaultmem.replies.recall import RECALL_NOTICE, recall_text
 from vaultmem.results.recall import Passage, RecallResult, SearchHit, SearchResult
 from vaultmem.settings.caller import Caller
 from vaultmem.state.counts import USE, VISIT
+from vaultmem.state.session_log import SessionLog, page_key
 from vaultmem.store.source import StoreSource
 from vaultmem.store.store import Store
 
-_MAX_RELATED = 5
+_MAX_RELATED, _MAX_NEAREST = 5, 3
+_UNSURE = "Probably nothing relevant is stored, so only the nearest passages are shown."
 _MAX_RESULTS = 100_000
 
 
@@ -43,7 +47,7 @@ def recall(
         project, failures = store.project_key(caller), {}
     except ConfigError as error:
         project, failures = "", {"project": f"Your project is unknown, so other projects are not marked. {error}"}
-    request = Request(query, keywords, entity, _types(store, page_type), "", project, caller.folder)
+    request = Request(query, keywords, entity, _types(store, page_type), project=project, folder=caller.folder)
     policy = RECALL._replace(
         candidates=min(max(budget // 60, 30) * (5 if least or entity else 1), 2000),
         min_confidence=least,
@@ -52,9 +56,14 @@ def recall(
     found = retrieve([source := StoreSource(store)], request, policy, store.reranker)
     notes = [note for stage, note in (failures | found.failures).items() if stage not in store.reported]
     store.reported.update(found.failures)
+    notes += [_UNSURE] if found.is_shortened else []
     result = _within(tokens.safe(budget), found, notes)
     pages = dict.fromkeys(excerpt.page for excerpt in found.excerpts[: len(result.passages)])
     source.keep_revs(pages)
+    if caller.context:
+        given = [one for excerpt in found.excerpts[: len(result.passages)] for one in excerpt.candidates]
+        keys = [*map(entry_key, given), *(page_key(page.path) for page in pages)]
+        showing.mark(SessionLog(store.state.folder, caller.context), keys)
     if caller.counts_visits:
         store.state.counts.add(VISIT, [page.path for page in pages])
         if found.routine and any(page.path == found.routine.page.path for page in pages):
@@ -66,8 +75,8 @@ def _within(limit: int, found: Retrieval, notes: list[str]) -> RecallResult:
     """Count the reply as it will be laid out, and drop from its end until it fits."""
     passages = [_passage(excerpt) for excerpt in found.excerpts]
     shown = {passage.path for passage in passages}
-    others = dict.fromkeys([*(candidate.page.path for candidate in found.ranked), *found.linked])
-    related = [path for path in others if path not in shown][:_MAX_RELATED]
+    others = dict.fromkeys([*(candidate.page.path for candidate in found.ranked or found.nearest), *found.linked])
+    related = [path for path in others if path not in shown][: _MAX_RELATED if found.is_sure else _MAX_NEAREST]
     while (size := tokens.count(recall_text(passages, [], notes))) > limit and passages:
         passages.pop()
     while related and size + tokens.count(f"\n\n{recall_text([], related, [])}") + 1 > limit:
@@ -90,12 +99,13 @@ def _passage(excerpt: Excerpt) -> Passage:
         conflict=excerpt.conflict,
         other_project=excerpt.other_project,
         unreviewed=excerpt.unreviewed,
+        project=excerpt.project,
     )
 
 
-def search(store: Store, query: str | None, page_type: str | None, tag: str | None, limit: int) -> SearchResult:
+def search(store: Store, query: str | None, page_type: str | None, limit: int, within: PageFilter) -> SearchResult:
     query, limit = validation.query(query or ""), min(validation.count(limit, "limit"), _MAX_RESULTS)
-    request = Request(query, types=_types(store, page_type), tag=names.fold(validation.query(tag or "").lstrip("#")))
+    request = Request(query, types=_types(store, page_type), within=within)
     # Only letter-for-letter matches can lift a page from below the limit.
     spare = 0 if not query or query.replace(" ", "").isalnum() else 10
     found = retrieve([StoreSource(store)], request, SEARCH._replace(candidates=limit + spare, results=limit))

@@ -1,14 +1,14 @@
-"""`status`, `map` and `index`."""
+"""`status` and `map`."""
 
 from datetime import datetime
 
 from vaultmem.base import disk
-from vaultmem.errors import VaultError
 from vaultmem.git import ancestry
 from vaultmem.page import names, secrets
 from vaultmem.page.types import JOURNAL
-from vaultmem.results.pages import IndexResult, MapResult, StatusResult
+from vaultmem.results.pages import MapResult, StatusResult
 from vaultmem.settings.caller import Caller
+from vaultmem.state import showings
 from vaultmem.store.store import Store
 from vaultmem.sync.remote import Remote
 
@@ -39,6 +39,7 @@ def status(store: Store, caller: Caller) -> StatusResult:
     moment, problem = remote.last_outcome() or (None, "")
     if problem:
         notes.append(f"The last sync failed: {problem}")
+    shown, read = showings.totals(store.state.folder)
     return StatusResult(
         path=str(store.root),
         branch=remote.local,
@@ -51,6 +52,8 @@ def status(store: Store, caller: Caller) -> StatusResult:
         last_sync=datetime.fromtimestamp(int(moment)).astimezone().isoformat() if moment else None,
         conflicts=conflicted_paths(store),
         notes=notes,
+        shown=shown,
+        shown_then_read=read,
     )
 
 
@@ -85,27 +88,3 @@ def known_map(store: Store) -> MapResult | None:
         return memory_map(store)
 
     return store.try_read(work)
-
-
-def index(store: Store, *, rebuild: bool = False, embed: bool = False) -> IndexResult:
-    def work() -> IndexResult:
-        indexed = store.index.update()
-        store.index.fulltext.searcher()
-        store.revs.prune()
-        notes = _embed(store) if embed else []
-        skipped = [path for path, _, skip in store.catalog.problems() if skip]
-        return IndexResult(pages=store.catalog.page_count(), indexed=indexed, skipped=skipped, notes=notes)
-
-    if rebuild:
-        store.index.discard()
-    return store.read(work, "never", upto="catalog")  # `update` does both, and counts the pages
-
-
-def _embed(store: Store) -> list[str]:
-    """Embed every page that lacks vectors, and return a note if that fails."""
-    try:
-        if embedder := store.embedder():
-            embedder.update(wait=True)
-    except VaultError as error:
-        return [f"No page was embedded. {error}"]
-    return []

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import count
 
 from vaultmem.base.regex import lazy
-from vaultmem.page import entries
+from vaultmem.page import entries, fields
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 
@@ -39,6 +39,21 @@ def facts_of(page: Page) -> list[Entry]:
             found[number] = marked if is_own else replace(fact, id=id_for(fact.text, fact.project, taken))
             taken.add(found[number].id)
     return found
+
+
+def is_pinned(page: Page, fact: Entry) -> bool:
+    """Whether the line under it says so, or the page's frontmatter does."""
+    is_marked = fields.PIN.search(page.text, *fact.span)
+    return bool(is_marked) or page.frontmatter.text("pinned").casefold() in ("true", "yes")
+
+
+def with_pin(page: Page, fact: Entry) -> str:
+    """Return the page's text with the fact pinned."""
+    if is_pinned(page, fact):
+        return page.text
+    marker = re.match(r"(\s*)(\S+\s+)", page.text[fact.lead.start : fact.lead.end])
+    indent = marker[1] + " " * len(marker[2].expandtabs(4)) if marker else "  "
+    return f"{page.text[: fact.lead.end]}\n{indent}- pinned{page.text[fact.lead.end :]}"
 
 
 def is_ours(page: Page, fact: Entry) -> bool:

@@ -8,7 +8,7 @@ from datetime import date
 
 from vaultmem.base.regex import lazy
 from vaultmem.errors import InvalidInputError
-from vaultmem.page import frontmatter, limits
+from vaultmem.page import frontmatter, limits, names
 from vaultmem.page.frontmatter import Entry, Frontmatter
 from vaultmem.page.yamltree import UNPRINTABLE, Node, Value
 
@@ -146,6 +146,24 @@ def spell(value: object, *, quote: bool = False, depth: int = 1) -> str:
 
 def quoted(value: str) -> str:
     return UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.dumps(value, ensure_ascii=False))
+
+
+def comparable(text: str) -> str:
+    """Return a key or a value as `search --where` compares it: in any letter case, and a link as its name."""
+    return names.fold(" ".join(text.split()).strip("\"'").removeprefix("[[").removesuffix("]]").lstrip("#"))
+
+
+def comparable_pairs(block: Frontmatter) -> set[tuple[str, str]]:
+    """Return each key with its value, or with each item of its list."""
+    return {
+        (comparable(entry.name), comparable(value))
+        for entry in block.entries
+        for value in (
+            block.items(entry.name)
+            if entry.node.kind == "list" or entry.name in frontmatter.LIST_KEYS
+            else [block.text(entry.name)]
+        )
+    }
 
 
 def typed_value(typed: str) -> object:

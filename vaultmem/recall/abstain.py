@@ -1,40 +1,64 @@
-"""Decide whether the best passage is sure enough to show unasked. It goes by shares, which carry between vaults."""
+"""Drop what is unlikely to be relevant, and everything if nothing is likely."""
 
-import math
 from collections.abc import Sequence
 
-from vaultmem.index import analysis
 from vaultmem.recall.candidate import Candidate
-from vaultmem.recall.expansion import Vocabulary, idf
-from vaultmem.recall.policy import Thresholds
+from vaultmem.recall.policy import Request, Thresholds
+from vaultmem.recall.query import Query
+from vaultmem.recall.relevance import Relevance
 
-_CHATTER = "please pls thanks ok okay hey tell know remember remind recall let lets want need help many much way"
-_MAX_TERMS = 300
-
-
-def judge(ranked: Sequence[Candidate], text: str, vocabulary: Vocabulary, needs: Thresholds) -> tuple[bool, str]:
-    """Return whether the first candidate meets the thresholds, and the figures as a sentence."""
-    chatter, best = analysis.phrase_terms(_CHATTER), ranked[0]
-    terms = [term for term in analysis.query_terms(text) if term not in chatter][:_MAX_TERMS]
-    # An unknown term weighs no more than the rarest known one, or a small vault would never answer.
-    weights = {term: idf(max(count, 1), vocabulary.size) for term, count in vocabulary.counts(terms).items()}
-    said = f"{best.page.listing.title}\n{best.chunk.section}\n{best.chunk.about}\n{best.words}"
-    held = [term for term in dict.fromkeys(analysis.all_terms(said)) if term in weights]
-    count, share = _count(held), sum(weights[term] for term in held) / (sum(weights.values()) or 1)
-    rival = max((other.parts.get("passage", 0) for other in ranked if other.page is not best.page), default=0)
-    lead = best.parts.get("passage", 0) / rival if rival else math.inf
-    if count >= needs.terms:
-        is_sure = share >= needs.share_without_lead or (share >= needs.share and lead >= needs.lead)
-    else:
-        is_question = text.rstrip().endswith(("?", "？"))
-        is_sure = is_question and count >= 2 and share >= needs.share_of_short_question and lead >= needs.lead
-    against = f"scores {lead:.2f} times the next page" if rival else "has no rival"
-    return is_sure, (
-        f"it holds {count:g} of the query's terms ({', '.join(held) or 'none'}) and {share:.0%} of their weight, and "
-        f"{against}. Required: {needs.terms} terms, {needs.share:.0%} of the weight, and a lead of {needs.lead}"
-    )
+ESTIMATED = 5  # candidates; the rest are too far down to matter
+_NEAR_COSINE = 0.35
+_RIVAL_SHARE = 0.9  # of the best score
 
 
-def _count(terms: list[str]) -> float:
-    """Count the terms. A lone letter or digit counts a quarter, as does a character or pair of an unspaced script."""
-    return sum(0.25 if len(term) < (3 if term[0] >= "\u0e00" else 2) else 1 for term in terms)
+def for_asked(
+    ranked: Sequence[Candidate], request: Request, query: Query, relevance: Relevance, needs: Thresholds
+) -> float:
+    """Return the probability that the reply holds something relevant. One that has all that was asked for does."""
+    if request.entity or any(request.keywords) or request.types or query.dates:
+        return 1.0
+    for found in ranked[:ESTIMATED]:
+        is_whole = "routine" in found.parts or relevance.is_all_in(found)
+        found.relevance = 1.0 if is_whole else relevance.probability(found, "asked")
+        # A paraphrase has no word in common, and the estimate leans on words.
+        if (found.cosine or 0) >= _NEAR_COSINE:
+            found.relevance = max(found.relevance, needs.best)
+    return max(found.relevance for found in ranked[:ESTIMATED])
+
+
+def is_sure(kept: Sequence[Candidate], relevance: Relevance, needs: Thresholds) -> bool:
+    """Whether a hook may quote its best candidate, and not only point to it."""
+    best, *others = kept
+    if best.holds_clue:
+        return best.relevance >= needs.sure
+    has_rival = any(other.score >= _RIVAL_SHARE * best.score for other in others)
+    return not has_rival and relevance.probability(best, "answers") >= needs.sure
+
+
+def for_unasked(
+    ranked: Sequence[Candidate], request: Request, relevance: Relevance, needs: Thresholds
+) -> list[Candidate]:
+    """Give each candidate its probability and reason, and return them with those that hold a clue first."""
+    topical = [found for found in ranked if "verbatim" not in found.parts][:ESTIMATED]
+    verbatim = []
+    for found in ranked:
+        said = f"{found.page.listing.title}\n{found.words}"
+        clue, why, is_error = max(
+            ((*one.found_in(said), one.is_error) for one in request.clues), default=(0.0, "", False)
+        )
+        found.relevance = relevance.probability(found, needs.model) if found in topical else 0.0
+        if clue and (clue >= needs.best or clue > found.relevance):
+            found.relevance, found.kept_because, found.quotes_error = max(clue, found.relevance), why, is_error
+            found.holds_clue = True
+            verbatim.append((clue, found))
+        elif found in topical:
+            held = ", ".join(relevance.held_by(found)) or "none"
+            cosine = "" if found.cosine is None else f", its cosine is {found.cosine:.2f}"
+            found.kept_because = (
+                f"it holds the terms {held}{cosine}, and is {found.relevance:.0%} likely to be relevant"
+            )
+        else:
+            found.kept_because = f"it is not among the best {ESTIMATED}, and holds no error, file or symbol verbatim"
+    first = [found for _, found in sorted(verbatim, key=lambda pair: -pair[0])]
+    return first + [found for found in ranked if found not in first]

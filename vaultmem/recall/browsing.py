@@ -22,7 +22,8 @@ def newest(sources: Sequence[Source], request: Request, policy: Policy) -> list[
 
 def _pages(source: Source, request: Request, policy: Policy) -> Iterator[tuple[int, Candidate]]:
     projects = [] if policy.other_projects else source.applicable_keys(request.project)
-    for listing in source.catalog.recent(policy.candidates, request.types, request.tag, projects):
+    paths = source.catalog.matching(request.within) if any(request.within) else None
+    for listing in source.catalog.recent(policy.candidates, request.types, paths, projects):
         if page := source.load(listing):
             yield 0, Candidate(page, Chunk(0, len(page.text), ""), 0)
 

@@ -19,14 +19,28 @@ class Candidate:
         self.confidence = page.listing.confidence if chunk.confidence is None else chunk.confidence
         self.fact: Entry | None = None  # where the unit is a fact
         self.is_foreign = False  # from another project than the caller's
+        self.needs_project = False  # an entry of a project, for a caller that is in none
         self.parts: dict[str, float] = {}  # of its score, by name
+        self.page_rank = 0.0  # its page's score among the pages
+        self.cosine: float | None = None  # a fact's own, else the best of its page; None without the model
+        self.relevance = 1.0  # a probability, if the policy has thresholds
+        self.holds_clue = self.quotes_error = False
         self.dropped_because = ""
         self.kept_because = "nothing ruled it out"
 
     @property
     def words(self) -> str:
         """The text without an entry's fields and id."""
-        return fields.BLOCK_ID.sub("", fields.without_fields(self.text)) if self.chunk.is_entry else self.text
+        if not self.chunk.is_entry:
+            return self.text
+        first, *rest = fields.PIN.sub("", fields.without_fields(self.text)).split("\n")
+        return "\n".join([fields.BLOCK_ID.sub("", first), *rest])
+
+    @property
+    def id_suffix(self) -> str:
+        """An entry's id as it is written after its words, if it has one."""
+        found = fields.BLOCK_ID.search(self.text.partition("\n")[0]) if self.chunk.is_entry else None
+        return f" ^{found[1]}" if found else ""
 
     @property
     def is_doubtful(self) -> bool:

@@ -12,7 +12,7 @@ from vaultmem.index import analysis
 from vaultmem.index.text_search import TextSearcher
 from vaultmem.recall.query import Query
 
-_MAX_TERMS = 32
+_MAX_TERMS = 64
 _MAX_EXPANDED = 16  # a longer query has words enough
 _MAX_RELATIVES, _MAX_TYPOS = 2, 3
 _RELATIVE, _SUBSTITUTE = 0.3, 0.8  # the weight of another form, beside the word and in its place
@@ -43,6 +43,7 @@ class Vocabulary:
     def __init__(self, searchers: Sequence[TextSearcher]) -> None:
         self._searchers = searchers
         self.size = sum(searcher.size("passage") for searcher in searchers)
+        self.origins: dict[str, list[str]] = {}  # of each term that `weights` added: the query's that it stands for
         self._counts: dict[str, int] = {}
 
     def count(self, term: str) -> int:
@@ -62,18 +63,17 @@ class Vocabulary:
             return {term: known[term] for term in sorted(known, key=self.count)[:_MAX_TERMS]}
         words = [word for word in analysis.words(query.text[:2000]) if word not in analysis.STOP_WORDS]
         stems = {word: stem for word in words for stem in analysis.stems(word)[:1] if word.isalpha() and len(word) > 1}
-        found = {
-            joined: 1.0
-            for pair in pairwise(words)
-            if set(pair) <= stems.keys()
-            for joined in analysis.stems("".join(pair))
-        }
+        found: dict[str, float] = {}
+        for pair in pairwise(words):
+            for joined in analysis.stems("".join(pair)) if set(pair) <= stems.keys() else ():
+                found[joined], self.origins[joined] = 1.0, [stems[word] for word in pair]
         typos = 0
         for word, stem in stems.items():
             forms = self._forms(stem)
             if not (forms or self.count(stem)) and (typos := typos + 1) <= _MAX_TYPOS:
                 forms = dict.fromkeys(self._corrections(word) or self._parts(word), _SUBSTITUTE)
             found |= forms
+            self.origins |= {form: [stem] for form in forms}
         return {term: weight for term, weight in found.items() if self.count(term)} | known
 
     def _forms(self, stem: str) -> dict[str, float]:

@@ -31,7 +31,11 @@ def reason_to_drop(candidate: Candidate, policy: Policy) -> str:
         return "its page has an open conflict"
     if not policy.with_cards and chunk.section == PROPERTIES and "trigger_phrases" in candidate.text:
         return "it is the card of a routine that was not asked for"
-    if policy.thresholds and not candidate.words.strip():
+    if page.listing.builtin and chunk.section == PROPERTIES and len(page.chunks) > 1:
+        return "it is the frontmatter of a built-in page"
+    if policy.unit == "memory" and all(
+        line.startswith("#") or not line.strip() for line in candidate.words.splitlines()
+    ):
         return "it has no text"
     return ""
 

@@ -7,68 +7,84 @@ from vaultmem.index.vectors import Neighbours
 from vaultmem.recall.lexical import PageKey, Place
 
 _PASSAGE_SHARE, _PAGE_SHARE, _NEIGHBOUR_SHARE = 0.75, 0.25, 0.45
-_MEANING_SHARE, _PAGE_MEANING_SHARE, _NEIGHBOUR_SHARE_WITH_MEANING = 0.4, 0.35, 0.3
+_BEST_PASSAGE_SHARE = 0.5  # of a page's rank
+_MEANING_SHARE = 0.45
 _MIN_COSINE = 0.2
-_SMALL_VAULT = 20  # passages; the median of fewer says nothing
 
 
 class Meaning(NamedTuple):
     """What an embedding model makes of the query."""
 
+    cosines: Mapping[Place, float]
     similarity: Mapping[Place, float]  # 0 to 1
-    near_enough: frozenset[Place]  # to be shown without a word of the query
-    embedded: frozenset[PageKey]
+    median: float  # of all cosines
+    missing: frozenset[PageKey]  # not embedded yet
+
+
+class Fused(NamedTuple):
+    parts: dict[Place, dict[str, float]]  # of each match and its neighbours; only a match has the part "passage"
+    passages: Mapping[Place, float]  # each match's own score
+    pages: dict[PageKey, float]  # each page's rank: its own score and its best passage's
 
 
 def meaning_of(by_source: Mapping[int, Neighbours]) -> Meaning | None:
-    """Scale the cosines of all sources together. Returns None if nothing is near the query."""
-    cosines = {
-        ((index, page), number): cosine
-        for index, found in by_source.items()
-        for (page, number), cosine in found.cosines.items()
-    }
-    if not cosines or (best := max(cosines.values())) < _MIN_COSINE:
+    """Scale the cosines of all sources together."""
+    cosines: dict[Place, float] = {}
+    centred: dict[Place, float] = {}
+    for index, found in by_source.items():
+        for (page, number), cosine in found.cosines.items():
+            cosines[(index, page), number], centred[(index, page), number] = cosine, found.centred[page, number]
+    if not cosines:
         return None
-    median = max(found.median for found in by_source.values())
-    floor = max(median, min(cosines.values())) if len(cosines) >= _SMALL_VAULT else min(median, _MIN_COSINE)
-    floor = min(floor, best - 0.05)
-    similarity = {place: (cosine - floor) / (best - floor) for place, cosine in cosines.items() if cosine > floor}
-    embedded = frozenset((index, page) for index, found in by_source.items() for page in found.embedded)
-    return Meaning(similarity, frozenset(place for place in similarity if cosines[place] >= _MIN_COSINE), embedded)
+    best = max(centred.values()) if max(cosines.values()) >= _MIN_COSINE else 0.0
+    floor = min(max(min(centred.values()), 0), best - 0.05)
+    similarity = {place: (value - floor) / (best - floor) for place, value in centred.items() if best and value > floor}
+    missing = frozenset((index, page) for index, found in by_source.items() for page in found.missing)
+    return Meaning(cosines, similarity, max(found.median for found in by_source.values()), missing)
 
 
 def fuse(
-    passages: Mapping[Place, float], pages: Mapping[PageKey, float], meaning: Meaning | None, *, neighbours: bool
-) -> dict[Place, dict[str, float]]:
-    """Return the parts of the score of each match and of its neighbours. Only a match has the part "passage"."""
-    if meaning:
-        passages, pages = _with_meaning(passages, pages, meaning)
-    share = _NEIGHBOUR_SHARE_WITH_MEANING if meaning else _NEIGHBOUR_SHARE
+    passages: Mapping[Place, float], pages: Mapping[PageKey, float], meaning: Meaning | None, min_cosine: float
+) -> Fused:
+    """`min_cosine` is what a passage needs that has no word of the query."""
+    if meaning and meaning.similarity:
+        passages, pages = _with_meaning(passages, pages, meaning, min_cosine)
     beside: dict[Place, float] = dict.fromkeys(passages, 0.0)
-    for (page, number), score in passages.items() if neighbours else ():
+    for (page, number), score in passages.items():
         for place in ((page, number - 1), (page, number + 1)) if number else ((page, 1),):
             if score > beside.get(place, 0):
                 beside[place] = score
-    return {
+    parts = {
         place: ({"passage": _PASSAGE_SHARE * passages[place]} if place in passages else {})
-        | {"neighbour": _PASSAGE_SHARE * share * score, "page": _PAGE_SHARE * pages.get(place[0], 0)}
+        | {"neighbour": _PASSAGE_SHARE * _NEIGHBOUR_SHARE * score, "page": _PAGE_SHARE * pages.get(place[0], 0)}
         for place, score in beside.items()
     }
+    best = _best_by_page(passages)
+    ranks = {
+        page: _BEST_PASSAGE_SHARE * best.get(page, 0) + (1 - _BEST_PASSAGE_SHARE) * pages.get(page, 0)
+        for page in best.keys() | pages.keys()
+    }
+    return Fused(parts, passages, ranks)
+
+
+def _best_by_page(scores: Mapping[Place, float]) -> dict[PageKey, float]:
+    best: dict[PageKey, float] = {}
+    for (page, _), score in scores.items():
+        best[page] = max(score, best.get(page, 0))
+    return best
 
 
 def _with_meaning(
-    passages: Mapping[Place, float], pages: Mapping[PageKey, float], meaning: Meaning
+    passages: Mapping[Place, float], pages: Mapping[PageKey, float], meaning: Meaning, min_cosine: float
 ) -> tuple[dict[Place, float], dict[PageKey, float]]:
     """Mix by score, which did better than by rank. A page that is not embedded yet keeps the score of its words."""
-    nearest: dict[PageKey, float] = {}
-    for (page, _), similarity in meaning.similarity.items():
-        nearest[page] = max(similarity, nearest.get(page, 0))
+    nearest = _best_by_page(meaning.similarity)
 
-    def mixed(page: PageKey, words: float, similarity: float, share: float) -> float:
-        return (1 - share) * words + share * similarity if page in meaning.embedded else words
+    def mixed(page: PageKey, words: float, similarity: float) -> float:
+        return words if page in meaning.missing else (1 - _MEANING_SHARE) * words + _MEANING_SHARE * similarity
 
-    places = passages.keys() | (meaning.near_enough & meaning.similarity.keys())
-    own = {at: mixed(at[0], passages.get(at, 0), meaning.similarity.get(at, 0), _MEANING_SHARE) for at in places}
-    whole = {page: mixed(page, pages.get(page, 0), nearest.get(page, 0), _PAGE_MEANING_SHARE) for page, _ in places}
+    places = passages.keys() | {place for place in meaning.similarity if meaning.cosines[place] >= min_cosine}
+    own = {at: mixed(at[0], passages.get(at, 0), meaning.similarity.get(at, 0)) for at in places}
+    whole = {page: mixed(page, pages.get(page, 0), nearest.get(page, 0)) for page in {*pages, *(at[0] for at in own)}}
     best, best_page = max(own.values(), default=0) or 1, max(whole.values(), default=0) or 1
     return {at: score / best for at, score in own.items()}, {page: score / best_page for page, score in whole.items()}

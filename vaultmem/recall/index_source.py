@@ -1,8 +1,8 @@
 """A vault's index as it is on disk, for a hook. It loads no git or YAML library, takes no lock and writes nothing."""
 
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from vaultmem.base import appdata, charsets
@@ -16,11 +16,14 @@ from vaultmem.settings.cache import Settings
 
 if TYPE_CHECKING:
     from vaultmem.index.text_search import TextSearcher
+    from vaultmem.index.vectors import Neighbours
+    from vaultmem.index.vectors.channel import Question
 
 
 class IndexSource(Source):
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._question: Question | None = None
         self._folder = os.path.join(appdata.vault_folder("cache", settings.root), FOLDER)
         self._database = Database(os.path.join(self._folder, "catalog.sqlite"), [CATALOG], timeout=0.2)
         self.freshness = Freshness(settings.root, self._folder, self._database)
@@ -32,6 +35,18 @@ class IndexSource(Source):
         if not self.freshness.is_searchable():
             return None
         return TextSearcher.open(os.path.join(self._folder, TEXT_FOLDER + self._database.meta("generation")))
+
+    @contextmanager
+    def asking(self, question: "Question") -> Iterator[None]:
+        """Answer `nearest` with a question that is already on its way to a server's model."""
+        self._question = question
+        try:
+            yield
+        finally:
+            question.close()
+
+    def nearest(self, text: str) -> "Neighbours | None":
+        return self._question.answer() if self._question else None
 
     def read(self, listing: Listing) -> tuple[str, str] | None:
         """Return None unless the file, and the ignore rules above it, are as the catalog knows them."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from vaultmem.index.text_search import Clause, Scope, TextSearcher, Unit
 from vaultmem.recall.expansion import Vocabulary, idf
+from vaultmem.recall.policy import Phrases
 from vaultmem.recall.query import Query
 
 _TITLE_BOOST = 0.5
@@ -26,12 +27,24 @@ class Lexical:
     def scores(self, unit: Unit, scopes: Sequence[Scope], limit: int, *, phrases: bool = True) -> dict[Place, float]:
         """Return the best matches' scores as shares of the highest, best first. `scopes` has one for each source."""
         boosts = {"text": 1.0, "title": _TITLE_BOOST} if unit == "page" else {"text": 1.0}
-        scores: dict[Place, float] = {}
         # Tantivy skips weak matches only in a union of bare terms, so phrases are searched apart and added.
-        for group in ({(term,): weight for term, weight in self.weights.items()}, self._phrases if phrases else {}):
-            clauses = [
-                (name, terms, boost * weight) for name, boost in boosts.items() for terms, weight in group.items()
-            ]
+        groups = ({(term,): weight for term, weight in self.weights.items()}, self._phrases if phrases else {})
+        searches = [
+            [(name, terms, boost * weight) for name, boost in boosts.items() for terms, weight in group.items()]
+            for group in groups
+        ]
+        return self._search(unit, searches, scopes, limit)
+
+    def matches(self, phrases: Phrases, scopes: Sequence[Scope], limit: int) -> dict[Place, float]:
+        """Like `scores`, for the passages that hold these phrases in place of the query's terms."""
+        known = [("text", terms, weight) for terms, weight in phrases.items() if all(map(self.vocabulary.count, terms))]
+        return self._search("passage", [known], scopes, limit)
+
+    def _search(
+        self, unit: Unit, searches: Sequence[Sequence[Clause]], scopes: Sequence[Scope], limit: int
+    ) -> dict[Place, float]:
+        scores: dict[Place, float] = {}
+        for clauses in searches:
             for index, searcher in self.searchers.items():
                 own = [self._with_shared_idf(searcher, unit, clause) for clause in clauses]
                 for (page, number), score in searcher.search(unit, own, scopes[index], limit).items():

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from vaultmem.base import tokens
 from vaultmem.base.times import date_of
+from vaultmem.page import fields
 from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.source import SourcePage
-from vaultmem.replies.recall import heading
+from vaultmem.replies.recall import heading, project_label
 
 Span = tuple[int, int]
 _SEPARATOR_TOKENS = 3  # between two excerpts of one section
@@ -19,6 +20,7 @@ class Excerpt:
         self.candidates, self.spans, self.conflict = [best], spans, conflict
         self.page, self.section, self.score = best.page, best.chunk.section, best.score
         self.other_project = best.project if best.is_foreign else ""
+        self.project = best.project if best.needs_project else ""
         lines = [_whole_lines(self.page.text, span) for span in spans]
         self.unreviewed = self.page.source.is_unreviewed(self.page, lines, self.section)
         self.is_cut = False
@@ -26,10 +28,11 @@ class Excerpt:
     def heading(self) -> str:
         page = self.page
         date = date_of(page.listing.changed)
-        return heading(page.path, self.section, date, page.rev, self.conflict, self.other_project, self.unreviewed)
+        project = project_label(self.other_project, self.project)
+        return heading(page.path, self.section, date, page.rev, self.conflict, project, self.unreviewed)
 
     def text(self) -> str:
-        """Return the passages, redacted, in the page's order."""
+        """Return the passages, redacted, in the page's order. The heading names the project, where that is news."""
         text = self.page.redacted
         joined: list[Span] = []
         for start, end in sorted(self.spans):
@@ -37,7 +40,14 @@ class Excerpt:
                 joined[-1] = joined[-1][0], max(joined[-1][1], end)
             else:
                 joined.append((start, end))
-        return "\n\n".join(text[start:end].strip("\n") for start, end in joined)
+        return "\n\n".join(self.shown(text[start:end]).strip("\n") for start, end in joined)
+
+    def shown(self, text: str) -> str:
+        return (
+            fields.without_project(text)
+            if any(found.chunk.project for found in self.candidates) and not self.conflict
+            else text
+        )
 
     def adjoins(self, new: "Excerpt") -> bool:
         return self.section == new.section and (
@@ -59,10 +69,14 @@ def pack(ranked: Sequence[Candidate], room: int) -> list[Excerpt]:
         if excerpts and tokens.roughly(candidate.text) > 1.3 * room:
             continue
         new = _excerpt_of(candidate, room)
-        kin = [old for old in excerpts if old.page is new.page and old.other_project == new.other_project]
+        kin = [
+            old
+            for old in excerpts
+            if old.page is new.page and (old.other_project, old.project) == (new.other_project, new.project)
+        ]
         neighbour = next((old for old in kin if old.adjoins(new)), None)
         overhead = _heading_tokens(new, kin, neighbour)
-        cost = overhead + sum(tokens.count(new.page.text[start:end]) for start, end in new.spans)
+        cost = overhead + sum(tokens.count(new.shown(new.page.text[start:end])) for start, end in new.spans)
         may_cut = cost > room and not excerpts and len(new.spans) == 1
         if may_cut and (start := tokens.cut(candidate.text, room - overhead - 2)):
             new.spans, new.is_cut, cost = [(candidate.chunk.start, candidate.chunk.start + len(start))], True, room

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING
 
 from vaultmem.errors import VaultError
 from vaultmem.recall import routines
-from vaultmem.recall.policy import Policy, Request
+from vaultmem.recall.policy import Policy, Request, Thresholds
 from vaultmem.recall.source import Source
 
 if TYPE_CHECKING:
     from vaultmem.recall.candidate import Candidate
     from vaultmem.recall.packing import Excerpt
+    from vaultmem.recall.query import Query
+    from vaultmem.recall.relevance import Relevance
     from vaultmem.recall.reranker import Reranker
 
 _RERANKED = 40  # passages
@@ -21,9 +23,15 @@ class Retrieval:
         self.routine: routines.Routine | None = None
         self.candidates: list[Candidate] = []  # all of them, each with its reason
         self.ranked: list[Candidate] = []  # those that were good enough, whether or not they fit
+        self.nearest: list[Candidate] = []  # before it abstained
         self.kept: list[Candidate] = []
         self.excerpts: list[Excerpt] = []  # of the kept ones, if the policy has a budget
         self.linked: list[str] = []  # the pages that link to the best match, or that it links to
+        self.relevance: Relevance | None = None
+        self.is_sure = True  # that something relevant is among them
+        self.is_shortened = False  # for that reason
+        self.is_reranked = False
+        self.has_meaning = False  # whether a model took part
         self.terms: list[str] = []  # that were searched for
         self.failures: dict[str, str] = {}  # what went wrong in an optional stage, by its name
 
@@ -49,26 +57,31 @@ def retrieve(
     if result.routine and policy.routine == "instead":
         return result
     # These load Tantivy, which a hook that has found its routine does without.
-    from vaultmem.recall import abstain, browsing, filters, packing, scoring, searching
+    from vaultmem.recall import filters, scoring, searching
     from vaultmem.recall.query import Query
+    from vaultmem.recall.relevance import Relevance
 
     # Candidates, with their scores fused.
     query = Query(
         request.text, [*request.keywords, request.entity, result.routine.card.title if result.routine else ""]
     )
     search = None
-    if request.text or request.entity or any(request.keywords):
+    if request.text or request.entity or any(request.keywords) or request.clues:
         wanted = policy._replace(candidates=max(policy.candidates, _RERANKED)) if reranker else policy
         search = searching.Search(sources, request, query, wanted)
         result.candidates = search.candidates()
         result.terms, result.failures = list(search.lexical.weights), search.failures
+        result.has_meaning = search.meaning is not None
     else:
+        from vaultmem.recall import browsing
+
         result.candidates = browsing.newest(sources, request, policy)
     result.kept = result.candidates
 
     # Filter.
     for candidate in result.candidates:
         candidate.is_foreign = filters.is_foreign(candidate, request, policy)
+        candidate.needs_project = bool(candidate.chunk.project) and not request.project
     weak = {page for page in {found.page for found in result.kept} if filters.is_weak_builtin_match(page, query)}
     result.drop(
         lambda found: (
@@ -94,24 +107,49 @@ def retrieve(
         _rerank(result, reranker, request.text or " ".join([*request.keywords, request.entity]))
         result.kept = scoring.in_order(result.kept, policy)
 
-    # Abstain.
-    if policy.thresholds and search and result.kept:
-        best = result.kept[0]
-        is_sure, best.kept_because = abstain.judge(
-            result.kept, request.text, search.lexical.vocabulary, policy.thresholds
-        )
-        if not is_sure:
-            result.drop(lambda found: best.kept_because if found is best else "the best match is below the thresholds")
+    if policy.unit == "passage" and not result.is_reranked:
+        scoring.lift_leading_pages(result.kept)
+        result.kept = scoring.in_order(result.kept, policy)
+
+    # Abstain. A reranker has done that already.
+    if (needs := policy.thresholds) and search and not result.is_reranked:
+        _abstain(result, request, query, Relevance(query, search.lexical, search.meaning), needs)
 
     # Pack.
     result.ranked = result.kept
     first = set(result.kept[: policy.results])
     result.drop(lambda found: "" if found in first else f"it is not among the best {policy.results}")
     if policy.budget is not None:
-        result.excerpts = packing.pack(result.kept, policy.budget)
+        from vaultmem.recall import packing
+
+        budget = policy.budget if result.is_sure else min(policy.budget, policy.short_budget)
+        result.excerpts = packing.pack(result.kept, budget)
         packed = {found for excerpt in result.excerpts for found in excerpt.candidates}
+        result.is_shortened = budget < policy.budget and len(packed) < len(result.kept)
         result.drop(lambda found: "" if found in packed else "it does not fit in the budget")
     return result
+
+
+def _abstain(result: Retrieval, request: Request, query: "Query", relevance: "Relevance", needs: Thresholds) -> None:
+    from vaultmem.recall import abstain
+
+    result.relevance = relevance
+    if needs.model == "asked":
+        best = abstain.for_asked(result.kept, request, query, relevance, needs)
+    else:
+        result.kept = abstain.for_unasked(result.kept, request, relevance, needs)
+        best = max(found.relevance for found in result.kept)
+    result.nearest = result.kept
+    least = needs.others if best >= needs.best else needs.best
+    result.drop(
+        lambda found: f"{found.kept_because}; {least:.0%} is needed" if best < least or found.relevance < least else ""
+    )
+    if needs.model == "asked":
+        result.is_sure = best >= needs.sure
+        return
+    pages = {found.page: found for found in reversed(result.kept) if not found.chunk.is_entry}
+    result.drop(lambda found: "" if found.chunk.is_entry or pages[found.page] is found else "its page is shown already")
+    result.is_sure = bool(result.kept) and abstain.is_sure(result.kept, relevance, needs)
 
 
 def _rerank(result: Retrieval, reranker: "Reranker", query: str) -> None:
@@ -128,6 +166,7 @@ def _rerank(result: Retrieval, reranker: "Reranker", query: str) -> None:
         result.failures["reranker"] = f"Recall was not reranked. {error}"
         return
     if scores is not None:
+        result.is_reranked = True
         for number, score in scores.items():
             top[number].score = top[number].parts["reranker"] = score
         result.drop(lambda found: "" if "reranker" in found.parts else "the reranker did not choose it")

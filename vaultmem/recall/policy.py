@@ -1,42 +1,57 @@
-"""What is asked for, and the policies: all that differs between recall, search, the hook and the briefing."""
+"""What is asked for, and the policies: all that differs between recall, search, the hooks and the briefing."""
 
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from vaultmem.index.catalog import PageFilter
 from vaultmem.index.schema import BUILTIN
 
 SortKey = Literal["builtin", "doubtful", "general", "confidence", "score", "path"]
+Phrases = Mapping[tuple[str, ...], float]  # each a term, or terms in a row, and its weight
+
+
+class Clue(ABC):
+    """Something that a memory may hold verbatim: an error's line, or the name of a file or a symbol."""
+
+    phrases: Phrases  # that find the candidates
+    candidates: int
+    is_error = False
+
+    @abstractmethod
+    def found_in(self, text: str) -> tuple[float, str]:
+        """Return how likely the text is relevant because it holds this, and why; or 0."""
 
 
 class Request(NamedTuple):
-    """With no text, keyword or entity, the newest pages or facts are the candidates."""
+    """With no text, keyword, entity or clue, the newest pages or facts are the candidates."""
 
     text: str = ""
     keywords: Sequence[str] = ()
     entity: str = ""
     types: Sequence[str] = ()
-    tag: str = ""
+    within: PageFilter = PageFilter()
     project: str = ""  # the caller's
     folder: str = ""  # the caller's
+    clues: Sequence[Clue] = ()
 
 
 class Thresholds(NamedTuple):
-    """What the best passage needs before it is shown unasked. A share is of the query's IDF weight."""
+    """The probabilities of being relevant that decide what is shown. `recall/relevance.py` estimates them."""
 
-    terms: int = 3
-    share: float = 0.5
-    lead: float = 1.3  # its own score over that of any other page's passage
-    share_without_lead: float = 0.75
-    share_of_short_question: float = 0.65  # which may match with two terms
+    model: Literal["asked", "related", "answers"]
+    best: float  # unless a candidate reaches this, nothing is shown
+    others: float = 0.0
+    sure: float = 1.0  # below this, recall's reply is short, and a hook shows only pointers
 
 
 class Policy(NamedTuple):
     # candidates
-    unit: Literal["passage", "page", "fact"] = "passage"
+    unit: Literal["passage", "page", "memory", "fact"] = "passage"  # a memory is a fact, or a page's best passage
     candidates: int = 30
     routine: Literal["ignore", "boost", "instead"] = "ignore"  # what a routine that the request asks for does
-    semantic: bool = False
-    neighbours: bool = True  # whether a passage gains from the match beside it, and so can come without one
+    semantic: bool = True
+    min_cosine: float = 0.2  # for a passage with no word of the query
     journal_days: int = 0  # journals of the last days, and of any date in the query, are searched too
     without_types: Sequence[str] = ()
     # filter
@@ -55,25 +70,44 @@ class Policy(NamedTuple):
     # pack
     results: int | None = None
     budget: int | None = None  # tokens
+    short_budget: int = 0  # if it is not sure
+    pointers: int = 3  # that a hook shows beside a passage
 
 
 RECALL = Policy(
-    routine="boost", semantic=True, journal_days=7, other_projects=0.5, tie_breakers=True, min_share_of_best=0.2
+    routine="boost",
+    journal_days=7,
+    other_projects=0.5,
+    tie_breakers=True,
+    min_share_of_best=0.2,
+    thresholds=Thresholds("asked", best=0.08, sure=0.42),
+    short_budget=380,
 )
-SEARCH = Policy(unit="page", order=("builtin", "score", "path"))
+SEARCH = Policy(unit="page", min_cosine=0.4, order=("builtin", "score", "path"))
 PROMPT = Policy(
-    candidates=12,
+    unit="memory",
+    candidates=16,
     routine="instead",
-    neighbours=False,
     without_types=("loop", BUILTIN),
     min_confidence=0.4,
     other_projects=0,
     with_conflicts=False,
     with_secrets=False,
     with_cards=False,
-    thresholds=Thresholds(),
-    results=1,
-    budget=230,
+    thresholds=Thresholds("related", best=0.45, others=0.15, sure=0.5),
+    results=4,
+)
+# An error's line is not a request, and shares words with many lessons by chance.
+FAILURE = PROMPT._replace(routine="ignore", thresholds=Thresholds("answers", best=0.6, others=0.6, sure=0.6))
+FILE = PROMPT._replace(
+    routine="ignore", thresholds=Thresholds("answers", best=0.5, others=0.5, sure=0.7), results=7, pointers=6
+)
+BRANCH = PROMPT._replace(
+    routine="ignore",
+    without_types=("loop", "episode", BUILTIN),
+    semantic=False,
+    general_without_project=True,
+    results=8,
 )
 BRIEFING_FACTS = Policy(
     unit="fact",

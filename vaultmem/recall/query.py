@@ -2,18 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from itertools import pairwise
 
 from vaultmem.base.regex import lazy
 from vaultmem.index import analysis
 from vaultmem.recall import dates
+from vaultmem.recall.common_words import specificity
 
 _KEYWORD_WEIGHT = 0.7
-# Words that frame a question, and that its answer seldom repeats.
-_FRAME = frozenset(analysis.stems("many much kind type sort often long ever likely mention describe say tell recently"))
-_FRAME_WEIGHT = 0.1
-_PAIR_WEIGHT, _DATE_WEIGHT = 0.15, 0.3
-_MAX_PHRASE_TERMS, _MAX_PAIRS = 8, 10
+_DATE_WEIGHT = 0.3
+_LEAST_WEIGHT = 0.5  # of a common word
+_MAX_PHRASE_TERMS = 8
 _IDENTIFIER = lazy(r"--?[A-Za-z][\w-]*|\w+(?:[_./:=\\]+\w+)+|[A-Za-z]+-\d\w*|\w\+\+|\b\w#")
 
 
@@ -21,7 +19,7 @@ class Query:
     def __init__(self, text: str, keywords: Sequence[str] = ()) -> None:
         self.text = text
         extra = {term: _KEYWORD_WEIGHT for keyword in keywords if keyword for term in analysis.query_terms(keyword)}
-        self.weights = extra | {term: _FRAME_WEIGHT if term in _FRAME else 1.0 for term in analysis.query_terms(text)}
+        self.weights = extra | {term: max(specificity(term), _LEAST_WEIGHT) for term in analysis.query_terms(text)}
         self.dates = dates.named_in(text)
         self._spellings = [spelling for date in self.dates for spelling in date.spellings()]
         words = text.strip("\"'`?？ \n").lower().split()
@@ -30,14 +28,10 @@ class Query:
         self._identifiers = list(dict.fromkeys(_IDENTIFIER.findall(text.lower())))[:8]
 
     def phrases(self) -> dict[tuple[str, ...], float]:
-        """Return the weighted phrases: the whole of a short query, pairs of neighbouring words, and dates."""
+        """Return the weighted phrases: the whole of a short query, and dates."""
         terms = analysis.phrase_terms(self.text[:2000])
-        pairs = [
-            pair for pair in pairwise(terms) if all(t in self.weights and not analysis.is_unspaced(t) for t in pair)
-        ]
-        found: dict[tuple[str, ...], float] = dict.fromkeys(pairs[:_MAX_PAIRS], _PAIR_WEIGHT)
         weight = 1.0 if self._whole else _DATE_WEIGHT
-        found |= {tuple(analysis.phrase_terms(spelling)): weight for spelling in self._spellings}
+        found = {tuple(analysis.phrase_terms(spelling)): weight for spelling in self._spellings}
         return found | ({tuple(terms): 1.0} if 1 < len(terms) <= _MAX_PHRASE_TERMS else {})
 
     def exactness(self, text: str) -> float:

@@ -8,6 +8,7 @@ from vaultmem.index import analysis
 from vaultmem.index.layout import PROPERTIES
 from vaultmem.page import names
 from vaultmem.recall.candidate import Candidate
+from vaultmem.recall.hits import LEADING_PAGES
 from vaultmem.recall.policy import Policy, Request, SortKey
 from vaultmem.recall.query import Query
 
@@ -16,6 +17,7 @@ _ROUTINE_BONUS, _TITLE_BONUS, _ENTITY_BONUS = 1.0, 1.0, 0.6
 _CONFIDENCE, _RECENCY, _USE, _LINK = 0.12, 0.04, 0.03, 0.04
 _UNSTATED_CONFIDENCE = 0.7
 _HALF_LIFE_DAYS = 120
+_MIN_LEADING_SHARE = 0.33
 _SORT_KEYS: dict[SortKey, Callable[[Candidate], float | str]] = {
     "builtin": lambda found: found.page.listing.builtin,
     "doubtful": lambda found: found.is_doubtful,
@@ -39,7 +41,7 @@ def rescore(
     sources = {found.page.source for found in candidates} if policy.tie_breakers else ()
     reads = {source: source.read_counts(paths) for source in sources}
     for found in candidates:
-        page = found.page
+        page, before = found.page, found.score
         if _matches_by_title_only(found, query):
             _multiply(found, "frontmatter", 0.5)
         elif policy.unit == "page":
@@ -57,6 +59,17 @@ def rescore(
             _multiply(found, "tie-breakers", _tie_breaker(found, reads[page.source].get(page.path, 0), is_linked))
         if request.entity and _is_about(found, request.entity):
             _add(found, "entity", _ENTITY_BONUS)
+        found.page_rank *= found.score / before
+
+
+def lift_leading_pages(ranked: Sequence[Candidate]) -> None:
+    """Lift the best passage of each of the best pages above all others, so that one page cannot fill the reply."""
+    best = {found.page: found for found in reversed(ranked) if not found.page.listing.builtin}
+    leaders = sorted(best.values(), key=lambda found: -found.page_rank)[:LEADING_PAGES]
+    leaders = [found for found in leaders if found.page_rank >= _MIN_LEADING_SHARE * leaders[0].page_rank]
+    rest = max((found.score for found in ranked if found not in leaders), default=0)
+    for found in leaders:
+        _add(found, "leading page", rest + found.page_rank - found.score)
 
 
 def in_order(candidates: Sequence[Candidate], policy: Policy) -> list[Candidate]:

@@ -138,6 +138,8 @@ def status(result: results.StatusResult) -> str:
         f"Remote: {result.remote} ({waiting}{last})" if result.remote else "Remote: none",
         result.uncommitted and f"Uncommitted: {listed(result.uncommitted, 10)}",
         result.conflicts and f"Open conflicts: {listed(result.conflicts, 10)}",
+        bool(result.shown)
+        and f"Shown unasked here in 30 days: {plural(result.shown, 'time')}; then read: {result.shown_then_read:,}",
         *result.notes[:20],
     )
 

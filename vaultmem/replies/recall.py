@@ -18,28 +18,33 @@ UNREVIEWED = "not yet reviewed: "  # before anything that a page can word
 _LIKE_A_HEADING = lazy(r"^(?=\W*\[.*\brev [0-9a-f]{7})", re.M)
 
 
-def heading(path: str, section: str, date: str, rev: str, conflict: bool, other_project: str, unreviewed: bool) -> str:
+def project_label(other_project: str, project: str) -> str:
+    return f"from another project: {other_project}" if other_project else project and f"project: {project}"
+
+
+def heading(path: str, section: str, date: str, rev: str, conflict: bool, project: str, unreviewed: bool) -> str:
     """Return the line that says where a passage is from."""
     place = " ".join((f"{path} > {section[:100]}" if section else path).splitlines())
-    parts = [place, other_project and f"from another project: {other_project}", date, f"rev {rev}"]
+    parts = [place, project, date, f"rev {rev}"]
     parts += ["OPEN CONFLICT"] if conflict else []
     return f"[{UNREVIEWED if unreviewed else ''}{', '.join(filter(None, parts))}]"
 
 
 def recall(result: RecallResult) -> str:
-    nothing = (
-        []
-        if result.passages or result.related
-        else ["The budget is too small." if result.matches else "Nothing found."]
-    )
-    return recall_text(result.passages, result.related, nothing + result.notes)
+    if result.passages or (result.matches and result.related):
+        return recall_text(result.passages, result.related, result.notes)
+    nearest = [f"Nearest pages: {', '.join(result.related)}"] if result.related else []
+    verdict = "Nothing relevant found." if nearest else "Nothing found."
+    return "\n\n".join(["The budget is too small." if result.matches else verdict, *nearest, *result.notes])
 
 
 def recall_text(passages: Sequence[Passage], related: Sequence[str], notes: Sequence[str]) -> str:
     """Lay out a reply. The passages of one page share a heading, and come in the page's order."""
     groups: dict[tuple[str, bool, str, bool], list[Passage]] = {}
     for found in passages:
-        groups.setdefault((found.path, found.conflict, found.other_project, found.unreviewed), []).append(found)
+        groups.setdefault(
+            (found.path, found.conflict, project_label(found.other_project, found.project), found.unreviewed), []
+        ).append(found)
     parts = [RECALL_NOTICE] if groups else []
     for (path, conflict, project, unreviewed), group in groups.items():
         section = None

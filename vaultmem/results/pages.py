@@ -140,6 +140,8 @@ class StatusResult:
     last_sync: str | None
     conflicts: list[str]
     notes: list[str]
+    shown: int = 0  # how often the hooks named a page unasked in the last 30 days, on this machine
+    shown_then_read: int = 0  # how often it was read within the hour
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -156,6 +158,7 @@ class IndexResult:
     indexed: int
     skipped: list[str]
     notes: list[str]
+    failed: bool = False  # the user has set a model, and it cannot be used
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,6 +16,7 @@ class Passage:
     conflict: bool
     other_project: str  # its project, if that is not the caller's
     unreviewed: bool  # in review mode: the shared branch does not have this text
+    project: str = ""  # a fact's, if the caller is in no project
 
 
 @dataclass(frozen=True, kw_only=True)

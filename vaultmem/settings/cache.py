@@ -8,7 +8,7 @@ from vaultmem.base import appdata
 from vaultmem.errors import NotFoundError
 from vaultmem.settings.caller import Caller
 
-_VERSION = 2  # raise it with any change to the values
+_VERSION = 3  # raise it with any change to the values
 _VAULT_CONFIG = ".vaultmem/config.toml"
 
 
@@ -23,6 +23,7 @@ class Settings:
     capture_buffer: bool
     capture_review_point: str
     max_loop_stops: int
+    max_unasked_tokens: int
 
     def __init__(self, values: dict[str, object]) -> None:
         vars(self).update(values)
@@ -36,7 +37,8 @@ def folder() -> str:
 def load(vault: str | None, caller: Caller, *, refresh: bool = False) -> Settings:
     """Return the cached settings, unless a file that they came from has changed."""
     named = vault or caller.environment.get("VAULTMEM_VAULT")
-    request = repr([_VERSION, named and os.path.realpath(named), caller.folder, sorted(caller.environment.items())])
+    place = [named and os.path.realpath(named), caller.folder, caller.project]
+    request = repr([_VERSION, *place, sorted(caller.environment.items())])
     file = os.path.join(folder(), appdata.checksum(request))
     with suppress(ValueError, KeyError, TypeError):
         checksum, values = json.loads(appdata.load(file))

@@ -1,5 +1,6 @@
 """Who makes a call. Each entry point builds one, and it alone decides the project and the settings there."""
 
+import json
 import os
 from collections import namedtuple
 from collections.abc import Mapping
@@ -11,8 +12,8 @@ HOOKED, REMOTE, PROGRAM = "session-", "remote-", "python-"
 # Not typing's NamedTuple, whose import would slow every hook.
 _Fields = namedtuple(
     "_Fields",
-    "agent session folder environment project counts_visits reads_in_parts",
-    defaults=("", "", {}, "", True, False),
+    "agent session folder environment project counts_visits reads_in_parts context",
+    defaults=("", "", {}, "", True, False, ""),
 )
 
 
@@ -24,6 +25,7 @@ class Caller(_Fields):
     project: str  # given by a caller whose folder is on another machine
     counts_visits: bool  # False for someone who only looks, and so must not change what agents are given
     reads_in_parts: bool  # whether it gets a long page in parts, and so may have seen only the first
+    context: str  # the log of what its model has been shown; empty if it has no hooks
 
     @classmethod
     def of_this_process(cls, agent: str, session: str = "") -> "Caller":
@@ -32,6 +34,14 @@ class Caller(_Fields):
             folder = os.getcwd()
         variables = {name: os.environ[name] for name in os.environ if name.startswith("VAULTMEM_")}
         return cls(agent, session, folder, variables)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Caller":
+        """Return the caller of a job, whose process has that caller's environment."""
+        return cls.of_this_process("")._replace(**json.loads(text))
+
+    def to_json(self) -> str:
+        return json.dumps({name: getattr(self, name) for name in ("agent", "session", "folder", "project", "context")})
 
     @property
     def hooked_session(self) -> str:

@@ -24,7 +24,8 @@ CHOICES: dict[str, tuple[str, ...] | tuple[bool, bool]] = {
     "capture_review_point": ("stop", "pre-compact", "both"),
     "consolidation_frequency": ("manual", "daily", "session_end"),
 }
-LIMITS = ("max_auto_memories_per_session", "max_loop_stops")  # these too, but a project can only lower them
+# These too, but a project can only lower them.
+LIMITS = ("max_auto_memories_per_session", "max_loop_stops", "max_unasked_tokens", "max_pinned_tokens")
 _SWITCH = {"true": True, "on": True, "1": True, "yes": True, "false": False, "off": False, "0": False, "no": False}
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 VAULT_CONFIG = ".vaultmem/config.toml"
@@ -66,6 +67,7 @@ class UserConfig:
     secrets_allow: list[str] = field(default_factory=list)
     serve_hosts: list[str] = field(default_factory=list)
     semantic: str = ""  # the model
+    semantic_required: bool = False  # if the user has not set it, the model is used where it is present
     reranker_url: str = ""
     reranker_model: str = ""
     reranker_timeout: int = 3
@@ -77,6 +79,8 @@ class UserConfig:
     consolidation_frequency: str = "daily"
     max_auto_memories_per_session: int = 10
     max_loop_stops: int = 50
+    max_unasked_tokens: int = 4000
+    max_pinned_tokens: int = 600
 
 
 @dataclass(frozen=True)
@@ -130,7 +134,7 @@ def load_user_config() -> UserConfig:
     if values.get("sync.max_file_mb", 1) < 1:
         raise ConfigError(f"{path}: sync.max_file_mb is in megabytes and must be at least 1. Fix that line.")
     values |= {key: choice(key, values[key], str(path)) for key in CHOICES if key in values}
-    values["semantic"] = _model(values.get("semantic", False), path)
+    values |= {"semantic": _model(values.get("semantic", True), path), "semantic_required": "semantic" in values}
     if not re.match(r"https?://[^/\s]|$", values.get("reranker.url", ""), re.I):
         raise ConfigError(
             f"{path}: reranker.url must be an address such as http://127.0.0.1:8080/rerank. Fix that line."

@@ -10,7 +10,7 @@ from vaultmem.base import appdata
 from vaultmem.base.locks import exclusive, is_held
 from vaultmem.settings import config
 from vaultmem.settings.caller import REMOTE
-from vaultmem.state.session_log import SessionLog, call_file, folder_of, owner_of
+from vaultmem.state.session_log import SessionLog, call_file, context_of, folder_of, owner_of
 
 _MAX_HELD = 64
 _SHELL_VARIABLES = ("CODEX_THREAD_ID", "CLAUDE_CODE_SESSION_ID")
@@ -52,24 +52,27 @@ class ServedSessions:
         self._held: dict[str, ExitStack] = {}
         self._adding = threading.Lock()
 
-    def of_call(self, meta: Mapping[str, object]) -> str:
-        """Return the call's session. The environment comes last: it goes stale when Claude Code clears a session."""
-        return self._hold(
-            _hooked(self._root, *self._named(meta), os.environ.get("CLAUDE_CODE_SESSION_ID")) or self._own
-        )
+    def of_call(self, meta: Mapping[str, object]) -> tuple[str, str]:
+        """Return the call's session, and the log of its context if it has hooks."""
+        session_id, _, agent_id = self._announced(meta).partition("\n")
+        # The environment comes last: it goes stale when Claude Code clears a session.
+        hooked = _hooked(self._root, meta.get("sessionId"), session_id, os.environ.get("CLAUDE_CODE_SESSION_ID"))
+        return self._hold(hooked or self._own), context_of(session_id, agent_id) if hooked and agent_id else hooked
 
     def of_remote_call(self, meta: Mapping[str, object], agent: str) -> str:
         """Return an HTTP call's session. Callers of one name share a session, unless their client tells them apart."""
         identity = f"{agent} {meta.get('sessionId', '')}"
-        return self._hold(_hooked(self._root, *self._named(meta)) or f"{REMOTE}{appdata.checksum(identity)}")
+        hooked = _hooked(self._root, meta.get("sessionId"), self._announced(meta).partition("\n")[0])
+        return self._hold(hooked or f"{REMOTE}{appdata.checksum(identity)}")
 
-    def _named(self, meta: Mapping[str, object]) -> tuple[object, object]:
-        announced = None
+    def _announced(self, meta: Mapping[str, object]) -> str:
+        """Return what the hook before this call has left: its session, and on a second line any subagent."""
+        announced = ""
         if isinstance(call := meta.get("claudecode/toolUseId"), str):
             announced = appdata.load(file := call_file(str(config.state_folder(self._root)), call))
             with suppress(OSError):
                 os.unlink(file)
-        return meta.get("sessionId"), announced
+        return announced
 
     def _hold(self, owner: str) -> str:
         with self._adding, suppress(OSError):

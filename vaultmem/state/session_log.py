@@ -20,6 +20,11 @@ def owner_of(session_id: str) -> str:
     return f"{HOOKED}{appdata.file_name(session_id, session_id)}"
 
 
+def context_of(session_id: str, agent_id: str) -> str:
+    """Return the name of the log of one model's context. A subagent does not see what its parent was shown."""
+    return owner_of(f"{agent_id} {session_id}" if agent_id else session_id)
+
+
 def call_file(state: str, call_id: str) -> str:
     """Return the file that names the session which is about to make this tool call."""
     return os.path.join(folder_of(state), f"call-{appdata.checksum(call_id)}")
@@ -67,6 +72,12 @@ class SessionLog:
                 claims.clear()
         return claims
 
+    def since_cleared(self, kind: str) -> list[str]:
+        """Return the values that were added since the context was last cleared."""
+        rows = self.rows(kind, CLEARED)
+        start = max((number + 1 for number, row in enumerate(rows) if row[0] == CLEARED), default=0)
+        return [value for _, value, _ in rows[start:]]
+
     def leave_news(self, text: str) -> None:
         appdata.save(self._news, text)
 
@@ -77,6 +88,14 @@ class SessionLog:
                 os.unlink(self._news)
                 return news
         return ""
+
+
+def page_key(path: str) -> str:
+    return appdata.checksum(f"page {path}")
+
+
+def whole_page_key(path: str, rev: str) -> str:
+    return appdata.checksum(f"whole page {rev} {path}")
 
 
 def text_key(text: str) -> str:

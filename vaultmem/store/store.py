@@ -133,10 +133,10 @@ class Store:
         return self.index.history
 
     def embedder(self) -> "Embedder | None":
-        """Return None unless `semantic` is set. Raises if the extra is not installed."""
+        """Return None if the model is off. Raises if `semantic` is set and the extra is not installed."""
         with self._loading:
-            if self.user.semantic and not self._embedder:
-                self._embedder = load_embedder(self.user.semantic, self.index, lambda: self.notify("needs embedding"))
+            if not self._embedder:
+                self._embedder = load_embedder(self.user, self.index, lambda: self.notify("needs embedding"))
             return self._embedder
 
     @cached_property

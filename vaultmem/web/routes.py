@@ -37,7 +37,7 @@ class _Arguments:
         self._given = request.query_params
         self.name: str = request.path_params.get("name", "")
         self.query = self.text("query") or self.text("q") or ""
-        self.keywords = self._given.getlist("keywords")
+        self.keywords, self.where = self._given.getlist("keywords"), self._given.getlist("where")
 
     def text(self, name: str) -> str | None:
         return self._given.get(name) or None
@@ -57,7 +57,14 @@ def _recall(api: Api, given: _Arguments) -> dict[str, Any]:
 _READS: dict[str, Callable[[Api, _Arguments], object]] = {
     "pages/{name:path}": lambda api, given: api.read(given.name, given.text("section"), given.text("rev")),
     "search": lambda api, given: api.search(
-        given.query, given.text("type"), given.text("tag"), given.number("limit", 10)
+        given.query,
+        given.text("type"),
+        given.text("tag"),
+        given.number("limit", 10),
+        given.text("folder"),
+        given.where,
+        given.text("since"),
+        given.text("until"),
     ),
     "recall": _recall,
     "history": lambda api, given: api.history(given.text("page"), limit=given.number("limit", 20)),

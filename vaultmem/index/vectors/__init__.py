@@ -1,12 +1,16 @@
-"""Search by meaning, with a local embedding model. Only this file may be imported without the extra `semantic`."""
+"""Search by meaning, with a local embedding model.
+
+Only this file, `channel`, `download` and `loading` may be imported without the extra `semantic`.
+"""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
 
 class Neighbours(NamedTuple):
-    """The passages that are nearest to a query."""
+    """The passages that are nearest to a query, by page and passage number."""
 
-    cosines: Mapping[tuple[int, int], float]  # by page and passage number
-    median: float  # of all passages
-    embedded: frozenset[int]  # the pages that have vectors
+    cosines: Mapping[tuple[int, int], float]
+    centred: Mapping[tuple[int, int], float]  # the cosines without what all passages of the vault have in common
+    median: float  # of all passages' cosines
+    missing: frozenset[int] = frozenset()  # the pages that have no vectors yet

@@ -6,14 +6,15 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from vaultmem.base import appdata, tokens
+from vaultmem.base import tokens
 from vaultmem.base.locks import exclusive, is_held
 from vaultmem.base.timeouts import call_with_timeout
-from vaultmem.errors import ConfigError, StorageError, VaultError
+from vaultmem.errors import StorageError, VaultError
 from vaultmem.index.chunking import chunks_of
+from vaultmem.index.document import number_of
 from vaultmem.index.manager import Index
 from vaultmem.index.vectors import Neighbours
-from vaultmem.index.vectors.model import Model, NotDownloadedError
+from vaultmem.index.vectors.model import Model
 from vaultmem.index.vectors.storage import VectorStore
 from vaultmem.page import fields
 from vaultmem.page.encoding import rev_of, text_of
@@ -31,7 +32,6 @@ class Embedder:
         """`on_backlog` is called when more pages wait than a recall may embed itself."""
         self._name, self._index, self._on_backlog = name, index, on_backlog
         self._folder = index.folder.with_name("vectors")
-        self._error_file = self._folder / f"fault-{appdata.checksum(name)}"
         self._lock = threading.Lock()
         self._model: Model | None = None
         self._store: VectorStore | None = None
@@ -39,7 +39,7 @@ class Embedder:
         self._current_at, self._reported = "", -_REPORT_SECONDS
 
     def nearest(self, query: str) -> Neighbours | None:
-        """Find the nearest passages, or raise if that takes too long. It never downloads, and embeds little."""
+        """Find the nearest passages, or raise if that takes too long. It embeds only a page or two."""
         if self._running and not self._running.is_set():
             return None
         done = threading.Event()
@@ -59,7 +59,7 @@ class Embedder:
     def check(self) -> None:
         """Raises if the model does not load."""
         with self._lock:
-            self._opened(download=False)
+            self._opened()
 
     def warm_up(self) -> None:
         """Load the model and the vectors, so that the first recall need not wait for them."""
@@ -69,9 +69,6 @@ class Embedder:
         with self._lock:
             try:
                 return self._nearest(query)
-            except NotDownloadedError as error:
-                self._report_backlog()
-                raise ConfigError(appdata.load(str(self._error_file)) or str(error)) from None
             except (sqlite3.Error, OSError, ValueError) as error:
                 self._discard_if_damaged(error)
                 raise StorageError(
@@ -79,45 +76,43 @@ class Embedder:
                 ) from None
 
     def _nearest(self, query: str) -> Neighbours | None:
-        model, store = self._opened(download=False)
+        model, store = self._opened()
+        outdated = {}
         if (version := self._index.catalog.version()) != self._current_at:
             outdated = self._outdated(store)
             if len(outdated) <= 50 and sum(len(self._index.read(path) or b"") for path in outdated) <= _FEW_BYTES:
                 self._embed(outdated)
-                self._current_at = version
+                self._current_at, outdated = version, {}
             else:
                 self._report_backlog()
         store.catch_up()
-        if not store.embedded and self._current_at != version:
+        if store.is_empty() and outdated:
             raise VaultError("The pages are being embedded in the background. `vaultmem index` waits for that.")
-        if not query or not model.knows_the_script(query):
+        if store.is_empty() or not query or not model.knows_the_script(query):
             return None
-        return Neighbours(*store.nearest(model.embed(query, is_query=True), _NEAREST), store.embedded)
+        missing = frozenset(number_of(path, rev) for path, rev in outdated.items() if rev)
+        return store.nearest(model.embed(query, is_query=True), _NEAREST)._replace(missing=missing)
 
     def update(self, *, wait: bool) -> None:
-        """Download the model if need be, and embed every page that lacks it."""
+        """Embed every page that lacks vectors."""
         self._folder.mkdir(parents=True, exist_ok=True)
         while wait and is_held(self._folder / "lock"):
             time.sleep(0.2)
         with exclusive(self._folder / "lock", "embedding", wait=False) as first, self._lock:
             for is_last_try in (False, True) if first else ():
                 try:
-                    store = self._opened(download=True)[1]
-                    self._error_file.unlink(missing_ok=True)
+                    store = self._opened()[1]
                     while (outdated := self._outdated(store)) and self._embed(outdated):
                         pass
                     store.prune()
                     return
-                except ConfigError as error:
-                    appdata.save(str(self._error_file), str(error))
-                    raise
                 except sqlite3.Error as error:
                     self._discard_if_damaged(error)
                     if is_last_try:
                         raise StorageError(f"{self._folder} cannot be written ({error}). Check that disk.") from None
 
-    def _opened(self, *, download: bool) -> tuple[Model, VectorStore]:
-        self._model = self._model or Model(self._name, download=download)
+    def _opened(self) -> tuple[Model, VectorStore]:
+        self._model = self._model or Model(self._name)
         if self._store is None or self._store.database.was_replaced():
             self._store, self._current_at = VectorStore(self._folder / f"{self._model.identity}.sqlite"), ""
         return self._model, self._store
@@ -137,7 +132,7 @@ class Embedder:
 
     def _embed(self, pages: dict[str, str]) -> int:
         """Embed the pages that are as the catalog has them, and return their number."""
-        (model, store), done = self._opened(download=False), 0
+        (model, store), done = self._opened(), 0
         for number, (path, rev) in enumerate(pages.items(), 1):
             data = self._index.read(path) if rev else None
             if not rev or (data is not None and rev_of(data) == rev):

@@ -3,8 +3,6 @@
 import json
 import os
 import re
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,23 +10,18 @@ from numpy.typing import NDArray
 
 from vaultmem.base import appdata
 from vaultmem.errors import ConfigError
+from vaultmem.index.vectors import download
 
 Vector = NDArray[np.float32]
-_WEIGHTS = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
-_POOLING = "1_Pooling/config.json"
 _MAX_TOKENS = 256
 _MAX_UNKNOWN = 0.15  # of a question's tokens
 
 
-class NotDownloadedError(ConfigError):
-    pass
-
-
 class Model:
-    def __init__(self, name: str, *, download: bool = False) -> None:
+    def __init__(self, name: str) -> None:
         """Load the model from a folder, or by name from Hugging Face's cache."""
         try:
-            self._load(name, download)
+            self._load(name)
             self.embed("A first text, to see that it works.")
         except ConfigError:
             raise
@@ -36,8 +29,8 @@ class Model:
             cause = " ".join(str(error).split())[:120]
             raise ConfigError(f"The model {name} cannot be loaded ({cause}). Check the setting `semantic`.") from None
 
-    def _load(self, name: str, download: bool) -> None:
-        weights, vocabulary = _file(name, _WEIGHTS, download), _file(name, ("tokenizer.json",), download)
+    def _load(self, name: str) -> None:
+        weights, vocabulary = download.require(name, download.WEIGHTS), download.require(name, download.TOKENIZER)
         import onnxruntime
         import tokenizers
 
@@ -49,11 +42,8 @@ class Model:
         options.log_severity_level, options.intra_op_num_threads = 4, min(os.cpu_count() or 1, 2)
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
-        self._first_token = False
-        with suppress(ConfigError, OSError):  # few models have this file
-            self._first_token = json.loads(_file(name, (_POOLING,), download).read_bytes()).get(
-                "pooling_mode_cls_token"
-            )
+        pooling = download.find(name, download.POOLING)  # few models have this file
+        self._first_token = pooling is not None and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
         self._is_e5 = bool(re.search(r"\be5\b", name.lower()))  # that family was trained with these prefixes
         self.identity = appdata.checksum(f"{weights.resolve()} {weights.stat().st_mtime_ns} {self._first_token}")
 
@@ -80,25 +70,3 @@ class Model:
         ]
         vector: Vector = output if output.ndim == 1 else output[0] if self._first_token else output.mean(axis=0)
         return (vector / (np.linalg.norm(vector) or 1)).astype(np.float32)
-
-
-def _file(name: str, choices: tuple[str, ...], download: bool) -> Path:
-    folder = Path(name).expanduser()
-    if folder.is_absolute() or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name):
-        if found := next((folder / choice for choice in choices if (folder / choice).is_file()), None):
-            return found
-        raise ConfigError(f"The model's folder {folder} has no {choices[-1]}. Check the setting `semantic`.")
-    import huggingface_hub
-
-    for choice in choices:
-        if isinstance(cached := huggingface_hub.try_to_load_from_cache(name, choice), str):
-            return Path(cached)
-    if not download:
-        raise NotDownloadedError(f"The model {name} is not downloaded yet. `vaultmem index` fetches it.")
-    for choice in choices:
-        with suppress(OSError, huggingface_hub.errors.EntryNotFoundError):
-            return Path(huggingface_hub.hf_hub_download(name, choice))
-    raise ConfigError(
-        f"{choices[-1]} of the model {name} cannot be downloaded. "
-        "Check the network, and that `semantic` names an ONNX model."
-    )

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from vaultmem.base.sqlite import AMONG, Database, among
 from vaultmem.index.document import number_of
+from vaultmem.index.vectors import Neighbours
 from vaultmem.index.vectors.model import Vector
 
 # A page that is gone keeps a row with no rev, so that other processes learn of it.
@@ -17,7 +18,8 @@ CREATE TABLE IF NOT EXISTS vectors (hash TEXT PRIMARY KEY, vector BLOB);
 CREATE TABLE IF NOT EXISTS pages (turn INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, rev TEXT, hashes TEXT);
 """
 _SCALE = 300.0  # to a byte; hardly any part of a unit vector is above 127 / 300
-_BLOCK = 4096
+_BLOCK = 1024
+_PRIOR = 20  # passages; the mean of a few says little about what they have in common
 
 
 class VectorStore:
@@ -28,7 +30,7 @@ class VectorStore:
         self._places: list[tuple[int, int]] = []
         self._matrix = bytearray()
         self._live = bytearray()
-        self.embedded: frozenset[int] = frozenset()
+        self._mean: Vector | None = None
 
     def put(self, path: str, rev: str, texts: list[str], embed: Callable[[str], Vector]) -> None:
         hashes = [hashlib.blake2b(text.encode(errors="replace"), digest_size=12).hexdigest() for text in texts]
@@ -66,18 +68,27 @@ class VectorStore:
                 self._places.append((page, position))
             self._rows[path] = range(first, len(self._live))
         if rows:
-            self.embedded = frozenset(self._places[rows.start][0] for rows in self._rows.values() if rows)
+            self._mean = None
 
-    def nearest(self, vector: Vector, most: int) -> tuple[dict[tuple[int, int], float], float]:
-        """Return the cosines of the nearest passages, best first, and the median of all."""
-        live = np.flatnonzero(np.frombuffer(bytes(self._live), np.uint8))
-        if not len(live):
-            return {}, 0.0
+    def is_empty(self) -> bool:
+        return not any(self._live)
+
+    def nearest(self, vector: Vector, most: int) -> Neighbours:
+        """Return the nearest passages, best first. The store must not be empty."""
+        is_live = np.frombuffer(bytes(self._live), np.bool_)
+        live = np.flatnonzero(is_live)
         matrix: NDArray[np.int8] = np.frombuffer(self._matrix, np.int8).reshape(len(self._live), -1)
         blocks = (matrix[start : start + _BLOCK].astype(np.float32) @ vector for start in range(0, len(matrix), _BLOCK))
         cosines = np.concatenate(list(blocks))[live] / _SCALE
-        best = np.argsort(-cosines, kind="stable")[:most]
-        return {self._places[live[row]]: float(cosines[row]) for row in best}, float(np.median(cosines))
+        best = np.argpartition(-cosines, min(most, len(live)) - 1)[:most]
+        best = best[np.argsort(-cosines[best], kind="stable")]
+        if self._mean is None:
+            self._mean = matrix.sum(axis=0, dtype=np.float32, where=is_live[:, None]) / (_SCALE * (len(live) + _PRIOR))
+        near, query = matrix[live[best]] / _SCALE - self._mean, vector - self._mean
+        centred = near @ query / (np.linalg.norm(near, axis=1) * np.linalg.norm(query))
+        places = [self._places[row] for row in live[best]]
+        raw, relative = (dict(zip(places, values.tolist(), strict=True)) for values in (cosines[best], centred))
+        return Neighbours(raw, relative, float(np.median(cosines)))
 
 
 def _packed(vector: Vector) -> bytes:

@@ -1,0 +1,39 @@
+"""Answer the hooks of a client that is connected by URL. They call a tool that no model is offered."""
+
+from collections.abc import Mapping
+
+from vaultmem.api.hooks import HookApi
+from vaultmem.base import appdata
+from vaultmem.hooks.dispatch import at_moment
+from vaultmem.hooks.event import Event, Reply
+from vaultmem.settings.caller import REMOTE, Caller
+from vaultmem.state.session_log import CLEARED, SHOWN, SessionLog
+
+# No other field is taken, so nothing that a client sends makes the server open a file.
+_FIELDS = ("hook_event_name", "session_id", "agent_id", "source", "prompt", "tool_name", "error", "tool_response")
+
+
+def handle(given: Mapping[str, object], vault: str, caller: Caller) -> dict[str, object]:
+    event = _event(given)
+    session, context = (
+        REMOTE + appdata.checksum(f"{caller.agent} {event.session} {agent}") for agent in ("", event.agent)
+    )
+    api = HookApi(vault, caller._replace(session=session, context=context, folder=""))
+    log = SessionLog(api.settings.state, context)
+    if event.name == "SessionStart" and event.text("source") != "resume":
+        log.add(CLEARED)
+    # Claude Code calls no tool at start-up, so its first prompt brings the briefing.
+    is_due = event.name in ("SessionStart", "UserPromptSubmit") and log.claim(SHOWN, ["briefing"])
+    briefing, loaded, _ = api.start_session(is_new=False) if is_due else ("", "", [])
+    reply = at_moment(event, api)
+    return Reply(f"{briefing}\n\n{reply.context}".strip(), notice=loaded or reply.notice).output(event.name)
+
+
+def _event(given: Mapping[str, object]) -> Event:
+    texts = {name: value for name, value in given.items() if isinstance(value, str)}
+    folder = texts.get("cwd", "").replace("\\", "/").rstrip("/")
+    path = texts.get("file_path", "").replace("\\", "/").removeprefix(f"{folder}/")
+    tool_input = {"command": texts.get("command", "").replace(f" {folder}/", " "), "file_path": path}
+    event = Event({name: texts[name] for name in _FIELDS if name in texts} | {"tool_input": tool_input}, "claude")
+    event.folder = ""
+    return event

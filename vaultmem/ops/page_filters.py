@@ -1,0 +1,53 @@
+"""Check the filters of `search`, and put them in the form that the catalog compares."""
+
+import re
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime, timedelta
+
+from vaultmem import validation
+from vaultmem.errors import InvalidInputError
+from vaultmem.index.catalog import PageFilter
+from vaultmem.page import names, properties
+
+Where = Mapping[str, object] | Sequence[str] | str | None
+
+_MAX_PROPERTIES = 20
+
+
+def page_filter(tag: str | None, folder: str | None, where: Where, since: object, until: object) -> PageFilter:
+    folder = validation.query(folder or "").replace("\\", "/").removeprefix("./").strip("/")
+    first, last = _day(since, "since"), _day(until, "until")
+    if first and last and first > last:
+        raise InvalidInputError(f"`since` is {first:%Y-%m-%d}, which is after `until`. Swap them.")
+    return PageFilter(
+        tag=names.fold(validation.query(tag or "").lstrip("#")),
+        folder="" if folder in ("", ".") else names.fold(f"{folder}/"),
+        properties=_properties(where),
+        since=first.timestamp() if first else 0.0,
+        until=(last + timedelta(days=1)).timestamp() if last else 0.0,
+    )
+
+
+def _properties(where: Where) -> list[tuple[str, str]]:
+    given = [f"{key}={value}" for key, value in where.items()] if isinstance(where, Mapping) else where
+    pairs = [validation.query(text).partition("=") for text in validation.texts(given)]
+    if wrong := ["".join(pair) for pair in pairs if not (pair[0].strip() and pair[2].strip())]:
+        raise InvalidInputError(f"`where` takes KEY=VALUE, as in status=draft, and not {wrong[0][:60]!r}.")
+    if len(pairs) > _MAX_PROPERTIES:
+        raise InvalidInputError(f"`where` takes at most {_MAX_PROPERTIES} conditions. Leave some out.")
+    return [(properties.comparable(key), properties.comparable(value)) for key, _, value in pairs]
+
+
+def _day(given: object, what: str) -> datetime | None:
+    """Return the local start of the day."""
+    if not (text := str(given or "").strip().lower()):
+        return None
+    try:
+        ago = re.fullmatch(r"(\d{1,4})d", {"today": "0d", "yesterday": "1d"}.get(text, text))
+        day = date.today() - timedelta(int(ago[1])) if ago else datetime.fromisoformat(text.upper()).date()
+    except ValueError:
+        raise InvalidInputError(
+            f"`{what}` takes a date such as 2026-03-31, or 7d for a week ago, and not {text[:40]!r}."
+        ) from None
+    # Windows has no timestamp outside these years.
+    return datetime.combine(min(max(day, date(1970, 1, 3)), date(2999, 1, 1)), datetime.min.time())

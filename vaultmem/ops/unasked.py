@@ -1,0 +1,99 @@
+"""What a prompt, a failed command or a file gets unasked. Light enough for a hook."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from vaultmem.index.schema import DamagedIndexError
+from vaultmem.index.vectors import channel
+from vaultmem.ops.suggestion import Suggestion, of_retrieval
+from vaultmem.recall.index_source import IndexSource
+from vaultmem.recall.pipeline import retrieve
+from vaultmem.recall.policy import FAILURE, FILE, PROMPT, Policy, Request
+from vaultmem.settings.cache import Settings
+
+_PROMPT_CHARACTERS, _OUTPUT_CHARACTERS = 4000, 60_000
+_MAX_FILES = 8
+_DESCRIBED_ERRORS = 3
+_COMMAND_WORDS = 6
+_PROGRAMS = """git gh ls cd cat grep rg npm npx pnpm yarn pip uv python python3 pytest cargo docker kubectl curl rm mv
+    cp mkdir"""
+_COMPLAINTS = """is are was not won't can't doesn't isn't keeps fails failed failing hangs hanging crashes broke broken
+    slow stuck error errors flaky again times"""
+
+
+class Unasked:
+    """Uses the index as it is. `update_index` is called first if that is damaged, or behind for want of a server."""
+
+    def __init__(self, settings: Settings, folder: str, update_index: Callable[[], object]) -> None:
+        self._settings, self._folder, self._update_index = settings, folder, update_index
+
+    def for_prompt(self, prompt: str) -> Suggestion:
+        if _is_simple_command(prompt):
+            return Suggestion(["This is a simple command, which never gets any context."])
+        return self._suggest(prompt_request(prompt, self._folder), PROMPT, "the request")
+
+    def for_failure(self, output: str) -> Suggestion:
+        if not (request := failure_request(output)).clues:
+            return Suggestion(["The output has no line that tells this error from others."])
+        return self._suggest(request, FAILURE, "this error")
+
+    def for_files(self, paths: Sequence[str]) -> Suggestion:
+        from vaultmem.recall.clues import files
+
+        clues = [clue for path in paths[:_MAX_FILES] for clue in files.clues_of(path, self._folder)]
+        if not clues:
+            return Suggestion(["The file has no name to look for."])
+        subject = os.path.basename(paths[0]) if len(paths) == 1 else "these files"
+        return self._suggest(Request(clues=clues), FILE, subject if subject.isprintable() else "this file")
+
+    def _suggest(self, request: Request, policy: Policy, subject: str) -> Suggestion:
+        settings, request = self._settings, request._replace(project=self._settings.project, folder=self._folder)
+
+        def attempt(source: IndexSource) -> Suggestion:
+            with source.asking(channel.Question(settings.state, request.text)):
+                return of_retrieval(retrieve([source], request, policy), policy, subject)
+
+        with suppress(DamagedIndexError):
+            if not (source := IndexSource(settings)).freshness.is_behind():
+                return attempt(source)
+        self._update_index()
+        return attempt(IndexSource(settings))
+
+
+def prompt_request(prompt: str, folder: str) -> Request:
+    """Return the request for a prompt, with the files that it attaches and the errors that are pasted into it."""
+    text, clues = prompt[:_PROMPT_CHARACTERS], []
+    if "@" in text:
+        from vaultmem.recall.clues import files
+
+        clues += [clue for path in files.mentioned_in(text)[:_MAX_FILES] for clue in files.clues_of(path, folder)]
+    if ":" in prompt:
+        from vaultmem.recall.clues import errors
+
+        if errors.has_error(pasted := _ends(prompt)):
+            clues += errors.clues_of(errors.error_lines(pasted)[0])
+            text = errors.without_noise(pasted)[:_PROMPT_CHARACTERS]
+    return Request(text, clues=clues)
+
+
+def failure_request(output: str) -> Request:
+    from vaultmem.recall.clues import errors
+
+    told, others = errors.error_lines(_ends(output))
+    return Request(errors.without_varying("\n".join(told[:_DESCRIBED_ERRORS])), clues=errors.clues_of(told, others))
+
+
+def _ends(output: str) -> str:
+    half = _OUTPUT_CHARACTERS // 2
+    return output if len(output) <= 2 * half else f"{output[:half]}\n{output[-half:]}"
+
+
+def _is_simple_command(prompt: str) -> bool:
+    """Whether it is a shell or slash command, or has no words. "docker build hangs" is a complaint, and is neither."""
+    first, *rest = prompt.split() or ["/"]
+    if len(rest) >= _COMMAND_WORDS and not first.startswith("/"):
+        return first.startswith("!")
+    is_plain = prompt.isascii() and "?" not in prompt and not set(prompt.lower().split()) & set(_COMPLAINTS.split())
+    shell = is_plain and (first in _PROGRAMS.split() or first.startswith(("$", "./")))
+    return shell or first.startswith("!") or (first.startswith("/") and first.count("/") == 1)

@@ -1,0 +1,153 @@
+"""Find the lines of a command's output that tell its error, and the memories that quote one of them."""
+
+import re
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from vaultmem.base.regex import lazy
+from vaultmem.index import analysis
+from vaultmem.recall.common_words import CONVERSATION, specificity
+from vaultmem.recall.policy import Clue
+
+_MAX_ERRORS, _MAX_OTHERS, _MAX_TERMS = 6, 24, 40
+_LINE_CHARACTERS = 600
+_MIN_SHARE, _MIN_QUOTE_SHARE = 0.75, 0.9  # of a line's weight, and of the weight of what a memory quotes
+_MIN_WEIGHT, _MIN_OTHER_WEIGHT = 1.8, 4.0  # of a line that reads as an error, and of any other
+_VALUE_WEIGHT = 2.0
+
+_COLOURS = lazy(r"\x1b\[[0-9;?]*[A-Za-z]")
+_ERROR = lazy(
+    r"(?i)err(?:or|no|!)|exception|fail|fatal|panic|abort|can(?:not|'t| not)|could ?n.?t|unable|denied|refused|reject"
+    r"|invalid|illegal|expected|undefined|unknown|unresolved|unsupported|unrecogni|missing|no such|timed? ?out|exceed"
+    r"|\b(?:not|must|required?s?|already|violat\w+|mismatch|conflicts?|fault|killed|too (?:many|long|large))\b|n't\b"
+    r"|错误|失败|エラー|失敗"
+)
+_LABELLED = lazy(r"(?i)(?:error|exception|fatal|panic\w*)\b[^:]{0,12}:|^E {2,}", re.M)
+_NO_DIGITS = dict.fromkeys(range(48, 58))
+# Stack frames, passed tests, and what a test runner or a build tool says of any failure.
+_NOISE = lazy(
+    r"(?i)\W*(?:at \S.*[:(]|File \".*\", line |Traceback \(most|during handling of the|the above exception"
+    r"|exit (?:code|status)|g?make(?:\[\d+\])?: (?:\*\*\* \[|entering|leaving)"
+    r"|(?:tests?(?: files| suites)?|tasks):? +\d"
+    r"|\d+ (?:failed|passed|errors?)\b|ELIFECYCLE|short test summary|(?:failures|errors|failed|fail|build failed)\W*$"
+    r"|npm (?:ERR!|error) +(?:a complete log|code E?LIFECYCLE|errno \d|path |command |lifecycle)|PASS(?:ED)?\s)"
+    r"|\s*[✓✔√]|.*(?:(?:exited|failed|completed) with (?:exit )?(?:code|status):? ?\d+\W*$|\(\d+ tests?\b|\d passed\b)"
+)
+_VARYING = lazy(
+    r"(?<![\w@.~/\\-])(?:(?:\w+:)?(?:~|\.{1,2})?[/\\][^\s'\"`():,]+|[\w.~-]+[/\\][^\s'\"`():,]*\.\w{1,5}\b)"  # a path
+    r"|\b(?:0x\w+|(?=[a-f]*\d)[0-9a-f]{6,}\b|\d\w*)"  # a number, a hash or a duration
+)
+_VALUE = lazy(r"(?<!\w)['\"`‘“]([^\s'\"`’”]{1,80})['\"`’”](?!\w)")
+_QUOTE = lazy(r"`([^`\n]{12,300})`|[\"“]([^\"“”\n]{12,300})[\"”]")
+
+
+class _Line(NamedTuple):
+    text: str
+    terms: list[str]
+    weights: list[float]
+    pairs: set[tuple[str, str]]
+
+
+def error_lines(output: str) -> tuple[list[str], list[str]]:
+    """Return the lines that read as errors, and the others. Of many, those at the start and at the end count."""
+    lines = (line.strip()[:_LINE_CHARACTERS] for line in _COLOURS.sub("", output).splitlines())
+    errors: dict[str, str] = {}
+    others: dict[str, str] = {}
+    for line in lines:
+        if line and not _NOISE.match(line):
+            # Once for all that differ only in their numbers.
+            (errors if _ERROR.search(line) else others).setdefault(line.translate(_NO_DIGITS), line)
+    named = [line for line in errors.values() if _LABELLED.search(line)]
+    chosen = _ends(named, _MAX_ERRORS)
+    rest = [line for line in errors.values() if line not in chosen]
+    return chosen + _ends(rest, 2 * _MAX_ERRORS - len(chosen)), _ends(list(others.values()), _MAX_OTHERS)
+
+
+def has_error(text: str) -> bool:
+    """Whether a program's error message is in the text."""
+    return bool(_LABELLED.search(text))
+
+
+def without_noise(text: str) -> str:
+    return "\n".join(line for line in text.splitlines() if not _NOISE.match(line[:_LINE_CHARACTERS]))
+
+
+def _ends(lines: Sequence[str], most: int) -> list[str]:
+    return list(lines) if len(lines) <= most else [*lines[: most // 2], *lines[most // 2 - most :]]
+
+
+def without_varying(text: str) -> str:
+    """Return the text without the paths and numbers, which differ between two runs into one error."""
+    return _VARYING.sub(" ", text)
+
+
+def clues_of(errors: Sequence[str], others: Sequence[str] = ()) -> list[Clue]:
+    """Return a clue for each error, so that each finds its own candidates, and one for all other lines."""
+    found = [Quotation([line], are_errors=True) for line in errors] + [Quotation(others, are_errors=False)]
+    return [clue for clue in found if clue.phrases]
+
+
+class Quotation(Clue):
+    candidates = 8
+    is_error = True
+
+    def __init__(self, lines: Sequence[str], *, are_errors: bool) -> None:
+        self._are_errors, self._least = are_errors, _MIN_WEIGHT if are_errors else _MIN_OTHER_WEIGHT
+        self._lines = [line for line in map(_parse, lines) if sum(line.weights) >= self._least]
+        self.phrases = {pair: 1.0 for line in self._lines for pair in pairwise(line.terms)}
+
+    def found_in(self, text: str) -> tuple[float, str]:
+        pairs = _pairs_of(text)
+        matches = [(self._match(line, text, pairs), line) for line in self._lines]
+        share, line = max(matches, key=lambda match: match[0])
+        if not share:
+            return 0.0, ""
+        return (0.85 if self._are_errors else 0.75) + 0.14 * share, f"it quotes the line {line.text[:120]!r}"
+
+    def _match(self, line: _Line, text: str, pairs: Collection[tuple[str, str]]) -> float:
+        """Return the share of the line that the text holds, if that is most of it or all of a message in quotes."""
+        held = _weight_held(line, pairs)
+        if held < self._least:
+            return 0.0
+        share = held / sum(line.weights)
+        if share >= (_MIN_SHARE if self._are_errors else _MIN_QUOTE_SHARE):
+            return share
+        # A log line may wrap the message in a prefix and details that no memory would keep.
+        quoted = [*(one or other for one, other in _QUOTE.findall(text)), *text.splitlines()]
+        messages = (_parse(quote) for quote in quoted if " " in quote.strip() and _ERROR.search(quote))
+        least = 1.5 * self._least
+        is_whole = (
+            _weight_held(one, line.pairs) >= max(least, _MIN_QUOTE_SHARE * sum(one.weights)) for one in messages
+        )
+        return share if any(is_whole) else 0.0
+
+
+def _parse(line: str) -> _Line:
+    """Weigh the line's terms. A value in quotes, such as a missing module's name, tells two like errors apart."""
+    text = without_varying(line)
+    terms = analysis.phrase_terms(text)[:_MAX_TERMS]
+    values = {term for value in _VALUE.findall(text) for term in analysis.phrase_terms(value)}
+    stops = set(analysis.stems(" ".join(analysis.STOP_WORDS.intersection(analysis.words(text)))))
+    weights = [
+        _VALUE_WEIGHT if term in values else 2 * CONVERSATION if term in stops else max(specificity(term), 0.46)
+        for term in terms
+    ]
+    return _Line(line, terms, weights, _pairs(terms))
+
+
+@lru_cache(128)  # each clue looks at each candidate
+def _pairs_of(text: str) -> set[tuple[str, str]]:
+    return _pairs(analysis.phrase_terms(without_varying(text)))
+
+
+def _pairs(terms: Sequence[str]) -> set[tuple[str, str]]:
+    """Return the terms that follow each other, also with one between them."""
+    return {*pairwise(terms), *zip(terms, terms[2:], strict=False)}
+
+
+def _weight_held(line: _Line, pairs: Collection[tuple[str, str]]) -> float:
+    """Return the weight of the terms that the other text has beside one of their neighbours."""
+    starts = [number for number, pair in enumerate(pairwise(line.terms)) if pair in pairs]
+    return sum(line.weights[number] for number in {*starts, *(start + 1 for start in starts)})

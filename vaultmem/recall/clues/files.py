@@ -1,0 +1,108 @@
+"""Find the memories that name a file, or a symbol that it defines."""
+
+import os
+import re
+
+from vaultmem.base.regex import lazy
+from vaultmem.index import analysis
+from vaultmem.recall.common_words import specificity
+from vaultmem.recall.policy import Clue
+
+_BY_PATH, _BY_NAME, _BY_SYMBOL = 0.95, 0.8, 0.72
+_MAX_BYTES, _MAX_SYMBOLS = 200_000, 300
+# A project has many files of these names, so a memory must give the folder too.
+_COMMON_STEMS = """__init__ __main__ base common config conftest constants errors handler helpers index layout lib main
+    makefile mod models package page readme route routes schema settings skill test tests tsconfig types urls util utils
+    views"""
+_DEFINITION = lazy(
+    r"^[ \t]*(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|static|abstract|final|async|data) )*"
+    r"(?:def|class|function\*?|func(?: \([^()\n]*\))?|fun|fn|struct|enum|trait|interface|type|module)"
+    r" +(?:self\.)?(\w{4,80})"
+    r"|^(?:export |pub )?(?:const|let|var|static|#define) +(\w{4,80})|^([A-Z][A-Z0-9]*_\w{1,80}) *[:=]"
+    r"|^[ \t]+(?:public|private|protected) [\w<>\[\], ]{1,80} (\w{4,80})\(",
+    re.M,
+)
+_COMPOUND = lazy(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z0-9][A-Z]|[A-Z]{2}[a-z]{2}")
+_NAME = lazy(r"(`(?:\w+\.)*)?\b(\w{4,80})(\(|`)?")
+_MENTION = lazy(r"(?<![\w@])@([\w./\\~-]*\w)")
+
+
+class FileName(Clue):
+    candidates = 24
+
+    def __init__(self, path: str) -> None:
+        """`path` is from the project's root, with forward slashes."""
+        self._parts = path.strip("/").split("/")
+        name, longer = (tuple(analysis.phrase_terms(" ".join(self._parts[-count:]))) for count in (1, 2))
+        self.phrases = {name: 1.0, longer: 2.0} if name else {}
+
+    def found_in(self, text: str) -> tuple[float, str]:
+        own, name = self._parts, self._parts[-1]
+        found = 0.0
+        for mention in (
+            re.findall(rf"(?a)(?<![\w.@/\\-])[\w.@/\\()\[\]-]{{0,300}}?{re.escape(name)}(?![\w/-]|\.\w)", text)
+            if name in text
+            else ()
+        ):
+            parts = [part for part in re.split(r"[/\\]|^[(\[]+", mention.rpartition("](")[2]) if part.strip(".")]
+            shared = min(len(parts), len(own))
+            if parts[-shared:] == own[-shared:]:
+                found = max(found, _BY_PATH if shared > 1 else self._by_name(parts, text))
+        return found, f"it names {name}" if found else ""
+
+    def _by_name(self, parts: list[str], text: str) -> float:
+        """Rate a mention that has only the file's name in common with it."""
+        own, name = self._parts, self._parts[-1]
+        if len(parts) > 1 or (name.isalpha() and name.islower() and f"`{name}`" not in text):
+            return 0.0  # a file in another folder, or a plain word
+        return _BY_NAME if len(own) == 1 or name.partition(".")[0].lower() not in _COMMON_STEMS.split() else 0.0
+
+
+class Symbols(Clue):
+    candidates = 16
+
+    def __init__(self, source: str) -> None:
+        defined = dict.fromkeys("".join(groups) for groups in _DEFINITION.findall(source))
+        terms = {name: tuple(analysis.stems(name.replace("_", ""))) for name in [*defined][:_MAX_SYMBOLS]}
+        self._names = {
+            name for name, own in terms.items() if own and not name.endswith("__") and specificity(own[0]) == 1
+        }
+        self.phrases = {terms[name]: 1.0 for name in self._names}
+
+    def found_in(self, text: str) -> tuple[float, str]:
+        """A symbol that is a plain word counts only where it is written as code."""
+        for before, name, after in _NAME.findall(text):
+            if name in self._names and (_COMPOUND.search(name) or after == "(" or (before and after)):
+                return _BY_SYMBOL, f"it names {name}, which the file defines"
+        return 0.0, ""
+
+
+def clues_of(path: str, folder: str) -> list[Clue]:
+    """Return the clues for one file. With no `folder`, the file is on another machine, and only its name counts."""
+    if not folder:
+        return [FileName(path)]
+    file = os.path.normpath(os.path.join(folder, os.path.expanduser(path)))
+    return [clue for clue in (FileName(_from_root(file)), Symbols(_start_of(file))) if clue.phrases]
+
+
+def mentioned_in(prompt: str) -> list[str]:
+    """Return the files that a prompt attaches with `@`."""
+    return [path for path in dict.fromkeys(_MENTION.findall(prompt)) if "." in path or "/" in path]
+
+
+def _from_root(file: str) -> str:
+    inner, folder = file, os.path.dirname(file)
+    while folder != inner and not os.path.exists(os.path.join(folder, ".git")):
+        inner, folder = folder, os.path.dirname(folder)
+    return os.path.relpath(file, folder).replace(os.sep, "/")
+
+
+def _start_of(file: str) -> str:
+    """Return the first part of a regular file. A pipe or a device would never end."""
+    try:
+        if os.path.isfile(file):
+            with open(file, "rb") as stream:
+                return stream.read(_MAX_BYTES).decode(errors="replace")
+    except (OSError, ValueError):
+        pass
+    return ""

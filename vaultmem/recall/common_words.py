@@ -1,0 +1,49 @@
+"""Words that say little about a subject. A small vault makes them look rare, so its own statistics cannot tell."""
+
+from functools import cache
+
+from vaultmem.index import analysis
+
+_CONVERSATION = """able above actually ahead almost along already alright although always another anymore anyone
+    anything anyway around ask away back bad based basically behind below best better big bit cant certain clear
+    clearly come completely continue correct correctly couldn current currently definitely didn didnt different
+    directly doesn doesnt don done dont down earlier easy either else enough entire especially etc even ever every
+    everything exactly example fine first found further get give go going gonna good got great guess happen hasn haven
+    hello help hey hi hmm however idea im instead isn isnt issue ive keep kind know last later least leave left less
+    let lets like likely little look lot made make many maybe mean mention mind much need never new next nice nothing
+    now off oh ok okay old one ones otherwise part perfect perhaps place please pls point possible pretty previous
+    probably problem proceed proper properly put quite rather ready real really reason recall remain remember remind
+    rest right said say second see seem sense shouldn show similar simple simply since small something sorry sound
+    specific start step still stuff suppose sure take talk tell thank thanks thats thing think though thought three
+    together took try two understand unless use used useful via wait want wasn way well went whatever whats whether
+    whole within without won wrong yeah yes yet"""
+_PROGRAMMING = """add address analyze app apply approach argument branch break bug build call case change check class
+    clean code codebase command comment commit complete config context create data debug default define delete
+    description design detail directory doc document documentation edit ensure error exist expect explain extract
+    fail failure feature field file find finish fix folder follow format function generate git handle implement
+    implementation improve include information input install investigate item line lint list log logic main merge
+    message method missing module move name note number open option output parameter pass path plan pr project
+    provide pull push read refactor reference relevant remove rename replace repo repository request require result
+    return revert review rule run script section set source spec state status structure suggest summary support
+    system task test time tool type update user value variable verify version work write"""
+
+
+_CHINESE = """请 帮 帮我 我 我们 你 他 它 这 这个 那 那个 这里 这些 一下 一个 什么 怎么
+    为什么 如何 哪 哪些 可以 能 要 需要 想
+    现在 然后 继续 还 再 先 把 给 看 看看 的 了 是 不 不是 没有 吗 呢 吧 在 有 和 就 都 也 好 谢谢"""
+_CHINESE_PROGRAMMING = "代码 文件 测试 修改 修复 检查 运行 提交 问题 错误 函数 添加 删除 更新 项目"
+CONVERSATION, PROGRAMMING = 0.1, 0.4
+
+
+@cache
+def _weights(*, is_ascii: bool) -> dict[str, float]:
+    terms = analysis.stems if is_ascii else analysis.all_terms
+    conversation, programming = (_CONVERSATION, _PROGRAMMING) if is_ascii else (_CHINESE, _CHINESE_PROGRAMMING)
+    return dict.fromkeys(terms(programming), PROGRAMMING) | dict.fromkeys(terms(conversation), CONVERSATION)
+
+
+def specificity(term: str) -> float:
+    """Return 1 for a term that is particular to its subject, and less for one that any request may hold."""
+    if min(term) >= "\u3040" and max(term) <= "\u309f":  # hiragana alone: particles and endings
+        return CONVERSATION
+    return _weights(is_ascii=term.isascii()).get(term, 1.0)

@@ -1,0 +1,108 @@
+"""Estimate the probability that a passage bears on a request, by logistic regression on a few signals.
+
+`python -m benchmarks.fit` prints the weights. The signals are shares and counts, which carry between vaults as raw BM25
+scores do not.
+"""
+
+import math
+from collections.abc import Mapping
+
+from vaultmem.index import analysis
+from vaultmem.recall.candidate import Candidate
+from vaultmem.recall.common_words import PROGRAMMING, specificity
+from vaultmem.recall.expansion import idf
+from vaultmem.recall.fusion import Meaning
+from vaultmem.recall.lexical import Lexical
+from vaultmem.recall.query import Query
+
+_MAX_TERMS = 300
+_MIN_SIZE, _MAX_SIZE = 100, 5000  # passages: the range that the weights were fitted on
+_FREQUENT = 0.1  # of the passages: the stop words of a language that has no list
+_CHAT = frozenset({"you", "your", "me", "this", "that", "these", "it", "let", "lets", "please"})
+# By the estimate, and by whether the embedding model is there. The estimates are:
+# "asked": a query to recall is about what this vault holds;
+# "related": a prompt is, and this passage is a fair guess;
+# "answers": this very passage is the one that a prompt needs.
+WEIGHTS: dict[tuple[str, bool], dict[str, float]] = {
+    ("asked", False): {
+        "bias": -7.41, "specific": 3.42, "known": 4.86, "size": -0.62, "held": 4.87, "title": 0.45, "fact": 1.51,
+        "question": 1.97, "chat": -2.97,
+    },
+    ("asked", True): {
+        "bias": -11.98, "specific": 6.25, "known": 3.6, "size": -0.59, "held": 2.45, "title": 0.29, "fact": 1.88,
+        "question": 0.46, "chat": -2.04, "cosine": 11.09, "median": 12.46,
+    },
+    ("related", False): {
+        "bias": -11.34, "specific": 5.58, "known": 4.57, "size": -0.88, "held": 5.24, "title": 1.85, "fact": 2.68,
+        "share": 2.99,
+    },
+    ("related", True): {
+        "bias": -13.39, "specific": 7.06, "known": 3.44, "size": -0.88, "held": 2.73, "title": 0.89, "fact": 2.28,
+        "share": 0.61, "cosine": 15.4,
+    },
+    ("answers", False): {
+        "bias": -6.73, "specific": 2.98, "known": 0.98, "size": -0.57, "held": 2.69, "title": 0.56, "fact": 1.27,
+        "share": 4.49,
+    },
+    ("answers", True): {
+        "bias": -8.25, "specific": 3.66, "known": 0.04, "size": -0.51, "held": 0.96, "title": 0.41, "fact": 1.12,
+        "share": 3.37, "cosine": 9.79,
+    },
+}  # fmt: skip
+
+
+class Relevance:
+    def __init__(self, query: Query, lexical: Lexical, meaning: Meaning | None) -> None:
+        vocabulary, self._median = lexical.vocabulary, meaning.median if meaning else 0.0
+        self._origins, self._words = vocabulary.origins, query.weights.keys() & analysis.phrase_terms(query.text)
+        size = max(vocabulary.size, _MIN_SIZE)
+        counts = vocabulary.counts([*query.weights][:_MAX_TERMS])
+        self._weights = {
+            term: _length(term) * min(specificity(term), PROGRAMMING if count > _FREQUENT * size else 1)
+            for term, count in counts.items()
+        }
+        # An unknown term weighs no more than the rarest known one, or a small vault would never answer.
+        self._rarities = {term: self._weights[term] * idf(max(count, 1), size) for term, count in counts.items()}
+        total = sum(self._weights.values()) or 1
+        self._of_request = {
+            "bias": 1.0,
+            "specific": total / (sum(map(_length, counts)) or 1),
+            "known": sum(self._weights[term] for term, count in counts.items() if count) / total,
+            "size": math.log(min(size, _MAX_SIZE)),
+            "question": float(query.text.rstrip().endswith(("?", "？"))),
+            "chat": min(sum(word in _CHAT for word in analysis.words(query.text[:2000])), 2) / 2,
+        }
+
+    def held_by(self, candidate: Candidate) -> list[str]:
+        return [term for term in dict.fromkeys(analysis.all_terms(_said_by(candidate))) if term in self._weights]
+
+    def is_all_in(self, candidate: Candidate) -> bool:
+        """Whether it holds every term of the query. Another form of a word, or its correction, counts."""
+        held = set(analysis.all_terms(_said_by(candidate)))
+        return held.union(*(self._origins.get(term, ()) for term in held)) >= self._words
+
+    def signals(self, candidate: Candidate) -> dict[str, float]:
+        held, in_title = self.held_by(candidate), set(analysis.all_terms(candidate.page.listing.title))
+        found = self._of_request | {
+            "held": math.log1p(sum(self._weights[term] for term in held)),
+            "share": sum(self._rarities[term] for term in held) / (sum(self._rarities.values()) or 1),
+            "title": math.log1p(sum(self._weights[term] for term in held if term in in_title)),
+            "fact": float(candidate.chunk.is_entry),
+        }
+        return found if candidate.cosine is None else found | {"cosine": candidate.cosine, "median": self._median}
+
+    def probability(self, candidate: Candidate, model: str) -> float:
+        return probability(self.signals(candidate), WEIGHTS[model, candidate.cosine is not None])
+
+
+def probability(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
+    return 1 / (1 + math.exp(-sum(weight * signals[name] for name, weight in weights.items())))
+
+
+def _said_by(candidate: Candidate) -> str:
+    return f"{candidate.page.listing.title}\n{candidate.chunk.section}\n{candidate.chunk.about}\n{candidate.words}"
+
+
+def _length(term: str) -> float:
+    """Return 1 for a word, and a quarter for a lone letter or digit, or a character or pair of an unspaced script."""
+    return 0.25 if len(term) < (3 if term[0] >= "\u0e00" else 2) else 1
