@@ -2,20 +2,24 @@
 
 import base64
 import gzip
+import html
 import json
 import os
+import re
 import sys
 import tarfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
+import nh3
 import tiktoken
 from tiktoken_ext import openai_public
 
 from tests.helpers import ROOT, save
 
 DATA = Path(os.environ.get("DATA") or ROOT.parent / "shared" / "data").resolve()
+_FAQ = Path("/usr/share/doc/debian/FAQ")  # of the packages debian-faq-ja and debian-faq-zh-cn
 
 
 def require() -> None:
@@ -25,20 +29,41 @@ def require() -> None:
 
 
 def sets() -> list[str]:
-    return sorted(folder.name for folder in (DATA / "questions").iterdir())
-
-
-def questions_file(name: str) -> Path:
-    return DATA / "questions" / name / "questions.jsonl"
+    own = sorted(folder.name for folder in (DATA / "questions").iterdir())
+    return own + [f"faq-{language}" for language in ("ja", "zh-cn") if (_FAQ / language).is_dir()]
 
 
 def questions(name: str) -> list[dict]:
-    return [json.loads(line) for line in questions_file(name).read_bytes().splitlines()]
+    return _rows(name, "questions")
+
+
+def pages(name: str) -> list[dict]:
+    return _rows(name, "pages")
+
+
+def _rows(name: str, kind: str) -> list[dict]:
+    if name.startswith("faq-"):
+        return _faq(name)
+    return list(map(json.loads, (DATA / "questions" / name / f"{kind}.jsonl").read_bytes().splitlines()))
+
+
+def _faq(name: str) -> list[dict]:
+    """Make a question of each heading of Debian's FAQ that is one, and a page of the text below it."""
+    rows: list[dict] = []
+    for file in sorted((_FAQ / name.removeprefix("faq-")).glob("*.html")):
+        body = file.read_text(encoding="utf-8").partition('<div class="navfooter"')[0]
+        parts = re.split(r'(?s)<h[23] class="title">(.*?)</h[23]>', body)
+        texts = [" ".join(html.unescape(nh3.clean(part, set())).split()) for part in parts]
+        for heading, text in zip(texts[1::2], texts[2::2], strict=True):
+            if text and heading.endswith(("?", "？")):
+                path, question = f"p{len(rows)}.md", heading.partition(" ")[2]
+                rows.append({"vault": name, "path": path, "text": text, "question": question, "pages": [path]})
+    return rows
 
 
 def question_vaults(folder: Path, name: str) -> dict[str, Path]:
     roots = {}
-    for row in map(json.loads, questions_file(name).with_name("pages.jsonl").read_bytes().splitlines()):
+    for row in pages(name):
         roots[row["vault"]] = root = folder / name / row["vault"]
         save(root, row["path"], row["text"])
     return roots

@@ -1,0 +1,93 @@
+"""How often the right memory arrives unasked, through the real hook command, by words and with a server's model."""
+
+import argparse
+import compileall
+import itertools
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from pathlib import Path
+
+from benchmarks import cases, data
+from benchmarks.cases import REPORTING, TUNING, Case
+from benchmarks.common import scratch, serving_hooks
+from tests.helpers import PROGRAM, ROOT
+from vaultmem import Vault
+from vaultmem.settings import config
+
+# With the model. For the sets that should get nothing, it is the most that may get anything.
+_GOALS = {"symptom": 85, "task": 45, "error": 85, "terse": 75, "everyday": 2, "foreign error": 6, "same project": 100}
+_MAX_TOKENS = 400
+_sessions = itertools.count()
+
+
+def injected(root: Path, kind: str, text: str) -> str:
+    failure = {"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "tool_input": {"command": "make check"}}
+    event = (
+        failure | {"error": f"Exit code 1\n{text}"}
+        if "error" in kind
+        else {"hook_event_name": "UserPromptSubmit", "prompt": text}
+    )
+    payload = json.dumps(event | {"session_id": str(next(_sessions)), "cwd": str(Path.home())}).encode()
+    done = subprocess.run([PROGRAM, "--vault", root, "hook"], input=payload, capture_output=True)
+    assert not done.stderr, done.stderr
+    return json.loads(done.stdout).get("hookSpecificOutput", {}).get("additionalContext", "")
+
+
+def score(root: Path, kind: str, own: list[Case], *, semantic: bool) -> bool:
+    with ThreadPoolExecutor(2) as pool:
+        answers = list(pool.map(lambda case: injected(root, kind, case.text), own))
+    hits = [
+        any(right in answer for right in case.right) if case.right else bool(answer)
+        for case, answer in zip(own, answers, strict=True)
+    ]
+    share, sizes = 100 * sum(hits) / len(own), [data.true_count()(answer) for answer in answers if answer] or [0]
+    met = max(sizes) <= _MAX_TOKENS and (
+        not semantic or (share >= _GOALS[kind] if own[0].right else share <= _GOALS[kind])
+    )
+    quoted = sum("\n> " in answer for answer in answers)
+    print(
+        f"  {root.name:<16}{'model' if semantic else 'words':<7}{kind:<15}{share:5.1f}% of {len(own):<4}"
+        f"{quoted:4} quoted; tokens: mean {sum(sizes) // len(sizes)}, most {max(sizes)}{'  MISSED' * (not met)}",
+        flush=True,
+    )
+    return met
+
+
+def measure(folder: Path, half: str) -> bool:
+    everyday, (facts, terse) = cases.everyday(half), cases.one_line_facts(folder, half)
+    foreign = {
+        own: [Case(case.text, []) for case in cases.errors(other)]
+        for own, other in itertools.permutations(cases.LESSONS)
+    }
+    vaults = {
+        cases.lessons(folder, half): {kind: cases.prompts(half, kind) for kind in ("symptom", "task")}
+        | {"everyday": everyday},
+        cases.lessons(folder, half, whole=True): {"error": cases.errors(half), "foreign error": foreign[half]},
+        facts: {
+            "terse": [case for case in terse if case.right],
+            "everyday": everyday,
+            "same project": [case for case in terse if not case.right],
+        },
+    }
+    if half == REPORTING:  # prompts and errors that the fit has not seen, on the vault that it has
+        vaults[cases.lessons(folder, TUNING, whole=True)] = {"everyday": everyday, "foreign error": foreign[TUNING]}
+    met = []
+    for (root, sets), semantic in itertools.product(vaults.items(), (False, True)):
+        config.set_user_key("semantic", semantic)
+        with Vault.init(root) as vault:
+            assert not vault.index().failed
+        with serving_hooks(root) if semantic else nullcontext():
+            met += [score(root, kind, own, semantic=semantic) for kind, own in sets.items()]
+    return all(met)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--half", choices=[REPORTING, TUNING], default=REPORTING)
+    data.require()
+    compileall.compile_dir(ROOT / "vaultmem", quiet=1)
+    with scratch() as home:
+        sys.exit(not measure(home, parser.parse_args().half))
