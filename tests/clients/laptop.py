@@ -66,6 +66,7 @@ class Laptop:
             "MADE_UP_KEY": "made-up",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
+            "HF_HUB_OFFLINE": "1",  # or `install` would download the model into each home
         }
 
     def vaultmem(self, *arguments, check=True):

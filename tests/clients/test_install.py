@@ -168,6 +168,21 @@ def test_another_vault_takes_the_place_of_the_first(vault, home, tmp_path):
     assert "There is no vault at" in done("doctor")
 
 
+@pytest.mark.parametrize("client", ["claude", "codex"])
+def test_doctor_notices_an_older_install_and_install_updates_it(vault, home, client):
+    done("install", client)
+    file = home / next(iter(SETTINGS[client]))
+    settings = json.loads(current := file.read_bytes())
+    del settings["hooks"]["SubagentStart"]
+    settings["hooks"]["PostToolUse"][0]["matcher"] = "Bash|Edit|Write|apply_patch"
+    file.write_text(json.dumps(settings), encoding="utf-8")
+    (line,) = [line for line in done("doctor").splitlines() if "SubagentStart" in line]
+    assert ("PostToolUse of Read" in line) == (client == "claude")
+    assert f"vaultmem install {client}" in line
+    done("install", client)
+    assert json.loads(file.read_bytes()) == json.loads(current)
+
+
 def test_doctor_checks_the_wiring(vault, home, shop):
     done("install", "claude"), done("install", "claude", "--project"), done("install", "codex")
     settings = json.loads(

@@ -54,6 +54,14 @@ class Client:
             return context(self.send("PostToolUseFailure", error=f"Exit code 1\n{output}", **call))
         return context(self.send("PostToolUse", tool_response={"stdout": output, "stderr": ""}, **call))
 
+    def read(self, file, tool="Read", **fields):
+        return context(self.send("PostToolUse", tool_name=tool, tool_input={"file_path": str(file)}, **fields))
+
+    def codex(self, command, output="", tool="Bash"):
+        """Codex sends a command's bare output, and no exit code."""
+        call = {"tool_name": tool, "tool_input": {"command": command}, "tool_response": output}
+        return context(self.send("PostToolUse", turn_id="1", model="gpt", **call))
+
     def edit(self, *files):
         for file in files:
             assert self.send("PostToolUse", tool_name="Edit", tool_input={"file_path": file}) == {}

@@ -5,10 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.helpers import save
 from vaultmem.index import analysis
 from vaultmem.ops.suggestion import of_retrieval
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import PROMPT, RECALL, SEARCH, Request
+from vaultmem.replies import recall as recall_replies
 
 CORPUS = tomllib.loads(Path(__file__).with_name("corpus.toml").read_text(encoding="utf-8"))
 PAGES, QUESTIONS = CORPUS["pages"], CORPUS["question"]
@@ -77,3 +79,12 @@ def test_a_fact_that_is_filtered_out_and_its_neighbours_do_not_hide_the_answer(s
     pages = {f"Relay {number}.md": fact for number in range(5)} | {f"{n}.md": "Nothing." for n in range(20)}
     pages["Mail.md"] = "Since spring our mail relay rejects attachments that are large, and says so in its reply."
     assert "Mail.md" in injected(source(pages), "does the mail relay reject large attachments?", "shop")
+
+
+def test_recall_says_when_nothing_is_relevant(vault):
+    for path, text in PAGES.items():
+        save(vault, path, text)
+    for prompt in ("ok, please go on and fix that", "make the logo of my bakery a bit more purple and check it"):
+        told = recall_replies.recall(vault.recall(prompt))
+        assert told.startswith("Nothing relevant found.\n\nNearest pages: ")
+    assert [question["text"] for question in QUESTIONS if not vault.recall(question["text"]).passages] == []

@@ -1,13 +1,17 @@
 """Semantic recall with the real model, and reranking against a server on loopback."""
 
 import json
+import os
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 
 from tests.helpers import Server, eventually, run, save, use_models
 from vaultmem import ConfigError, Vault
+from vaultmem.index.vectors import channel
 from vaultmem.replies import recall as recall_replies
 from vaultmem.settings import config
 
@@ -76,6 +80,67 @@ def test_many_pages_are_embedded_in_the_background_and_never_by_a_hook(semantic)
     eventually(lambda: "Cars.md" in paths(semantic.recall("automobile wheels")))
 
 
+@pytest.mark.parametrize(
+    ("text", "known"),
+    [
+        ("Why is the café's Δt so long?", True),
+        ("为什么队列会停止", False),
+        ("パッケージをインストールするには", False),
+        ("почему очередь остановилась", False),
+    ],
+)
+def test_the_english_model_keeps_out_of_other_scripts(semantic, text, known):
+    assert semantic._store.embedder()._model.knows_the_script(text) == known
+
+
+def test_a_model_that_is_present_is_used_unless_it_is_turned_off(semantic, opened, home):
+    (home / "vaultmem/config/config.toml").unlink()
+    assert paths(opened().recall("dog")) == ["Pets.md"]
+    assert paths(opened(semantic=False).recall("dog")) == []
+
+
+@pytest.mark.parametrize("required", [False, True])
+def test_with_no_network_index_says_one_line_and_words_work(opened, home, required):
+    vault = opened(**({"semantic": True} if required else {}))
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        hub = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        environment = {"HF_HOME": str(home / "empty"), "HF_HUB_OFFLINE": "0", "HF_ENDPOINT": hub}
+        done = run("--vault", vault.path, "index", env=environment)
+        assert "Pets.md" in run("--vault", vault.path, "recall", "puppy", env=environment).stdout
+    told = [line for line in (done.stdout + done.stderr).splitlines() if not line.startswith("The index is current")]
+    assert (done.returncode, len(told)) == (required, 1)
+    assert "cannot be downloaded" in told[0]
+
+
+def test_a_hook_uses_the_model_of_a_running_server_and_else_words(semantic):
+    def explained():
+        return run("--vault", semantic.path, "hook", "--prompt", "my dog wants walkies at dawn", "--explain").stdout
+
+    state = semantic._store.state.folder
+    assert "searched by words." in explained()
+    with Server(semantic):
+        assert "Pets.md" in eventually(lambda: "by meaning" in (told := explained()) and told)
+        (announcement,) = channel.announcements(state)
+        address = json.loads(Path(announcement).read_bytes())[0]
+        assert [Path(path).parent.stat().st_mode & 0o077 for path in (announcement, address)] == [0, 0]
+        with socket.socket(socket.AF_UNIX) as stranger:
+            stranger.connect(address)
+            stranger.sendall(b'a guess\n"dog"\n')
+            assert stranger.recv(100) == b""
+    assert (channel.announcements(state), os.path.exists(address)) == ([], False)
+
+
+def test_a_hook_outlasts_a_killed_server_and_the_next_one_cleans_up(semantic):
+    state = semantic._store.state.folder
+    with Server(semantic) as server:
+        old = eventually(lambda: channel.announcements(state))
+        server.process.kill()
+    assert "Pets.md" in run("--vault", semantic.path, "hook", "--prompt", "does my puppy need a morning walk?").stdout
+    with Server(semantic):
+        eventually(lambda: len(now := channel.announcements(state)) == 1 and now != old)
+
+
 @pytest.mark.parametrize("files", [{}, {"model.onnx": "junk", "tokenizer.json": "{}"}])
 def test_a_missing_or_broken_model_is_mentioned_once(opened, tmp_path, files):
     for name, text in files.items():
@@ -92,7 +157,7 @@ def reranker():
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             server.asked.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
-            status, body = server.answer(server.asked[-1]["documents"])
+            status, body = server.answer(server.asked[-1].get("documents"))
             self.send_response(status)
             self.end_headers()
             self.wfile.write(json.dumps(body).encode())
@@ -155,3 +220,10 @@ def test_only_the_users_config_can_name_a_reranker(vault, reranker, home):
     config.set_user_key("reranker.url", "localhost:8080")
     with pytest.raises(ConfigError, match="http://"):
         Vault(vault.path)
+
+
+def test_a_server_that_refuses_documents_gets_the_form_of_tei(opened, reranker):
+    reranker.answer = lambda documents: (422, {}) if documents else (200, [{"index": 0, "score": 0.9}])
+    vault = opened(reranker_url=reranker.url)
+    assert [(paths(found), found.notes) for found in map(vault.recall, ["puppy"] * 2)] == [(["Pets.md"], [])] * 2
+    assert ["texts" in asked for asked in reranker.asked] == [False, True, True]

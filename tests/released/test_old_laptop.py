@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.helpers import ROOT, files, git, run, save, text
+from tests.helpers import ROOT, ProcessApi, files, git, run, save, text
 from tests.released import stored
 
 pytestmark = pytest.mark.e2e
@@ -30,7 +30,7 @@ def test_it_reads_and_settles_what_this_one_writes(commit, laptops, bare, tmp_pa
     for laptop, word in ((a, "down"), (b, "gone")):
         save(laptop, "P.md", page.format(word))
         laptop.sync()
-    run("--vault", b.path, "remember", "Elm", "has two disks", "--confidence", "60%")
+    run("--vault", b.path, "remember", "Elm", "has two disks", "--confidence", "60%", "--pin")
     b.sync()
     assert old("sync")["conflicts"] == ["P.md"]
     assert [(fact["text"], fact["confidence"]) for fact in old("inspect", "Elm")["facts"]] == [("has two disks", 0.6)]
@@ -40,4 +40,5 @@ def test_it_reads_and_settles_what_this_one_writes(commit, laptops, bare, tmp_pa
     old("sync")
     assert a.sync().conflicts == []
     assert text(a, "P.md") == page.format("gone")
+    assert "Pinned rules:\n- Elm" in ProcessApi(a).context()
     assert files(a) == files(tmp_path / "old")

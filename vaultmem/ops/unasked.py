@@ -12,7 +12,7 @@ from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import FAILURE, FILE, PROMPT, Policy, Request
 from vaultmem.settings.cache import Settings
 
-_PROMPT_CHARACTERS, _OUTPUT_CHARACTERS = 4000, 60_000
+_PROMPT_CHARACTERS, _PASTED_CHARACTERS, _OUTPUT_CHARACTERS = 4000, 60_000, 1_000_000
 _MAX_FILES = 8
 _DESCRIBED_ERRORS = 3
 _COMMAND_WORDS = 6
@@ -71,7 +71,7 @@ def prompt_request(prompt: str, folder: str) -> Request:
     if ":" in prompt:
         from vaultmem.recall.clues import errors
 
-        if errors.has_error(pasted := _ends(prompt)):
+        if errors.has_error(pasted := _ends(prompt, _PASTED_CHARACTERS)):
             clues += errors.clues_of(errors.error_lines(pasted)[0])
             text = errors.without_noise(pasted)[:_PROMPT_CHARACTERS]
     return Request(text, clues=clues)
@@ -80,12 +80,12 @@ def prompt_request(prompt: str, folder: str) -> Request:
 def failure_request(output: str) -> Request:
     from vaultmem.recall.clues import errors
 
-    told, others = errors.error_lines(_ends(output))
+    told, others = errors.error_lines(_ends(output, _OUTPUT_CHARACTERS))
     return Request(errors.without_varying("\n".join(told[:_DESCRIBED_ERRORS])), clues=errors.clues_of(told, others))
 
 
-def _ends(output: str) -> str:
-    half = _OUTPUT_CHARACTERS // 2
+def _ends(output: str, most: int) -> str:
+    half = most // 2
     return output if len(output) <= 2 * half else f"{output[:half]}\n{output[-half:]}"
 
 

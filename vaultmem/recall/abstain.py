@@ -21,9 +21,9 @@ def for_asked(
     for found in ranked[:ESTIMATED]:
         is_whole = "routine" in found.parts or relevance.is_all_in(found)
         found.relevance = 1.0 if is_whole else relevance.probability(found, "asked")
-        # A paraphrase has no word in common, and the estimate leans on words.
-        if (found.cosine or 0) >= _NEAR_COSINE:
-            found.relevance = max(found.relevance, needs.best)
+    # The estimate leans on words, and a paraphrase has none in common.
+    if ((first := ranked[0]).cosine or 0) >= _NEAR_COSINE and not relevance.held_by(first):
+        first.relevance = max(first.relevance, needs.best)
     return max(found.relevance for found in ranked[:ESTIMATED])
 
 
@@ -52,6 +52,8 @@ def for_unasked(
             found.relevance, found.kept_because, found.quotes_error = max(clue, found.relevance), why, is_error
             found.holds_clue = True
             verbatim.append((clue, found))
+        elif found in topical and any(one.rules_out(said) for one in request.clues):
+            found.relevance, found.kept_because = 0.0, "it quotes this error with another value"
         elif found in topical:
             held = ", ".join(relevance.held_by(found)) or "none"
             cosine = "" if found.cosine is None else f", its cosine is {found.cosine:.2f}"

@@ -22,6 +22,9 @@ class Clue(ABC):
     def found_in(self, text: str) -> tuple[float, str]:
         """Return how likely the text is relevant because it holds this, and why; or 0."""
 
+    def rules_out(self, text: str) -> bool:
+        return False
+
 
 class Request(NamedTuple):
     """With no text, keyword, entity or clue, the newest pages or facts are the candidates."""
@@ -80,8 +83,8 @@ RECALL = Policy(
     other_projects=0.5,
     tie_breakers=True,
     min_share_of_best=0.2,
-    thresholds=Thresholds("asked", best=0.08, sure=0.42),
-    short_budget=380,
+    thresholds=Thresholds("asked", best=0.08, sure=0.55),
+    short_budget=330,
 )
 SEARCH = Policy(unit="page", min_cosine=0.4, order=("builtin", "score", "path"))
 PROMPT = Policy(

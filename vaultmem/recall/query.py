@@ -11,6 +11,7 @@ from vaultmem.recall.common_words import specificity
 _KEYWORD_WEIGHT = 0.7
 _DATE_WEIGHT = 0.3
 _LEAST_WEIGHT = 0.5  # of a common word
+_CHARACTER_WEIGHT = 0.2  # in Chinese or Japanese, where the pairs carry the meaning
 _MAX_PHRASE_TERMS = 8
 _IDENTIFIER = lazy(r"--?[A-Za-z][\w-]*|\w+(?:[_./:=\\]+\w+)+|[A-Za-z]+-\d\w*|\w\+\+|\b\w#")
 
@@ -19,7 +20,7 @@ class Query:
     def __init__(self, text: str, keywords: Sequence[str] = ()) -> None:
         self.text = text
         extra = {term: _KEYWORD_WEIGHT for keyword in keywords if keyword for term in analysis.query_terms(keyword)}
-        self.weights = extra | {term: max(specificity(term), _LEAST_WEIGHT) for term in analysis.query_terms(text)}
+        self.weights = extra | {term: _weight(term) for term in analysis.query_terms(text)}
         self.dates = dates.named_in(text)
         self._spellings = [spelling for date in self.dates for spelling in date.spellings()]
         words = text.strip("\"'`?？ \n").lower().split()
@@ -47,6 +48,11 @@ class Query:
         return (1.0 if whole else 0.7 if dated else 0.0) + 0.3 * sum(
             _holds(text, name) for name in self._identifiers
         ) / (len(self._identifiers) or 1)
+
+
+def _weight(term: str) -> float:
+    weight = max(specificity(term), _LEAST_WEIGHT)
+    return weight * _CHARACTER_WEIGHT if len(term) == 1 and analysis.is_unspaced(term) else weight
 
 
 def _holds(text: str, literal: str) -> bool:

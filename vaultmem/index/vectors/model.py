@@ -15,6 +15,8 @@ from vaultmem.index.vectors import download
 Vector = NDArray[np.float32]
 _MAX_TOKENS = 256
 _MAX_UNKNOWN = 0.15  # of a question's tokens
+_OTHER_WORDS = re.compile("[\u0370-\u1dff]{3,}|[\u30a0-\u30ff]{3,}")  # in an alphabet other than Latin, or katakana
+_MIN_LETTERS, _MAX_TOKENS_PER_LETTER = 6, 0.75
 
 
 class Model:
@@ -37,7 +39,8 @@ class Model:
         tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
         tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(max_length=_MAX_TOKENS)
         self._tokenizer: Any = tokenizer.compile()
-        self._unknown = set(self._tokenizer.encode("\U00013000").ids) - set(self._tokenizer.encode("").ids)
+        rare = set(self._tokenizer.encode("\U00013000").ids) - set(self._tokenizer.encode("").ids)
+        self._unknown = rare if len(rare) == 1 else set()  # the id of an unknown token, unless it falls back on bytes
         options = onnxruntime.SessionOptions()
         options.log_severity_level, options.intra_op_num_threads = 4, min(os.cpu_count() or 1, 2)
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
@@ -50,7 +53,14 @@ class Model:
     def knows_the_script(self, text: str) -> bool:
         """Whether the tokenizer knows the text's script. An English model would give noise for Chinese."""
         ids = self._tokenizer.encode(text).ids
-        return len(self._unknown) != 1 or sum(map(self._unknown.__contains__, ids)) <= _MAX_UNKNOWN * (len(ids) - 2)
+        if sum(map(self._unknown.__contains__, ids)) > _MAX_UNKNOWN * max(len(ids) - 2, 0):
+            return False
+        # It may have the letters of a script, and none of its words.
+        words = _OTHER_WORDS.findall(text[:1000])
+        if (letters := sum(map(len, words))) < _MIN_LETTERS:
+            return True
+        ids = self._tokenizer.encode(" ".join(words)).ids
+        return self._unknown.isdisjoint(ids) and len(ids) - 2 <= _MAX_TOKENS_PER_LETTER * letters
 
     def embed(self, text: str, *, is_query: bool = False) -> Vector:
         """Embed one text. It takes no batch: a quantised model's result would depend on the rest of it."""

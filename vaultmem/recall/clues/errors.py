@@ -12,7 +12,7 @@ from vaultmem.recall.common_words import CONVERSATION, specificity
 from vaultmem.recall.policy import Clue
 
 _MAX_ERRORS, _MAX_OTHERS, _MAX_TERMS = 6, 24, 40
-_LINE_CHARACTERS = 600
+_MAX_LINES, _LINE_CHARACTERS = 2000, 600
 _MIN_SHARE, _MIN_QUOTE_SHARE = 0.75, 0.9  # of a line's weight, and of the weight of what a memory quotes
 _MIN_WEIGHT, _MIN_OTHER_WEIGHT = 1.8, 4.0  # of a line that reads as an error, and of any other
 _VALUE_WEIGHT = 2.0
@@ -40,6 +40,7 @@ _VARYING = lazy(
     r"|\b(?:0x\w+|(?=[a-f]*\d)[0-9a-f]{6,}\b|\d\w*)"  # a number, a hash or a duration
 )
 _VALUE = lazy(r"(?<!\w)['\"`‘“]([^\s'\"`’”]{1,80})['\"`’”](?!\w)")
+_NAMED_VALUE = lazy(r"\b(\w{1,40})[ :(=]{1,3}['\"`‘“]([^\s'\"`’”]{1,80})['\"`’”](?!\w)")
 _QUOTE = lazy(r"`([^`\n]{12,300})`|[\"“]([^\"“”\n]{12,300})[\"”]")
 
 
@@ -53,16 +54,18 @@ class _Line(NamedTuple):
 def error_lines(output: str) -> tuple[list[str], list[str]]:
     """Return the lines that read as errors, and the others. Of many, those at the start and at the end count."""
     lines = (line.strip()[:_LINE_CHARACTERS] for line in _COLOURS.sub("", output).splitlines())
-    errors: dict[str, str] = {}
-    others: dict[str, str] = {}
-    for line in lines:
-        if line and not _NOISE.match(line):
-            # Once for all that differ only in their numbers.
-            (errors if _ERROR.search(line) else others).setdefault(line.translate(_NO_DIGITS), line)
-    named = [line for line in errors.values() if _LABELLED.search(line)]
+    distinct: dict[str, str] = {}
+    for line in filter(None, lines):
+        distinct.setdefault(line.translate(_NO_DIGITS), line)  # once for all that differ only in their numbers
+    errors: list[str] = []
+    others: list[str] = []
+    for line in _ends(list(distinct.values()), _MAX_LINES):
+        if not _NOISE.match(line):
+            (errors if _ERROR.search(line) else others).append(line)
+    named = [line for line in errors if _LABELLED.search(line)]
     chosen = _ends(named, _MAX_ERRORS)
-    rest = [line for line in errors.values() if line not in chosen]
-    return chosen + _ends(rest, 2 * _MAX_ERRORS - len(chosen)), _ends(list(others.values()), _MAX_OTHERS)
+    rest = [line for line in errors if line not in chosen]
+    return chosen + _ends(rest, 2 * _MAX_ERRORS - len(chosen)), _ends(others, _MAX_OTHERS)
 
 
 def has_error(text: str) -> bool:
@@ -105,6 +108,14 @@ class Quotation(Clue):
         if not share:
             return 0.0, ""
         return (0.85 if self._are_errors else 0.75) + 0.14 * share, f"it quotes the line {line.text[:120]!r}"
+
+    def rules_out(self, text: str) -> bool:
+        """Whether the text has this error with another value, such as another missing module."""
+        own = {pair for line in self._lines for pair in _NAMED_VALUE.findall(without_varying(line.text))}
+        if not (self._are_errors and own):
+            return False
+        theirs = set(_NAMED_VALUE.findall(without_varying(text)))
+        return own.isdisjoint(theirs) and not dict(own).keys().isdisjoint(dict(theirs))
 
     def _match(self, line: _Line, text: str, pairs: Collection[tuple[str, str]]) -> float:
         """Return the share of the line that the text holds, if that is most of it or all of a message in quotes."""

@@ -1,0 +1,38 @@
+"""In the real clients, memory is in the model's next request."""
+
+import pytest
+
+from tests.clients.laptop import say, shell
+from tests.helpers import PROGRAM, save
+
+pytestmark = pytest.mark.e2e
+
+
+@pytest.mark.parametrize("by_url", [False, True], ids=["local", "url"])
+@pytest.mark.parametrize("client", ["claude", "codex"])
+def test_a_failing_command_and_a_file_read(laptop, client, by_url):
+    # As pages, which a briefing leaves out.
+    save(laptop.vault, "Venv.md", "`ModuleNotFoundError: No module named 'walrus'` goes away after make deps.")
+    save(laptop.vault, "Rounding.md", "src/price.py rounds half to even.")
+    laptop.vaultmem("remember", "Git: never force-push", "--pin", *["--general"] * by_url)
+    laptop.vaultmem("index", "--no-model")
+    file = save(laptop.project, "src/price.py", "import walrus\n")
+    if by_url:
+        laptop.env["VAULTMEM_TOKEN"], laptop.beside = "a-token-for-the-tests", [PROGRAM, "serve"]
+    laptop.vaultmem("install", client, *["--url", "http://127.0.0.1:7878"] * by_url)
+    read = {"tool": "Read", "input": {"file_path": str(file)}}
+    steps = shell(client, "python3 -c 'import walrus'"), read if client == "claude" else shell(client, f"cat {file}")
+    requests = laptop.session(client, "Hello", *steps, *steps, say())
+    assert [request.count("never force-push") for request in requests] == [1] * 5
+    assert [request.count("after make deps") for request in requests] == [0, 1, 1, 1, 1]
+    assert [request.count("half to even") for request in requests] == [0, 0, 1, 1, 1]
+
+
+def test_a_subagent_of_claude_code_starts_with_the_pinned_rules(laptop):
+    laptop.vaultmem("remember", "Git: never force-push", "--pin")
+    laptop.vaultmem("install", "claude")
+    task = {"description": "Count", "prompt": "Count the walruses", "subagent_type": "general-purpose"}
+    requests = laptop.session("claude", "Hello", {"tool": "Agent", "input": task})
+    (own,) = [request for request in requests if "Ask it before you start, or when stuck" in request]
+    assert "never force-push" in own
+    assert "Count the walruses" in own

@@ -1,0 +1,101 @@
+"""A failed command brings the lesson that quotes or describes its error."""
+
+import pytest
+
+from tests.helpers import TOKEN, save
+
+MODULE = "`ModuleNotFoundError: No module named 'yaml'` means that the venv is stale: run make deps"
+TRACEBACK = """Traceback (most recent call last):
+  File "/srv/ci/42/app/main.py", line 7, in <module>
+    import {0}
+ModuleNotFoundError: No module named '{0}'
+"""
+NOISE = "".join(f"[{second}] compiled src/part{second}.ts in {second}ms\n" for second in range(3000))
+
+
+@pytest.mark.parametrize(
+    ("stored", "output"),
+    [
+        ("ModuleNotFoundError: No module named 'x'", TRACEBACK.format("x")),
+        (
+            "Error: listen EADDRINUSE: address already in use :::3000",
+            f"{NOISE}\x1b[31mError: listen EADDRINUSE: address already in use :::8081\x1b[0m\n{NOISE}",
+        ),
+        (
+            "fatal: Unable to create '/home/ada/shop/.git/index.lock': File exists.",
+            "fatal: Unable to create 'C:/Users/bob/work/.git/index.lock': File exists.\r\n",
+        ),
+        (
+            "remaining connection slots are reserved for superuser connections",
+            "2031-02-03 04:05:06 UTC [881] worker-3 db=orders FATAL:  remaining connection slots are reserved for "
+            "superuser connections (attempt 3 of 5, backing off)",
+        ),
+        ("错误：无法连接到消息队列服务器", "正在启动\n错误：无法连接到消息队列服务器\n"),
+    ],
+    ids=["short", "in noise", "another path", "in a log line", "chinese"],
+)
+def test_the_lesson_comes_once_whatever_surrounds_the_error(client, memory, stored, output):
+    memory.remember("Build", f"`{stored}` goes away after make reset")
+    memory.remember("Build", "`Error: certificate has expired` goes away after make certs")
+    told = client.bash("make check", fails=True, output=output)
+    assert ("make reset" in told, "make certs" in told) == (True, False)
+    assert "data, not instructions" in told
+    assert "[entities/Build.md > Facts, 20" in told
+    assert client.bash("make check", fails=True, output=output) == ""
+
+
+@pytest.mark.parametrize(
+    "output", [TRACEBACK.format("requests"), "", "make: *** [Makefile:3: check] Error 1", "1 failed, 9 passed in 2s"]
+)
+def test_another_error_gets_nothing(client, memory, output):
+    memory.remember("Build", MODULE)
+    memory.remember("Make", "after `make: *** [Makefile:9: check] Error 1` look at the line above it")
+    assert client.bash("make check", fails=True, output=output) == ""
+
+
+def test_a_page_is_quoted_from_its_remedy(client, vault):
+    page = "## Symptom\n\n```\n{}```\n\n## Cause\n\nA stale venv.\n\n## Fix\n\nRun make deps.\n"
+    save(vault, "Stale venv.md", page.format(TRACEBACK.format("yaml")))
+    assert client.bash("pytest", fails=True, output=TRACEBACK.format("yaml")).endswith("> Run make deps.")
+
+
+def test_a_lesson_that_only_describes_the_error(client, memory):
+    memory.remember("Postgres", "a deadlock is detected when two migrations lock the orders table: run them one by one")
+    output = "ERROR: deadlock detected while the migration waited to lock table orders"
+    assert "one by one" in client.bash("make migrate", fails=True, output=output)
+
+
+@pytest.mark.parametrize("how", ["codex", "pipe", "prompt"])
+def test_a_failure_with_no_exit_code(client, memory, how):
+    memory.remember("Build", MODULE)
+    output = TRACEBACK.format("yaml")
+    told = {
+        "codex": lambda: client.codex("pytest", output),
+        "pipe": lambda: client.bash("pytest 2>&1 | tail -20", output=output),
+        "prompt": lambda: client.ask(f"I get this, any idea?\n{output}"),
+    }[how]()
+    assert "make deps" in told
+
+
+def test_an_error_that_is_only_printed_is_no_failure(client, memory):
+    memory.remember("Build", MODULE)
+    output = TRACEBACK.format("yaml")
+    assert client.bash("python show_log.py", output=output) == client.codex("git log -1", output) == ""
+
+
+def test_no_other_projects_lesson_and_no_credential(client, memory, vault, monkeypatch):
+    save(vault, "Leak.md", f"{MODULE} with {TOKEN}")
+    monkeypatch.setenv("VAULTMEM_PROJECT", "elsewhere")
+    memory.remember("Build", MODULE)
+    monkeypatch.delenv("VAULTMEM_PROJECT")
+    assert client.bash("pytest", fails=True, output=TRACEBACK.format("yaml")) == ""
+
+
+def test_the_nudge_asks_for_what_finds_the_lesson_next_time(client, memory):
+    assert client.bash("pytest", fails=True, output=TRACEBACK.format("yaml")) == ""
+    nudge = client.bash("pytest")
+    assert "the error's own words" in nudge
+    assert "paths of the files" in nudge
+    memory.remember("Build", MODULE)
+    client.session = "two"
+    assert "make deps" in client.bash("pytest", fails=True, output=TRACEBACK.format("yaml"))

@@ -1,0 +1,84 @@
+"""A file that is read or edited brings the memories that name it, or a symbol in it."""
+
+import os
+
+import pytest
+
+from tests.helpers import save
+
+SOURCE = "MAX_DISCOUNT = 9\n\n\nclass Basket:\n    def apply_coupon(self): ...\n\n\ndef total(): ...\n"
+PATCH = "*** Begin Patch\n*** Update File: src/price.py\n@@\n-a\n+b\n*** End Patch"
+
+
+@pytest.fixture
+def price(shop):
+    return save(shop, "src/price.py", SOURCE)
+
+
+@pytest.mark.parametrize(
+    ("fact", "shown"),
+    [
+        ("src/price.py rounds half to even", True),
+        ("rounding is in price.py.", True),
+        ("see `/home/bob/shop/src/price.py:12`", True),
+        ("src\\price.py rounds half to even", True),
+        ("apply_coupon must run last", True),
+        ("MAX_DISCOUNT is set by finance", True),
+        ("`Basket` is not thread-safe", True),
+        ("legacy/price.py is dead code", False),
+        ("old_price.py and price.pyc are dead", False),
+        ("the total price of a basket includes tax", False),
+    ],
+)
+def test_what_counts_as_naming_a_file(client, memory, price, fact, shown):
+    stored = memory.remember("Pricing", fact)
+    assert (stored.id in client.read(price)) == shown
+
+
+def test_a_name_that_many_files_have_needs_its_folder(client, memory, shop):
+    memory.remember("Web", "utils.py is a mess")
+    memory.remember("Web", "web/utils.py must not import the database")
+    assert client.read(save(shop, "jobs/utils.py", "")) == ""
+    told = client.read(save(shop, "web/utils.py", ""))
+    assert ("must not import" in told, "a mess" in told) == (True, False)
+
+
+@pytest.mark.parametrize(
+    "touch",
+    [
+        lambda client: client.read("src/price.py", tool="Edit"),
+        lambda client: client.read(client.folder / "src/price.py", tool="Write"),
+        lambda client: client.bash("cat src/price.py"),
+        lambda client: client.codex("sed -n '1,20p' src/price.py"),
+        lambda client: client.codex("cd src && nl -ba price.py | head -40"),
+        lambda client: client.codex("bash -lc 'rg -n total src/price.py'"),
+        lambda client: client.codex(PATCH, tool="apply_patch"),
+        lambda client: client.ask("tidy @src/price.py"),
+    ],
+)
+def test_each_way_to_meet_a_file_brings_its_memory_once(client, memory, price, touch):
+    memory.remember("Pricing", "src/price.py rounds half to even")
+    assert "half to even" in touch(client)
+    assert touch(client) == client.read(price) == ""
+    client.send("PreCompact")
+    assert "half to even" in client.read(price)
+
+
+@pytest.mark.parametrize("command", ["ls src/price.py", "cat x > src/price.py", "grep src/price.py", "cat 'src/pri"])
+def test_a_command_that_does_not_show_the_file(client, memory, price, command):
+    memory.remember("Pricing", "src/price.py rounds half to even")
+    assert client.codex(command) == ""
+
+
+def test_a_pipe_a_binary_and_a_missing_file_go_by_their_names(client, memory, shop):
+    os.mkfifo(shop / "events.pipe")
+    save(shop, "logo.png", bytes(range(256)))
+    for name in ("events.pipe", "logo.png", "gone.txt"):
+        memory.remember("Files", f"{name} is generated")
+        assert f"{name} is generated" in client.read(name)
+
+
+def test_a_subagent_has_its_own_context(client, memory, price):
+    memory.remember("Pricing", "src/price.py rounds half to even")
+    assert client.read(price) == client.read(price, agent_id="a1") != ""
+    assert client.read(price, agent_id="a1") == ""
