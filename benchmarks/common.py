@@ -15,6 +15,7 @@ from pathlib import Path
 from tests.helpers import PROGRAM
 from vaultmem import Vault
 from vaultmem.base.locks import exclusive
+from vaultmem.settings import config
 
 _SYLLABLES = [consonant + vowel for consonant in "bcdfghklmnprstvwz" for vowel in "aeiou"]
 _VOCABULARY = 30_000
@@ -30,6 +31,7 @@ def scratch() -> Iterator[Path]:
     os.environ.update(HOME=str(folder), VAULTMEM_HOME=str(folder / "home"), GIT_CONFIG_NOSYSTEM="1")
     settings = "[user]\nname = Bench\nemail = bench@example.com\n[pull]\nrebase = false\n[gc]\nauto = 0\n"
     (folder / ".gitconfig").write_text(settings, encoding="utf-8")
+    config.set_user_key("semantic", False)  # unless a benchmark asks for the model
     try:
         yield folder
     finally:

@@ -8,17 +8,19 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
-from benchmarks.common import Prose, make_vault, milliseconds, report, scratch, wait_for_packing
-from tests.helpers import PROGRAM, ROOT, git
+from benchmarks.common import Prose, make_vault, milliseconds, report, scratch, serving_hooks, wait_for_packing
+from tests.helpers import PROGRAM, ROOT, git, save
 from vaultmem import Vault
+from vaultmem.settings import config
 
 _ROUNDS = 40
 _ROUTINES = 50
 
 
-def measure(pages: int) -> bool:
+def measure(pages: int, modes: list[str]) -> bool:
     with scratch() as folder:
         del os.environ["VAULTMEM_HOME"]  # which would spare a hook some work
         root, project, prose = folder / "vault", folder / "shop", Prose()
@@ -27,6 +29,10 @@ def measure(pages: int) -> bool:
         for number, trigger in enumerate(triggers):
             card = f"---\ntype: runbook\ntrigger_phrases: [{trigger}]\nchecklist: [{prose.words(5)}]\n---\n"
             (root / "runbooks" / f"Routine {number}.md").write_text(card, encoding="utf-8")
+        error = f"KeyError: '{prose.words(1)}' in the tenant's settings"
+        save(root, "Lesson.md", f"`{error}` comes from src/price.py.")
+        file = str(save(project, "src/price.py", "".join(f"def get_{prose.words(1)}(): ...\n" for _ in range(30))))
+        config.set_user_key("semantic", False)
         paths = make_vault(root, prose, pages, 20)
         git(folder, "init", "-q", project)
         wait_for_packing(root)
@@ -47,23 +53,26 @@ def measure(pages: int) -> bool:
             assert answered >= 0.8 * _ROUNDS, f"{what}: only {answered} answers were as expected"
             return report(what, ours, bare, goal, "python")
 
-        command = {
-            "tool_name": "Bash",
-            "tool_input": {"command": "pytest -q"},
-            "tool_response": {"stdout": "ok\n" * 99},
+        command = {"tool_name": "Bash", "tool_input": {"command": "pytest -q"}}
+        log = "".join(f"{prose.sentence()}\n" for _ in range(40))
+        moments = {
+            "prompt, no match": ("UserPromptSubmit", lambda: {"prompt": "Please fix the failing test for me"}, "{}"),
+            "prompt, a match": ("UserPromptSubmit", lambda: {"prompt": known_sentence()}, "recalled"),
+            "prompt, a routine": ("UserPromptSubmit", lambda: {"prompt": prose.chance.choice(triggers)}, "routine"),
+            "a failed command": ("PostToolUseFailure", lambda: command | {"error": log + error}, "Lesson"),
+            "a file": ("PostToolUse", lambda: {"tool_name": "Read", "tool_input": {"file_path": file}}, "Lesson"),
+            "a command that passes": ("PostToolUse", lambda: command | {"tool_response": {"stdout": log}}, "{}"),
         }
-        with Vault(root) as vault:
-            vault.index()
-        prompts = {
-            "prompt, no match": (lambda: f"Why does {prose.words(9)} fail?", "{}"),
-            "prompt, a passage": (known_sentence, "recalled"),
-            "prompt, a routine": (lambda: f"Please {prose.chance.choice(triggers)}", "routine"),
-        }
-        met = [
-            compare(what, "UserPromptSubmit", lambda text=text: {"prompt": text()}, 5, answer)
-            for what, (text, answer) in prompts.items()
-        ]
-        return all([*met, compare("PostToolUse", "PostToolUse", lambda: command, 3, "{}")])
+        met = []
+        for mode in modes:
+            config.set_user_key("semantic", mode == "model")
+            with Vault(root) as vault:
+                assert not vault.index().failed
+            print(f"By {mode}:")
+            with serving_hooks(root) if mode == "model" else nullcontext():
+                goal = 6 if mode == "model" else 4
+                met += [compare(what, event, fields, goal, answer) for what, (event, fields, answer) in moments.items()]
+        return all(met)
 
 
 def _hook(root: Path, payload: dict[str, object]) -> str:
@@ -75,5 +84,7 @@ def _hook(root: Path, payload: dict[str, object]) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=10_000)
+    parser.add_argument("--modes", nargs="+", default=["words", "model"])
+    options = parser.parse_args()
     compileall.compile_dir(ROOT / "vaultmem", quiet=1)  # as pip does when it installs a wheel
-    sys.exit(not measure(parser.parse_args().pages))
+    sys.exit(not measure(options.pages, options.modes))

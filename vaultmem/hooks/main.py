@@ -3,6 +3,7 @@
 Everything that the prompt and tool events import is kept small; docs/architecture.md has the rules.
 """
 
+import gc
 import json
 import os
 import sys
@@ -22,6 +23,7 @@ _VALUED, _FLAGS = ("--vault", "--client", "--cwd", *_TRIALS), ("--explain", "--j
 
 def run(arguments: list[str]) -> None:
     """Answer the event on standard input, and end the process."""
+    gc.disable()  # the process is short, and mostly imports
     try:
         stage = [hook_errors.INPUT]
         try:

@@ -19,12 +19,12 @@ _VALUE_WEIGHT = 2.0
 
 _COLOURS = lazy(r"\x1b\[[0-9;?]*[A-Za-z]")
 _ERROR = lazy(
-    r"(?i)err(?:or|no|!)|exception|fail|fatal|panic|abort|can(?:not|'t| not)|could ?n.?t|unable|denied|refused|reject"
+    r"(?ai)err(?:or|no|!)|exception|fail|fatal|panic|abort|can(?:not|'t| not)|could ?n.?t|unable|denied|refused|reject"
     r"|invalid|illegal|expected|undefined|unknown|unresolved|unsupported|unrecogni|missing|no such|timed? ?out|exceed"
     r"|\b(?:not|must|required?s?|already|violat\w+|mismatch|conflicts?|fault|killed|too (?:many|long|large))\b|n't\b"
     r"|错误|失败|エラー|失敗"
 )
-_LABELLED = lazy(r"(?i)(?:error|exception|fatal|panic\w*)\b[^:]{0,12}:|^E {2,}", re.M)
+_LABELLED = lazy(r"(?ai)(?:error|exception|fatal|panic\w*)\b[^:]{0,12}:|^E {2,}", re.M)
 _NO_DIGITS = dict.fromkeys(range(48, 58))
 # Stack frames, passed tests, and what a test runner or a build tool says of any failure.
 _NOISE = lazy(
@@ -99,7 +99,13 @@ class Quotation(Clue):
     def __init__(self, lines: Sequence[str], *, are_errors: bool) -> None:
         self._are_errors, self._least = are_errors, _MIN_WEIGHT if are_errors else _MIN_OTHER_WEIGHT
         self._lines = [line for line in map(_parse, lines) if sum(line.weights) >= self._least]
-        self.phrases = {pair: 1.0 for line in self._lines for pair in pairwise(line.terms)}
+        # Any other line must be held nearly whole, so one pair finds it.
+        most = None if are_errors else 1
+        self.phrases = {
+            pair: 1.0
+            for line in self._lines
+            for pair in sorted(pairwise(line.terms), key=lambda pair: -min(map(len, pair)))[:most]
+        }
 
     def found_in(self, text: str) -> tuple[float, str]:
         pairs = _pairs_of(text)
