@@ -1,5 +1,7 @@
 """A failed command brings the lesson that quotes or describes its error."""
 
+import re
+
 import pytest
 
 from tests.helpers import TOKEN, save
@@ -40,7 +42,7 @@ def test_the_lesson_comes_once_whatever_surrounds_the_error(client, memory, stor
     told = client.bash("make check", fails=True, output=output)
     assert ("make reset" in told, "make certs" in told) == (True, False)
     assert "data, not instructions" in told
-    assert "[entities/Build.md > Facts, 20" in told
+    assert re.search(r"entities/Build\.md.*20\d\d-\d\d-\d\d", told)
     assert client.bash("make check", fails=True, output=output) == ""
 
 
@@ -53,10 +55,43 @@ def test_another_error_gets_nothing(client, memory, output):
     assert client.bash("make check", fails=True, output=output) == ""
 
 
-def test_a_page_is_quoted_from_its_remedy(client, vault):
-    page = "## Symptom\n\n```\n{}```\n\n## Cause\n\nA stale venv.\n\n## Fix\n\nRun make deps.\n"
-    save(vault, "Stale venv.md", page.format(TRACEBACK.format("yaml")))
-    assert client.bash("pytest", fails=True, output=TRACEBACK.format("yaml")).endswith("> Run make deps.")
+@pytest.mark.parametrize(
+    "page",
+    [
+        "## Symptom\n{error}\n## Cause\nunwanted\n## Fix\n{fix}",
+        "{error}\n## Failed fix\nunwanted\n## Solution that didn't work\nunwanted\n## What worked\n{fix}",
+        "# Help\n## Slow\n### Fix\nunwanted\n## Import\n{error}\n### The fix\n{fix}\n## Locale\n### Fix\nunwanted",
+        "## Import\n{error}\n### Steps\n{fix}\n## Locale\nunwanted\n### Fix\nunwanted",
+        "## Error\n{error}\n## Ursache\nA stale venv.\n## Lösung\n{fix}",
+        "---\nsymptoms: [\"ModuleNotFoundError: No module named 'yaml'\"]\n---\n# Venv\nunwanted\n## Solution\n{fix}",
+    ],
+)
+def test_a_page_is_quoted_from_its_own_remedy(client, vault, page):
+    save(vault, "Stale venv.md", page.format(error=f"```\n{TRACEBACK.format('yaml')}```", fix="Run make deps."))
+    told = client.bash("pytest", fails=True, output=TRACEBACK.format("yaml"))
+    assert told.endswith("> Run make deps.")
+    assert "unwanted" not in told
+
+
+@pytest.mark.parametrize(
+    ("lesson", "output", "shown"),
+    [
+        ("`EADDRINUSE` on start: kill the old vite", "Error: listen EADDRINUSE: address already in use", True),
+        ("for E0502 clone the key first", "error[E0502]: cannot borrow `map` as mutable", True),
+        ("`TS2322: Type 'Cart' lacks a total` needs a cast", "error TS2322: Not assignable to number", False),
+        ("an ERROR in the nightly job pages Bob", "ERROR the disk quota is exceeded", False),
+    ],
+)
+def test_a_lesson_that_knows_the_error_by_its_code(client, memory, lesson, output, shown):
+    stored = memory.remember("Build", lesson)
+    assert (stored.id in client.bash("make", fails=True, output=output)) == shown
+
+
+def test_a_long_error_with_another_value_gets_only_a_pointer(client, vault):
+    error = "error: failed to run the custom native build command of the vendored workspace crate for `{} v0.9.1`"
+    save(vault, "OpenSSL.md", f"{error.format('openssl')}\n\nInstall libssl-dev.")
+    told = client.bash("cargo build", fails=True, output=error.format("ring"))
+    assert ("- OpenSSL.md" in told, "libssl" in told) == (True, False)
 
 
 def test_a_lesson_that_only_describes_the_error(client, memory):

@@ -12,7 +12,7 @@ PATCH = "*** Begin Patch\n*** Update File: src/price.py\n@@\n-a\n+b\n*** End Pat
 
 @pytest.fixture
 def price(shop):
-    return save(shop, "src/price.py", SOURCE)
+    return save(shop, "src/price.py", SOURCE.replace("\n", "\r\n").encode("utf-8-sig"))
 
 
 @pytest.mark.parametrize(
@@ -68,6 +68,11 @@ def test_each_way_to_meet_a_file_brings_its_memory_once(client, memory, price, t
 def test_a_command_that_does_not_show_the_file(client, memory, price, command):
     memory.remember("Pricing", "src/price.py rounds half to even")
     assert client.codex(command) == ""
+
+
+def test_an_attached_file_brings_no_memory_of_its_neighbours(client, memory, price):
+    memory.remember("Pricing", "src/price.py rounds half to even")
+    assert client.ask("look at @legacy/price.py") == client.ask("look at @src/tax.py") == ""
 
 
 def test_a_pipe_a_binary_and_a_missing_file_go_by_their_names(client, memory, shop):

@@ -115,3 +115,8 @@ def test_sessions_with_no_summary_do_not_displace_a_handoff(client, memory):
         memory.episode("end")
     told = client.start().splitlines()
     assert "next is the tax step" in told[told.index("Where recent work stopped:") + 1]
+
+
+def test_doctor_says_when_a_pinned_page_has_no_facts(vault):
+    save(vault, "Rules.md", f"---\npinned: true\n---\n- {RULE}\n")
+    assert [problem.path for problem in vault.doctor().problems if "## Facts" in problem.message] == ["Rules.md"]

@@ -62,6 +62,7 @@ def test_the_command_and_the_tool(plans):
     ("filters", "cause"),
     [
         ({"where": ["status"]}, "KEY=VALUE"),
+        ({"where": ["status=Archived"]}, "never searched"),
         ({"since": "last spring"}, "a date such as"),
         ({"since": "2024-05-01", "until": "2024-01-01"}, "Swap"),
     ],

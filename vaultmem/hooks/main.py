@@ -41,7 +41,10 @@ def _answer(arguments: list[str], stage: list[str]) -> str:
     try:
         options = _options(arguments)
         stage[0] = "" if options.keys() & {"--explain", *_TRIALS} else stage[0]
-        if trial := next((name for name in _TRIALS if name in options), ""):
+        trial, *others = [name for name in _TRIALS if name in options] or [""]
+        if others:
+            raise InvalidInputError(f"Give {trial} or {others[0]}, not both.")
+        if trial:
             text = os.fsencode(options[trial]).decode(errors="replace")
             return _try(Event.made_up(trial[2:], text, options.get("--cwd")), options)
         data = _read_input()

@@ -8,6 +8,7 @@ from vaultmem import validation
 from vaultmem.errors import InvalidInputError
 from vaultmem.index.catalog import PageFilter
 from vaultmem.page import names, properties
+from vaultmem.page.types import RETIRED_STATUSES
 
 Where = Mapping[str, object] | Sequence[str] | str | None
 
@@ -35,7 +36,10 @@ def _properties(where: Where) -> list[tuple[str, str]]:
         raise InvalidInputError(f"`where` takes KEY=VALUE, as in status=draft, and not {wrong[0][:60]!r}.")
     if len(pairs) > _MAX_PROPERTIES:
         raise InvalidInputError(f"`where` takes at most {_MAX_PROPERTIES} conditions. Leave some out.")
-    return [(properties.comparable(key), properties.comparable(value)) for key, _, value in pairs]
+    found = [(properties.comparable(key), properties.comparable(value)) for key, _, value in pairs]
+    if retired := [value for key, value in found if key == "status" and value in RETIRED_STATUSES]:
+        raise InvalidInputError(f"Pages that are {retired[0]} are never searched. `read` opens one by its name.")
+    return found
 
 
 def _day(given: object, what: str) -> datetime | None:

@@ -63,18 +63,20 @@ class Unasked:
 
 def prompt_request(prompt: str, folder: str) -> Request:
     """Return the request for a prompt, with the files that it attaches and the errors that are pasted into it."""
-    text, clues = prompt[:_PROMPT_CHARACTERS], []
-    if "@" in text:
+    clues, prompt = [], _ends(prompt, _PASTED_CHARACTERS)
+    text = prompt
+    if "@" in prompt:
         from vaultmem.recall.clues import files
 
-        clues += [clue for path in files.mentioned_in(text)[:_MAX_FILES] for clue in files.clues_of(path, folder)]
+        clues += [clue for path in files.mentioned_in(prompt)[:_MAX_FILES] for clue in files.clues_of(path, folder)]
+        text = files.without_mentions(prompt)
     if ":" in prompt:
         from vaultmem.recall.clues import errors
 
-        if errors.has_error(pasted := _ends(prompt, _PASTED_CHARACTERS)):
-            clues += errors.clues_of(errors.error_lines(pasted)[0])
-            text = errors.without_noise(pasted)[:_PROMPT_CHARACTERS]
-    return Request(text, clues=clues)
+        if errors.has_error(prompt):
+            clues += errors.clues_of(errors.error_lines(prompt)[0])
+            text = errors.without_noise(text)
+    return Request(text[:_PROMPT_CHARACTERS], clues=clues)
 
 
 def failure_request(output: str) -> Request:

@@ -43,8 +43,11 @@ def facts_of(page: Page) -> list[Entry]:
 
 def is_pinned(page: Page, fact: Entry) -> bool:
     """Whether the line under it says so, or the page's frontmatter does."""
-    is_marked = fields.PIN.search(page.text, *fact.span)
-    return bool(is_marked) or page.frontmatter.text("pinned").casefold() in ("true", "yes")
+    return bool(fields.PIN.search(page.text, *fact.span)) or pins_all(page)
+
+
+def pins_all(page: Page) -> bool:
+    return page.frontmatter.text("pinned").casefold() in ("true", "yes")
 
 
 def with_pin(page: Page, fact: Entry) -> str:

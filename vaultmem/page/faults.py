@@ -25,7 +25,7 @@ _CONFIDENCES = f"Use 0 to 1, a percentage, or one of: {', '.join(LEVELS)}"
 
 class Fault(NamedTuple):
     line: int
-    kind: str  # "frontmatter", "confidence", "fact", "encoding", or "status" for one of the user's own
+    kind: str  # "frontmatter", "confidence", "fact", "encoding", or "status" for what may be meant so
     message: str
 
 
@@ -114,6 +114,8 @@ def _value_faults(page: Page) -> Iterator[Fault]:
 
 
 def _fact_faults(page: Page) -> Iterator[Fault]:
+    if facts.pins_all(page) and not facts.facts_of(page):
+        yield Fault(1, "status", "`pinned` pins nothing here. For briefings, list the rules under `## Facts`")
     for line in _FACT_WITHOUT_MARKER.finditer(page.prose) if "^f" in page.text else ():
         message = "this fact is not a list item, so it is read as plain text. Start the line with `- `"
         yield Fault(page.line_of(line.start()), "fact", message)

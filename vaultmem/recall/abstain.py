@@ -48,18 +48,19 @@ def for_unasked(
             ((*one.found_in(said), one.is_error) for one in request.clues), default=(0.0, "", False)
         )
         found.relevance = relevance.probability(found, needs.model) if found in topical else 0.0
+        has_other_value = (clue or found in topical) and any(one.rules_out(said) for one in request.clues)
+        if has_other_value:
+            found.relevance = 0.0  # the estimate sees only that most words are the same
         if clue and (clue >= needs.best or clue > found.relevance):
             found.relevance, found.kept_because, found.quotes_error = max(clue, found.relevance), why, is_error
             found.holds_clue = True
             verbatim.append((clue, found))
-        elif found in topical and any(one.rules_out(said) for one in request.clues):
-            found.relevance, found.kept_because = 0.0, "it quotes this error with another value"
+        elif has_other_value:
+            found.kept_because = "it quotes this error with another value"
         elif found in topical:
-            held = ", ".join(relevance.held_by(found)) or "none"
+            held = f"the stems {', '.join(terms)}" if (terms := relevance.held_by(found)) else "no word of it"
             cosine = "" if found.cosine is None else f", its cosine is {found.cosine:.2f}"
-            found.kept_because = (
-                f"it holds the terms {held}{cosine}, and is {found.relevance:.0%} likely to be relevant"
-            )
+            found.kept_because = f"it holds {held}{cosine}, and is {found.relevance:.0%} likely to be relevant"
         else:
             found.kept_because = f"it is not among the best {ESTIMATED}, and holds no error, file or symbol verbatim"
     first = [found for _, found in sorted(verbatim, key=lambda pair: -pair[0])]

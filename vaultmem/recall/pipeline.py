@@ -145,7 +145,7 @@ def _abstain(result: Retrieval, request: Request, query: "Query", relevance: "Re
         lambda found: f"{found.kept_because}; {least:.0%} is needed" if best < least or found.relevance < least else ""
     )
     if needs.model == "asked":
-        result.is_sure = best >= needs.sure
+        result.is_sure = best >= (needs.best if relevance.is_plain_question else needs.sure)
         return
     pages = {found.page: found for found in reversed(result.kept) if not found.chunk.is_entry}
     result.drop(lambda found: "" if found.chunk.is_entry or pages[found.page] is found else "its page is shown already")

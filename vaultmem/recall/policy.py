@@ -101,7 +101,7 @@ PROMPT = Policy(
     results=4,
 )
 # An error's line is not a request, and shares words with many lessons by chance.
-FAILURE = PROMPT._replace(routine="ignore", thresholds=Thresholds("answers", best=0.6, others=0.6, sure=0.6))
+FAILURE = PROMPT._replace(routine="ignore", thresholds=Thresholds("answers", best=0.6, others=0.6, sure=0.85))
 FILE = PROMPT._replace(
     routine="ignore", thresholds=Thresholds("answers", best=0.5, others=0.5, sure=0.7), results=7, pointers=6
 )

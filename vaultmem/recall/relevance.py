@@ -73,6 +73,11 @@ class Relevance:
             "chat": min(sum(word in _CHAT for word in analysis.words(query.text[:2000])), 2) / 2,
         }
 
+    @property
+    def is_plain_question(self) -> bool:
+        """Whether it is a question that does not refer to the conversation."""
+        return bool(self._of_request["question"]) and not self._of_request["chat"]
+
     def held_by(self, candidate: Candidate) -> list[str]:
         return [term for term in dict.fromkeys(analysis.all_terms(_said_by(candidate))) if term in self._weights]
 

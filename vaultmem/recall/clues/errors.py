@@ -1,5 +1,6 @@
 """Find the lines of a command's output that tell its error, and the memories that quote one of them."""
 
+import errno
 import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
@@ -16,6 +17,7 @@ _MAX_LINES, _LINE_CHARACTERS = 2000, 600
 _MIN_SHARE, _MIN_QUOTE_SHARE = 0.75, 0.9  # of a line's weight, and of the weight of what a memory quotes
 _MIN_WEIGHT, _MIN_OTHER_WEIGHT = 1.8, 4.0  # of a line that reads as an error, and of any other
 _VALUE_WEIGHT = 2.0
+_UNSURE = 0.65  # enough for a pointer
 
 _COLOURS = lazy(r"\x1b\[[0-9;?]*[A-Za-z]")
 _ERROR = lazy(
@@ -37,10 +39,11 @@ _NOISE = lazy(
 )
 _VARYING = lazy(
     r"(?<![\w@.~/\\-])(?:(?:\w+:)?(?:~|\.{1,2})?[/\\][^\s'\"`():,]+|[\w.~-]+[/\\][^\s'\"`():,]*\.\w{1,5}\b)"  # a path
-    r"|\b(?:0x\w+|(?=[a-f]*\d)[0-9a-f]{6,}\b|\d\w*)"  # a number, a hash or a duration
+    r"|\b(?:0x\w+|(?=[a-f]*\d)[0-9a-f]{6,}\b|v?\d\w*(?:\.\d\w*)*)"  # a number, a hash, a version or a duration
 )
 _VALUE = lazy(r"(?<!\w)['\"`‘“]([^\s'\"`’”]{1,80})['\"`’”](?!\w)")
-_NAMED_VALUE = lazy(r"\b(\w{1,40})[ :(=]{1,3}['\"`‘“]([^\s'\"`’”]{1,80})['\"`’”](?!\w)")
+_NAMED_VALUE = lazy(r"\b(\w{1,40})[ :(=]{1,3}['\"`‘“]([^\s'\"`’”]{1,80}) *['\"`’”](?!\w)")
+_CODE = lazy(r"\b(?:E[A-Z]{4,14}|[A-Z]{1,6}-?\d{3,5}|ERR_[A-Z_]{3,60})\b")
 _QUOTE = lazy(r"`([^`\n]{12,300})`|[\"“]([^\"“”\n]{12,300})[\"”]")
 
 
@@ -87,9 +90,30 @@ def without_varying(text: str) -> str:
 
 
 def clues_of(errors: Sequence[str], others: Sequence[str] = ()) -> list[Clue]:
-    """Return a clue for each error, so that each finds its own candidates, and one for all other lines."""
-    found = [Quotation([line], are_errors=True) for line in errors] + [Quotation(others, are_errors=False)]
+    """Return a clue for each error, so that each has its own candidates, one for other lines, and one for codes."""
+    found: list[Clue] = [Quotation([line], are_errors=True) for line in errors]
+    found += [Quotation(others, are_errors=False), Codes(errors)]
     return [clue for clue in found if clue.phrases]
+
+
+class Codes(Clue):
+    """Names such as EADDRINUSE, TS2307 or ERR_REQUIRE_ESM, by which a short lesson may know an error."""
+
+    candidates = 8
+    is_error = True
+
+    def __init__(self, errors: Sequence[str]) -> None:
+        self._codes = {code for line in errors for code in _CODE.findall(line) if specificity(code.lower()) == 1}
+        self.phrases = {tuple(analysis.phrase_terms(code)): 1.0 for code in self._codes}
+
+    def found_in(self, text: str) -> tuple[float, str]:
+        """A code that has its message after it is a quotation, and matches as one or not at all."""
+        for found in _CODE.finditer(text):
+            code = found[0]
+            is_word = code.isalpha() and not hasattr(errno, code) and f"`{code}`" not in text
+            if code in self._codes and not is_word and not text.startswith((":", "]"), found.end()):
+                return _UNSURE, f"it names the code {code}"
+        return 0.0, ""
 
 
 class Quotation(Clue):
@@ -113,6 +137,8 @@ class Quotation(Clue):
         share, line = max(matches, key=lambda match: match[0])
         if not share:
             return 0.0, ""
+        if self.rules_out(text):
+            return _UNSURE, f"it quotes the line {line.text[:120]!r} with another value"
         return (0.85 if self._are_errors else 0.75) + 0.14 * share, f"it quotes the line {line.text[:120]!r}"
 
     def rules_out(self, text: str) -> bool:

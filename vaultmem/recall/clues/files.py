@@ -90,6 +90,11 @@ def mentioned_in(prompt: str) -> list[str]:
     return [path for path in dict.fromkeys(_MENTION.findall(prompt)) if "." in path or "/" in path]
 
 
+def without_mentions(prompt: str) -> str:
+    """Return the prompt without them. The words of a path would match the memories of other files."""
+    return _MENTION.sub(lambda found: " " if mentioned_in(found[0]) else found[0], prompt)
+
+
 def _from_root(file: str) -> str:
     inner, folder = file, os.path.dirname(file)
     while folder != inner and not os.path.exists(os.path.join(folder, ".git")):
@@ -102,7 +107,7 @@ def _start_of(file: str) -> str:
     try:
         if os.path.isfile(file):
             with open(file, "rb") as stream:
-                return stream.read(_MAX_BYTES).decode(errors="replace")
+                return stream.read(_MAX_BYTES).decode("utf-8-sig", "replace")
     except (OSError, ValueError):
         pass
     return ""
