@@ -12,6 +12,7 @@ from vaultmem.index.parse import Job, parse_page
 from vaultmem.ops import bench
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import RECALL, SEARCH, Request
+from vaultmem.recall.query import Query
 from vaultmem.replies import recall as recall_replies
 
 TEXT = "The walrus cache is flushed every night."
@@ -192,3 +193,16 @@ def test_bench(vault, tmp_path):
 def test_a_bad_questions_file(tmp_path, text, message):
     with pytest.raises(InvalidInputError, match=message):
         bench.read_cases(save(tmp_path, "q.jsonl", text), "vault", None)
+
+
+@pytest.mark.parametrize(
+    ("query", "is_short"),
+    [
+        ("消息队列", True),
+        ("walrus cache", True),
+        ("发布之前需要怎样备份数据库", False),
+        ("キャッシュを毎晩消去する方法は", False),
+    ],
+)
+def test_only_a_short_query_gets_the_bonus_for_an_exact_match(query, is_short):
+    assert bool(Query(query).exactness(f"See {query} below.")) == is_short

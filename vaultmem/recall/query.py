@@ -12,6 +12,7 @@ _KEYWORD_WEIGHT = 0.7
 _DATE_WEIGHT = 0.3
 _LEAST_WEIGHT = 0.5  # of a common word
 _CHARACTER_WEIGHT = 0.2  # in Chinese or Japanese, where the pairs carry the meaning
+_CHARACTERS_A_WORD = 2  # in the same
 _MAX_PHRASE_TERMS = 8
 _IDENTIFIER = lazy(r"--?[A-Za-z][\w-]*|\w+(?:[_./:=\\]+\w+)+|[A-Za-z]+-\d\w*|\w\+\+|\b\w#")
 
@@ -24,7 +25,10 @@ class Query:
         self.dates = dates.named_in(text)
         self._spellings = [spelling for date in self.dates for spelling in date.spellings()]
         words = text.strip("\"'`?？ \n").lower().split()
-        is_short = 0 < len(words) <= 4 and (len(words) > 1 or not words[0].isalnum() or not words[0].isascii())
+        unspaced = sum(map(analysis.is_unspaced, text[:200])) // _CHARACTERS_A_WORD
+        is_short = 0 < max(len(words), unspaced) <= 4 and (
+            len(words) > 1 or not words[0].isalnum() or not words[0].isascii()
+        )
         self._whole = " ".join(words) if is_short else ""
         self._identifiers = list(dict.fromkeys(_IDENTIFIER.findall(text.lower())))[:8]
 
