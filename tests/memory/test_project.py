@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from tests.helpers import Server, git, git_commit, run, save
@@ -38,6 +40,15 @@ def test_one_repository_is_one_project_however_it_was_cloned(tmp_path, monkeypat
     assert detect(ssh / "src").key == "the-shop"
     monkeypatch.setenv("VAULTMEM_PROJECT", "other")
     assert detect(ssh).key == "other"
+
+
+@pytest.mark.parametrize("make", [Path.mkdir, Path.touch])
+def test_an_empty_dot_git_is_no_repository(tmp_path, make):
+    shop = repository(tmp_path / "shop")
+    plain = save(tmp_path, "notes/x", "").parent
+    make(tmp_path / ".git")
+    make(shop / "src/.git")
+    assert [detect(folder).key for folder in (shop / "src", plain)] == ["shop", "notes"]
 
 
 def test_the_home_folder_and_the_vault_are_no_project(vault, home):

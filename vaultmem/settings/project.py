@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from vaultmem.base import checkout
 from vaultmem.base.regex import lazy
 from vaultmem.settings import config
 from vaultmem.settings.caller import Caller
@@ -53,7 +54,7 @@ def detect(caller: Caller, vault: Path, user: UserConfig) -> Project:
 
 
 def checkout_of(folder: Path) -> Path | None:
-    return next((parent for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")), None)
+    return Path(root) if (root := checkout.root_of(str(folder))) else None
 
 
 def _layered(environment: Mapping[str, str], key: str, own: str | bool, projects: object, where: str) -> str | bool:

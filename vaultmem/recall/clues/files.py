@@ -3,6 +3,7 @@
 import os
 import re
 
+from vaultmem.base import checkout
 from vaultmem.base.regex import lazy
 from vaultmem.index import analysis
 from vaultmem.recall.common_words import specificity
@@ -96,10 +97,8 @@ def without_mentions(prompt: str) -> str:
 
 
 def _from_root(file: str) -> str:
-    inner, folder = file, os.path.dirname(file)
-    while folder != inner and not os.path.exists(os.path.join(folder, ".git")):
-        inner, folder = folder, os.path.dirname(folder)
-    return os.path.relpath(file, folder).replace(os.sep, "/")
+    root = checkout.root_of(os.path.dirname(file)) or os.path.splitdrive(file)[0] + os.sep
+    return os.path.relpath(file, root).replace(os.sep, "/")
 
 
 def _start_of(file: str) -> str:
