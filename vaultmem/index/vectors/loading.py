@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from vaultmem.index.vectors.embedder import Embedder
 
 _NEEDED = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
-_INSTALL = 'Install vaultmem with its extra, as in `pipx install ".[semantic]"`, or remove the setting.'
+_INSTALL = (
+    'Install vaultmem with its extra on Python 3.11 to 3.14, as in `pipx install ".[semantic]"`, or remove the setting.'
+)
 
 
 def is_possible(user: UserConfig) -> bool:
