@@ -177,8 +177,7 @@ def test_bench(vault, tmp_path):
     assert scores == [0.3333, 0.6667, 0.3333, 0.5, 0.5, 0.5]
     assert result["misses"] == ["zebra"]
     assert "Gone.md" in result["notes"][0]
-    # The estimate runs 30% over a tokenizer's count of tool definitions, whose limit is 1,800.
-    assert 1000 < result["session_tokens"] - result["reply_tokens"] < 1800 * 1.3
+    assert 1000 < result["session_tokens"] - result["reply_tokens"] < 2200
     assert vault._store.state.counts.all("visit") == {}
 
 

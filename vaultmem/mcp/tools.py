@@ -138,7 +138,7 @@ class Edit(Tool):
 
 class Move(Tool):
     name = "move"
-    description = "Rename or move a page, and update the links to it."
+    description = "Rename or move a page and update links to it."
 
     page: str
     to: str
@@ -150,7 +150,7 @@ class Move(Tool):
 
 class History(Tool):
     name = "history"
-    description = "List who changed the vault or a page, when and why. With `commit`, show that commit's diff."
+    description = "List who changed the vault or a page, when and why. With `commit`, show its diff."
     read_only = True
     if_cut = "Name one `page`, or `read` it with the commit as `rev`."
 
@@ -169,7 +169,7 @@ class Remember(Tool):
     description = (
         "Store a one-line fact about an entity (a system, person or tool). `confidence` is 0 to 1. `replaces` "
         "corrects the fact with that ^id. `auto`: your idea, not the user's request. `general`: true in every project. "
-        "`pin`: a rule that the user wants in every briefing."
+        "`pin`: a rule the user wants in every briefing."
     )
 
     entity: str
@@ -226,7 +226,7 @@ class Manage(Tool):
         "status: what is unsynced. sync: exchange with the remote now. conflicts: list open ones. "
         "undo: revert the commit or episode `target` (default: this machine's latest write). "
         "inspect: who said what about the entity `target`. inbox: list it; with `target` accept or drop, settle the "
-        "`items` that the user chose. consolidate: tidy facts and report (`target` dry-run to preview). "
+        "`items` the user chose. consolidate: tidy facts and report (`target` dry-run to preview). "
         'loop: `target` is "start TITLE" (`items`: the tasks; `brief`: goal, context, assumptions), '
         "status, resume or end."
     )
