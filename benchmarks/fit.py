@@ -130,7 +130,6 @@ def samples(folder: Path) -> dict[tuple[str, bool], list[Sample]]:
 
 
 def fit(found: dict[tuple[str, bool], list[Sample]], estimate: str, *, semantic: bool) -> dict[str, float]:
-    """Logistic regression with a small ridge penalty, by Newton's method."""
     names = [name for group in _SIGNALS[estimate][: 1 + semantic] for name in group]
     rows = [
         (signals, is_right, _WRONG_GUESS if estimate == "related" and sample.case.right and not is_right else 1)
@@ -141,13 +140,19 @@ def fit(found: dict[tuple[str, bool], list[Sample]], estimate: str, *, semantic:
     ]
     x = np.array([[signals[name] for name in names] for signals, _, _ in rows])
     y, counts = (np.array([row[column] for row in rows]) for column in (1, 2))
-    weights, ridge = np.zeros(len(names)), _PENALTY * np.eye(len(names))
+    weights = logistic(x, y, counts, _PENALTY)
+    return {name: round(float(weight), 2) for name, weight in zip(names, weights, strict=True)}
+
+
+def logistic(x: np.ndarray, y: np.ndarray, counts: np.ndarray, penalty: float) -> np.ndarray:
+    """Logistic regression with a ridge penalty, by Newton's method."""
+    weights, ridge = np.zeros(x.shape[1]), penalty * np.eye(x.shape[1])
     for _ in range(25):
         p = 1 / (1 + np.exp(-x @ weights))
         weights += np.linalg.solve(
             (x.T * (counts * p * (1 - p))) @ x + ridge, x.T @ (counts * (y - p)) - ridge @ weights
         )
-    return {name: round(float(weight), 2) for name, weight in zip(names, weights, strict=True)}
+    return weights
 
 
 def table(found: dict[tuple[str, bool], list[Sample]]) -> dict[tuple[str, bool], dict[str, float]]:

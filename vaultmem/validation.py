@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import date, datetime, timedelta
 from typing import BinaryIO
 
 from vaultmem.base.regex import lazy
@@ -11,6 +12,7 @@ from vaultmem.page.confidence import LEVELS, confidence_of
 from vaultmem.page.encoding import text_of
 
 TEXT_TOO_LARGE = f"The text is {limits.PAGE_TOO_LARGE}. Split it into linked pages."
+_NAMED_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
 _NOT_TEXT = lazy("[\0\ud800-\udfff]")
 
 
@@ -62,6 +64,35 @@ def count(value: object, what: str) -> int:
     if not isinstance(value, int) or value < 1:
         raise InvalidInputError(f"The {what} must be a whole number of at least 1, not {value!r}.")
     return min(value, 10**9)
+
+
+def day(given: object, what: str, *, ahead: bool = False) -> datetime | None:
+    """Return the local start of a day, given as a date or as a number of days ago; or with `ahead`, from now."""
+    if not (text := str(given or "").strip().lower()):
+        return None
+    try:
+        if days := re.fullmatch(r"(\d{1,4})d", text):
+            found = date.today() + timedelta(int(days[1]) * (1 if ahead else -1))
+        elif text in _NAMED_DAYS:
+            found = date.today() + timedelta(_NAMED_DAYS[text])
+        else:
+            found = datetime.fromisoformat(text.upper()).date()
+    except ValueError:
+        week = "in a week" if ahead else "a week ago"
+        raise InvalidInputError(
+            f"`{what}` takes a date such as 2026-03-31, or 7d for {week}, and not {text[:40]!r}."
+        ) from None
+    # Windows has no timestamp outside these years.
+    return datetime.combine(min(max(found, date(1970, 1, 3)), date(2999, 1, 1)), datetime.min.time())
+
+
+def as_of(given: object) -> float | None:
+    """Return the first moment after that day, or after that second if a time is given."""
+    if not (start := day(given, "as_of")):
+        return None
+    if ":" in (text := str(given).strip().upper()) and 1970 < start.year < 2999:
+        return int(datetime.fromisoformat(text).timestamp()) + 1
+    return (start + timedelta(days=1)).timestamp()
 
 
 def texts(value: Sequence[str] | None) -> list[str]:

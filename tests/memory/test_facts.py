@@ -186,7 +186,7 @@ def test_recall_prefers_this_project_and_labels_another(memory, work_in):
     save(memory.vault, config.VAULT_CONFIG, 'format = 1\n[projects]\n"old-shop" = "shop"\n')
     work_in("shop")
     result = memory.vault.recall("which port is open")
-    assert [passage.other_project for passage in result.passages] == ["", *["blog"] * 3]
+    assert [passage.other_project for passage in result.passages] == ["", "blog", "blog"]
     assert "old-shop" in result.passages[0].text
     assert "from another project: blog" in recall_replies.recall(result)
     assert memory.remember("Database", "The port is open for old-shop").outcome == "known"

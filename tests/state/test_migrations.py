@@ -33,4 +33,4 @@ def test_a_migration_that_fails_changes_nothing(used, monkeypatch):
         state.inbox.all()
     with closing(sqlite3.connect(f"{state.folder}/usage.sqlite")) as file:
         assert file.execute("SELECT id FROM inbox").fetchall() == [("i1",)]
-        assert file.execute("PRAGMA user_version").fetchone() == (1,)
+        assert file.execute("PRAGMA user_version").fetchone() == (len(database.MIGRATIONS) - 1,)

@@ -62,12 +62,13 @@ class PublicApi(ABC):
         entity: str | None = None,
         min_confidence: Confidence = None,
         budget: int = 2000,
+        as_of: str | date | None = None,
     ) -> found.RecallResult:
-        """Return the best passages that fit in `budget` tokens."""
+        """Return the best passages that fit in `budget` tokens. `as_of` asks the vault as it was on that day."""
         from vaultmem.ops.recall import recall
 
         return self._read(
-            lambda store: recall(store, self._caller, query, keywords, type, entity, min_confidence, budget),
+            lambda store: recall(store, self._caller, query, keywords, type, entity, min_confidence, budget, as_of),
             upto="full text",
         )
 
@@ -94,11 +95,13 @@ class PublicApi(ABC):
             upto="full text",
         )
 
-    def read(self, page: str, section: str | None = None, rev: str | None = None) -> results.ReadResult:
-        """Return a page or one section of it, now or at an older rev."""
+    def read(
+        self, page: str, section: str | None = None, rev: str | None = None, as_of: str | date | None = None
+    ) -> results.ReadResult:
+        """Return a page or one section of it: now, at an older rev, or as it was on a day."""
         from vaultmem.ops import reading
 
-        return self._read(lambda store: reading.read(store, self._caller, page, section, rev), upto="catalog")
+        return self._read(lambda store: reading.read(store, self._caller, page, section, rev, as_of), upto="catalog")
 
     def write(
         self, page: str, content: str, summary: str, base_rev: str | None = None, force: bool = False
@@ -131,6 +134,12 @@ class PublicApi(ABC):
 
         return self._write(lambda transaction: moving.move(transaction, page, to, summary), scan="always")
 
+    def merge(self, page: str, into: str) -> results.MoveResult:
+        """Join a page into another, with its facts, their ids and the links to it. Its name becomes an alias."""
+        from vaultmem.memory import merging
+
+        return self._write(lambda transaction: merging.merge(transaction, page, into), scan="always")
+
     def remember(
         self,
         entity: str,
@@ -140,22 +149,32 @@ class PublicApi(ABC):
         auto: bool = False,
         general: bool = False,
         pin: bool = False,
+        until: str | date | None = None,
     ) -> memories.Stored:
         """Add a one-line fact to an entity's page, or correct one. Without `fact`, `entity` is "entity: fact".
 
-        `pin` makes it a rule in every briefing of its project.
+        `pin` makes it a rule in every briefing of its project. After the day `until`, it leaves recall.
         """
         from vaultmem.memory.capture import remember
 
         return self._run(
-            lambda store: remember(store, self._caller, entity, fact, confidence, replaces, auto, general, pin)
+            lambda store: remember(store, self._caller, entity, fact, confidence, replaces, auto, general, pin, until)
         )
 
-    def forget(self, page: str, fact: str | None = None, hard: bool = False) -> memories.Forgotten:
-        """Remove the fact with that id, or archive the page. `hard` deletes it."""
-        from vaultmem.memory import forgetting
+    def forget(self, page: str, fact: str | None = None, hard: bool = False, auto: bool = False) -> memories.Forgotten:
+        """Remove the fact with that id, or archive the page. `hard` deletes it. `auto`: an agent's own idea."""
+        from vaultmem.memory import capture
 
-        return self._write(lambda transaction: forgetting.forget(transaction, page, fact, hard))
+        return self._run(lambda store: capture.forget(store, self._caller, page, fact, hard, auto))
+
+    def check(self, confirm: Sequence[str] | str = (), *, base: str | None = None) -> memories.CodeReport:
+        """Check the memories of the working folder's project against its code, after confirming those in `confirm`.
+
+        With `base`, a commit of that project, list only those that have become doubtful since.
+        """
+        from vaultmem.memory import checking
+
+        return self._run(lambda store: checking.check(store, self._caller, confirm, base))
 
     def inspect(self, entity: str | None = None) -> memories.Inspection | memories.Overview:
         """Show an entity's facts, episodes and routines; with none, the entities, open items and journal."""
@@ -177,11 +196,14 @@ class PublicApi(ABC):
         outcome: str | None = None,
         summary: str | None = None,
         todo: Sequence[str] = (),
+        done: Sequence[str] = (),
     ) -> memories.Stored | memories.EpisodeResult:
         """Record a stretch of work. `action` is start, observe or end, and each takes what the MCP tool's does."""
         from vaultmem.memory import capture
 
-        step = capture.Step(action, content, participants, about, source, confidence, auto, outcome, summary, todo)
+        step = capture.Step(
+            action, content, participants, about, source, confidence, auto, outcome, summary, todo, done
+        )
         return self._run(lambda store: capture.episode(store, self._caller, step))
 
     def inbox(self, action: str | None = "list", items: Sequence[str] = ()) -> memories.InboxResult:

@@ -9,11 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from vaultmem.anchors import checkout
 from vaultmem.background.launcher import answer
 from vaultmem.base import disk
 from vaultmem.base.locks import exclusive, is_held
 from vaultmem.errors import SyncError, VaultError
-from vaultmem.memory import briefing, consolidating, episodes
+from vaultmem.memory import briefing, checking, consolidating, episodes
 from vaultmem.ops import indexing, syncing
 from vaultmem.page.secrets import masked
 from vaultmem.settings import cache
@@ -42,6 +43,7 @@ def start(store: Store, caller: Caller) -> None:
     if sync(store, caller) and (news := _unseen_briefing(store, caller, briefing.NEWS)[0]):
         SessionLog(store.state.folder, caller.session).leave_news(news)
     _delete_old_files(store)
+    checking.prepare(store, caller)
 
 
 def brief(store: Store, caller: Caller) -> None:
@@ -128,7 +130,7 @@ def _consolidate_if_due(store: Store, caller: Caller) -> None:
 
 
 def _delete_old_files(store: Store) -> None:
-    for folder in (folder_of(store.state.folder), cache.folder()):
+    for folder in (folder_of(store.state.folder), cache.folder(), checkout.cache_folder()):
         for file in Path(folder).glob("*"):
             with suppress(OSError):
                 if file.stat().st_mtime < time.time() - _KEPT_DAYS * 86400:

@@ -85,6 +85,9 @@ class Database:
             connection.execute("BEGIN IMMEDIATE")
             yield connection
 
+    def copy_to(self, path: str | os.PathLike[str]) -> None:
+        self.rows("VACUUM INTO ?", os.fspath(path))
+
     def close(self) -> None:
         with self._lock:
             if self._connection:

@@ -7,6 +7,10 @@ def date_of(moment: float) -> str:
     return time.strftime("%Y-%m-%d", time.localtime(min(max(moment, 0), 2**34)))
 
 
+def today() -> str:
+    return date_of(time.time())
+
+
 def iso_time(moment: float) -> str:
     from datetime import UTC, datetime
 

@@ -3,6 +3,7 @@
 import click
 
 from vaultmem.cli.base import FREE_TEXT, Output, command, native_path, open_api
+from vaultmem.replies import code as code_replies
 from vaultmem.replies import memory as replies
 
 _confidence = click.option("--confidence", metavar="C", help="0 to 1, or low, medium, high or verified.")
@@ -16,9 +17,17 @@ _auto = click.option("--auto", is_flag=True, help="An agent's own initiative: th
 @click.option("--replaces", metavar="ID", help="Correct this fact instead of adding one.")
 @click.option("--general", is_flag=True, help="It holds in every project.")
 @click.option("--pin", is_flag=True, help="A rule: put it in every briefing. Deleting its line `pinned` undoes that.")
+@click.option("--until", metavar="DATE", help="The last day on which it holds: 2026-03-31, or 7d.")
 @_auto
 def remember(
-    entity: str, fact: str | None, confidence: str | None, replaces: str | None, general: bool, pin: bool, auto: bool
+    entity: str,
+    fact: str | None,
+    confidence: str | None,
+    replaces: str | None,
+    general: bool,
+    pin: bool,
+    until: str | None,
+    auto: bool,
 ) -> Output:
     """Add a one-line fact to an entity's page.
 
@@ -28,7 +37,7 @@ def remember(
       vaultmem remember "Ada: prefers rebase to merge" --general
       vaultmem remember Git "never force-push to main" --pin
     """
-    return Output(open_api().remember(entity, fact, confidence, replaces, auto, general, pin), replies.stored)
+    return Output(open_api().remember(entity, fact, confidence, replaces, auto, general, pin, until), replies.stored)
 
 
 @command("inspect")
@@ -49,14 +58,42 @@ def inspect(entity: str | None) -> Output:
 @click.argument("page")
 @click.option("--fact", metavar="ID", help="Remove only this fact.")
 @click.option("--hard", is_flag=True, help="Delete the page instead of archiving it.")
-def forget(page: str, fact: str | None, hard: bool) -> Output:
+@_auto
+def forget(page: str, fact: str | None, hard: bool, auto: bool) -> Output:
     """Take a fact or a page out of recall. Git history keeps it.
 
     \b
     Example:
       vaultmem forget "Job Queue" --fact f1a2b3c4
     """
-    return Output(open_api().forget(page, fact, hard=hard), replies.forgotten)
+    return Output(open_api().forget(page, fact, hard, auto), replies.forgotten)
+
+
+@command("check")
+@click.option(
+    "--confirm", multiple=True, metavar="ID", help="This fact or page is still true: stamp it again. Repeatable."
+)
+@click.option("--base", metavar="COMMIT", help="Only what has become doubtful since this commit of the project.")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "github"]),
+    default="text",
+    help="github: as annotations for a workflow.",
+)
+def check(confirm: tuple[str, ...], base: str | None, form: str) -> Output:
+    """List the memories whose code has changed.
+
+    Run it in a project's checkout.
+
+    \b
+    Examples:
+      vaultmem check
+      vaultmem check --confirm f1a2b3c4
+      vaultmem check --base origin/main --format github
+    """
+    result = open_api().check(confirm, base=base)
+    return Output(result, code_replies.for_github if form == "github" else code_replies.report)
 
 
 @command("episode")
@@ -70,6 +107,7 @@ def forget(page: str, fact: str | None, hard: bool) -> Output:
 @click.option("--outcome", metavar="TEXT", help="end: how it went, such as success.")
 @click.option("-m", "--summary", metavar="TEXT", help="end: what happened, for the journal.")
 @click.option("--todo", multiple=True, metavar="TEXT", help="end: an open item for the Scratchpad. Repeatable.")
+@click.option("--done", multiple=True, metavar="TEXT", help="end: tick the open item with these words. Repeatable.")
 def episode(
     action: str,
     content: str | None,
@@ -81,6 +119,7 @@ def episode(
     outcome: str | None,
     summary: str | None,
     todo: tuple[str, ...],
+    done: tuple[str, ...],
 ) -> Output:
     """Start a stretch of work, note what you see, and end it.
 
@@ -90,7 +129,9 @@ def episode(
       vaultmem episode observe "jobs stall after a failover" --about "Job Queue"
       vaultmem episode end --outcome success -m "Found the stall" --todo "add an alert"
     """
-    result = open_api().episode(action, content, participants, about, source, confidence, auto, outcome, summary, todo)
+    result = open_api().episode(
+        action, content, participants, about, source, confidence, auto, outcome, summary, todo, done
+    )
     return Output(result, replies.episode(result, action))
 
 

@@ -13,6 +13,7 @@ _summary = click.option(
     "-m", "--summary", "--message", required=True, help="What changed and why: the commit's subject."
 )
 _base_rev = click.option("--base-rev", metavar="REV", help="The rev that you read. Changes made since are merged.")
+_as_of = click.option("--as-of", metavar="DATE", help="As the vault was at the end of that day: 2026-03-31, or 7d.")
 _type = click.option("--type", "page_type", metavar="TYPE", help="Only this type, or semantic, episodic or procedural.")
 
 
@@ -23,6 +24,7 @@ _type = click.option("--type", "page_type", metavar="TYPE", help="Only this type
 @_type
 @click.option("--entity", metavar="NAME", help="Prefer what is known about this.")
 @click.option("--min-confidence", metavar="C", help="Leave out what is stated with less confidence.")
+@_as_of
 def recall(
     query: str,
     budget: int,
@@ -30,6 +32,7 @@ def recall(
     page_type: str | None,
     entity: str | None,
     min_confidence: str | None,
+    as_of: str | None,
 ) -> Output:
     """Get the passages that best answer a question.
 
@@ -37,7 +40,7 @@ def recall(
     Example:
       vaultmem recall "why did we drop Redis?" --keyword valkey --budget 800
     """
-    result = open_api().recall(query, keywords, page_type, entity, min_confidence, budget)
+    result = open_api().recall(query, keywords, page_type, entity, min_confidence, budget, as_of)
     return Output(result, recall_replies.recall)
 
 
@@ -77,7 +80,8 @@ def search(
 @click.argument("page")
 @click.option("--section", metavar="NAME", help="Only this section.")
 @click.option("--rev", metavar="REV", help="An older version, by rev or commit.")
-def read(page: str, section: str | None, rev: str | None) -> Output:
+@_as_of
+def read(page: str, section: str | None, rev: str | None, as_of: str | None) -> Output:
     """Show a page with its rev, sections and links.
 
     PAGE is a name, a path, a [[link]], an alias or an id.
@@ -86,7 +90,7 @@ def read(page: str, section: str | None, rev: str | None) -> Output:
     Example:
       vaultmem read "Job Queue" --section Retries
     """
-    return Output(open_api().read(page, section, rev), replies.read)
+    return Output(open_api().read(page, section, rev, as_of), replies.read)
 
 
 @command("write")
@@ -171,6 +175,21 @@ def move(page: str, to: str, summary: str | None) -> Output:
       vaultmem move Queue "Job Queue"
     """
     return Output(open_api().move(page, to, summary), replies.move)
+
+
+@command("merge")
+@click.argument("page")
+@click.argument("into")
+def merge(page: str, into: str) -> Output:
+    """Join a page into another.
+
+    Its facts keep their ids, links to it follow, and its name becomes an alias.
+
+    \b
+    Example:
+      vaultmem merge Queue "Job Queue"
+    """
+    return Output(open_api().merge(page, into), replies.merge)
 
 
 @command("history")

@@ -2,20 +2,19 @@
 
 from pathlib import Path
 
-from vaultmem.git.program import git_output, has_git
+from vaultmem.git.program import READ_ONLY, git_output, has_git
 
 TRUNKS = ("main", "master", "trunk", "develop")
 
 _SECONDS = 0.7
 _MAX_COMMITS = 30
-_QUIET = ("--no-optional-locks", "-c", "core.fsmonitor=false")
 
 
 def changed_files(checkout: Path, branch: str) -> list[str]:
     """Return the uncommitted files, then those of the commits that no trunk has. Empty if git cannot tell in time."""
 
     def output(*arguments: str) -> list[str]:
-        found = git_output(checkout, *_QUIET, *arguments, timeout=_SECONDS) if has_git() else None
+        found = git_output(checkout, *READ_ONLY, *arguments, timeout=_SECONDS) if has_git() else None
         return [name for name in (found or b"").decode(errors="replace").replace("\n", "\0").split("\0") if name]
 
     paths = [entry[3:] for entry in output("status", "--porcelain", "-z", "--no-renames", "--ignore-submodules")]

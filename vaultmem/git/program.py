@@ -14,6 +14,8 @@ from typing import IO, NamedTuple
 
 from vaultmem.base.process import without_terminal
 
+READ_ONLY = ("--no-optional-locks", "-c", "core.fsmonitor=false")  # options for a repository that is not ours
+
 # Set inside git's own hooks; they would point the child at another repository.
 _FOREIGN = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_PREFIX")
 _SETTINGS = (

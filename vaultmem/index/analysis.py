@@ -78,6 +78,11 @@ def query_terms(query: str) -> list[str]:
     return [term for term in terms if term not in stops] or terms
 
 
+def term_line(text: str) -> str:
+    """Return the text's terms, each between spaces, so that SQL can look for one."""
+    return f" {' '.join(query_terms(text))} "
+
+
 def all_terms(text: str) -> list[str]:
     return _ANALYZER.analyze(prepare(text))
 

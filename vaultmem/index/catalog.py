@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from vaultmem.base.sqlite import AMONG, Database, among
+from vaultmem.base.times import today
 from vaultmem.index.schema import CHANGED, COMMITTED
 from vaultmem.page import names
 from vaultmem.page.resolution import resolve
@@ -16,6 +17,8 @@ IGNORED = "(rev IS NULL AND path LIKE '%.md')"
 _LISTING = f"""SELECT path, title, type, {CHANGED} AS changed, {COMMITTED} IS NOT NULL, builtin, rev, secrets,
     project, confidence, body, conflicts, mtime FROM files"""
 _IN_PROJECTS = "(?1 = '[]' OR project IN (SELECT value FROM json_each(?1)))"
+_FACTS = "SELECT path, title, facts.project, fact, words, terms FROM facts JOIN files ON id = file"
+_IN_FORCE = f"visible AND facts.project IN {AMONG} AND (until = '' OR until >= ?)"
 
 
 class Listing(NamedTuple):
@@ -32,6 +35,15 @@ class Listing(NamedTuple):
     body: int  # where it starts
     conflicts: int
     mtime: float
+
+
+class FactRow(NamedTuple):
+    path: str
+    entity: str
+    project: str
+    id: str
+    words: str
+    terms: str  # of the entity and the words
 
 
 class Name(NamedTuple):
@@ -217,11 +229,68 @@ class Catalog:
     def with_facts(self, projects: Iterable[str]) -> list[tuple[str, int, float]]:
         """List each page with facts of these projects, their number and its time. General facts come last."""
         return self._database.rows(
-            f"""SELECT path, sum(count), {CHANGED} AS changed FROM facts JOIN files ON id = file
-            WHERE visible AND facts.project IN {AMONG} GROUP BY file
+            f"""SELECT path, count(*), {CHANGED} AS changed FROM facts JOIN files ON id = file
+            WHERE {_IN_FORCE} GROUP BY file
             ORDER BY max(facts.project) = '', changed DESC, mtime DESC""",
             among(projects),
+            today(),
         )
+
+    def facts(self, projects: Iterable[str] | None = None, paths: Iterable[str] | None = None) -> list[FactRow]:
+        """List the facts that are in force: in these projects and on these pages, or all."""
+        projects = self._database.column("SELECT DISTINCT project FROM facts") if projects is None else projects
+        on_pages = "(?3 IS NULL OR path IN (SELECT value FROM json_each(?3)))"
+        sql = f"{_FACTS} WHERE {_IN_FORCE} AND {on_pages} ORDER BY path, facts.rowid"
+        rows = self._database.rows(sql, among(projects), today(), None if paths is None else among(paths))
+        return [FactRow(*row) for row in rows]
+
+    def facts_near(self, projects: Iterable[str], path: str, terms: Sequence[str], limit: int) -> list[FactRow]:
+        """List the facts in force that have the most of these terms. Being on that page counts as one more."""
+        shared = " + ".join(["(path = ?)", *["(instr(terms, ?) > 0)"] * len(terms)])
+        rows = self._database.rows(
+            f"{_FACTS} WHERE {_IN_FORCE} AND {shared} > 0 ORDER BY {shared} DESC, facts.rowid DESC LIMIT ?",
+            among(projects),
+            today(),
+            *[path, *(f" {term} " for term in terms)] * 2,
+            limit,
+        )
+        return [FactRow(*row) for row in rows]
+
+    def pages_with_fact(self, fact_id: str) -> list[str]:
+        sql = "SELECT DISTINCT path FROM facts JOIN files ON id = file WHERE visible AND fact = ? ORDER BY path"
+        return self._database.column(sql, fact_id)
+
+    def written(self, path: str, key: str) -> int | None:
+        """Return when the claim with that key was committed, as far as the claim log has read."""
+        sql = "SELECT time FROM claims JOIN commits USING (seq) WHERE path = ? AND key = ?"
+        return next(iter(self._database.column(sql, path, key)), None)
+
+    def cited_files(self) -> list[str]:
+        """List the paths of the code files that stamps name, in any repository."""
+        return self._database.column("SELECT DISTINCT path FROM cited")
+
+    def stamps_citing(self, paths: Iterable[str]) -> list[str]:
+        """Return the line of each stamp that names one of these code files."""
+        return self._database.column(f"SELECT DISTINCT stamp FROM cited WHERE path IN {AMONG}", among(paths))
+
+    def with_memories(self, projects: Iterable[str]) -> list[str]:
+        """List the pages that have stamps, belong to these projects, or hold facts of them."""
+        return self._database.column(
+            f"""SELECT path FROM files WHERE visible AND (id IN (SELECT file FROM cited) OR project IN {AMONG}
+            OR id IN (SELECT file FROM facts WHERE project IN {AMONG})) ORDER BY path""",
+            *[among(projects)] * 2,
+        )
+
+    def superseded(self) -> list[tuple[str, str, str]]:
+        """List each retired page that names a successor, with its title and that name."""
+        return self._database.rows("SELECT path, title, successor FROM files WHERE successor != '' ORDER BY path")
+
+    def entity_names(self) -> list[Name]:
+        rows = self._database.rows(
+            "SELECT path, kind, name FROM names JOIN files ON id = file "
+            "WHERE type = 'entity' AND visible AND kind != 'id'"
+        )
+        return [Name(*row) for row in rows]
 
     def with_pins(self, projects: Iterable[str]) -> list[str]:
         sql = f"SELECT DISTINCT path FROM pins JOIN files ON id = file WHERE visible AND pins.project IN {AMONG}"

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 
 from vaultmem.base import tokens
 from vaultmem.index.layout import PROPERTIES, Chunk
-from vaultmem.page import entries, facts, links
+from vaultmem.page import code_stamps, entries, facts, links
 from vaultmem.page.confidence import confidence_of
 from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
@@ -15,7 +15,9 @@ TARGET_TOKENS = 128
 
 _WHOLE_CODE_TOKENS = 400  # half a command is worse than a long passage
 _WHOLE_ENTRY_TOKENS = 3000
-_LABEL_KEYS = frozenset({"type", "title", "id", "tags", "aliases", "status", "cssclasses", "builtin", "priority"})
+_LABEL_KEYS = frozenset(
+    {"type", "title", "id", "tags", "aliases", "status", "cssclasses", "builtin", "priority", "project"}
+)
 _MASK = "\ud800"  # in no page's text
 _UNMASKED = re.compile(f"[^{_MASK}]+")
 _SPLITTERS = (re.compile(r"\n(?=\S)"), re.compile(r"\n"), re.compile(r"[.!?]\s+|[。！？]"), re.compile(r"\s+"))
@@ -49,9 +51,13 @@ def chunks_of(page: Page) -> list[Chunk]:
         found = _gather(page.text, list(_pieces(page.text, Span(block.body_start, len(page.text)), TARGET_TOKENS)), "")
     informative = any(entry.name not in _LABEL_KEYS and entry.node.value for entry in block.entries)
     if informative or block.problem or not found:
-        found[:0] = _gather(
-            page.text, list(_pieces(page.text, Span(block.start, block.end), TARGET_TOKENS)), PROPERTIES
-        )
+        stamps = [edge for line in code_stamps.LINE.finditer(page.text, block.start, block.end) for edge in line.span()]
+        between = map(Span, [block.start, *stamps[1::2]], [*stamps[::2], block.end])
+        found[:0] = [
+            chunk
+            for span in between
+            for chunk in _gather(page.text, list(_pieces(page.text, span, TARGET_TOKENS)), PROPERTIES)
+        ]
     return [_with_fields(page.text, chunk) for chunk in _without_data(page.text, found)] or [Chunk(0, 0, "")]
 
 

@@ -62,7 +62,7 @@ class _TantivyIndex:
 
 
 class FullText:
-    """`replace` and `reset` need the index lock; searching does not."""
+    """`replace`, `reset` and `copy_to` need the index lock; searching does not."""
 
     def __init__(self, folder: Path) -> None:
         self.pages = _TantivyIndex(lambda: self._text_folder() / "pages")
@@ -96,6 +96,10 @@ class FullText:
             tantivy.Index(schema, path=str(folder))
         disk.write_atomically(self._generation, generation.encode())
         return generation
+
+    def copy_to(self, folder: Path) -> None:
+        shutil.copytree(self._text_folder(), folder / self._text_folder().name, dirs_exist_ok=True)
+        shutil.copy(self._generation, folder)
 
     def replace(self, pages: Mapping[str, "Document | None"]) -> None:
         """Index each path's document, or drop the path for None."""

@@ -1,6 +1,7 @@
 """Which commit changed which file, cached so that one page's history is a look-up."""
 
 import json
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from vaultmem.base import disk
@@ -9,9 +10,10 @@ from vaultmem.git import ancestry
 from vaultmem.git.commits import CommitInfo
 from vaultmem.git.renames import find_renames
 from vaultmem.git.repository import Repository
+from vaultmem.git.trees import Entry
 from vaultmem.index.scan import Progress
 from vaultmem.page import names
-from vaultmem.page.encoding import REV_LENGTH
+from vaultmem.page.encoding import REV_LENGTH, text_of
 
 _COLUMNS = "seq, id, time, author, summary, agent, machine, episode, operation, target"
 _NEVER = 2**62
@@ -36,6 +38,12 @@ class Revision(NamedTuple):
     rev: str | None  # None where the commit deleted the file
 
 
+class Step(NamedTuple):
+    commit: Logged
+    before: str
+    after: str
+
+
 class History:
     def __init__(self, database: Database, repository: Repository) -> None:
         self._database = database
@@ -56,8 +64,9 @@ class History:
                 if self._database.meta("tip") != tip:
                     continue
                 if not keep:
-                    connection.execute("DELETE FROM commits")
-                    connection.execute("DELETE FROM changes")
+                    for table in ("commits", "changes", "claims", "claims_read"):
+                        connection.execute(f"DELETE FROM {table}")
+                    self._database.set_meta("claims", "")
                 for commit, changes in read:
                     seq = connection.execute(
                         f"""INSERT INTO commits VALUES (NULL, ?, max(?, coalesce(
@@ -65,7 +74,7 @@ class History:
                         (commit.id, commit.time, among(commit.parents), *_columns_of(commit)),
                     ).lastrowid
                     connection.executemany(
-                        "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)", [(seq, *row) for row in changes]
+                        "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [(seq, *row) for row in changes]
                     )
                 self._database.set_meta("tip", head if keep else "")
 
@@ -84,21 +93,23 @@ class History:
                 waiting += self._repository.commit(commit).parents
         return new, boundary
 
-    def _changes(self, commit: CommitInfo) -> list[tuple[str, str, str | None, bool, str | None]]:
+    def _changes(self, commit: CommitInfo) -> list[tuple[object, ...]]:
         """List the changed files. A merge counts only for what differs from all its parents."""
         repository = self._repository
         first, *others = (
             repository.trees.diff(repository.tree_of(parent), commit.tree) for parent in commit.parents or [None]
         )
         changes = {path: change for path, change in first.items() if all(path in other for other in others)}
-        origins = {new: disk.printable(old) for old, new in find_renames(repository.objects, changes).items()}
+        origins = {new: old for old, new in find_renames(repository.objects, changes).items()}
         return [
             (
                 name := disk.printable(path),
                 names.link_key(name),
                 after and after.id[:REV_LENGTH],
                 not before,
-                origins.get(path),
+                disk.printable(origins[path]) if path in origins else None,
+                _blob_of(after),
+                _blob_of(changes[origins[path]].before if path in origins else before),
             )
             for path, (before, after) in changes.items()
         ]
@@ -110,6 +121,9 @@ class History:
             limit,
         )
         return [Logged(*row) for row in rows]
+
+    def first_time(self) -> int:
+        return int(self._database.column("SELECT coalesce(min(time), 0) FROM commits")[0])
 
     def find(self, commit: str) -> Logged | None:
         rows = self._database.rows(f"SELECT {_COLUMNS} FROM commits WHERE id = ?", commit)
@@ -178,6 +192,14 @@ class History:
                     waiting.append((old_path, moment))
         return [found[moment] for moment in sorted(found, reverse=True)]
 
+    def steps(self, path: str, after: int = 0) -> Iterator[Step]:
+        """Yield the page's changes since that `seq`, newest first, without merges, and under its earlier names too."""
+        for commit, name, _ in self.of_page(path):
+            query = """SELECT old_blob, blob FROM changes JOIN commits USING (seq) WHERE seq = ?1 AND path = ?2
+                AND NOT is_merge AND NOT EXISTS (SELECT 1 FROM changes WHERE seq = ?1 AND old_path = ?2)"""
+            for blobs in self._database.rows(query, commit.seq, name) if commit.seq > after else ():
+                yield Step(commit, *(text_of(self._repository.objects.read(one)) if one else "" for one in blobs))
+
     def paths_with_rev(self, rev: str) -> list[str]:
         return self._database.column("SELECT DISTINCT path FROM changes WHERE rev = ?", rev)
 
@@ -187,6 +209,10 @@ class History:
     def moved_to(self, path: str) -> str | None:
         found = self._database.column("SELECT path FROM changes WHERE old_path = ? ORDER BY seq DESC LIMIT 1", path)
         return found[0] if found else None
+
+
+def _blob_of(entry: Entry | None) -> str | None:
+    return entry.id if entry and entry.is_file else None
 
 
 def _columns_of(commit: CommitInfo) -> tuple[object, ...]:

@@ -15,10 +15,13 @@ from vaultmem.errors import StorageError
 from vaultmem.git.rules import IGNORE_FILE
 from vaultmem.git.worktree import WorkTree
 from vaultmem.index.catalog import IGNORED, Catalog
+from vaultmem.index.claim_log import ClaimLog
 from vaultmem.index.fulltext import FullText
 from vaultmem.index.history import History
+from vaultmem.index.ignored_pages import IgnoredPages
+from vaultmem.index.past import PastIndex, PastIndexes
 from vaultmem.index.scan import BATCH, OnParsed, Progress, Scanner, is_ignore_file, parse_all
-from vaultmem.index.schema import CATALOG, FOLDER, SCHEMA, DamagedIndexError
+from vaultmem.index.schema import CATALOG, FOLDER, PAST_FOLDER, SCHEMA, DamagedIndexError
 from vaultmem.index.watcher import Watcher
 from vaultmem.page import names
 from vaultmem.settings.config import VaultConfig
@@ -48,7 +51,9 @@ class Index:
         self._scanner = Scanner(self._database, worktree)
         self.catalog = Catalog(self._database)
         self.history = History(self._database, worktree.repository)
+        self.claims = ClaimLog(self._database, self.history)
         self.fulltext = FullText(self.folder)
+        self._past = PastIndexes(self.folder, self._database, self.fulltext, worktree.repository)
         self._checking = threading.RLock()
         self.watcher: Watcher | None = None  # set while a background thread keeps the index current
         self._watched_until = 0.0  # until when the watcher may stand in for a scan
@@ -140,7 +145,12 @@ class Index:
         # A server reads the catalog in first, since writes wait for that and not for the text.
         self.check_disk(scan, None if self.watcher else index_now)
         self.history.catch_up(self._report)
+        self.claims.catch_up()
         return done + self.index_text()
+
+    def as_of(self, moment: float) -> PastIndex:
+        """Return the index of the vault as it was before that moment. Call `update` first."""
+        return self._past.at(moment, self._settings().ignore, self._report)
 
     def index_text(self) -> int:
         """Index the queued pages in batches, releasing the lock after each."""
@@ -175,6 +185,7 @@ class Index:
     def _reset_text(self) -> None:
         for schema in range(SCHEMA):
             shutil.rmtree(self.folder.with_name(f"index-{schema}"), ignore_errors=True)
+        shutil.rmtree(self.folder / PAST_FOLDER, ignore_errors=True)
         generation = self.fulltext.reset()
         with self._database.transaction() as connection:
             connection.execute("INSERT OR REPLACE INTO pending (path) SELECT path FROM files WHERE visible")
@@ -207,6 +218,12 @@ class Index:
         jobs = (Job(path, data, ignored=False, for_catalog=False, for_text=True) for path, data in files.items())
         return {path: found.document for path, found in zip(files, parse_all(jobs, len(files)), strict=True)}
 
+    def is_ignored(self, path: str) -> bool:
+        """Whether git ignores the page, or would if it were still there."""
+        if self._worktree.folder.stat_file(path):
+            return bool(self.catalog.ignored_among([path]))
+        return bool(IgnoredPages(self._database, self._worktree).among([path]))
+
     def read(self, path: str) -> bytes | None:
         return self._worktree.read(path)
 
@@ -215,4 +232,5 @@ class Index:
             self.progress(stage, done, total)
 
     def close(self) -> None:
+        self._past.close()
         self._database.close()

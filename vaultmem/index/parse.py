@@ -1,13 +1,13 @@
 """Parse a page once, for the catalog and the full-text index."""
 
 import json
-from collections import Counter
+import re
 from typing import NamedTuple
 
 from vaultmem.index import analysis
 from vaultmem.index.document import Document, document_of
 from vaultmem.index.schema import FAULTY
-from vaultmem.page import builtins, cards, copies, entries, facts, faults, names, properties, secrets
+from vaultmem.page import builtins, cards, code_stamps, copies, entries, facts, faults, names, properties, secrets
 from vaultmem.page.confidence import confidence_of
 from vaultmem.page.encoding import is_utf8, rev_of, text_of
 from vaultmem.page.model import Page
@@ -46,6 +46,15 @@ def _project_of(page: Page) -> str:
     return project_keys.current_key(page.frontmatter.text("project"), {})
 
 
+def _successor_of(page: Page) -> str:
+    """Return what a superseded page calls its successor: a link's target, or a name such as ADR-0007."""
+    if not page.retired:
+        return ""
+    said = page.frontmatter.text("superseded_by") or page.retirement.partition(" by ")[2]
+    links = Page(page.path, said).links
+    return links[0].target if links else re.sub(r"[^\w -]", "", said).strip()[:100]
+
+
 def _columns(page: Page, *, has_faults: bool, visible: bool) -> dict[str, object]:
     block, page_type = page.frontmatter, builtins.type_of(page)
     return {
@@ -62,23 +71,26 @@ def _columns(page: Page, *, has_faults: bool, visible: bool) -> dict[str, object
         "builtin": builtins.is_builtin(page),
         "confidence": confidence_of(block.text("confidence")),
         "body": block.body_start,
+        "successor": _successor_of(page),
     }
 
 
 def _rows(page: Page) -> dict[str, list[tuple[object, ...]]]:
     given = [("title", page.title), ("id", page.frontmatter.text("id")), *(("alias", name) for name in page.aliases)]
     known_as = {("name", page.name), *((kind, name) for kind, name in given if name and name != page.name)}
-    stated = [
-        (project_keys.current_key(fact.project, {}) or _project_of(page), fact)
-        for fact in entries.in_section(page, facts.HEADING)
-    ]
+    stated = [(project_keys.current_key(fact.project, {}) or _project_of(page), fact) for fact in facts.facts_of(page)]
+    cited = {(anchor.path, stamp.line) for stamp in code_stamps.stamps_of(page.text) for anchor in stamp.anchors}
     subjects = {names.loose(entry.about) for entry in entries.in_section(page, facts.OBSERVATIONS)} - {""}
     return {
         "names": [name_row(*named) for named in known_as],
         "links": [(names.link_key(target), target) for target in {link.target for link in page.links}],
         "tags": [(tag,) for tag in page.tags],
         "subjects": [(name,) for name in subjects],
-        "facts": list(Counter(project for project, _ in stated).items()),
+        "facts": [
+            (project, fact.id, facts.until(page, fact), fact.words, analysis.term_line(f"{page.title} {fact.text}"))
+            for project, fact in stated
+        ],
+        "cited": [*cited],
         "pins": [*{(project,) for project, fact in stated if facts.is_pinned(page, fact)}],
         "properties": [*properties.comparable_pairs(page.frontmatter)],
     }

@@ -30,7 +30,7 @@ BATCH = 1000
 _WORTH_WORKERS = 300  # pages
 _COLUMNS = {
     **dict.fromkeys(("rev", "card", "confidence")),
-    **dict.fromkeys(("title", "type", "problem", "project"), ""),
+    **dict.fromkeys(("title", "type", "problem", "project", "successor"), ""),
     **dict.fromkeys(("visible", "skipped", "conflicts", "retired", "secrets", "builtin", "body"), 0),
 }
 
@@ -211,6 +211,11 @@ def _stamp(info: os.stat_result) -> _Stamp:
     """Return the file's signature, or none for a save so recent that a second one might not change it."""
     tick = 0.05 if info.st_mtime_ns % 10**9 else 2.0
     return _Stamp(_signature(info) if abs(time.time() - info.st_mtime) > tick else "", info.st_mtime)
+
+
+def store_parsed(connection: sqlite3.Connection, path: str, rev: str, time: float, made: "ParsedPage") -> None:
+    """Put a page in the catalog that is not on disk."""
+    _store(connection, _File(path, _Stamp("", time), rev), made)
 
 
 def _store(connection: sqlite3.Connection, file: _File, made: "ParsedPage | None") -> None:

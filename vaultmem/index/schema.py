@@ -1,8 +1,9 @@
 """The tables of the catalog and the history cache."""
 
-SCHEMA = 6  # raise it with any change to what is stored, or to how text becomes terms
+SCHEMA = 7  # raise it with any change to what is stored, or to how text becomes terms
 FOLDER = f"index-{SCHEMA}"
 TEXT_FOLDER = "text-"  # and the generation: Windows cannot delete files that another process has mapped
+PAST_FOLDER = "past"
 BUILTIN = "(built-in)"  # a second type in the full-text index
 FAULTY = "has faults"  # as a page's `problem`: the checks read the page to name them
 CATALOG = """
@@ -11,7 +12,8 @@ CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE NOT NULL, key TEXT NOT NULL, signature TEXT, mtime REAL,
     rev TEXT, title TEXT, type TEXT, visible INTEGER, problem TEXT, skipped INTEGER, conflicts INTEGER,
     retired INTEGER, card TEXT, project TEXT, secrets INTEGER, builtin INTEGER, confidence REAL,
-    body INTEGER);
+    body INTEGER, successor TEXT);
+CREATE INDEX IF NOT EXISTS files_superseded ON files (path) WHERE successor != '';
 CREATE INDEX IF NOT EXISTS files_cards ON files (path) WHERE card IS NOT NULL;
 CREATE INDEX IF NOT EXISTS files_builtin ON files (path) WHERE builtin;
 CREATE INDEX IF NOT EXISTS files_key ON files (key);
@@ -34,8 +36,12 @@ CREATE INDEX IF NOT EXISTS pins_file ON pins (file);
 CREATE TABLE IF NOT EXISTS subjects (file INTEGER REFERENCES files ON DELETE CASCADE, loose TEXT);
 CREATE INDEX IF NOT EXISTS subjects_file ON subjects (file);
 CREATE INDEX IF NOT EXISTS subjects_loose ON subjects (loose);
-CREATE TABLE IF NOT EXISTS facts (file INTEGER REFERENCES files ON DELETE CASCADE, project TEXT, count INTEGER);
+CREATE TABLE IF NOT EXISTS facts (
+    file INTEGER REFERENCES files ON DELETE CASCADE, project TEXT, fact TEXT, until TEXT, words TEXT, terms TEXT);
+CREATE INDEX IF NOT EXISTS facts_project ON facts (project);
 CREATE INDEX IF NOT EXISTS facts_file ON facts (file);
+CREATE TABLE IF NOT EXISTS cited (file INTEGER REFERENCES files ON DELETE CASCADE, path TEXT, stamp TEXT);
+CREATE INDEX IF NOT EXISTS cited_file ON cited (file);
 CREATE TABLE IF NOT EXISTS accepted (path TEXT PRIMARY KEY, rev TEXT);
 CREATE TABLE IF NOT EXISTS pending (turn INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE);
 CREATE TABLE IF NOT EXISTS commits (
@@ -43,10 +49,15 @@ CREATE TABLE IF NOT EXISTS commits (
     author TEXT, summary TEXT, agent TEXT, machine TEXT, episode TEXT, operation TEXT, target TEXT, is_merge INTEGER);
 CREATE INDEX IF NOT EXISTS commits_place ON commits (place, seq);
 CREATE INDEX IF NOT EXISTS commits_episode ON commits (episode);
-CREATE TABLE IF NOT EXISTS changes (seq INTEGER, path TEXT, key TEXT, rev TEXT, added INTEGER, old_path TEXT);
+CREATE TABLE IF NOT EXISTS changes (
+    seq INTEGER, path TEXT, key TEXT, rev TEXT, added INTEGER, old_path TEXT, blob TEXT, old_blob TEXT);
 CREATE INDEX IF NOT EXISTS changes_seq ON changes (seq);
 CREATE INDEX IF NOT EXISTS changes_path ON changes (path, rev);
 CREATE INDEX IF NOT EXISTS changes_rev ON changes (rev);
+CREATE TABLE IF NOT EXISTS claims (
+    path TEXT, key TEXT, seq INTEGER, stamps TEXT, removed INTEGER, words TEXT, project TEXT, PRIMARY KEY (path, key));
+CREATE INDEX IF NOT EXISTS claims_removed ON claims (removed) WHERE removed IS NOT NULL;
+CREATE TABLE IF NOT EXISTS claims_read (path TEXT PRIMARY KEY, seq INTEGER);
 """
 
 COMMITTED = "(SELECT max(time) FROM changes c JOIN commits USING (seq) WHERE (c.path, c.rev) = (files.path, files.rev))"

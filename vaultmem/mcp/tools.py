@@ -8,8 +8,10 @@ from typing import Any, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from vaultmem.api.full import Api
+from vaultmem.errors import InvalidInputError
 from vaultmem.mcp.loop_order import order_from
 from vaultmem.page.types import FOLDERS
+from vaultmem.replies import code as code_replies
 from vaultmem.replies import memory as memory_replies
 from vaultmem.replies import pages as replies
 from vaultmem.replies import parts
@@ -38,9 +40,8 @@ class Tool(BaseModel):
 class Recall(Tool):
     name = "recall"
     description = (
-        "Get the passages of memory that best answer a question, within a token budget. "
-        "`keywords` adds synonyms or identifiers; `entity` prefers one. `type` also takes semantic, episodic, "
-        "procedural. Journals older than a week need type=journal."
+        "Get the passages that best answer a question. `keywords`: synonyms or identifiers. "
+        "`type`: also semantic, episodic, procedural; old journals need journal. `as_of`: a past date."
     )
     read_only = True
     if_cut = "The best pages came first. Use a smaller `budget`, and `read` a page for more of it."
@@ -51,16 +52,15 @@ class Recall(Tool):
     entity: str | None = None
     min_confidence: float | str | None = None
     budget: int = 2000
+    as_of: str | None = None
 
     def run(self, api: Api) -> str:
-        return recall_replies.recall(
-            api.recall(self.query, self.keywords, self.type, self.entity, self.min_confidence, self.budget)
-        )
+        return recall_replies.recall(api.recall(**self.model_dump()))
 
 
 class Search(Tool):
     name = "search"
-    description = "List matching pages with snippets. With no query, the newest. `where`: frontmatter KEY=VALUE."
+    description = "List matching pages, or with no query the newest. `where`: frontmatter KEY=VALUE."
     read_only = True
     if_cut = "Narrow it with `query`, `type` or `tag`."
 
@@ -79,18 +79,17 @@ class Search(Tool):
 
 class Read(Tool):
     name = "read"
-    description = (
-        "Read a page (by name, path or alias) or one section, with its rev and links. `rev` gives an older version."
-    )
+    description = "Read a page or one section, with its rev and links. `rev` or `as_of`: an older version."
     read_only = True
 
     page: str
     section: str | None = None
     rev: str | None = None
+    as_of: str | None = None
 
     def run(self, api: Api) -> str:
         section, start = parts.split_offset(self.section)
-        return parts.read_reply(api.read(self.page, section, self.rev), section, start)
+        return parts.read_reply(api.read(self.page, section, self.rev, self.as_of), section, start)
 
     def reply(self, api: Api) -> str:
         return self.run(api)  # already in parts
@@ -99,9 +98,9 @@ class Read(Tool):
 class Write(Tool):
     name = "write"
     description = (
-        "Create a page, or replace a whole one (needs `base_rev` from read; later changes are merged). "
-        f"`content` is Markdown whose frontmatter has a type: {', '.join(FOLDERS)}. "
-        "`summary` is the commit message. `force` allows dropping most of a page."
+        "Create a page, or replace one (needs `base_rev` from read). "
+        f"`content`: Markdown with a frontmatter type: {', '.join(FOLDERS)}. "
+        "`summary`: the commit message."
     )
 
     page: str
@@ -117,8 +116,8 @@ class Write(Tool):
 class Edit(Tool):
     name = "edit"
     description = (
-        "Change part of a page: replace the exact, unique snippet `old` with `new`; or `append` text to a "
-        "`section` (or the page's end); or `set` frontmatter keys (null removes one)."
+        "Change part of a page: replace the exact snippet `old` with `new`, `append` to a `section` or the end, "
+        "or `set` frontmatter keys (null removes)."
     )
 
     page: str
@@ -138,7 +137,7 @@ class Edit(Tool):
 
 class Move(Tool):
     name = "move"
-    description = "Rename or move a page and update links to it."
+    description = "Rename or move a page; links follow."
 
     page: str
     to: str
@@ -150,7 +149,7 @@ class Move(Tool):
 
 class History(Tool):
     name = "history"
-    description = "List who changed the vault or a page, when and why. With `commit`, show its diff."
+    description = "List who changed what, when and why, or show a `commit`'s diff."
     read_only = True
     if_cut = "Name one `page`, or `read` it with the commit as `rev`."
 
@@ -167,9 +166,9 @@ class History(Tool):
 class Remember(Tool):
     name = "remember"
     description = (
-        "Store a one-line fact about an entity (a system, person or tool). `confidence` is 0 to 1. `replaces` "
-        "corrects the fact with that ^id. `auto`: your idea, not the user's request. `general`: true in every project. "
-        "`pin`: a rule the user wants in every briefing."
+        "Store a one-line fact about a system, person or tool. `confidence`: 0 to 1. `replaces`: the ^id it corrects. "
+        "`auto`: your idea, not the user's request. `general`: for every project. "
+        "`pin`: the user's rule for every briefing. `until`: its last date."
     )
 
     entity: str
@@ -179,6 +178,7 @@ class Remember(Tool):
     auto: bool = False
     general: bool = False
     pin: bool = False
+    until: str | None = None
 
     def run(self, api: Api) -> str:
         return memory_replies.stored(api.remember(**self.model_dump()))
@@ -186,22 +186,23 @@ class Remember(Tool):
 
 class Forget(Tool):
     name = "forget"
-    description = "Remove the `fact` with that ^id from a page, or archive the page (`hard` deletes it)."
+    description = "Remove the `fact` with that ^id, or archive the page (`hard` deletes). `auto`: your idea."
     removes = True
 
     page: str
     fact: str | None = None
     hard: bool = False
+    auto: bool = False
 
     def run(self, api: Api) -> str:
-        return memory_replies.forgotten(api.forget(self.page, self.fact, hard=self.hard))
+        return memory_replies.forgotten(api.forget(**self.model_dump()))
 
 
 class Episode(Tool):
     name = "episode"
     description = (
         "Record a stretch of work. start(participants); observe(content, about: an entity, source: who said it, "
-        "confidence, auto); end(outcome, summary: for the journal, todo: open items for the Scratchpad)."
+        "confidence, auto); end(outcome, summary, todo: new open items, done: finished ones)."
     )
 
     action: Literal["start", "observe", "end"]
@@ -214,6 +215,7 @@ class Episode(Tool):
     outcome: str | None = None
     summary: str | None = None
     todo: list[str] = Field(default_factory=list)
+    done: list[str] = Field(default_factory=list)
 
     def run(self, api: Api) -> str:
         return memory_replies.episode(api.episode(**self.model_dump()), self.action)
@@ -222,17 +224,18 @@ class Episode(Tool):
 class Manage(Tool):
     name = "vault"
     description = (
-        "context: where work in this project stands. "
-        "status: what is unsynced. sync: exchange with the remote now. conflicts: list open ones. "
-        "undo: revert the commit or episode `target` (default: this machine's latest write). "
-        "inspect: who said what about the entity `target`. inbox: list it; with `target` accept or drop, settle the "
-        "`items` the user chose. consolidate: tidy facts and report (`target` dry-run to preview). "
-        'loop: `target` is "start TITLE" (`items`: the tasks; `brief`: goal, context, assumptions), '
-        "status, resume or end."
+        "context: where this project's work stands. status: what is unsynced. "
+        "undo: revert the commit or episode `target`, else the latest write. "
+        "inspect: who said what of the entity `target`. inbox: list, or `target` accept or drop the user's `items`. "
+        "consolidate: tidy facts (`target` dry-run). check: list memories whose code changed; `items` confirms ids. "
+        "merge: page `target` into `items`. "
+        'loop: `target` is "start TITLE" (`items`: tasks; `brief`: goal, context, assumptions), status, resume or end.'
     )
     reaches_network = True
 
-    action: Literal["context", "status", "sync", "conflicts", "undo", "inspect", "inbox", "consolidate", "loop"]
+    action: Literal[
+        "context", "status", "sync", "conflicts", "undo", "inspect", "inbox", "consolidate", "loop", "check", "merge"
+    ]
     target: str | None = None
     items: list[str] = Field(default_factory=list)
     brief: dict[str, str | list[str]] | None = None
@@ -255,9 +258,19 @@ class Manage(Tool):
                 return memory_replies.inbox(api.inbox(self.target, self.items))
             case "consolidate":
                 return memory_replies.consolidation(api.consolidate(dry_run=bool(self.target)))
+            case "merge":
+                return replies.merge(api.merge(*_two_pages([*filter(None, [self.target]), *self.items])))
+            case "check":
+                return code_replies.report(api.check([*self.items, *filter(None, [self.target])]))
             case "loop":
                 order = order_from(self.target, self.items, self.brief or {})
                 return memory_replies.loop(api.loop(order), order.action)
+
+
+def _two_pages(pages: list[str]) -> tuple[str, str]:
+    if len(pages) != 2:
+        raise InvalidInputError("`merge` takes two pages. Give one as `target`, and the one to keep in `items`.")
+    return pages[0], pages[1]
 
 
 TOOLS: dict[str, type[Tool]] = {

@@ -19,7 +19,7 @@ _QUICK_BACKLOG = 300  # pages
 _KINDS = re.compile(r"^(?:[^/]*/)+|\b(?:feat|feature|fix|bugfix|hotfix|chore|wip|[a-z]{2,10}-\d+$|\d+)\b")
 
 
-def related(store: Store, caller: Caller) -> list[Candidate]:
+def related(store: Store, caller: Caller, source: StoreSource) -> list[Candidate]:
     """Return the facts and pages, best first. There are none until the full-text index is built."""
     checkout = checkout_of(Path(caller.folder)) if caller.folder else None
     if not checkout or checkout == store.root:
@@ -30,7 +30,7 @@ def related(store: Store, caller: Caller) -> list[Candidate]:
     clues = [clue for path in paths for clue in files.clues_of(path, str(checkout))]
     if not ((words or clues) and _is_searchable(store)):
         return []
-    return retrieve([StoreSource(store)], Request(words, project=store.project_key(caller), clues=clues), BRANCH).kept
+    return retrieve([source], Request(words, project=store.project_key(caller), clues=clues), BRANCH).kept
 
 
 def _is_searchable(store: Store) -> bool:

@@ -6,8 +6,9 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from vaultmem.base import tokens
-from vaultmem.base.times import date_of
-from vaultmem.memory import branch, journal, pins, recent_lessons
+from vaultmem.index.chunking import entry_chunk
+from vaultmem.index.layout import Chunk
+from vaultmem.memory import branch, journal, pins, recent_lessons, rivals
 from vaultmem.memory.loops import Loops
 from vaultmem.ops import suggestion
 from vaultmem.page import entries, facts, links, names
@@ -15,11 +16,12 @@ from vaultmem.page.model import Page
 from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import BRIEFING_FACTS, BRIEFING_PAGES, Policy, Request
+from vaultmem.recall.source import SourcePage
 from vaultmem.replies.text import plural
 from vaultmem.results.memory import Loop
 from vaultmem.settings.caller import Caller
 from vaultmem.state.session_log import page_key, text_key
-from vaultmem.store import lookup
+from vaultmem.store import code, lookup
 from vaultmem.store.review_status import ReviewStatus
 from vaultmem.store.source import StoreSource
 from vaultmem.store.store import Store
@@ -37,6 +39,8 @@ _BUDGETS = {"summary": (600, 50), "full": (2000, 120)}  # tokens in all, and for
 _MAX_CHARACTERS = 9000  # both clients cut a hook's context near 10,000
 _MAX_PIPELINES = 40
 _MAX_JOURNAL = 12
+_CODE_SECONDS, _MODEL_SECONDS = 0.7, 1.2  # the hook waits 3.5
+_WARNING_TOKENS = 60
 # Each section's heading, its noun, and how many lines it gets in a turn.
 _SECTIONS = {
     "pin": ("Pinned rules", "pinned rule", 1),
@@ -56,7 +60,7 @@ class Line(NamedTuple):
     section: str
     text: str
     key: str  # by which a context knows that it holds these words
-    ending: str = ""  # a fact's id, which stays when the text is cut
+    ending: str = ""  # a fact's id and any warnings, which stay when the text is cut
 
 
 class Briefing(NamedTuple):
@@ -72,8 +76,9 @@ def gather(store: Store, caller: Caller, size: str = "") -> Briefing:
     key, size = store.project_key(caller), size or store.project_of(caller).settings.context_loading
     if size not in (*_BUDGETS, PINS):
         return Briefing(key, [], {})
-    sections, (fitting, over) = _Sections(store, caller, key), pins.in_project(store, caller)
-    pinned = [line._replace(text=store.redact(line.text)) for line in sections.pins(fitting)]
+    fitting, over = pins.in_project(store, caller)
+    sections = _Sections(store, caller, key, fitting, only_pins=size == PINS)
+    pinned = [line._replace(text=store.redact(line.text)) for line in sections.pinned()]
     made = Briefing(key, pinned, {}, not store.catalog.is_built(), pins.warning(over))
     if size == PINS:
         return made
@@ -140,12 +145,16 @@ def _counted(counts: dict[str, int]) -> list[str]:
 
 
 class _Sections:
-    def __init__(self, store: Store, caller: Caller, key: str) -> None:
+    def __init__(self, store: Store, caller: Caller, key: str, pinned: list[pins.Pin], *, only_pins: bool) -> None:
         self._store, self._key, self._catalog = store, key, store.catalog
-        self._source = StoreSource(store)
+        self._source = StoreSource(store, code.checkout_of(store, caller, _CODE_SECONDS))
         self._keys = self._source.applicable_keys(key)
         self._caller, self._review = caller, ReviewStatus(store)
         self.totals: dict[str, int] = {}  # where not all were read
+        self._pins = [*filter(None, map(self._candidate_of, pinned))]
+        self._newest = [] if only_pins else self._choose(BRIEFING_FACTS)
+        self._related = [] if only_pins else branch.related(store, caller, self._source)
+        self._rivals = self._find_rivals([*(found for found, _ in self._pins), *self._related, *self._newest])
 
     def all_lines(self) -> dict[str, list[Line]]:
         lessons = recent_lessons.lessons(self._store, self._key, self._store.project_of(self._caller).branch)
@@ -154,7 +163,7 @@ class _Sections:
         days = journal.recent_entries(self._store, self._key, _MAX_JOURNAL)
         return {
             "lesson": [self._line("lesson", page, text, words) for page, text, words in lessons],
-            "related": [self._related(found) for found in branch.related(self._store, self._caller)],
+            "related": [self._related_line(found) for found in self._related],
             "loop": [
                 Line("loop", _progress(loop), text_key(f"loop {loop.path}"))
                 for loop in Loops(self._store, self._caller).unfinished()
@@ -178,19 +187,41 @@ class _Sections:
             section, _labelled(text, unreviewed=self._review.are_words_unreviewed(page, words)), text_key(words)
         )
 
-    def pins(self, found: list[pins.Pin]) -> list[Line]:
-        listings = self._catalog.listings(pin.page.path for pin in found)
-        return [self._fact("pin", pin.page, listings[pin.page.path].changed, pin.fact, pin.words) for pin in found]
+    def pinned(self) -> list[Line]:
+        return [self._fact("pin", found, pin.fact, pin.words) for found, pin in self._pins]
 
-    def _fact(self, section: str, page: Page, changed: float, fact: entries.Entry, words: str, *notes: str) -> Line:
-        labels = [date_of(changed), *notes, *(["OPEN CONFLICT"] if page.conflicts or page.markers else [])]
-        line = self._line(section, page, f"{page.title} ({', '.join(labels)}): {words}", fact.text)
-        return line._replace(ending=f" ^{fact.id}")
+    def _candidate_of(self, pin: pins.Pin) -> tuple[Candidate, pins.Pin] | None:
+        if not (listing := self._catalog.listings([pin.page.path]).get(pin.page.path)):
+            return None
+        start, end = pin.fact.span
+        page = SourcePage(self._source, listing, listing.rev, pin.page.text, ())
+        found = Candidate(page, entry_chunk(Chunk(start, end, facts.HEADING, is_entry=True), pin.fact), 0)
+        found.fact, found.is_own = pin.fact, bool(found.project)
+        return found, pin
 
-    def _related(self, found: Candidate) -> Line:
+    def _find_rivals(self, shown: list[Candidate]) -> dict[tuple[str, str], Candidate]:
+        """Return the likeliest rival of each fact, by its page and id."""
+        by_id = {(found.page.path, fact.id): found for found in shown if (fact := _fact_of(found))}
+        rows = [
+            row for row in self._catalog.facts(self._keys, {path for path, _ in by_id}) if (row.path, row.id) in by_id
+        ]
+        found: dict[tuple[str, str], Candidate] = {}
+        for one, other in rivals.among(self._store, rows, _MODEL_SECONDS):
+            found.setdefault((one.path, one.id), by_id[other.path, other.id])
+            found.setdefault((other.path, other.id), by_id[one.path, one.id])
+        return found
+
+    def _fact(self, section: str, found: Candidate, fact: entries.Entry, words: str) -> Line:
         page = found.page.parsed
-        if fact := next((one for one in facts.facts_of(page) if one.span.start == found.chunk.start), None):
-            return self._fact("related", page, found.page.listing.changed, fact, fact.words)
+        labels = [*found.labels, *(["unsure"] if found.is_doubtful else [])]
+        labels += ["OPEN CONFLICT"] if facts.is_in_conflict(page, fact) else []
+        line = self._line(section, page, f"{page.title} ({', '.join(labels)}): {words}", fact.text)
+        rival = self._rivals.get((page.path, fact.id))
+        return line._replace(ending=f" ^{fact.id}{_rivalry(found, rival) if rival else ''}{_code_warning(found)}")
+
+    def _related_line(self, found: Candidate) -> Line:
+        if fact := _fact_of(found):
+            return self._fact("related", found, fact, fact.words)
         item = suggestion.pointer(found)
         return Line("related", item.text.removeprefix("- "), item.key)
 
@@ -199,18 +230,7 @@ class _Sections:
 
     def _facts(self) -> list[Line]:
         self.totals["fact"] = sum(count for _, count, _ in self._catalog.with_facts(self._keys))
-        return [
-            self._fact(
-                "fact",
-                found.page.parsed,
-                found.page.listing.changed,
-                fact,
-                fact.words,
-                *(["unsure"] if found.is_doubtful else []),
-            )
-            for found in self._choose(BRIEFING_FACTS)
-            if (fact := found.fact)
-        ]
+        return [self._fact("fact", found, fact, fact.words) for found in self._newest if (fact := found.fact)]
 
     def _pipelines(self) -> list[Line]:
         cards = self._catalog.pipelines(self._keys)
@@ -227,11 +247,28 @@ class _Sections:
         self.totals["decision"] = len(self._catalog.recent(10**9, ["decision"], projects=self._keys))
         lines = []
         for found in self._choose(BRIEFING_PAGES, "decision"):
-            page, date = found.page.parsed, date_of(found.page.listing.changed)
+            page, date = found.page.parsed, found.date
             gist = _first_paragraph(page)
-            lines.append(self._line("decision", page, f"{page.title} ({date}): {gist}".rstrip(": "), gist))
-            lines[-1] = lines[-1] if gist else lines[-1]._replace(key=page_key(page.path))
+            line = self._line("decision", page, f"{page.title} ({date}): {gist}".rstrip(": "), gist)
+            lines.append(line._replace(key=line.key if gist else page_key(page.path), ending=_code_warning(found)))
         return lines
+
+
+def _fact_of(found: Candidate) -> entries.Entry | None:
+    stated = facts.facts_of(found.page.parsed) if found.chunk.is_entry and not found.fact else []
+    return found.fact or next((fact for fact in stated if fact.span.start == found.chunk.start), None)
+
+
+def _rivalry(found: Candidate, rival: Candidate) -> str:
+    """Name the rival, and say which is the newer. Within a page, that is the one further down."""
+    is_newer = (rival.changed, rival.chunk.start) > (found.changed, found.chunk.start)
+    is_known = rival.changed != found.changed or rival.page.path == found.page.path
+    age = ("the newer " if is_newer else "the older ") if is_known else ""
+    return f" (may contradict {age}^{fact.id})" if (fact := _fact_of(rival)) else ""
+
+
+def _code_warning(found: Candidate) -> str:
+    return found.code_warning and f" {tokens.line(found.code_warning, _WARNING_TOKENS)}"
 
 
 def _labelled(text: str, *, unreviewed: bool) -> str:

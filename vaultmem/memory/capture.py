@@ -1,4 +1,4 @@
-"""`remember`, `episode` and `inbox`: check a new memory, then store it or hold it as the capture mode says."""
+"""`remember`, `forget`, `episode` and `inbox`: check a change, then make it or hold it as the capture mode says."""
 
 import time
 from collections.abc import Sequence
@@ -6,10 +6,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from vaultmem import validation
+from vaultmem.base.times import today
 from vaultmem.errors import InvalidInputError
-from vaultmem.memory import entities, episodes, inbox, pins, remembering
+from vaultmem.memory import correcting, entities, episodes, forgetting, inbox, pins, rejections, remembering, rivals
 from vaultmem.memory.remembering import checked_text
-from vaultmem.results.memory import EpisodeResult, InboxResult, NewMemory, Stored
+from vaultmem.page import facts
+from vaultmem.replies import memory as memory_replies
+from vaultmem.results.memory import EpisodeResult, Forgotten, InboxResult, NewMemory, Stored
 from vaultmem.settings.caller import PROGRAM, REMOTE, Caller
 from vaultmem.state.counts import CAPTURE
 from vaultmem.store.open_episodes import OpenEpisodes
@@ -21,7 +24,7 @@ _NOT_PINNED = "It is not pinned: only a rule that the user asks for is. For one,
 _EPISODE_ARGUMENTS = {
     "start": ("participants",),
     "observe": ("content", "about", "source", "confidence", "auto"),
-    "end": ("outcome", "summary", "content", "todo"),
+    "end": ("outcome", "summary", "content", "todo", "done"),
 }
 
 
@@ -38,6 +41,7 @@ class Step(NamedTuple):
     outcome: str | None = None
     summary: str | None = None
     todo: Sequence[str] = ()
+    done: Sequence[str] = ()
 
 
 def remember(
@@ -50,15 +54,56 @@ def remember(
     auto: bool,
     general: bool,
     pin: bool,
+    until: object,
 ) -> Stored:
     name, text = remembering.split_shorthand(entity) if fact is None else (entity, fact)
     memory = _candidate(store, caller, "fact", entities.checked_name(name), text, confidence)
-    memory = replace(memory, replaces=replaces or "", project="" if general else memory.project)
+    last_day = f"{day:%Y-%m-%d}" if (day := validation.day(until, "until", ahead=True)) else ""
+    memory = replace(memory, replaces=replaces or "", project="" if general else memory.project, until=last_day)
     stored = _keep(store, caller, memory, auto, pin=pin and not auto)
-    if not pin:
-        return stored
-    told = [_NOT_PINNED] if auto else ["It is pinned.", *pins.warnings(store, caller)]
-    return replace(stored, hints=[*told, *stored.hints])
+    told = [] if not pin else [_NOT_PINNED] if auto else ["It is pinned.", *pins.warnings(store, caller)]
+    if last_day and stored.commit:
+        told.append(f"It holds until {last_day}{', which has passed, so recall leaves it out' * (last_day < today())}.")
+    is_new = stored.outcome in ("stored", "corrected", "inbox")
+    similar = store.try_read(lambda: rivals.similar_to(store, memory, stored)) if is_new else []
+    return replace(stored, hints=[*told, *stored.hints, *memory_replies.similar(similar or [])], similar=similar or [])
+
+
+def forget(store: Store, caller: Caller, reference: str, fact_id: str | None, hard: bool, auto: bool) -> Forgotten:
+    quota = _quota_key(store, caller) if auto else ""
+
+    def work(transaction: Transaction) -> Forgotten:
+        path = forgetting.page_of(transaction, reference, fact_id)
+        if auto and (held := _hold_forgetting(transaction, path, fact_id, hard, quota)):
+            waits = [f"It waits in the inbox as {held.id}, for the user to accept."] if held.id else []
+            return Forgotten(path=path, outcome=held.outcome, commit=None, hints=[*held.hints, *waits])
+        return forgetting.forget(transaction, path, fact_id, hard, auto=auto)
+
+    return store.write(caller, work)
+
+
+def _hold_forgetting(transaction: Transaction, path: str, fact_id: str | None, hard: bool, quota: str) -> Stored | None:
+    store, caller, page = transaction.store, transaction.caller, transaction.page(path)
+    if fact_id is None:
+        kind, text, wanted = "delete" if hard else "archive", "the whole page", ""
+        protected = "Only the user can have a whole page forgotten."
+    else:
+        fact = remembering.find_fact(page, fact_id)
+        kind, text, wanted = "forget", store.redact(fact.words), fact.id
+        same = (one for one in facts.facts_of(page) if facts.normal(one.text) == facts.normal(fact.text))
+        protected = max(inbox.why_protected(store, page, one) for one in same)  # its duplicates go with it
+    entity = path if store.worktree.folder.stat_file(path) else page.title
+    request = NewMemory(
+        id="",
+        kind=kind,
+        entity=entity,
+        text=text,
+        confidence=1.0,
+        project=store.project_key(caller),
+        agent=caller.agent,
+        replaces=wanted,
+    )
+    return inbox.divert(store, caller, request, quota, protected)
 
 
 def episode(store: Store, caller: Caller, step: Step) -> Stored | EpisodeResult:
@@ -80,9 +125,8 @@ def episode(store: Store, caller: Caller, step: Step) -> Stored | EpisodeResult:
     OpenEpisodes(store, caller).count_write()
     given = {"outcome": step.outcome or "", "summary": f"{step.summary or ''} {step.content or ''}"}
     outcome, summary = (checked_text(text, name) if text.strip() else "" for name, text in given.items())
-    return episodes.end(
-        store, caller, outcome, summary, [checked_text(item, "open item") for item in validation.texts(step.todo)]
-    )
+    todo, done = ([checked_text(item, "open item") for item in validation.texts(own)] for own in (step.todo, step.done))
+    return episodes.end(store, caller, episodes.Ending(outcome, summary, todo, done))
 
 
 def review_inbox(store: Store, caller: Caller, action: str | None, ids: Sequence[str]) -> InboxResult:
@@ -90,8 +134,13 @@ def review_inbox(store: Store, caller: Caller, action: str | None, ids: Sequence
         raise InvalidInputError(f"The inbox has no action {action!r}. Use list, accept or drop.")
     chosen = inbox.chosen(store, validation.texts(ids)) if action in ("accept", "drop") else []
     for item in chosen:
-        if action == "accept":
-            _keep(store, caller._replace(agent=item.agent), item, auto=False)
+        author, is_new_memory = caller._replace(agent=item.agent), item.kind in ("fact", "observation")
+        if action == "accept" and is_new_memory:
+            _keep(store, author, item, auto=False)
+        elif action == "accept":
+            forget(store, author, item.entity, item.replaces or None, hard=item.kind == "delete", auto=False)
+        elif is_new_memory:
+            rejections.record_drop(store, item)
         store.state.inbox.remove(item.id)
     settled = [item.id for item in chosen]
     accepted, dropped = (settled, []) if action == "accept" else ([], settled)
@@ -110,18 +159,34 @@ def _keep(store: Store, caller: Caller, memory: NewMemory, auto: bool, *, pin: b
     quota = _quota_key(store, caller) if auto else ""
 
     def work(transaction: Transaction) -> Stored:
-        is_fact = memory.kind == "fact"
-        known = remembering.already_known(transaction, memory) if is_fact and auto else None
-        if instead := known or (inbox.divert(store, caller, memory, quota) if auto else None):
+        if auto and (instead := _instead_of_storing(transaction, memory, quota)):
             return instead
-        stored = (
-            remembering.add_fact(transaction, memory, pin=pin) if is_fact else episodes.observe(transaction, memory)
-        )
+        if memory.kind != "fact":
+            stored = episodes.observe(transaction, memory)
+        else:
+            keep = correcting.correct if memory.replaces else remembering.add_fact
+            stored = keep(transaction, memory, pin=pin, inferred=auto)
         if auto and stored.commit:
             store.state.counts.add(CAPTURE, [quota])
         return stored
 
     return store.write(caller, work)
+
+
+def _instead_of_storing(transaction: Transaction, memory: NewMemory, quota: str) -> Stored | None:
+    """Return what becomes of an agent's own idea, unless it may be stored."""
+    store, protected = transaction.store, ""
+    if memory.kind == "fact" and (known := remembering.already_known(transaction, memory)) and known.path and known.id:
+        page = transaction.page(known.path)
+        if not facts.has_expired(page, remembering.find_fact(page, known.id), today()):
+            return known
+        protected = f"^{known.id} says this, and has expired."
+    elif rejected := rejections.of(store, memory):
+        return Stored(outcome="rejected", hints=[rejected])
+    elif memory.replaces:
+        page = transaction.page(correcting.page_of(transaction, memory))
+        protected = inbox.why_protected(store, page, remembering.find_fact(page, memory.replaces))
+    return inbox.divert(store, transaction.caller, memory, quota, protected)
 
 
 def _quota_key(store: Store, caller: Caller) -> str:

@@ -6,14 +6,14 @@ from itertools import chain
 from typing import NamedTuple
 
 from vaultmem.errors import VaultError
-from vaultmem.memory import consolidation_report, entities, page_history
-from vaultmem.memory.remembering import identity
+from vaultmem.memory import consolidation_report, entities, rejections
+from vaultmem.memory.remembering import identity, set_marks
 from vaultmem.page import entries, facts, names
 from vaultmem.page.confidence import confidence_of
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.replies.text import plural
-from vaultmem.results.memory import Consolidation
+from vaultmem.results.memory import Consolidation, NewMemory
 from vaultmem.settings.caller import Caller
 from vaultmem.store import lookup, write_checks
 from vaultmem.store.store import Store
@@ -63,7 +63,12 @@ def _duplicates(store: Store, page: Page) -> list[Entry]:
     def rank(fact: Entry) -> tuple[bool, float, str]:
         return is_removable(fact), -(confidence_of(fact.fields.get("confidence")) or 0), fact.id
 
-    return [fact for twins in groups.values() for fact in sorted(twins, key=rank)[1:] if is_removable(fact)]
+    def is_weaker(fact: Entry) -> bool:
+        """Whether it would make a poor survivor: an agent may change it, or it expires."""
+        return facts.is_inferred(page, fact) or bool(facts.until(page, fact))
+
+    ranked = (sorted(twins, key=rank) for twins in groups.values())
+    return [fact for kept, *others in ranked if not is_weaker(kept) for fact in others if is_removable(fact)]
 
 
 def _fold(transaction: Transaction, path: str) -> list[str]:
@@ -111,6 +116,9 @@ def _promote(transaction: Transaction, sightings: list[_Sighting]) -> str | None
         return None  # which page is meant would be a guess
     if store.redact(entry.text) != entry.text or _was_said_before(transaction, path, entity, entry.text):
         return None
+    new = NewMemory(id="", kind="fact", entity=entity, text=entry.text, confidence=None, project=project, agent="")
+    if rejections.of(store, new):
+        return None
     path = path or transaction.create(entity, "entity")
     fact_id = facts.id_for(entry.text, project, {fact.id for fact in facts.facts_of(transaction.page(path))})
     stated = [
@@ -120,6 +128,7 @@ def _promote(transaction: Transaction, sightings: list[_Sighting]) -> str | None
     transaction.add_line(
         path, facts.HEADING, facts.line(entry.text, max(stated, default=None), project, fact_id) + "".join(sources)
     )
+    set_marks(transaction, path, fact_id, pin=False, inferred=True, until=None)
     return f"{path}: {entry.text}"
 
 
@@ -131,7 +140,7 @@ def _was_said_before(transaction: Transaction, path: str | None, entity: str, te
     page = transaction.page(path)
     if page.retired or not _is_writable(store, path):
         return True
-    versions = (Page(path, text) for text in {text for step in page_history.steps(store, path) for text in step[1:]})
+    versions = (Page(path, text) for text in {text for step in store.history().steps(path) for text in step[1:]})
     wanted = facts.normal(text)
     return any(
         wanted == facts.normal(fact.text) for version in chain([page], versions) for fact in facts.facts_of(version)

@@ -1,7 +1,6 @@
 """What `consolidate` points out and leaves for a person or an agent to judge."""
 
 import heapq
-import re
 import time
 import zlib
 from collections import defaultdict
@@ -10,7 +9,7 @@ from itertools import combinations
 
 from vaultmem.index import analysis
 from vaultmem.index.catalog import Listing
-from vaultmem.memory.remembering import likeness
+from vaultmem.memory import rivals
 from vaultmem.memory.routines import WELL_USED
 from vaultmem.page import facts, names
 from vaultmem.page.model import Page
@@ -20,10 +19,10 @@ from vaultmem.state.counts import USE, VISIT, Count
 from vaultmem.store.store import Store
 
 _STALE_DAYS = 180
-_ALIKE_FACTS, _ALIKE_PAGES = 0.6, 0.7
+_ALIKE_PAGES = 0.7
+_MODEL_SECONDS = 120.0
 _MIN_PHRASES = 10
 _SKETCH, _LARGEST_BUCKET = 6, 40
-_NEGATION = re.compile(r"\b(?:not|no|never|cannot)\b|n['’]t\b|[不没无别禁]")
 
 
 def report(store: Store, pages: list[Page]) -> list[Problem]:
@@ -31,7 +30,7 @@ def report(store: Store, pages: list[Page]) -> list[Problem]:
         page for page in pages if page.type not in KINDS["episodic"] and page.path not in ("Home.md", SCRATCHPAD)
     ]
     return [
-        *(problem for page in pages for problem in _contradictions(store, page)),
+        *_contradictions(store, {page.path: page for page in pages}),
         *_near_duplicates(lasting),
         *_promotable_routines(store),
         *_stale(store, lasting),
@@ -43,19 +42,17 @@ def _finding(path: str, kind: str, message: str, line: int = 0) -> Problem:
     return Problem(path=path, line=line, kind=kind, message=message)
 
 
-def _contradictions(store: Store, page: Page) -> Iterator[Problem]:
-    """Find two facts that say nearly the same, but for a negation or one value."""
-    for one, other in combinations(facts.facts_of(page), 2):
-        if likeness(one.text, other.text) >= _ALIKE_FACTS and (
-            one.project == other.project or not (one.project and other.project)
-        ):
-            first, second = (set(analysis.words(fact.text)) - analysis.STOP_WORDS for fact in (one, other))
-            negated = bool(_NEGATION.search(one.text.lower())) != bool(_NEGATION.search(other.text.lower()))
-            if negated or 0 < min(len(first - second), len(second - first)) <= 2:
-                message = store.redact(
-                    f'may contradict each other: "{one.text}" ^{one.id} and "{other.text}" ^{other.id}'
-                )
-                yield _finding(page.path, "contradiction", message, page.line_of(other.lead.start))
+def _contradictions(store: Store, pages: dict[str, Page]) -> Iterator[Problem]:
+    for one, other in rivals.among(store, store.catalog.facts(), _MODEL_SECONDS):
+        page = pages.get(other.path)
+        lines = (
+            (page.line_of(fact.lead.start) for fact in facts.facts_of(page) if fact.id == other.id)
+            if page
+            else iter([])
+        )
+        where = "" if one.path == other.path else f" in {one.path}"
+        message = f'may contradict or repeat each other: "{one.words}" ^{one.id}{where} and "{other.words}" ^{other.id}'
+        yield _finding(other.path, "contradiction", store.redact(message), next(lines, 0))
 
 
 def _near_duplicates(pages: list[Page]) -> Iterator[Problem]:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from vaultmem.errors import NotFoundError
 from vaultmem.index.history import Logged
@@ -22,12 +23,19 @@ _SUMMARY_CHARACTERS = 500
 _DESCRIBED = re.compile(r"Facts about |\d+ observations?(?: about |$)|Tidied memory$")
 
 
+class Ending(NamedTuple):
+    outcome: str = ""
+    summary: str = ""
+    todo: Sequence[str] = ()  # items to add to the Scratchpad
+    done: Sequence[str] = ()  # and to tick there
+
+
 def start(store: Store, caller: Caller, participants: Sequence[str]) -> EpisodeResult:
     """Begin an episode, after ending the caller's earlier one and any idle one in its project."""
     open_ones = OpenEpisodes(store, caller)
     owner = open_ones.owner()
     unended = [episode for episode in open_ones.in_project() if episode.owner == owner or episode.is_idle]
-    ended = [_end(store, caller, episode, "interrupted") for episode in unended]
+    ended = [_end(store, caller, episode, Ending("interrupted")) for episode in unended]
     hints = [f"The episode {result.id} was still open, and is now ended." for result in ended if result.commit]
     return EpisodeResult(id=open_ones.begin(owner, participants).id, hints=hints)
 
@@ -52,7 +60,7 @@ def observe(transaction: Transaction, memory: NewMemory) -> Stored:
     return Stored(outcome="stored" if commit else "known", path=path, id=memory.episode, commit=commit)
 
 
-def end(store: Store, caller: Caller, outcome: str, summary: str, todo: Sequence[str]) -> EpisodeResult:
+def end(store: Store, caller: Caller, ending: Ending) -> EpisodeResult:
     """End the caller's episode, and never another session's. A summary with no episode gets one of its own."""
     open_ones = OpenEpisodes(store, caller)
 
@@ -61,18 +69,18 @@ def end(store: Store, caller: Caller, outcome: str, summary: str, todo: Sequence
             found for found in open_ones.in_project() if not caller.session or found.owner in ("", open_ones.owner())
         ]
 
-    if not endable() and (summary or todo):
+    if not endable() and (ending.summary or ending.todo or ending.done):
         start(store, caller, [])
     if not (found := endable()):
         raise NotFoundError("No episode is open in this project. `episode start` begins one.")
-    return _end(store, caller, found[0], outcome, summary, todo)
+    return _end(store, caller, found[0], ending)
 
 
 def close(store: Store, caller: Caller, is_over: Callable[[str], bool], outcome: str = "") -> None:
     """End the episodes of the sessions that are over, and the idle ones, in every project."""
     for episode in store.state.episodes.all():
         if episode.is_idle or is_over(episode.owner):
-            _end(store, caller, episode, outcome)
+            _end(store, caller, episode, Ending(outcome))
 
 
 def summaries_of(page: Page) -> list[str]:
@@ -90,23 +98,24 @@ def is_handoff(store: Store, page: Page) -> bool:
     )
 
 
-def _end(
-    store: Store, caller: Caller, episode: Episode, outcome: str, summary: str = "", todo: Sequence[str] = ()
-) -> EpisodeResult:
-    outcome = outcome or "ended"
+def _end(store: Store, caller: Caller, episode: Episode, ending: Ending) -> EpisodeResult:
+    outcome, summary, todo = ending.outcome or "ended", ending.summary, ending.todo
 
     def work(transaction: Transaction) -> EpisodeResult:
         is_open = store.state.episodes.get(episode.id)  # another process may have just ended it
         commits = store.history().of_episode(episode.id, since_undo=True)[::-1] if is_open else []
-        if not (commits or summary or todo):
+        closed = journal.close_items(transaction, ending.done, episode.project)
+        if not (commits or summary or todo or closed):
             store.state.episodes.remove(episode.id)
             return EpisodeResult(id=episode.id)
-        memories = [commit for commit in commits if not commit.operation.startswith(("undo", "forget"))]
+        memories = [commit for commit in commits if not commit.operation.startswith(("undo", "forget", "confirm"))]
         path = _page(transaction, episode.id, episode.project)
         observed = [entry.about for entry in entries.in_section(transaction.page(path), facts.OBSERVATIONS)]
         text = (
             summary
-            or "; ".join(dict.fromkeys(_describe(memories, observed) or todo))[:_SUMMARY_CHARACTERS]
+            or "; ".join(dict.fromkeys(_describe(memories, observed) or todo or [f"Done: {item}" for item in closed]))[
+                :_SUMMARY_CHARACTERS
+            ]
             or "Tidied memory"
         )
         page = Page(path, properties.set_keys(transaction.page(path).text, {"outcome": outcome}))
@@ -115,7 +124,13 @@ def _end(
         journal.add_open_items(transaction, todo, episode.project)
         commit = transaction.commit("end-episode", f"End episode: {text}", episode=episode.id)
         store.state.episodes.remove(episode.id)
-        return EpisodeResult(id=episode.id, path=path, memories=len(memories), commit=commit)
+        return EpisodeResult(
+            id=episode.id,
+            path=path,
+            memories=len(memories),
+            commit=commit,
+            hints=[f"Closed: {store.redact(item)}" for item in closed],
+        )
 
     return store.write(caller, work)
 

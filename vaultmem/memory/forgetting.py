@@ -9,12 +9,12 @@ from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.replies.text import listed
 from vaultmem.results.memory import Forgotten
-from vaultmem.store import lookup
+from vaultmem.store import code, lookup
 from vaultmem.store.transaction import Transaction
 from vaultmem.sync import forgotten_facts
 
 
-def forget(transaction: Transaction, reference: str, fact_id: str | None, hard: bool) -> Forgotten:
+def page_of(transaction: Transaction, reference: str, fact_id: str | None) -> str:
     store = transaction.store
     if fact_id is not None and not validation.text(fact_id, "fact's id").strip():
         raise InvalidInputError(
@@ -22,15 +22,18 @@ def forget(transaction: Transaction, reference: str, fact_id: str | None, hard: 
             "For the whole page, leave `fact` out, or `edit` its status to archived."
         )
     try:
-        path = lookup.require_page(store, reference)
+        return lookup.require_page(store, reference)
     except VaultError:
         name = entities.checked_name(reference)
         if found := entities.find(store, name):
-            path = found
-        elif fact_id is None and store.catalog.observing([name]):  # only ever observed, so it has no page
-            path = transaction.create(name, "entity")
-        else:
-            raise
+            return found
+        if fact_id is None and store.catalog.observing([name]):  # only ever observed, so it has no page
+            return transaction.create(name, "entity")
+        raise
+
+
+def forget(transaction: Transaction, path: str, fact_id: str | None, hard: bool, *, auto: bool = False) -> Forgotten:
+    store = transaction.store
     page = transaction.page(path)
     body = ""
     if fact_id is not None:
@@ -48,7 +51,8 @@ def forget(transaction: Transaction, reference: str, fact_id: str | None, hard: 
     else:
         transaction.put(path, properties.set_keys(page.text, {"status": "archived"}))
         outcome, summary, hints = "archived", f"Archive {page.name}", []
-    return Forgotten(path=path, outcome=outcome, commit=transaction.commit("forget", summary, body=body), hints=hints)
+    commit = transaction.commit("forget-auto" if auto else "forget", summary, body=body)
+    return Forgotten(path=path, outcome=outcome, commit=commit, hints=hints)
 
 
 def _drop_fact(transaction: Transaction, page: Page, fact: Entry) -> list[str]:
@@ -60,6 +64,8 @@ def _drop_fact(transaction: Transaction, page: Page, fact: Entry) -> list[str]:
         for found in facts.facts_of(page)
         if found.id == fact.id or identity(transaction.store, found.text, found.project) == same
     ]
-    transaction.put(page.path, entries.without(page.text, [found.span for found in dropped]))
-    added = entries.one_line(" ".join(found.remark + page.text[found.lead.end : found.span.end] for found in dropped))
+    transaction.put(
+        page.path, code.pruned(Page(page.path, entries.without(page.text, [found.span for found in dropped])))
+    )
+    added = entries.one_line(" ".join(found.remark + facts.details(page, found) for found in dropped))
     return [f"Removed with it: {transaction.store.redact(added)}"] if added else []

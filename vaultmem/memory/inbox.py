@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 from vaultmem.errors import NotFoundError
-from vaultmem.page import facts, names
+from vaultmem.page import claims, facts, names
+from vaultmem.page.entries import Entry
+from vaultmem.page.model import Page
 from vaultmem.results.memory import NewMemory, Stored
 from vaultmem.settings.caller import Caller
 from vaultmem.state.counts import CAPTURE, Count
@@ -13,8 +15,11 @@ from vaultmem.store.store import Store
 _CONFIDENT = 0.7
 
 
-def divert(store: Store, caller: Caller, memory: NewMemory, quota: str) -> Stored | None:
-    """Hold the memory in the inbox or drop it, or return None if the capture mode and the limit let it be stored."""
+def divert(store: Store, caller: Caller, memory: NewMemory, quota: str, protected: str = "") -> Stored | None:
+    """Hold the memory in the inbox or drop it, or return None if the capture mode and the limit let it be stored.
+
+    `protected` says why only the user may decide on it, whatever the mode.
+    """
     settings = store.project_of(caller).settings
     if settings.auto_capture == "off":
         return Stored(outcome="off")
@@ -22,14 +27,25 @@ def divert(store: Store, caller: Caller, memory: NewMemory, quota: str) -> Store
     sure = settings.auto_capture == "full" or (
         settings.auto_capture == "tiered" and (memory.confidence or 0) >= _CONFIDENT
     )
-    if sure and store.state.counts.all(CAPTURE).get(quota, Count()).times < limit:
+    if sure and not protected and store.state.counts.all(CAPTURE).get(quota, Count()).times < limit:
         return None
-    item = replace(
-        memory, id=f"i{facts.id_for(f'{memory.kind} {names.loose(memory.entity)} {memory.text}', memory.project)[1:]}"
-    )
+    said = " ".join(filter(None, [memory.kind, names.loose(memory.entity), memory.text, memory.replaces, memory.until]))
+    item = replace(memory, id=f"i{facts.id_for(said, memory.project)[1:]}")
     store.state.inbox.add(asdict(item))
-    hints = [f"This session has stored its {limit} unasked memories."] if sure else []
+    hints = [protected] if protected else [f"This session has stored its {limit} unasked memories."] if sure else []
     return Stored(outcome="inbox", id=item.id, hints=hints)
+
+
+def why_protected(store: Store, page: Page, fact: Entry) -> str:
+    """Say why an agent may not change the fact unasked, or return "". Words that a person has edited are theirs."""
+    if facts.is_pinned(page, fact):
+        return f"^{fact.id} is pinned, so only the user can change it."
+    if facts.is_inferred(page, fact) and not (fact.remark or facts.details(page, fact)):
+        store.history()
+        origin = store.index.claims.origins(page.path).get(claims.key_at(page.text, fact.span.start))
+        if origin and origin.agent:
+            return ""
+    return f"^{fact.id} is the user's own word, so only they can change it."
 
 
 def waiting(store: Store) -> list[NewMemory]:

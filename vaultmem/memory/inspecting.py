@@ -79,6 +79,8 @@ def _statements(store: Store, page: Page, found: Iterable[Entry]) -> list[Statem
             project=store.current_key(entry.project or page.frontmatter.text("project")),
             source=entry.fields.get("from", ""),
             by=authors.get(line),
+            inferred=facts.is_inferred(page, entry),
+            until=facts.until(page, entry) or None,
         )
         for entry, line in lines
     ]

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 
+from vaultmem.errors import NotFoundError
 from vaultmem.memory import entities
 from vaultmem.page import entries, facts, names
 from vaultmem.page.entries import Entry
@@ -34,6 +35,28 @@ def add_open_items(transaction: Transaction, items: Sequence[str], project: str)
             transaction.add_line(
                 path, None, entries.render(item, attribution.fields(transaction.store, project), marker=f"- {_OPEN}")
             )
+
+
+def close_items(transaction: Transaction, items: Sequence[str], project: str) -> list[str]:
+    """Tick this person's open items, each given by its words or by a part that no other has. Returns their words."""
+    store, closed = transaction.store, []
+    path = entities.find(store, _SCRATCHPAD) if items else None
+    for item in items:
+        page = transaction.page(path) if path else Page("", "")
+        own = [
+            one for one in entries.in_section(page, None) if _is_own(store, one, project) and one.text.startswith(_OPEN)
+        ]
+        wanted, words = facts.normal(item.removeprefix(_OPEN)), [one.text.removeprefix(_OPEN) for one in own]
+        exact = [at for at, text in enumerate(words) if facts.normal(text) == wanted]
+        found = exact[:1] or [at for at, text in enumerate(words) if wanted in facts.normal(text)]
+        if len(found) != 1:
+            problem = "Several open items have" if found else "No open item has"
+            listing = "; ".join(store.redact(words[at])[:100] for at in (found or range(len(words)))[:10]) or "none"
+            raise NotFoundError(f"{problem} the words {item[:60]!r}, so nothing was changed. Give one of: {listing}.")
+        start = own[found[0]].lead.start
+        transaction.put(page.path, page.text[:start] + page.text[start:].replace("[ ]", "[x]", 1))
+        closed.append(words[found[0]])
+    return closed
 
 
 def open_items(store: Store, project: str) -> tuple[Page | None, list[str]]:

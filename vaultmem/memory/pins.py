@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from vaultmem.base import tokens
-from vaultmem.page import entries, facts, fields
+from vaultmem.base.times import today
+from vaultmem.page import entries, facts
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.replies.text import listed, plural
@@ -23,8 +24,7 @@ class Pin(NamedTuple):
     @property
     def words(self) -> str:
         """The rule with any details under it, on one line."""
-        details = fields.PIN.sub("", self.page.text[self.fact.lead.end : self.fact.span.end])
-        return entries.one_line(f"{self.fact.words} {details}")
+        return entries.one_line(f"{self.fact.words} {facts.details(self.page, self.fact)}")
 
 
 def in_project(store: Store, caller: Caller) -> tuple[list[Pin], list[Pin]]:
@@ -34,7 +34,7 @@ def in_project(store: Store, caller: Caller) -> tuple[list[Pin], list[Pin]]:
     for page in (lookup.load_page(store, path) for path in store.catalog.with_pins(keys)):
         for fact in facts.facts_of(page):
             project = project_keys.current_key(fact.project or page.frontmatter.text("project"), {})
-            if project in keys and facts.is_pinned(page, fact):
+            if project in keys and facts.is_pinned(page, fact) and not facts.has_expired(page, fact, today()):
                 found.append((not project, Pin(page, fact)))
     room, size = store.project_of(caller).settings.max_pinned_tokens, _MAX_BYTES
     fitting, over = [], []

@@ -1,23 +1,23 @@
-"""`remember`: add a fact to its entity's page, or correct one."""
+"""`remember`: add a fact to its entity's page."""
 
 from dataclasses import replace
 
 from vaultmem import validation
+from vaultmem.base.times import today
 from vaultmem.errors import InvalidInputError, NotFoundError
-from vaultmem.index.analysis import STOP_WORDS
 from vaultmem.memory import entities, observations
-from vaultmem.merge import matching
-from vaultmem.page import callouts, entries, facts, names
+from vaultmem.ops.hints import close_entities
+from vaultmem.page import callouts, entries, facts, fields, names
 from vaultmem.page.confidence import confidence_of
 from vaultmem.page.encoding import rev_of
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.results.memory import NewMemory, Stored
+from vaultmem.store import code
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction, blank_page
 
 _TEXT_CHARACTERS = 2000
-_MAX_SIMILAR = 2
 
 
 def checked_text(text: str, what: str) -> str:
@@ -41,11 +41,6 @@ def split_shorthand(text: str) -> tuple[str, str]:
 
 def identity(store: Store, text: str, project: str) -> tuple[str, str]:
     return facts.normal(text), store.current_key(project)
-
-
-def likeness(one: str, other: str) -> float:
-    first, second = (matching.words(text) - STOP_WORDS for text in (one, other))
-    return 2 * len(first & second) / (len(first) + len(second) or 1)
 
 
 def find_fact(page: Page, fact_id: str) -> Entry:
@@ -76,35 +71,63 @@ def already_known(transaction: Transaction, memory: NewMemory) -> Stored | None:
     return None
 
 
-def add_fact(transaction: Transaction, memory: NewMemory, *, pin: bool = False) -> Stored:
-    if memory.replaces:
-        return _correct(transaction, memory, pin=pin)
-    if known := already_known(transaction, memory):
-        if not (pin and known.path and known.id):
-            return known
-        _pin(transaction, known.path, known.id)
-        commit = transaction.commit("remember", f"Pin {memory.entity}: {memory.text}", target=memory.entity)
+def add_fact(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred: bool) -> Stored:
+    summary = f"{memory.entity}: {memory.text}"
+    if (known := already_known(transaction, memory)) and known.path and known.id:
+        set_marks(
+            transaction,
+            known.path,
+            known.id,
+            pin=pin,
+            inferred=False,
+            until=memory.until or _renewed(transaction, known.path, known.id),
+        )
+        commit = transaction.commit("remember", f"{'Pin' if pin else 'Restate'} {summary}", target=memory.entity)
         return replace(known, commit=commit)
     path, hints = live_page(transaction, memory.entity)
-    others = facts.facts_of(transaction.page(path))
-    fact_id = facts.id_for(memory.text, memory.project, {fact.id for fact in others})
+    before = transaction.page(path)
+    fact_id = facts.id_for(memory.text, memory.project, {fact.id for fact in facts.facts_of(before)})
     transaction.add_line(path, facts.HEADING, facts.line(memory.text, memory.confidence, memory.project, fact_id))
-    if pin:
-        _pin(transaction, path, fact_id)
-    commit = transaction.commit("remember", f"Remember {memory.entity}: {memory.text}", target=memory.entity)
-    near = sorted(((likeness(fact.text, memory.text), fact) for fact in others), key=lambda pair: -pair[0])
-    hints += [
-        f"Similar: {transaction.store.redact(fact.words)[:200]} ^{fact.id}. "
-        "If that is outdated, `forget` it; `replaces` does both in one call."
-        for score, fact in near[:_MAX_SIMILAR]
-        if score >= matching.SIMILAR
-    ]
+    stamp_fact(transaction, before, fact_id)
+    set_marks(transaction, path, fact_id, pin=pin, inferred=inferred, until=memory.until or None)
+    if transaction.created(memory.entity):
+        hints += close_entities(transaction.store, transaction.page(path))
+    if not memory.project and (project := transaction.store.current_key(before.frontmatter.text("project"))):
+        hints.append(
+            f"Its page has `project: {project}`, so it applies only there. Remove that key to make it general."
+        )
+    commit = transaction.commit("remember", f"Remember {summary}", target=memory.entity)
     return Stored(outcome="stored", path=path, id=fact_id, commit=commit, hints=hints)
 
 
-def _pin(transaction: Transaction, path: str, fact_id: str) -> None:
+def set_marks(
+    transaction: Transaction, path: str, fact_id: str, *, pin: bool, inferred: bool, until: str | None
+) -> None:
+    """Set the lines under a fact. A pin is only ever added, and an `until` of None stays as it is."""
     page = transaction.page(path)
-    transaction.put(path, facts.with_pin(page, find_fact(page, fact_id)))
+    marks = [(fields.INFERRED, "inferred" if inferred else "")]
+    marks += [] if until is None else [(fields.UNTIL, until and f"until {until}")]
+    marks += [(fields.PIN, "pinned")] if pin and not facts.is_pinned(page, find_fact(page, fact_id)) else []
+    for kind, words in marks:
+        if words or kind.search(page.text):
+            page = Page(path, facts.with_mark(page, find_fact(page, fact_id), kind, words))
+    transaction.put(path, page.text)
+
+
+def stamp_fact(transaction: Transaction, before: Page, fact_id: str) -> None:
+    """Stamp a fact that is new or reworded, if it is of the project that the caller works in."""
+    store, caller, page = transaction.store, transaction.caller, transaction.page(before.path)
+    project = store.current_key(find_fact(page, fact_id).project or page.frontmatter.text("project"))
+    is_own = project and project == store.project_key(caller)
+    transaction.put(
+        page.path, code.stamped(store, caller, before.text, page, is_own=True) if is_own else code.pruned(page)
+    )
+
+
+def _renewed(transaction: Transaction, path: str, fact_id: str) -> str | None:
+    """Return "" for a fact whose last day has passed, which holds again now that it is restated; else None."""
+    page = transaction.page(path)
+    return "" if facts.has_expired(page, find_fact(page, fact_id), today()) else None
 
 
 def live_page(transaction: Transaction, entity: str) -> tuple[str, list[str]]:
@@ -129,40 +152,3 @@ def without_other_versions(page: Page, fact_id: str) -> Page:
         if callout.other.endswith(f"^{fact_id}"):
             page = Page(page.path, callouts.settle(page.text, callout, "text"))
     return page
-
-
-def _correct(transaction: Transaction, memory: NewMemory, *, pin: bool) -> Stored:
-    store = transaction.store
-    path = entities.find(store, memory.entity)
-    if path is None:
-        raise NotFoundError(f"No entity {memory.entity!r}. Leave out `replaces` to start it.")
-    page = without_other_versions(transaction.page(path), memory.replaces.strip().removeprefix("^"))
-    old = find_fact(page, memory.replaces)
-    hints = (
-        observations.drop(transaction, page, old.text) if facts.normal(old.text) != facts.normal(memory.text) else []
-    )
-    wanted = identity(store, memory.text, old.project)
-    twin = next(
-        (fact for fact in facts.facts_of(page) if fact != old and identity(store, fact.text, fact.project) == wanted),
-        None,
-    )
-    if twin and old.lead == old.span and not old.remark:
-        transaction.put(path, entries.without(page.text, [old.span]))
-    else:
-        fields = {"confidence": "", **old.fields}
-        fields["confidence"] = facts.spelled(memory.confidence) or fields["confidence"]
-        twin = None
-        transaction.put(path, entries.rewrite(page.text, old, memory.text, fields))
-    if pin:
-        _pin(transaction, path, (twin or old).id)
-    # The id is a hash of the first text. Any other text may hold words that a person added.
-    is_as_stored = facts.is_ours(page, old) and old.id == facts.id_for(old.text, old.project)
-    if not is_as_stored and facts.normal(old.text) not in facts.normal(memory.text):
-        hints.append(f"It said: {store.redact(old.text)}")
-    if old.remark:
-        hints.append(f"Kept after its id: {store.redact(entries.one_line(old.remark))}")
-    commit = transaction.commit("remember", f"Correct {memory.entity}: {memory.text}", target=memory.entity)
-    hints += [f"{path} is retired, so recall leaves it out."] if page.retired else []
-    return Stored(
-        outcome="corrected" if commit else "known", path=path, id=(twin or old).id, commit=commit, hints=hints
-    )

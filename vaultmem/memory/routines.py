@@ -5,7 +5,6 @@ from pathlib import Path
 from vaultmem import validation
 from vaultmem.base.times import iso_time
 from vaultmem.errors import InvalidInputError
-from vaultmem.memory import page_history
 from vaultmem.page import cards, limits, names, properties
 from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
@@ -87,7 +86,7 @@ def stats(store: Store, routine_id: str | None) -> StatsResult:
     found = []
     for page in pages:
         used = uses.get(card_id := cards.card_of(page).id, Count())
-        changes = ((_status(step.before), _status(step.after)) for step in page_history.steps(store, page.path))
+        changes = ((_status(step.before), _status(step.after)) for step in store.history().steps(page.path))
         found.append(
             RoutineStats(
                 id=card_id,

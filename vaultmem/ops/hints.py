@@ -1,5 +1,8 @@
 """Hints after a write: what to fix or link, in a line each."""
 
+import re
+from difflib import SequenceMatcher
+
 from vaultmem.errors import InvalidInputError
 from vaultmem.index import analysis
 from vaultmem.page import cards, faults, limits, names, secrets
@@ -9,6 +12,7 @@ from vaultmem.replies.text import listed
 from vaultmem.store.store import Store
 
 _SHOWN = 3
+_CLOSE = 0.85
 _SCANNED_CHARACTERS = 20_000
 _MAX_UNINDEXED = 200  # recent pages that are read directly, since the index does not have them yet
 
@@ -42,6 +46,31 @@ def hints_for(store: Store, page: Page) -> list[str]:
     if mentioning := _mentioning(store, page, linked):
         hints.append(f"Mention this page without linking to it: {listed(mentioning, _SHOWN)}.")
     return hints
+
+
+def close_entities(store: Store, page: Page) -> list[str]:
+    """Return a hint if a new entity's name is close to another's."""
+    own = analysis.words(page.title)
+    known = (name for name in store.catalog.entity_names() if name.path != page.path)
+    close = list(dict.fromkeys(name.path for name in known if _is_close(own, name.name)))
+    advice = f"If it is the same thing, merge {page.name} into it."
+    return [f"{page.title} is a new entity, with a name close to {listed(close, _SHOWN)}. {advice}"] if close else []
+
+
+def _is_close(own: list[str], name: str) -> bool:
+    """Whether one name holds the other, is its initials, or is spelt nearly alike. Numbers must not differ."""
+    other = re.findall(r"[a-z0-9]+", name.lower()) if name.isascii() else analysis.words(name)
+    short, long = sorted((own, other), key=lambda words: len("".join(words)))
+    first, second = "".join(short), "".join(long)
+    if len(first) < 2 or (len(own) == len(other) and re.findall(r"\d+", first) != re.findall(r"\d+", second)):
+        return False
+    if set(short) <= set(long) or (len(long) > 1 and first == "".join(word[0] for word in long)):
+        return not set(short) <= analysis.STOP_WORDS
+    if first[0] != second[0] or len(first) < 4:
+        return False
+    return second.startswith(first) or (
+        len(second) - len(first) < 4 and SequenceMatcher(None, first, second).ratio() >= _CLOSE
+    )
 
 
 def _with_suggestion(store: Store, target: str) -> str:

@@ -21,19 +21,31 @@ def move(transaction: Transaction, reference: str, to: str, summary: str | None)
     moved = _relinked(store, old, before, {old: new}, title)
     transaction.put_file(old, before, None)
     transaction.put_file(new, None, moved)
-    updated, hints = [], []
+    updated, hints = relink_others(transaction, old, new)
+    commit = transaction.commit("move", validation.summary(summary or f"Move {old} to {new}"), exact_summary=True)
+    store.state.follow_move(old, new)
+    return MoveResult(path=new, old_path=old, rev=rev_of(moved), commit=commit or "", mended=updated, hints=hints)
+
+
+def relink_others(transaction: Transaction, old: str, new: str) -> tuple[list[str], list[str]]:
+    """Update the other pages' links. Returns the pages that changed, and a hint for each that could not."""
+    store, updated, hints = transaction.store, [], []
     # Links to the new name matter too: the moved page could capture them from another of that name.
-    for path in dict.fromkeys(source for source, _ in store.catalog.links_by_key(map(names.link_key, (old, new)))):
+    linking = dict.fromkeys(source for source, _ in store.catalog.links_by_key(map(names.link_key, (old, new))))
+    for path in (path for path in linking if path not in (old, new)):
         try:
-            if path != old and (after := _relinked(store, path, data := lookup.load(store, path), {old: new})) != data:
+            if (after := _relinked(store, path, data := lookup.load(store, path), {old: new})) != data:
                 write_checks.check_writable(store, [path])
                 transaction.put_file(path, data, after)
                 updated.append(path)
         except VaultError as error:
             hints.append(f"The links in {path} were not updated. {error}")
-    commit = transaction.commit("move", validation.summary(summary or f"Move {old} to {new}"), exact_summary=True)
-    store.state.follow_move(old, new)
-    return MoveResult(path=new, old_path=old, rev=rev_of(moved), commit=commit or "", mended=updated, hints=hints)
+    return updated, hints
+
+
+def relinked(store: Store, page: Page, moves: dict[str, str]) -> str:
+    keys = [names.link_key(target) for target in (*moves.values(), *(link.target for link in page.links))]
+    return relink(page, moves, store.catalog.files_by_key(keys))
 
 
 def _destination(store: Store, old: str, to: str) -> Place:
@@ -49,8 +61,7 @@ def _destination(store: Store, old: str, to: str) -> Place:
 def _relinked(store: Store, path: str, data: bytes, moves: dict[str, str], title: str = "") -> bytes:
     source = decode(data)
     page = Page(path, source.text)
-    keys = [names.link_key(target) for target in (*moves.values(), *(link.target for link in page.links))]
-    text = relink(page, moves, store.catalog.files_by_key(keys))
+    text = relinked(store, page, moves)
     if title and page.title == page.name:
         text = properties.set_keys(text, {"title": title})
     if frontmatter.parse(text).problem and not page.frontmatter.problem:

@@ -1,8 +1,7 @@
 """Check the filters of `search`, and put them in the form that the catalog compares."""
 
-import re
 from collections.abc import Mapping, Sequence
-from datetime import date, datetime, timedelta
+from datetime import timedelta
 
 from vaultmem import validation
 from vaultmem.errors import InvalidInputError
@@ -17,7 +16,7 @@ _MAX_PROPERTIES = 20
 
 def page_filter(tag: str | None, folder: str | None, where: Where, since: object, until: object) -> PageFilter:
     folder = validation.query(folder or "").replace("\\", "/").removeprefix("./").strip("/")
-    first, last = _day(since, "since"), _day(until, "until")
+    first, last = validation.day(since, "since"), validation.day(until, "until")
     if first and last and first > last:
         raise InvalidInputError(f"`since` is {first:%Y-%m-%d}, which is after `until`. Swap them.")
     return PageFilter(
@@ -40,18 +39,3 @@ def _properties(where: Where) -> list[tuple[str, str]]:
     if retired := [value for key, value in found if key == "status" and value in RETIRED_STATUSES]:
         raise InvalidInputError(f"Pages that are {retired[0]} are never searched. `read` opens one by its name.")
     return found
-
-
-def _day(given: object, what: str) -> datetime | None:
-    """Return the local start of the day."""
-    if not (text := str(given or "").strip().lower()):
-        return None
-    try:
-        ago = re.fullmatch(r"(\d{1,4})d", {"today": "0d", "yesterday": "1d"}.get(text, text))
-        day = date.today() - timedelta(int(ago[1])) if ago else datetime.fromisoformat(text.upper()).date()
-    except ValueError:
-        raise InvalidInputError(
-            f"`{what}` takes a date such as 2026-03-31, or 7d for a week ago, and not {text[:40]!r}."
-        ) from None
-    # Windows has no timestamp outside these years.
-    return datetime.combine(min(max(day, date(1970, 1, 3)), date(2999, 1, 1)), datetime.min.time())

@@ -1,5 +1,10 @@
 """`read`: a page or one section, now or at an older rev."""
 
+import time
+
+from vaultmem import validation
+from vaultmem.base.times import date_of
+from vaultmem.errors import NotFoundError
 from vaultmem.ops import showing
 from vaultmem.page import names
 from vaultmem.page.encoding import decode, rev_of
@@ -15,8 +20,13 @@ from vaultmem.store.review_status import ReviewStatus
 from vaultmem.store.store import Store
 
 
-def read(store: Store, caller: Caller, reference: str, section: str | None, rev: str | None) -> ReadResult:
-    path = (lookup.existing_or_former if rev else lookup.require_page)(store, reference)
+def read(
+    store: Store, caller: Caller, reference: str, section: str | None, rev: str | None, as_of: object = None
+) -> ReadResult:
+    if (moment := validation.as_of(as_of)) and moment <= time.time() and not rev:
+        path, rev = _as_of(store, reference, moment)
+    else:
+        path = (lookup.existing_or_former if rev else lookup.require_page)(store, reference)
     committed = store.worktree.committed(path)
     if rev:
         data = at_rev(store, path, rev)
@@ -53,6 +63,20 @@ def read(store: Store, caller: Caller, reference: str, section: str | None, rev:
         aliases=page.aliases,
         unreviewed=ReviewStatus(store).is_unreviewed(page),
     )
+
+
+def _as_of(store: Store, reference: str, moment: float) -> tuple[str, str]:
+    """Return the page's path, and its last rev before the moment."""
+    path = lookup.existing_or_former(store, reference)
+    revisions = store.history().of_page(path)
+    then = next((revision for revision in revisions if revision.commit.time < moment), None)
+    if then and then.rev:
+        return path, then.rev
+    if then:
+        what = f"it was deleted or moved on {date_of(then.commit.time)}"
+    else:
+        what = f"it was first committed on {date_of(revisions[-1].commit.time)}" if revisions else "it is not committed"
+    raise NotFoundError(f"{path} did not exist as of {date_of(moment - 1)}: {what}. `history` lists its versions.")
 
 
 def at_rev(store: Store, path: str, rev: str) -> bytes:

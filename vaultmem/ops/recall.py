@@ -1,5 +1,6 @@
 """`recall` and `search`: check the arguments, run the pipeline, and shape its result."""
 
+import time
 from collections.abc import Sequence
 
 from vaultmem import validation
@@ -7,7 +8,7 @@ from vaultmem.base import tokens
 from vaultmem.base.times import date_of
 from vaultmem.errors import ConfigError, InvalidInputError
 from vaultmem.index.catalog import PageFilter
-from vaultmem.ops import showing
+from vaultmem.ops import showing, successors
 from vaultmem.ops.suggestion import entry_key
 from vaultmem.page.types import FOLDERS, KINDS
 from vaultmem.recall.packing import Excerpt
@@ -15,10 +16,12 @@ from vaultmem.recall.pipeline import Retrieval, retrieve
 from vaultmem.recall.policy import RECALL, SEARCH, Request
 from vaultmem.recall.snippets import snippet
 from vaultmem.replies.recall import RECALL_NOTICE, recall_text
-from vaultmem.results.recall import Passage, RecallResult, SearchHit, SearchResult
+from vaultmem.results.recall import Code, Passage, RecallResult, SearchHit, SearchResult
 from vaultmem.settings.caller import Caller
 from vaultmem.state.counts import USE, VISIT
 from vaultmem.state.session_log import SessionLog, page_key
+from vaultmem.store import code
+from vaultmem.store.past_source import PastSource
 from vaultmem.store.source import StoreSource
 from vaultmem.store.store import Store
 
@@ -36,11 +39,13 @@ def recall(
     entity: str | None = None,
     min_confidence: float | str | None = None,
     budget: int = 2000,
+    as_of: object = None,
 ) -> RecallResult:
     keywords = [validation.query(keyword) for keyword in validation.texts(keywords)]
     query, budget = validation.query(query), validation.count(budget, "budget")
     entity = validation.query(entity or "").removeprefix("[[").removesuffix("]]")
     least = validation.confidence(min_confidence) or 0.0
+    moment = validation.as_of(as_of) or float("inf")
     if not validation.query(" ".join([query, *keywords, entity])):
         raise InvalidInputError("The query is empty. Ask a question; `search` with no query lists recent pages.")
     try:
@@ -53,12 +58,21 @@ def recall(
         min_confidence=least,
         budget=tokens.safe(budget) - tokens.count(f"{RECALL_NOTICE}\n\n"),
     )
-    found = retrieve([source := StoreSource(store)], request, policy, store.reranker)
+    if is_past := moment <= time.time():
+        source: StoreSource = PastSource(store, code.checkout_of(store, caller), moment)
+        request = request._replace(moment=moment - 1)
+    else:
+        source = StoreSource(store, code.checkout_of(store, caller))
+    found = retrieve([source], request, policy, store.reranker)
     notes = [note for stage, note in (failures | found.failures).items() if stage not in store.reported]
     store.reported.update(found.failures)
     notes += [_UNSURE] if found.is_shortened else []
+    notes += successors.notes(source.catalog, query)
+    notes += [_past_note(store, moment)] if is_past else []
     result = _within(tokens.safe(budget), found, notes)
     pages = dict.fromkeys(excerpt.page for excerpt in found.excerpts[: len(result.passages)])
+    if is_past:
+        return result
     source.keep_revs(pages)
     if caller.context:
         given = [one for excerpt in found.excerpts[: len(result.passages)] for one in excerpt.candidates]
@@ -69,6 +83,12 @@ def recall(
         if found.routine and any(page.path == found.routine.page.path for page in pages):
             store.state.counts.add(USE, [found.routine.card.id])
     return result
+
+
+def _past_note(store: Store, moment: float) -> str:
+    if (first := store.index.history.first_time()) >= moment:
+        return f"The vault's history begins later, on {date_of(first)}."
+    return f"This is the vault as of {date_of(moment - 1)}. It may have changed since."
 
 
 def _within(limit: int, found: Retrieval, notes: list[str]) -> RecallResult:
@@ -86,20 +106,21 @@ def _within(limit: int, found: Retrieval, notes: list[str]) -> RecallResult:
 
 
 def _passage(excerpt: Excerpt) -> Passage:
-    page = excerpt.page
+    page, found = excerpt.page, excerpt.code
     return Passage(
         path=page.path,
         title=page.listing.title,
         section=excerpt.section,
         line=page.text.count("\n", 0, min(excerpt.spans)[0]) + 1,
         rev=page.rev,
-        date=date_of(page.listing.changed),
+        date=excerpt.date,
         text=excerpt.text(),
         score=round(excerpt.score, 4),
         conflict=excerpt.conflict,
         other_project=excerpt.other_project,
         unreviewed=excerpt.unreviewed,
         project=excerpt.project,
+        code=found and Code(state=found.state, now=found.now or None, note=page.source.redact(found.note)),
     )
 
 

@@ -17,9 +17,11 @@ def session(store: Store, options: SyncOptions) -> Session:
 
 def sync(store: Store, options: SyncOptions) -> SyncResult:
     store.settings()
+    running = session(store, options)
     try:
-        report = session(store, options).run()
+        report = running.run()
     finally:
+        store.state.rejections.add(running.report.cuts)
         store.notify("synced")
 
     def open_conflicts() -> list[str]:

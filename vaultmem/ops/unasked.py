@@ -3,17 +3,25 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from vaultmem.index.schema import DamagedIndexError
 from vaultmem.index.vectors import channel
 from vaultmem.ops.suggestion import Suggestion, of_retrieval
 from vaultmem.recall.index_source import IndexSource
 from vaultmem.recall.pipeline import retrieve
-from vaultmem.recall.policy import FAILURE, FILE, PROMPT, Policy, Request
+from vaultmem.recall.policy import FAILURE, FILE, PROMPT, Clue, Policy, Request
+from vaultmem.settings import project_keys
 from vaultmem.settings.cache import Settings
+
+if TYPE_CHECKING:
+    from vaultmem.anchors.checkout import Checkout
+    from vaultmem.anchors.page_check import PageCheck
 
 _PROMPT_CHARACTERS, _PASTED_CHARACTERS, _OUTPUT_CHARACTERS = 4000, 60_000, 1_000_000
 _MAX_FILES = 8
+_CHECK_SECONDS = 1.0
 _DESCRIBED_ERRORS = 3
 _COMMAND_WORDS = 6
 _PROGRAMS = """git gh ls cd cat grep rg npm npx pnpm yarn pip uv python python3 pytest cargo docker kubectl curl rm mv
@@ -45,20 +53,48 @@ class Unasked:
         if not clues:
             return Suggestion(["The file has no name to look for."])
         subject = os.path.basename(paths[0]) if len(paths) == 1 else "these files"
-        return self._suggest(Request(clues=clues), FILE, subject if subject.isprintable() else "this file")
+        return self._suggest(Request(clues=clues), FILE, subject if subject.isprintable() else "this file", paths)
 
-    def _suggest(self, request: Request, policy: Policy, subject: str) -> Suggestion:
+    def _suggest(self, request: Request, policy: Policy, subject: str, paths: Sequence[str] = ()) -> Suggestion:
         settings, request = self._settings, request._replace(project=self._settings.project, folder=self._folder)
 
         def attempt(source: IndexSource) -> Suggestion:
+            asked = request._replace(clues=[*request.clues, *self._former_names(source, paths)])
             with source.asking(channel.Question(settings.state, request.text)):
-                return of_retrieval(retrieve([source], request, policy), policy, subject)
+                return of_retrieval(retrieve([source], asked, policy), policy, subject)
 
         with suppress(DamagedIndexError):
-            if not (source := IndexSource(settings)).freshness.is_behind():
+            if not (source := IndexSource(settings, self._code_check)).freshness.is_behind():
                 return attempt(source)
         self._update_index()
-        return attempt(IndexSource(settings))
+        return attempt(IndexSource(settings, self._code_check))
+
+    @cached_property
+    def _checkout(self) -> "Checkout":
+        from vaultmem.anchors.checkout import Checkout
+
+        settings = self._settings
+        keys = project_keys.all_keys(settings.repository, settings.renamed_projects)
+        return Checkout(settings.code_root, keys, _CHECK_SECONDS, is_unnamed=settings.is_unnamed)
+
+    def _code_check(self, text: str) -> "PageCheck | None":
+        if not self._settings.code_root:
+            return None
+        from vaultmem.anchors.page_check import PageCheck
+
+        return PageCheck(self._checkout, text)
+
+    def _former_names(self, source: IndexSource, paths: Sequence[str]) -> list[Clue]:
+        """Return clues for the paths that memories give for code which is in these files now."""
+        root = self._settings.code_root
+        if not (paths and root and (cited := source.catalog.cited_files())):
+            return []
+        from vaultmem.anchors.former_names import former_names
+        from vaultmem.recall.clues import files
+
+        own = [os.path.realpath(os.path.join(self._folder, path)) for path in paths[:_MAX_FILES]]
+        own = [path.removeprefix(os.path.join(root, "")).replace(os.sep, "/") for path in own]
+        return [files.FileName(path) for path in former_names(self._checkout, own, cited, source.catalog.stamps_citing)]
 
 
 def prompt_request(prompt: str, folder: str) -> Request:

@@ -4,7 +4,7 @@ from vaultmem.errors import ConflictError, InvalidInputError, NotFoundError
 from vaultmem.git.commits import CommitInfo
 from vaultmem.git.objects import BLOB
 from vaultmem.git.trees import Entry
-from vaultmem.page import entries, names
+from vaultmem.page import code_stamps, entries, names
 from vaultmem.page.copies import original_of
 from vaultmem.page.encoding import decode, rev_of
 from vaultmem.page.model import Page
@@ -81,7 +81,9 @@ def _tree_before(store: Store, commit: CommitInfo, now: str) -> str:
             frame = entries.without(page.text, [item.span for item in entries.in_section(page, None)])
             only_entries = all(line[:1] in "#" for line in frame[page.frontmatter.body_start :].split("\n"))
             if only_entries and (page.type in ("entity", JOURNAL) or path == SCRATCHPAD):
-                frames[path] = Entry(entry.mode, repository.objects.add(BLOB, frame.encode()))
+                frames[path] = Entry(
+                    entry.mode, repository.objects.add(BLOB, code_stamps.without_stamps(frame).encode())
+                )
     return repository.trees.splice(parent, frames)
 
 

@@ -1,19 +1,20 @@
 """`write` and `edit`: validate, lock, merge against the base, commit, and say what to fix."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from vaultmem import validation
-from vaultmem.errors import ConflictError, InvalidInputError, NotFoundError
+from vaultmem.errors import ConfigError, ConflictError, InvalidInputError, NotFoundError
 from vaultmem.merge.pages import merge_text
-from vaultmem.ops.hints import hints_for
-from vaultmem.page import edits, names, properties
+from vaultmem.ops.hints import close_entities, hints_for
+from vaultmem.page import builtins, edits, names, properties
 from vaultmem.page.encoding import decode, is_utf8, normalise, rev_of
 from vaultmem.page.model import Page
-from vaultmem.page.types import folder_for
+from vaultmem.page.types import JOURNAL, SCRATCHPAD, folder_for
 from vaultmem.results.pages import WriteResult
-from vaultmem.settings.caller import Caller
-from vaultmem.store import attribution, lookup, revs, write_checks
+from vaultmem.settings.caller import PROGRAM, Caller
+from vaultmem.store import attribution, code, lookup, revs, write_checks
 from vaultmem.store.placement import place
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
@@ -68,7 +69,10 @@ def write(
             write_checks.check_placeholder(base, text, "Send the whole text, use `edit` for a part, or pass `force`.")
             if caller.reads_in_parts:
                 write_checks.check_unread_parts(base, text)
-        return _titled(Page(base.path, text), base.title if known_by_title else "")
+        titled = _with_key(Page(base.path, text), "title", base.title if known_by_title else "")
+        # Nor the project, and without it the page would turn up in all others.
+        is_own = base.frontmatter.text("project") == _project_for(store, caller, base)
+        return _with_key(Page(base.path, titled), "project", base.frontmatter.text("project") if is_own else "")
 
     def work(transaction: Transaction) -> Saved:
         path = lookup.find_page(store, reference)
@@ -109,9 +113,23 @@ def _differs_only_in_case(reference: str, path: str) -> bool:
     return wanted != name and names.fold(wanted) == names.fold(name)
 
 
-def _titled(page: Page, title: str) -> str:
-    lacks_one = title and not page.frontmatter.text("title") and not page.frontmatter.problem
-    return properties.set_keys(page.text, {"title": title}) if lacks_one else page.text
+def _with_key(page: Page, key: str, value: str) -> str:
+    """Return the text with the key set, unless it has one. An empty `project` says that the page is general."""
+    has_one = page.frontmatter.find(key) if key == "project" else page.frontmatter.text(key)
+    return (
+        properties.set_keys(page.text, {key: value})
+        if value and not (has_one or page.frontmatter.problem)
+        else page.text
+    )
+
+
+def _project_for(store: Store, caller: Caller, page: Page) -> str:
+    """Return the project of a page that names none. A Python program's pages are stored as they are given."""
+    is_shared = page.type == JOURNAL or page.name == names.name_of(SCRATCHPAD) or builtins.is_template(page)
+    with suppress(ConfigError):  # the project's config is broken, which is no reason to refuse the text
+        if not (is_shared or caller.session.startswith(PROGRAM)) and store.project_of(caller).is_certain:
+            return store.project_key(caller)
+    return ""
 
 
 def _create(transaction: Transaction, reference: str, content: str, summary: str, force: bool) -> Saved:
@@ -121,14 +139,19 @@ def _create(transaction: Transaction, reference: str, content: str, summary: str
     page = Page(name, source.text)
     write_checks.check_page(store, page, None)
     path, title = place(store, name, folder_for(page.type), force=force)
-    text = _titled(page, title)
+    titled = _with_key(page, "title", title)
+    project = _project_for(store, transaction.caller, Page(path, titled))
+    placed = _with_key(Page(path, titled), "project", project)
+    text = code.stamped(store, transaction.caller, "", Page(path, placed))
+    hints = close_entities(store, Page(path, text)) if page.type == "entity" else []
+    hints += [f'It belongs to {project}. For every project, set `project` to "".'] if placed != titled else []
     data = source.encode(text)
     write_checks.check_size(data)
     write_checks.check_writable(store, [path])
     data = store.worktree.for_git(path, data)
     transaction.put_file(path, None, data)
     commit = transaction.commit("write", summary, exact_summary=True)
-    return WriteResult(path=path, rev=rev_of(data), commit=commit, merged=False, hints=[]), Page(path, text)
+    return WriteResult(path=path, rev=rev_of(data), commit=commit, merged=False, hints=hints), Page(path, text)
 
 
 def _change(
@@ -165,6 +188,7 @@ def _change(
         result = Page(path, merged.text)
     if check_losses:
         write_checks.check_losses(base, written, current, result)
+    result = Page(path, code.stamped(store, transaction.caller, current.text, result))
     after = before if result.text == current.text else source.encode(result.text)
     write_checks.check_size(after)
     if after == before:

@@ -50,13 +50,43 @@ def pins_all(page: Page) -> bool:
     return page.frontmatter.text("pinned").casefold() in ("true", "yes")
 
 
-def with_pin(page: Page, fact: Entry) -> str:
-    """Return the page's text with the fact pinned."""
-    if is_pinned(page, fact):
-        return page.text
+def is_inferred(page: Page, fact: Entry) -> bool:
+    return bool(fields.INFERRED.search(page.text, *fact.span))
+
+
+def until(page: Page, fact: Entry) -> str:
+    return fields.until(page.text[fact.span.start : fact.span.end])
+
+
+def has_expired(page: Page, fact: Entry, today: str) -> bool:
+    return "" < until(page, fact) < today
+
+
+def details(page: Page, fact: Entry) -> str:
+    """Return what is written under the fact, other than marks."""
+    return fields.MARK.sub("", page.text[fact.lead.end : fact.span.end])
+
+
+def with_mark(page: Page, fact: Entry, kind: re.Pattern[str], words: str) -> str:
+    """Return the page's text with this as the fact's only mark of its kind, or with none for empty `words`."""
     marker = re.match(r"(\s*)(\S+\s+)", page.text[fact.lead.start : fact.lead.end])
     indent = marker[1] + " " * len(marker[2].expandtabs(4)) if marker else "  "
-    return f"{page.text[: fact.lead.end]}\n{indent}- pinned{page.text[fact.lead.end :]}"
+    under = page.text[fact.lead.end : fact.span.end]
+    new = f"\n{indent}- {words}" if words else ""
+    if [found[0] for found in kind.finditer(under)] == [new]:
+        return page.text
+    return page.text[: fact.lead.end] + new + kind.sub("", under) + page.text[fact.span.end :]
+
+
+def is_in_conflict(page: Page, fact: Entry) -> bool:
+    """Whether one of the page's open conflicts concerns this fact."""
+    concerned = [found.span for found in page.markers]
+    for callout in page.conflicts:
+        if callout.kind == "page" or f"^{fact.id}" in callout.other:
+            return True
+        if not OWN_ID.search(callout.other):
+            concerned.append(callout.standing(page.text) or callout.block)
+    return any(map(fact.span.overlaps, concerned))
 
 
 def is_ours(page: Page, fact: Entry) -> bool:

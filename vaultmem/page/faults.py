@@ -97,7 +97,7 @@ def _value_faults(page: Page) -> Iterator[Fault]:
             )
         elif entry.name == "confidence" and confidence_of(value) is None:
             kind, message = "confidence", f"the confidence {value[:40]!r} is unknown, so it is ignored. {_CONFIDENCES}"
-        elif entry.name == "status" and value.casefold() not in STATUSES:
+        elif entry.name == "status" and value.casefold() not in STATUSES and not page.retired:
             kind = "frontmatter" if get_close_matches(value.casefold(), RETIRED_STATUSES, cutoff=0.75) else "status"
             message = (
                 f"the status {value[:40]!r} is unknown, so the page stays in recall. "

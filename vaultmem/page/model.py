@@ -5,8 +5,8 @@ from functools import cached_property
 from vaultmem.page import callouts, frontmatter, links, markdown, markers, names
 from vaultmem.page.markdown import Span
 from vaultmem.page.markers import Markers
+from vaultmem.page.retirement import retirement
 from vaultmem.page.sections import Section, sections_of
-from vaultmem.page.types import RETIRED_STATUSES
 
 
 class Page:
@@ -71,9 +71,14 @@ class Page:
     def aliases(self) -> list[str]:
         return self.frontmatter.items("aliases")
 
+    @cached_property
+    def retirement(self) -> str:
+        """The words that retire the page, such as its status; empty for a page that is in force."""
+        return retirement(self.path, self.text, self.frontmatter)
+
     @property
     def retired(self) -> bool:
-        return self.frontmatter.text("status").casefold() in RETIRED_STATUSES
+        return bool(self.retirement)
 
     def line_of(self, offset: int) -> int:
         return self.text.count("\n", 0, offset) + 1

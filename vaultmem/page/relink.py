@@ -20,9 +20,8 @@ def relink(
     source = moves.get(page.path, page.path)
 
     def afterwards(key: str) -> list[str]:
-        return [path for path in files.get(key, ()) if path not in moves] + [
-            path for path in moves.values() if names.link_key(path) == key
-        ]
+        stayed = [path for path in files.get(key, ()) if path not in moves]
+        return list(dict.fromkeys(stayed + [path for path in moves.values() if names.link_key(path) == key]))
 
     links = [link for link in page.links if only is None or link.target in only]
     for link in sorted(links, key=lambda link: link.span, reverse=True):

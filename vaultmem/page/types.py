@@ -27,6 +27,7 @@ KINDS = {
 STATUSES = ("active", "draft", "rejected", "superseded", "archived")
 JOURNAL = "journal"
 SCRATCHPAD = "Scratchpad.md"
+PAST_TYPES = (JOURNAL, "episode", "loop")  # they describe what was, so later code cannot make them wrong
 STEERING = frozenset({"maxim", *KINDS["procedural"]})  # what agents follow, not only know
 RETIRED_STATUSES = frozenset({"rejected", "superseded", "archived"})
 

@@ -1,10 +1,13 @@
 """One possible result on its way through the pipeline, with the reasons for what became of it."""
 
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+from vaultmem.base.times import date_of
 from vaultmem.index.layout import Chunk
 from vaultmem.page import fields
 from vaultmem.recall.source import SourcePage
+from vaultmem.results.code import Finding
 
 if TYPE_CHECKING:
     from vaultmem.page.entries import Entry
@@ -19,6 +22,8 @@ class Candidate:
         self.confidence = page.listing.confidence if chunk.confidence is None else chunk.confidence
         self.fact: Entry | None = None  # where the unit is a fact
         self.is_foreign = False  # from another project than the caller's
+        self.is_own = False  # from the caller's project, and not general
+        self.is_outdated = False  # the code that it cites has changed
         self.needs_project = False  # an entry of a project, for a caller that is in none
         self.parts: dict[str, float] = {}  # of its score, by name
         self.page_rank = 0.0  # its page's score among the pages
@@ -30,10 +35,10 @@ class Candidate:
 
     @property
     def words(self) -> str:
-        """The text without an entry's fields and id."""
+        """The text without an entry's fields, marks and id."""
         if not self.chunk.is_entry:
             return self.text
-        first, *rest = fields.PIN.sub("", fields.without_fields(self.text)).split("\n")
+        first, *rest = fields.MARK.sub("", fields.without_fields(self.text)).split("\n")
         return "\n".join([fields.BLOCK_ID.sub("", first), *rest])
 
     @property
@@ -41,6 +46,29 @@ class Candidate:
         """An entry's id as it is written after its words, if it has one."""
         found = fields.BLOCK_ID.search(self.text.partition("\n")[0]) if self.chunk.is_entry else None
         return f" ^{found[1]}" if found else ""
+
+    @property
+    def labels(self) -> list[str]:
+        """Its date, and an entry's marks."""
+        return [self.date, *(fields.labels(self.text) if self.chunk.is_entry else [])]
+
+    @cached_property
+    def changed(self) -> float:
+        """When a fact was written, or a page was last changed."""
+        page = self.page
+        return page.source.written(page, self.chunk.start) if self.chunk.is_entry else page.listing.changed
+
+    @property
+    def date(self) -> str:
+        return date_of(self.changed)
+
+    @cached_property
+    def code(self) -> Finding | None:
+        return self.page.source.check_code(self.page, self.chunk, is_own=self.is_own)
+
+    @property
+    def code_warning(self) -> str:
+        return self.page.source.redact(self.code.warning) if self.code and self.code.is_doubt else ""
 
     @property
     def is_doubtful(self) -> bool:

@@ -1,7 +1,9 @@
 """Decide which candidates may not be shown, whatever their score."""
 
+from vaultmem.base.times import date_of, today
 from vaultmem.index import analysis
 from vaultmem.index.layout import PROPERTIES
+from vaultmem.page import fields
 from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.policy import Policy, Request
 from vaultmem.recall.query import Query
@@ -16,11 +18,14 @@ def is_foreign(candidate: Candidate, request: Request, policy: Policy) -> bool:
     return bool(candidate.project) and candidate.project != own and (bool(own) or policy.general_without_project)
 
 
-def reason_to_drop(candidate: Candidate, policy: Policy) -> str:
+def reason_to_drop(candidate: Candidate, request: Request, policy: Policy) -> str:
     """Return why the policy rules the candidate out, or "". One that states no confidence passes any minimum."""
     page, chunk = candidate.page, candidate.chunk
     if candidate.confidence is not None and candidate.confidence < policy.min_confidence:
         return f"its confidence of {candidate.confidence:g} is below {policy.min_confidence:g}"
+    last_day = fields.until(candidate.text) if chunk.is_entry else ""
+    if last_day and last_day < (date_of(request.moment) if request.moment else today()):
+        return f"it held until {last_day}"
     if candidate.is_foreign and not policy.other_projects:
         return f"it belongs to the project {candidate.project}"
     if page.source.catalog.is_forgotten(chunk.about):

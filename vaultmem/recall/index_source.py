@@ -1,7 +1,7 @@
 """A vault's index as it is on disk, for a hook. It loads no git or YAML library, takes no lock and writes nothing."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from vaultmem.index.freshness import Freshness
 from vaultmem.index.schema import CATALOG, FOLDER, TEXT_FOLDER
 from vaultmem.page import limits
 from vaultmem.recall.source import Source, SourcePage
+from vaultmem.results.code import CodeCheck
 from vaultmem.settings.cache import Settings
 
 if TYPE_CHECKING:
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 
 
 class IndexSource(Source):
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, code_check: Callable[[str], CodeCheck | None] = lambda _: None) -> None:
+        self._settings, self._code_check = settings, code_check
         self._question: Question | None = None
         self._folder = os.path.join(appdata.vault_folder("cache", settings.root), FOLDER)
         self._database = Database(os.path.join(self._folder, "catalog.sqlite"), [CATALOG], timeout=0.2)
@@ -58,6 +59,9 @@ class IndexSource(Source):
             if os.lstat(path).st_mtime == listing.mtime:  # after the read, so that a save in between shows
                 return listing.rev, charsets.text_of(data)
         return None
+
+    def code_check(self, page: SourcePage) -> CodeCheck | None:
+        return self._code_check(page.text)
 
     def is_unreviewed(self, page: SourcePage, lines: Sequence[str] | None = None, section: str = "") -> bool:
         """Whether the page differs from the accepted one. Only git could tell that for single lines."""

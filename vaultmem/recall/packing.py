@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from vaultmem.base import tokens
-from vaultmem.base.times import date_of
 from vaultmem.page import fields
 from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.source import SourcePage
@@ -11,6 +10,7 @@ from vaultmem.replies.recall import heading, project_label
 
 Span = tuple[int, int]
 _SEPARATOR_TOKENS = 3  # between two excerpts of one section
+_DATE_TOKENS = 7
 
 
 class Excerpt:
@@ -23,13 +23,13 @@ class Excerpt:
         self.project = best.project if best.needs_project else ""
         lines = [_whole_lines(self.page.text, span) for span in spans]
         self.unreviewed = self.page.source.is_unreviewed(self.page, lines, self.section)
+        self.date, self.code, self.warning = best.date, best.code, best.code_warning
         self.is_cut = False
 
     def heading(self) -> str:
         page = self.page
-        date = date_of(page.listing.changed)
         project = project_label(self.other_project, self.project)
-        return heading(page.path, self.section, date, page.rev, self.conflict, project, self.unreviewed)
+        return heading(page.path, self.section, self.date, page.rev, self.conflict, project, self.unreviewed)
 
     def text(self) -> str:
         """Return the passages, redacted, in the page's order. The heading names the project, where that is news."""
@@ -50,7 +50,8 @@ class Excerpt:
         )
 
     def adjoins(self, new: "Excerpt") -> bool:
-        return self.section == new.section and (
+        """Whether they can be shown as one passage, which has one date and one result of the code check."""
+        return (self.section, self.date, self.code) == (new.section, new.date, new.code) and (
             any(abs(old.number - new.candidates[0].number) == 1 for old in self.candidates)
             or any(_overlap(one, other) for one in new.spans for other in self.spans)
         )
@@ -75,7 +76,7 @@ def pack(ranked: Sequence[Candidate], room: int) -> list[Excerpt]:
             if old.page is new.page and (old.other_project, old.project) == (new.other_project, new.project)
         ]
         neighbour = next((old for old in kin if old.adjoins(new)), None)
-        overhead = _heading_tokens(new, kin, neighbour)
+        overhead = _heading_tokens(new, kin, neighbour) + (0 if neighbour else tokens.count(new.warning))
         cost = overhead + sum(tokens.count(new.shown(new.page.text[start:end])) for start, end in new.spans)
         may_cut = cost > room and not excerpts and len(new.spans) == 1
         if may_cut and (start := tokens.cut(candidate.text, room - overhead - 2)):
@@ -118,9 +119,11 @@ def _heading_tokens(new: Excerpt, kin: list[Excerpt], neighbour: Excerpt | None)
     alike = [old for old in kin if (old.conflict, old.unreviewed) == (new.conflict, new.unreviewed)]
     if neighbour in alike:
         return 0
-    if any(old.section == new.section for old in alike):
-        return _SEPARATOR_TOKENS
-    return _SEPARATOR_TOKENS + tokens.count(new.section[:100]) + 1 if alike else tokens.count(new.heading())
+    if not alike:
+        return tokens.count(new.heading())
+    date = _DATE_TOKENS * any(old.date != new.date for old in alike)
+    section = 0 if any(old.section == new.section for old in alike) else tokens.count(new.section[:100]) + 1
+    return _SEPARATOR_TOKENS + date + section
 
 
 def _overlap(one: Span, other: Span) -> bool:

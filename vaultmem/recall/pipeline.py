@@ -81,6 +81,7 @@ def retrieve(
     # Filter.
     for candidate in result.candidates:
         candidate.is_foreign = filters.is_foreign(candidate, request, policy)
+        candidate.is_own = bool(candidate.project and request.project) and not candidate.is_foreign
         candidate.needs_project = bool(candidate.chunk.project) and not request.project
     weak = {page for page in {found.page for found in result.kept} if filters.is_weak_builtin_match(page, query)}
     result.drop(
@@ -90,7 +91,7 @@ def retrieve(
             else ""
         )
     )
-    result.drop(lambda found: filters.reason_to_drop(found, policy))
+    result.drop(lambda found: filters.reason_to_drop(found, request, policy))
     if not result.kept:
         return result
 
@@ -113,7 +114,9 @@ def retrieve(
 
     # Abstain. A reranker has done that already.
     if (needs := policy.thresholds) and search and not result.is_reranked:
-        _abstain(result, request, query, Relevance(query, search.lexical, search.meaning), needs)
+        _abstain(result, request, query, Relevance(query, search.lexical, search.meaning), policy, needs)
+    else:
+        result.kept = scoring.lower_outdated(result.kept, policy)
 
     # Pack.
     result.ranked = result.kept
@@ -130,8 +133,10 @@ def retrieve(
     return result
 
 
-def _abstain(result: Retrieval, request: Request, query: "Query", relevance: "Relevance", needs: Thresholds) -> None:
-    from vaultmem.recall import abstain
+def _abstain(
+    result: Retrieval, request: Request, query: "Query", relevance: "Relevance", policy: Policy, needs: Thresholds
+) -> None:
+    from vaultmem.recall import abstain, scoring
 
     result.relevance = relevance
     if needs.model == "asked":
@@ -144,6 +149,7 @@ def _abstain(result: Retrieval, request: Request, query: "Query", relevance: "Re
     result.drop(
         lambda found: f"{found.kept_because}; {least:.0%} is needed" if best < least or found.relevance < least else ""
     )
+    result.kept = scoring.lower_outdated(result.kept, policy)  # only now, or it could decide what is shown at all
     if needs.model == "asked":
         result.is_sure = best >= (needs.best if relevance.is_plain_question else needs.sure)
         return

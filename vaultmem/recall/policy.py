@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from vaultmem.index.catalog import PageFilter
 from vaultmem.index.schema import BUILTIN
 
-SortKey = Literal["builtin", "doubtful", "general", "confidence", "score", "path"]
+SortKey = Literal["builtin", "outdated", "doubtful", "general", "confidence", "score", "path"]
 Phrases = Mapping[tuple[str, ...], float]  # each a term, or terms in a row, and its weight
 
 
@@ -37,6 +37,7 @@ class Request(NamedTuple):
     project: str = ""  # the caller's
     folder: str = ""  # the caller's
     clues: Sequence[Clue] = ()
+    moment: float = 0.0  # that stands for now, if it is asked of the past
 
 
 class Thresholds(NamedTuple):
@@ -66,6 +67,7 @@ class Policy(NamedTuple):
     with_cards: bool = True  # the frontmatter of routines
     # rerank
     tie_breakers: bool = False
+    checked: int = 0  # how many of the best are checked against the code, to rank lower if that has changed
     order: Sequence[SortKey] = ("builtin", "score")
     # abstain
     min_share_of_best: float = 0.0
@@ -82,6 +84,7 @@ RECALL = Policy(
     journal_days=7,
     other_projects=0.5,
     tie_breakers=True,
+    checked=12,
     min_share_of_best=0.2,
     thresholds=Thresholds("asked", best=0.08, sure=0.55),
     short_budget=330,
@@ -98,6 +101,7 @@ PROMPT = Policy(
     with_secrets=False,
     with_cards=False,
     thresholds=Thresholds("related", best=0.45, others=0.15, sure=0.5),
+    checked=8,
     results=4,
 )
 # An error's line is not a request, and shares words with many lessons by chance.
@@ -117,7 +121,8 @@ BRIEFING_FACTS = Policy(
     candidates=40,
     other_projects=0,
     general_without_project=True,
-    order=("doubtful", "general", "confidence", "score"),
+    checked=60,
+    order=("outdated", "doubtful", "general", "confidence", "score"),
     results=60,
 )
-BRIEFING_PAGES = BRIEFING_FACTS._replace(unit="page", order=("general", "score"))
+BRIEFING_PAGES = BRIEFING_FACTS._replace(unit="page", checked=15, order=("outdated", "general", "score"))

@@ -18,8 +18,10 @@ _CONFIDENCE, _RECENCY, _USE, _LINK = 0.12, 0.04, 0.03, 0.04
 _UNSTATED_CONFIDENCE = 0.7
 _HALF_LIFE_DAYS = 120
 _MIN_LEADING_SHARE = 0.33
+_OUTDATED = 0.7
 _SORT_KEYS: dict[SortKey, Callable[[Candidate], float | str]] = {
     "builtin": lambda found: found.page.listing.builtin,
+    "outdated": lambda found: found.is_outdated,
     "doubtful": lambda found: found.is_doubtful,
     "general": lambda found: not found.project,
     "confidence": lambda found: -round(found.confidence or 0.8, 1),
@@ -70,6 +72,19 @@ def lift_leading_pages(ranked: Sequence[Candidate]) -> None:
     rest = max((found.score for found in ranked if found not in leaders), default=0)
     for found in leaders:
         _add(found, "leading page", rest + found.page_rank - found.score)
+
+
+def lower_outdated(ranked: Sequence[Candidate], policy: Policy) -> list[Candidate]:
+    """Return the candidates with those whose code has changed further down. None is dropped."""
+    for found in ranked[: policy.checked]:
+        if found.code and found.code.state == "changed":
+            found.is_outdated = True
+            _multiply(found, "changed code", _OUTDATED)
+    if not any(found.is_outdated for found in ranked):
+        return list(ranked)
+    if policy.unit == "memory":  # the hooks go by how likely each is, and not by its score
+        return sorted(ranked, key=lambda found: -found.relevance * (_OUTDATED if found.is_outdated else 1))
+    return in_order(ranked, policy)
 
 
 def in_order(candidates: Sequence[Candidate], policy: Policy) -> list[Candidate]:

@@ -71,7 +71,7 @@ class Search:
         request, journals = self._request, []
         if days := self._policy.journal_days:
             journals = [path for date in self._query.dates for path in source.catalog.journals_of(date.iso())]
-            journals += source.catalog.journals_since(time.time() - days * 86400)
+            journals += source.catalog.journals_since((request.moment or time.time()) - days * 86400)
         paths = source.catalog.matching(request.within) if any(request.within) else None
         return Scope(request.types, journals, self._policy.without_types, paths)
 

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING
 
 from vaultmem.index.catalog import Catalog, Listing
 from vaultmem.index.layout import Chunk
+from vaultmem.page import claims, code_stamps
+from vaultmem.page.types import PAST_TYPES
+from vaultmem.results.code import CodeCheck, Finding
 from vaultmem.settings import project_keys
 
 if TYPE_CHECKING:  # a prompt that names a routine loads none of these
@@ -43,6 +46,25 @@ class Source(ABC):
         """Whether the team has yet to accept the page, or these lines of one of its sections."""
         return False
 
+    def written(self, page: "SourcePage", start: int) -> float:
+        """Return when the entry that begins there was written."""
+        return min(self.catalog.written(page.path, claims.key_at(page.text, start)) or 2**40, page.listing.changed)
+
+    def check_code(self, page: "SourcePage", chunk: Chunk, *, is_own: bool) -> Finding | None:
+        """Check the code that a passage cites. `is_own` says that it belongs to the caller's project."""
+        if not (is_own or code_stamps.PREFIX in page.text) or page.listing.type in PAST_TYPES:
+            return None
+        if not (check := page.code_check or self.code_check(page)):
+            return None
+        page.code_check = check
+        if chunk.is_entry:
+            return check.of_entry(chunk.start, chunk.end, is_own=is_own)
+        entries = [(other.start, other.end) for other in page.chunks if other.is_entry]
+        return check.of_prose(chunk.start, chunk.end, entries, is_own=is_own)
+
+    def code_check(self, page: "SourcePage") -> CodeCheck | None:
+        return None
+
     def redact(self, text: str) -> str:
         from vaultmem.page import secrets
 
@@ -65,6 +87,7 @@ class SourcePage:
     def __init__(self, source: Source, listing: Listing, rev: str, text: str, chunks: Sequence[Chunk]) -> None:
         self.source, self.listing, self.path = source, listing, listing.path
         self.rev, self.text, self.chunks = rev, text, chunks
+        self.code_check: CodeCheck | None = None
         # The catalog's flags spare parsing the page, but they hold only for the rev that it has seen.
         self.may_have_conflicts = bool(listing.conflicts) or rev != listing.rev
         self.may_have_secrets = bool(listing.secrets) or rev != listing.rev

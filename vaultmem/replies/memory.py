@@ -24,12 +24,21 @@ def stored(result: results.Stored) -> str:
         "stored": f"Stored in {where}.",
         "known": f"Already known: {where}.",
         "inbox": f"Not stored yet: it waits in the inbox as {result.id}, for the user to accept.",
+        "rejected": "Not stored, since it was rejected before. Store it only if the user asks you to.",
         "off": "Not stored: automatic capture is off. Store only what the user asks you to.",
     }.get(result.outcome, f"{result.outcome.capitalize()}: {where}.")
     return lines(first, *result.hints)
 
 
+def similar(found: list[results.Similar]) -> list[str]:
+    rows = [f"Similar: {one.text[:200]} ^{one.id} in {one.path}" for one in found]
+    return [*rows, "If the new fact outdates or repeats one, send it again with `replaces`."] if rows else []
+
+
 def forgotten(result: results.Forgotten) -> str:
+    if result.outcome in ("inbox", "off"):
+        why = "Forget only what the user asks you to." if result.outcome == "off" else ""
+        return lines(f"Nothing was removed. {why}".strip(), *result.hints)
     first = {
         "removed": f"Removed the fact from {result.path}.",
         "archived": f"Archived {result.path}: the file stays, but it is left out of recall.",
@@ -52,7 +61,13 @@ def inspection(result: results.Inspection | results.Overview) -> str:
     return lines(
         RECALL_NOTICE,
         result.path and f"[{result.path}, {plural(result.visits, 'visit')}]",
-        *_block("Facts", [_statement(fact, f"^{fact.id}") for fact in result.facts]),
+        *_block(
+            "Facts",
+            [
+                _statement(fact, f"^{fact.id}", "inferred" if fact.inferred else "the user's word")
+                for fact in result.facts
+            ],
+        ),
         *_block("Episodes", [_statement(seen, seen.path) for seen in result.episodes]),
         *_block("Routines", [_statement(routine, routine.path) for routine in result.routines]),
     )
@@ -62,8 +77,10 @@ def _block(title: str, items: list[str]) -> list[str]:
     return [f"{title}:", *(f"- {item}" for item in items)] if items else []
 
 
-def _statement(statement: results.Statement, reference: str) -> str:
+def _statement(statement: results.Statement, reference: str, whose: str = "") -> str:
     details = [
+        whose,
+        statement.until and f"until {statement.until}",
         statement.confidence is not None and f"confidence {statement.confidence:g}",
         statement.project,
         statement.source and f"from {statement.source}",
@@ -82,13 +99,14 @@ def episode(result: results.Stored | results.EpisodeResult, action: str) -> str:
     if not result.commit:
         return "Ended. It made 0 memories, so nothing was written."
     noun = "memory" if result.memories == 1 else "memories"
-    return f"Ended episode {result.id}. It made {result.memories} {noun}: {result.path}"
+    return lines(f"Ended episode {result.id}. It made {result.memories} {noun}: {result.path}", *result.hints)
 
 
 def inbox(result: results.InboxResult) -> str:
     items = (
         f"{item.id} {item.kind}{f' about {item.entity}' if item.entity else ''}: {item.text}"
-        + (f" (replaces ^{item.replaces})" if item.replaces else "")
+        + (f" ({'replaces ' * (item.kind == 'fact')}^{item.replaces})" if item.replaces else "")
+        + (f" (until {item.until})" if item.until else "")
         for item in result.items
     )
     return lines(

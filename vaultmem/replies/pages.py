@@ -50,12 +50,16 @@ def write(result: results.WriteResult) -> str:
     )
 
 
-def move(result: results.MoveResult) -> str:
+def move(result: results.MoveResult, done: str = "Moved {} to {}") -> str:
     return lines(
-        f"Moved {result.old_path} to {result.path}, rev {result.rev}, commit {result.commit[:_SHORT_ID]}.",
+        f"{done.format(result.old_path, result.path)}, rev {result.rev}, commit {result.commit[:_SHORT_ID]}.",
         result.mended and f"Updated links in {listed(result.mended, 5)}.",
         *result.hints,
     )
+
+
+def merge(result: results.MoveResult) -> str:
+    return move(result, "Merged {} into {}")
 
 
 def who_and_when(commit: results.Commit) -> str:

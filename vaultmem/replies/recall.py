@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from vaultmem.base.regex import lazy
 from vaultmem.replies.text import lines
+from vaultmem.results.code import Finding
 
 if TYPE_CHECKING:
     from vaultmem.results.recall import Passage, RecallResult, SearchResult
@@ -47,17 +48,23 @@ def recall_text(passages: Sequence[Passage], related: Sequence[str], notes: Sequ
         ).append(found)
     parts = [RECALL_NOTICE] if groups else []
     for (path, conflict, project, unreviewed), group in groups.items():
-        section = None
-        for found in sorted(group, key=lambda passage: passage.line):
+        section, date = None, ""
+        for found in sorted(group, key=lambda passage: (_is_outdated(passage), passage.line)):
             if section is None:
                 label = heading(path, found.section, found.date, found.rev, conflict, project, unreviewed)
             else:
-                label = "[…]" if found.section == section else f"[> {found.section[:100]}]"
+                place = "…" if found.section == section else f"> {found.section[:100]}"
+                label = f"[{place}]" if found.date == date else f"[{place}, {found.date}]"
             # A page's own line must not pass for the heading of another passage.
             text = _LIKE_A_HEADING.sub("(quoted) ", found.text) if "rev " in found.text else found.text
-            parts.append(f"{label}\n{text}")
-            section = found.section
+            warning = found.code and Finding(found.code.state, note=found.code.note).warning
+            parts.append(lines(label, text, warning))
+            section, date = found.section, found.date
     return "\n\n".join([*parts, *([f"Related: {', '.join(related)}"] if related else []), *notes])
+
+
+def _is_outdated(passage: Passage) -> bool:
+    return passage.code is not None and passage.code.state == "changed"
 
 
 def search(result: SearchResult) -> str:

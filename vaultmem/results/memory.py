@@ -8,18 +8,26 @@ from vaultmem.results.pages import Commit, Problem
 
 
 @dataclass(frozen=True, kw_only=True)
+class Similar:
+    id: str
+    path: str
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Stored:
-    outcome: str  # stored, corrected, known, inbox or off
+    outcome: str  # stored, corrected, known, inbox, rejected or off
     path: str | None = None
     id: str | None = None
     commit: str | None = None
     hints: list[str] = field(default_factory=list)
+    similar: list[Similar] = field(default_factory=list)  # facts that it probably contradicts or repeats
 
 
 @dataclass(frozen=True, kw_only=True)
 class Forgotten:
     path: str
-    outcome: str  # removed (a fact), archived or deleted
+    outcome: str  # removed (a fact), archived or deleted; or for an agent's own idea, inbox or off
     commit: str | None
     hints: list[str]
 
@@ -33,6 +41,8 @@ class Statement:
     project: str
     source: str  # whom an observation is from
     by: Commit | None  # None while it is uncommitted
+    inferred: bool = False  # a fact that was an agent's idea, and not the user's word
+    until: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,7 +75,7 @@ class EpisodeResult:
 @dataclass(frozen=True, kw_only=True)
 class NewMemory:
     id: str
-    kind: str  # fact or observation
+    kind: str  # fact or observation; or a request to forget (a fact), archive or delete (a page)
     entity: str
     text: str
     confidence: float | None
@@ -74,6 +84,7 @@ class NewMemory:
     replaces: str = ""
     source: str = ""
     episode: str = ""
+    until: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,6 +125,25 @@ class Consolidation:
     folded: list[str]
     promoted: list[str]
     findings: list[Problem]
+    commit: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckedMemory:
+    path: str
+    id: str  # a fact's, or a page's path
+    text: str
+    state: str  # unchanged, moved, changed or unchecked
+    now: str | None  # PATH or PATH#SYMBOL, if the code is elsewhere now
+    note: str
+    file: str  # in the project
+
+
+@dataclass(frozen=True, kw_only=True)
+class CodeReport:
+    project: str
+    memories: list[CheckedMemory]  # all that cite code, the doubtful ones first
+    confirmed: list[str]
     commit: str | None
 
 

@@ -4,6 +4,13 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, kw_only=True)
+class Code:
+    state: str  # unchanged, moved, changed or unchecked
+    now: str | None  # PATH or PATH#SYMBOL, if the code is elsewhere now
+    note: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Passage:
     path: str
     title: str
@@ -17,6 +24,7 @@ class Passage:
     other_project: str  # its project, if that is not the caller's
     unreviewed: bool  # in review mode: the shared branch does not have this text
     project: str = ""  # a fact's, if the caller is in no project
+    code: Code | None = None  # what became of the code that it cites
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,13 +8,16 @@ from vaultmem.base import appdata
 from vaultmem.errors import NotFoundError
 from vaultmem.settings.caller import Caller
 
-_VERSION = 3  # raise it with any change to the values
+_VERSION = 4  # raise it with any change to the values
 _VAULT_CONFIG = ".vaultmem/config.toml"
 
 
 class Settings:
     root: str
     project: str  # its key; empty outside any project
+    code_root: str
+    repository: str
+    is_unnamed: bool
     renamed_projects: dict[str, str]
     review: bool
     auto_capture: str
@@ -70,6 +73,9 @@ def _read_files(vault: str | None, caller: Caller) -> dict[str, object]:
     return values | {
         "root": str(root),
         "project": found.key,
+        "code_root": found.code_root,
+        "repository": found.repository,
+        "is_unnamed": found.is_unnamed,
         "renamed_projects": shared.projects,
         "review": shared.review,
     }

@@ -8,6 +8,7 @@ from contextlib import suppress
 
 # How a session's name begins: one whose hooks will end it, one over HTTP, and a Python program's.
 HOOKED, REMOTE, PROGRAM = "session-", "remote-", "python-"
+CLIENT_FOLDER = "CLAUDE_PROJECT_DIR"  # the variable that says where the client was started
 
 # Not typing's NamedTuple, whose import would slow every hook.
 _Fields = namedtuple(
@@ -21,7 +22,7 @@ class Caller(_Fields):
     agent: str  # named in its commits
     session: str  # empty if unknown
     folder: str  # where it works; empty if outside any project
-    environment: Mapping[str, str]  # its VAULTMEM_* variables
+    environment: Mapping[str, str]  # its VAULTMEM_* variables, and CLIENT_FOLDER
     project: str  # given by a caller whose folder is on another machine
     counts_visits: bool  # False for someone who only looks, and so must not change what agents are given
     reads_in_parts: bool  # whether it gets a long page in parts, and so may have seen only the first
@@ -32,7 +33,7 @@ class Caller(_Fields):
         folder = ""
         with suppress(FileNotFoundError):  # deleted under a running server
             folder = os.getcwd()
-        variables = {name: os.environ[name] for name in os.environ if name.startswith("VAULTMEM_")}
+        variables = {name: os.environ[name] for name in os.environ if name.startswith(("VAULTMEM_", CLIENT_FOLDER))}
         return cls(agent, session, folder, variables)
 
     @classmethod

@@ -5,13 +5,14 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from vaultmem.base import checkout
 from vaultmem.base.regex import lazy
 from vaultmem.settings import config
-from vaultmem.settings.caller import Caller
+from vaultmem.settings.caller import CLIENT_FOLDER, Caller
 from vaultmem.settings.config import CHOICES, LIMITS, UserConfig
 from vaultmem.settings.project_keys import from_url, normal
 
@@ -19,6 +20,9 @@ PROJECT_CONFIG = ".vaultmem.toml"
 
 _KEYS: dict[str, type] = {"project": str, **dict.fromkeys(LIMITS, int), **dict.fromkeys(CHOICES, object)}
 _REMOTE = lazy(r"""^\s*\[remote "(.*)"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]+)""", re.M | re.I)
+_ROOT_FILES = """CLAUDE.md AGENTS.md GEMINI.md .hg .jj .svn pyproject.toml setup.py package.json Cargo.toml go.mod
+    pom.xml build.gradle Gemfile composer.json"""
+_SUBFOLDERS = ("src", "lib", "test", "tests", "docs", "scripts")
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,10 @@ class Project:
     branch: str
     settings: UserConfig  # as they apply in this project
     warnings: list[str]
+    is_certain: bool  # that it is a project, and not just the folder that the caller happens to be in
+    code_root: str  # of the worktree that the caller is in; empty if it has no code here
+    repository: str  # the key that its code goes by: its remote's, else the project's
+    is_unnamed: bool  # whether only the name of its folder gave that key
 
     @property
     def writes_unasked(self) -> bool:
@@ -46,11 +54,39 @@ def detect(caller: Caller, vault: Path, user: UserConfig) -> Project:
         key: _layered(environment, key, getattr(user, key), values.get(key), str(file)) for key in CHOICES
     }
     chosen |= {key: _limit(environment, key, getattr(user, key), values.get(key)) for key in LIMITS}
-    root, url, branch = _main_checkout(repository) if repository else (file.parent if file else folder, "", "")
+    top = repository or (file.parent if file else _marked_root(folders, environment.get(CLIENT_FOLDER, "")))
+    root, url, branch = _main_checkout(repository) if repository else (top or _above_subfolders(folders), "", "")
     named = caller.project or environment.get("VAULTMEM_PROJECT") or values.get("project", "")
-    nowhere = root in (vault, Path.home(), root.parent)
+    nowhere = root in (vault, Path.home(), root.parent) or (not repository and vault in root.parents)
     key = normal(named) if named else "" if nowhere else from_url(url) or _hyphenated(root.name)
-    return Project(key, root, branch, replace(user, **chosen), warnings)
+    code_root = str(top) if top and caller.folder and not nowhere else ""
+    return Project(
+        key=key,
+        root=root,
+        branch=branch,
+        settings=replace(user, **chosen),
+        warnings=warnings,
+        is_certain=bool(key and (named or top)),
+        code_root=code_root,
+        repository=from_url(url) or key,
+        is_unnamed=not (named or from_url(url)),
+    )
+
+
+def _marked_root(folders: list[Path], client_folder: str) -> Path | None:
+    """Outside git, return the nearest folder that the client was started in, or that has a project's usual files."""
+    started = Path(os.path.realpath(client_folder)) if client_folder else None
+    for folder in takewhile(lambda folder: folder not in (Path.home(), *Path.home().parents), folders):
+        is_marked = folder == started or any(os.path.exists(folder / name) for name in _ROOT_FILES.split())
+        if is_marked and folder.name not in _SUBFOLDERS:
+            return folder
+    return None
+
+
+def _above_subfolders(folders: list[Path]) -> Path:
+    """Return the folder that holds the nearest `src` or the like, up to three levels up; else the folder itself."""
+    inner = (folder for folder in folders[:3] if folder.name in _SUBFOLDERS and folder.parent != Path.home())
+    return next((folder.parent for folder in inner if folder.parent.name not in ("", "usr", "var")), folders[0])
 
 
 def checkout_of(folder: Path) -> Path | None:

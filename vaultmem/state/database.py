@@ -17,6 +17,11 @@ MIGRATIONS = [
     CREATE TABLE IF NOT EXISTS loops (
         owner TEXT PRIMARY KEY, path TEXT UNIQUE, stops INTEGER, stalls INTEGER, settled TEXT);
     """,
+    """
+    CREATE TABLE IF NOT EXISTS requests (id TEXT PRIMARY KEY, added REAL, memory TEXT);
+    CREATE TABLE IF NOT EXISTS rejections (
+        entity TEXT, words TEXT, project TEXT, how TEXT, time REAL, PRIMARY KEY (entity, words, project));
+    """,
 ]
 
 
@@ -33,7 +38,7 @@ class StateDatabase:
         except sqlite3.Error as error:
             raise StorageError(
                 f"{self._path} cannot be used ({error}). Check that disk, or move the file aside: "
-                "it holds only use counts, the inbox, and which episodes and loops are open."
+                "it holds only use counts, the inbox, what was rejected, and which episodes and loops are open."
             ) from None
 
     def close(self) -> None:

@@ -13,10 +13,15 @@ class Inbox:
 
     def all(self) -> list[dict[str, Any]]:
         """Return the items, oldest first."""
-        return [json.loads(item) for (item,) in self._database.run("SELECT memory FROM inbox ORDER BY added")]
+        sql = "SELECT memory, added FROM inbox UNION ALL SELECT memory, added FROM requests ORDER BY added"
+        return [json.loads(item) for item, _ in self._database.run(sql)]
 
     def add(self, item: dict[str, Any]) -> None:
-        self._database.run("INSERT OR IGNORE INTO inbox VALUES (?, ?, ?)", item["id"], time.time(), json.dumps(item))
+        """An item that an older release would misread goes in a table that it does not know."""
+        item = {key: value for key, value in item.items() if value or key != "until"}
+        table = "inbox" if item.get("kind", "fact") in ("fact", "observation") and "until" not in item else "requests"
+        self._database.run(f"INSERT OR IGNORE INTO {table} VALUES (?, ?, ?)", item["id"], time.time(), json.dumps(item))
 
     def remove(self, item_id: str) -> None:
-        self._database.run("DELETE FROM inbox WHERE id = ?", item_id)
+        for table in ("inbox", "requests"):
+            self._database.run(f"DELETE FROM {table} WHERE id = ?", item_id)

@@ -2,20 +2,25 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from vaultmem.anchors.checkout import Checkout
+from vaultmem.anchors.page_check import PageCheck
 from vaultmem.index.catalog import Listing
 from vaultmem.index.text_search import TextSearcher
 from vaultmem.index.vectors import Neighbours
 from vaultmem.page.encoding import rev_of, text_of
 from vaultmem.recall.source import Source, SourcePage
 from vaultmem.state.counts import READ
+from vaultmem.store import code
 from vaultmem.store.review_status import ReviewStatus
 from vaultmem.store.store import Store
 
 
 class StoreSource(Source):
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, checkout: Checkout | None = None) -> None:
+        """`checkout` is the caller's, if what is shown should be checked against it."""
         super().__init__(store.catalog, store.settings().projects)
         self._store, self._review = store, ReviewStatus(store)
+        self._checkout, self._claims = checkout, store.index.claims
         self._data: dict[str, bytes] = {}
 
     def searcher(self) -> TextSearcher:
@@ -40,6 +45,15 @@ class StoreSource(Source):
 
     def is_unreviewed(self, page: SourcePage, lines: Sequence[str] | None = None, section: str = "") -> bool:
         return self._review.applies and self._review.is_unreviewed(page.parsed, lines, section)
+
+    def written(self, page: SourcePage, start: int) -> float:
+        self._claims.read(page.path)
+        return super().written(page, start)
+
+    def code_check(self, page: SourcePage) -> PageCheck | None:
+        if self._checkout is None:
+            return None
+        return code.page_check(self._claims, self._checkout, page.path, page.text, page.listing.changed)
 
     def redact(self, text: str) -> str:
         return self._store.redact(text)

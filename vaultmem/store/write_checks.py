@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from vaultmem import validation
 from vaultmem.errors import InvalidInputError, StorageError
 from vaultmem.merge.outcome import Collision
-from vaultmem.page import limits, placeholders, secrets
+from vaultmem.page import code_stamps, limits, placeholders, secrets
 from vaultmem.page.model import Page
 from vaultmem.page.types import FOLDERS
 from vaultmem.replies import parts
@@ -37,7 +37,7 @@ def check_page(store: Store, new: Page, old: Page | None) -> None:
 
 def check_losses(base: Page, written: Page, current: Page, result: Page) -> None:
     """Refuse a whole-page write that drops most of the page, a hidden credential or an open conflict."""
-    before, after = len(base.text.strip()), len(written.text.strip())
+    before, after = (len(code_stamps.without_stamps(page.text).strip()) for page in (base, written))
     if 2 * after < before and (before - after >= _SMALL_LOSS or not after):
         raise InvalidInputError(
             f"This would drop most of {current.path} ({before:,} characters to {after:,}). "
@@ -56,7 +56,7 @@ def check_losses(base: Page, written: Page, current: Page, result: Page) -> None
 
 
 def check_placeholder(base: Page, text: str, advice: str) -> None:
-    if note := placeholders.find(base.text, text):
+    if note := placeholders.find(code_stamps.without_stamps(base.text), code_stamps.without_stamps(text)):
         raise InvalidInputError(
             f"{note[:100]!r} looks like a placeholder, and the text of {base.path} that it stands for would be lost. "
             f"Nothing was written. {advice}"

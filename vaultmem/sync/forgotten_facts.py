@@ -7,7 +7,7 @@ from vaultmem.base.regex import lazy
 from vaultmem.git.objects import BLOB
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Entry
-from vaultmem.page import entries, facts
+from vaultmem.page import code_stamps, entries, facts
 from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
 
@@ -42,7 +42,7 @@ def without_forgotten(repository: Repository, merged: str, base: str | None, sid
 def only_new_facts(before: bytes, after: bytes) -> bytes | None:
     """Return a deleted page with only its new facts, if the other side did nothing but add facts. Else None."""
     source = decode(after)
-    old, new = Page("", decode(before).text), Page("", source.text)
+    old, new = (Page("", code_stamps.without_stamps(text)) for text in (decode(before).text, source.text))
     known = {fact.id for fact in facts.facts_of(old)}
     added = [fact.span for fact in facts.facts_of(new) if fact.id not in known and facts.is_ours(new, fact)]
     if not added or entries.without(new.text, added) != old.text or source.raw is None:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from vaultmem.state.rejections import Rejection
+
 
 @dataclass(frozen=True)
 class SyncOptions:
@@ -23,3 +25,4 @@ class SyncReport:
     held: dict[str, str] = field(default_factory=dict)
     merge_notes: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    cuts: list[Rejection] = field(default_factory=list)  # what reviewers took out of this clone's proposal

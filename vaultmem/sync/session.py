@@ -39,9 +39,9 @@ class Session:
         self._remote = remote = Remote(repository)
         self._transport = connect(repository, remote.name, timeout)
         self._puller = Puller(worktree, writer, guard, remote, options)
-        self._report = self._puller.report
+        self.report = self._puller.report
         self._verdicts = VerdictApplier(repository, remote, self._puller, timeout, asked=options.asked)
-        self._proposer = Proposer(worktree, writer, guard, remote, self._transport, self._report, options)
+        self._proposer = Proposer(worktree, writer, guard, remote, self._transport, self.report, options)
 
     def run(self, *, push: bool = True) -> SyncReport:
         with self._sync_lock():
@@ -50,10 +50,10 @@ class Session:
             except VaultError as error:
                 if self._remote.url:
                     self._remote.record_outcome(str(error))
-                error.args = ("\n".join([str(error), *self._report.notes]),)  # the earlier steps still happened
+                error.args = ("\n".join([str(error), *self.report.notes]),)  # the earlier steps still happened
                 raise
             self._remote.record_outcome("")
-        return self._report
+        return self.report
 
     def fetch_only(self) -> None:
         """Fetch without changing any file."""
@@ -125,7 +125,7 @@ class Session:
 
     def _smudge(self) -> None:
         notes = smudging.smudge_queued(self._worktree, self._writer)
-        self._report.notes += [note for note in notes if note not in self._report.notes]
+        self.report.notes += [note for note in notes if note not in self.report.notes]
 
     def _send(self, head: str) -> bool:
         """Push or propose the local commits. Returns True if another round must follow."""
@@ -141,7 +141,7 @@ class Session:
         if mode.off_was_requested(repository):
             mode.record_off_request(repository, off=False)
         if self._verdicts.state_unknown and Proposal.load(repository):
-            self._report.notes.append(
+            self.report.notes.append(
                 "Review is off, but nothing was pushed, since the open proposal may have been rejected. "
                 "Sync again when the host answers."
             )
@@ -149,8 +149,8 @@ class Session:
         self._push(head)
         if proposal := Proposal.load(repository):
             Proposal.drop(repository)
-            self._report.proposal = None
-            self._report.notes.append(f"Review is off, so what {proposal.branch} proposed is now pushed directly.")
+            self.report.proposal = None
+            self.report.notes.append(f"Review is off, so what {proposal.branch} proposed is now pushed directly.")
         return False
 
     def _push(self, head: str) -> None:
@@ -170,4 +170,4 @@ class Session:
             advice = " If the branch is protected, run `vaultmem review on` to propose changes as pull requests."
             raise SyncError(f"{error}{advice}") from None
         remote.remember(head)
-        self._report.pushed += len(commits)
+        self.report.pushed += len(commits)

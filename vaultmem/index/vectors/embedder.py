@@ -3,8 +3,9 @@
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import lru_cache
 
 from vaultmem.base import tokens
 from vaultmem.base.locks import exclusive, is_held
@@ -14,7 +15,7 @@ from vaultmem.index.chunking import chunks_of
 from vaultmem.index.document import number_of
 from vaultmem.index.manager import Index
 from vaultmem.index.vectors import Neighbours
-from vaultmem.index.vectors.model import Model
+from vaultmem.index.vectors.model import Model, Vector
 from vaultmem.index.vectors.storage import VectorStore
 from vaultmem.page import fields
 from vaultmem.page.encoding import rev_of, text_of
@@ -24,6 +25,7 @@ _SECONDS = 4.0  # that a recall waits, loading the model included
 _REPORT_SECONDS = 20.0
 _FEW_BYTES = 12_000  # of changed pages, which a recall embeds itself so that it finds what was just written
 _NEAREST = 200
+_CACHED_VECTORS = 2000
 _SHORT = 32  # tokens
 
 
@@ -36,6 +38,7 @@ class Embedder:
         self._model: Model | None = None
         self._store: VectorStore | None = None
         self._running: threading.Event | None = None  # set when a call that timed out has ended
+        self._short_vector = lru_cache(_CACHED_VECTORS)(self._embed_short)
         self._current_at, self._reported = "", -_REPORT_SECONDS
 
     def nearest(self, query: str) -> Neighbours | None:
@@ -55,6 +58,27 @@ class Embedder:
         except TimeoutError:
             self._running = done
             raise VaultError(f"The model took over {_SECONDS:.0f} s. It is used again once it has caught up.") from None
+
+    def cosines(self, texts: Sequence[str], seconds: float) -> Callable[[str, str], float | None]:
+        """Embed a few short texts, and return a function for the cosine of two. It gives None for an unknown script.
+
+        Raises TimeoutError after that long.
+        """
+
+        def work() -> dict[str, Vector | None]:
+            with self._lock:
+                return {text: self._short_vector(text) for text in texts}
+
+        def cosine(one: str, other: str) -> float | None:
+            first, second = vectors[one], vectors[other]
+            return None if first is None or second is None else float(first @ second)
+
+        vectors = call_with_timeout(seconds, work)
+        return cosine
+
+    def _embed_short(self, text: str) -> Vector | None:
+        model = self._opened()[0]
+        return model.embed(text) if model.knows_the_script(text) else None
 
     def check(self) -> None:
         """Raises if the model does not load."""

@@ -66,14 +66,16 @@ class Symbols(Clue):
         defined = dict.fromkeys("".join(groups) for groups in _DEFINITION.findall(source))
         terms = {name: tuple(analysis.stems(name.replace("_", ""))) for name in [*defined][:_MAX_SYMBOLS]}
         self._names = {
-            name for name, own in terms.items() if own and not name.endswith("__") and specificity(own[0]) == 1
+            name.lstrip("_"): own
+            for name, own in terms.items()
+            if own and not name.endswith("__") and specificity(own[0]) == 1
         }
-        self.phrases = {terms[name]: 1.0 for name in self._names}
+        self.phrases = dict.fromkeys(self._names.values(), 1.0)
 
     def found_in(self, text: str) -> tuple[float, str]:
         """A symbol that is a plain word counts only where it is written as code."""
         for before, name, after in _NAME.findall(text):
-            if name in self._names and (_COMPOUND.search(name) or after == "(" or (before and after)):
+            if name.lstrip("_") in self._names and (_COMPOUND.search(name) or after == "(" or (before and after)):
                 return _BY_SYMBOL, f"it names {name}, which the file defines"
         return 0.0, ""
 

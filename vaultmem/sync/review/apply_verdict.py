@@ -8,6 +8,7 @@ from vaultmem.sync import rewrite
 from vaultmem.sync.pulling import Puller
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.review import hosts
+from vaultmem.sync.review.cuts import cuts
 from vaultmem.sync.review.proposal import WITHDRAWN, Proposal, Push
 from vaultmem.sync.review.verdict import Verdict, has_landed, judge
 from vaultmem.sync.treemerge import join, merge_trees
@@ -114,6 +115,7 @@ class VerdictApplier:
         proposal.rebuilt = rebuilt
         proposal.save(repository)
         self._puller.check_out(head, rebuilt, reviewed=True)
+        self._report.cuts += cuts(repository, head, rebuilt)
         self._report.conflicts.clear()  # from the earlier merge; the pages show which remain
         self._report.merge_notes.clear()
 

@@ -1,0 +1,109 @@
+"""A caller's checkout: stamp claims there, and check stamps against it.
+
+An unchanged file needs only its hash, so the rest is imported on use: a hook has no time for it.
+"""
+
+import json
+import os
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from vaultmem.anchors.trees import Tree, WorkingTree
+from vaultmem.base import appdata
+from vaultmem.base.hashes import short_hash
+from vaultmem.page import code_stamps
+from vaultmem.page.claims import Claim
+from vaultmem.page.code_stamps import Stamp
+from vaultmem.results.code import Finding, worst_first
+
+UNCHECKED = Finding("unchecked", note="it is about another repository, or this is no checkout")
+
+_REPOSITORY_HASH, _COMMIT_LENGTH = 4, 10
+_DOUBT_CACHE_SECONDS = 3600  # unless git's index changes; code that was nowhere may have been written since
+_COMMITS_AFTER, _SECONDS_AFTER = 3, 86400  # a memory is often written before its code is committed
+
+
+def cache_folder() -> str:
+    return os.path.join(appdata.app_folder("cache"), "code")
+
+
+class Checkout:
+    def __init__(
+        self, root: str, keys: Sequence[str], seconds: float, *, is_unnamed: bool = False, use_cache: bool = True
+    ) -> None:
+        """`keys` are the repository's, the current one first. `is_unnamed` says that only its folder gave them.
+
+        After `seconds`, it starts no more searches. `root` is empty for a caller that is in no checkout.
+        """
+        self.tree = WorkingTree(root, time.monotonic() + seconds)
+        self._hashes = [short_hash(key, _REPOSITORY_HASH) for key in keys] if root else []
+        self._is_unnamed, self._use_cache = is_unnamed, use_cache
+
+    def __bool__(self) -> bool:
+        return bool(self._hashes)
+
+    def owns(self, stamp: Stamp) -> bool:
+        return stamp.repository in self._hashes
+
+    def stamp(self, claim: Claim, known: Sequence[str] = ()) -> Stamp:
+        """Stamp the claim, with no anchors if it cites no code. `known` are files that it is about."""
+        return self._fitted(claim, known, self.tree)[1]
+
+    def stamp_at(self, claim: Claim, moment: int) -> Stamp:
+        """Stamp the claim from the history: by the last commit before it, or one soon after that fits better."""
+        log = ("rev-list", "--first-parent")
+        before = self.tree.git(*log, "-1", f"--min-age={moment - 1}", "HEAD") or b""
+        after = self.tree.git(*log, f"--max-age={moment}", f"--min-age={moment + _SECONDS_AFTER}", "HEAD") or b""
+        commits = [*before.split(), *after.split()[::-1][:_COMMITS_AFTER]]
+        fits = [self._fitted(claim, (), tree) for commit in commits if (tree := self.tree.at(commit.decode()))]
+        return max(fits, key=lambda fit: fit[0])[1] if fits else Stamp(claim.key, self._hashes[0], "", ())
+
+    def local_stamp(self, claim: Claim) -> Stamp | None:
+        """Return the stamp that this machine keeps for a claim whose page has none."""
+        return next(iter(code_stamps.parse(appdata.load(self._stamp_file(claim.key)))), None)
+
+    def keep_locally(self, stamp: Stamp) -> None:
+        with suppress(OSError):
+            appdata.save(self._stamp_file(stamp.key), stamp.line)
+
+    def check(self, claim: Claim, stamps: Iterable[Stamp]) -> Finding | None:
+        """Return None if the claim cites no code. With several stamps, as after a merge, the best result counts."""
+        stamps = list(stamps)
+        if not (own := [stamp for stamp in stamps if self.owns(stamp)]):
+            return UNCHECKED if any(stamp.anchors for stamp in stamps) else None
+        if not all(stamp.anchors for stamp in own):
+            return None
+        return worst_first(self._check(claim, stamp) for stamp in own)[-1]
+
+    def _stamp_file(self, key: str) -> str:
+        return os.path.join(cache_folder(), f"stamp-{self._hashes[0]}-{key}")
+
+    def _fitted(self, claim: Claim, known: Sequence[str], tree: Tree) -> tuple[float, Stamp]:
+        from vaultmem.anchors.mentions import Mentions
+        from vaultmem.anchors.stamping import anchors_for
+
+        anchors, fit = anchors_for(Mentions(claim.words), tree, known)
+        return fit, Stamp(claim.key, self._hashes[0], tree.commit[:_COMMIT_LENGTH] if anchors else "", tuple(anchors))
+
+    def _check(self, claim: Claim, stamp: Stamp) -> Finding:
+        contents = [self.tree.hash_of(anchor.path) for anchor in stamp.anchors]
+        if contents == [anchor.content for anchor in stamp.anchors]:
+            return Finding("unchanged", path=stamp.anchors[0].path)
+        state = f"{self.tree.root} {self.tree.index_time} {stamp.line} {contents}"
+        file = os.path.join(cache_folder(), appdata.checksum(state))
+        with suppress(ValueError, TypeError):
+            values, content, expiry = json.loads(appdata.load(file))
+            found = Finding(*values)
+            if self._use_cache and time.time() < expiry and self.tree.hash_of(found.path) == content:
+                return found
+        from vaultmem.anchors import checking
+
+        try:
+            found = checking.check_here(stamp, claim.words, self.tree, is_unnamed=self._is_unnamed)
+        except TimeoutError:
+            return Finding("unchecked", note="the search for its code took too long")
+        expiry = 2**34 if found.state == "unchanged" else time.time() + _DOUBT_CACHE_SECONDS
+        with suppress(OSError):
+            appdata.save(file, json.dumps([found, self.tree.hash_of(found.path), expiry]))
+        return found

@@ -1,0 +1,124 @@
+"""Find the places in a tree that a memory is about."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from vaultmem.anchors import evidence
+from vaultmem.anchors.code_file import MANIFESTS, CodeFile, Scope, defined_in
+from vaultmem.anchors.mentions import Mentions, Term
+from vaultmem.anchors.trees import Tree, is_side_file
+from vaultmem.page.code_stamps import Anchor
+
+_MAX_ANCHORS, _MAX_FILES, _MAX_NAMESAKES, _MAX_SEARCHED, _MAX_SCOPES = 3, 8, 6, 12, 30
+# What a place gains, beside the weights of the terms that it holds.
+_NAMED_FILE, _DEFINED, _SUBJECT, _FIRST_SUBJECT, _OWNER = 6.0, 4.0, 1.0, 2.0, 3.0
+_SIDE_FILE, _WHOLE_FILE, _DOUBLING = -5.0, -2.0, -0.7
+
+
+class Place(NamedTuple):
+    score: float
+    file: CodeFile
+    scope: Scope
+    held: frozenset[Term]
+
+
+def anchors_for(mentions: Mentions, tree: Tree, known: Sequence[str] = ()) -> tuple[list[Anchor], float]:
+    """Return the anchors, and how well the code fits the memory. `known` are files to take as named."""
+    if not (mentions.may_cite_code or known):
+        return [], 0.0
+    namesakes = [found for path in mentions.paths if (found := _namesakes(tree, path))] + [[path] for path in known]
+    named = [file for paths in namesakes for path in paths if (file := tree.file(path))]
+    missing = [name for name in mentions.names if not any(name in file.code for file in named)]
+    others = _searched(tree, missing + ([] if named else mentions.capitalised))
+    if not named:
+        others += filter(None, (tree.file(path) for path in MANIFESTS.split() if path in tree.ending_with(path)))
+    places = [
+        place for file in dict.fromkeys(named + others) for place in _places(mentions, file, is_named=file in named)
+    ]
+    chosen = _choose(sorted(places, key=lambda place: -place.score), mentions, namesakes)
+    anchors = [
+        Anchor(
+            file.path,
+            scope.symbol,
+            file.hash,
+            file.sketch(scope),
+            tuple(one.spelled() for one in evidence.gather(mentions, file, scope)) if held else (),
+        )
+        for _, file, scope, held in chosen
+    ]
+    return anchors, _weight({term for place in chosen for term in place.held}) + len(chosen)
+
+
+def _namesakes(tree: Tree, mention: str) -> list[str]:
+    paths = tree.ending_with(mention)
+    if mention in paths:
+        return [mention]
+    paths = [path for path in paths if not is_side_file(path)] or paths
+    return paths if len(paths) <= _MAX_NAMESAKES else []
+
+
+def _searched(tree: Tree, names: list[str]) -> list[CodeFile]:
+    """Return the files that define the names, or hold the rarest of them."""
+    names = [name for name in names if len(name) > 2][:_MAX_SEARCHED]
+    wanted = re.compile(rf"(?<![\w$])(?:{'|'.join(map(re.escape, names))})(?![\w$])")
+    holders, definers = defaultdict(set), defaultdict(set)
+    for path, line in tree.lines_with(names):
+        for name in wanted.findall(line):
+            holders[name].add(path)
+            if defined_in(line) == name:
+                definers[name].add(path)
+    scores: dict[str, float] = defaultdict(float)
+    for paths in (*holders.values(), *definers.values(), *definers.values()):
+        for path in paths:
+            scores[path] += (0.2 if is_side_file(path) else 1) / math.sqrt(len(paths))
+    best = sorted(scores, key=lambda path: (-scores[path], path))[:_MAX_FILES]
+    return [file for file in map(tree.file, best) if file]
+
+
+def _places(mentions: Mentions, file: CodeFile, *, is_named: bool) -> Iterator[Place]:
+    found = {term: evidence.places(term, file, file.whole) for term in mentions.terms}
+    defined = [scope for name in mentions.names + mentions.capitalised for scope in file.definitions(name)]
+    around = [file.scope_at(start) for term in found if term.kind == "name" for start, _ in found[term]]
+    for scope in [file.whole] if file.is_manifest else [*dict.fromkeys([*defined, *around, file.whole])][:_MAX_SCOPES]:
+        held = {term for term, own in found.items() if any(scope.start <= start < scope.end for start, _ in own)}
+        held |= {term for term in found if scope.outer == term.typed}
+        has_name = any(term.kind == "name" for term in held)
+        is_supported = (scope in defined or file.is_manifest) and any(
+            len(one.terms) > 1 and one.terms[0].kind != "word" for one in evidence.gather(mentions, file, scope)
+        )
+        if is_named or has_name or is_supported:
+            score = _weight(held) + _DOUBLING * math.log2(50 + scope.end - scope.start)
+            score += _NAMED_FILE if is_named else _SIDE_FILE * is_side_file(file.path)
+            score += _DEFINED * (scope in defined and (scope.name in mentions.subjects or len(held) > 2))
+            yield Place(score + _named_score(mentions, scope), file, scope, frozenset(held))
+
+
+def _named_score(mentions: Mentions, scope: Scope) -> float:
+    if not scope.name:
+        return _WHOLE_FILE
+    has_owner = mentions.owners.get(scope.name, "?").lower() in scope.outer.lower()
+    is_subject, is_first = scope.name in mentions.subjects, scope.name in mentions.subjects[:1]
+    return _SUBJECT * is_subject + _FIRST_SUBJECT * is_first + _OWNER * has_owner
+
+
+def _weight(terms: Iterable[Term]) -> float:
+    return sum(evidence.WEIGHTS[term.kind] for term in terms)
+
+
+def _choose(ranked: list[Place], mentions: Mentions, namesakes: list[list[str]]) -> list[Place]:
+    """Return the best place, then those of the named files and definitions that it leaves out."""
+    chosen: list[Place] = []
+    for place in ranked:
+        paths = {other.file.path for other in chosen}
+        is_new_file = any(place.file.path in own and paths.isdisjoint(own) for own in namesakes)
+        is_new_name = place.scope.name in mentions.subjects and not any(
+            place.scope.name == term.text for other in chosen for term in other.held
+        )
+        if not chosen or (is_new_name and not is_side_file(place.file.path)):
+            chosen.append(place)
+        elif is_new_file:
+            chosen.append(Place(0, place.file, place.file.whole, frozenset()))
+    return chosen[:_MAX_ANCHORS]

@@ -1,0 +1,202 @@
+"""A project's files, on disk or in a commit. Nothing outside the project is read."""
+
+import os
+import re
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from vaultmem.anchors.code_file import CodeFile
+from vaultmem.base import appdata
+from vaultmem.base.regex import lazy
+
+_MAX_BYTES = 1_000_000
+_MAX_LINES, _MAX_LINE_LENGTH = 20_000, 400
+_MAX_WALKED = 5000  # files, where git cannot list them
+# Changelogs and generated files keep dead names alive.
+_NOT_SEARCHED_ENDINGS = ".md .mdx .rst .adoc .txt .html .svg .map .min.js .lock -lock.json -lock.yaml .snap .po .csv"
+_NOT_SEARCHED_FOLDERS = "node_modules dist vendor __pycache__ venv"
+_SIDE_FILE = lazy(
+    r"(?i)(?:^|/)(?:_*tests?_*|specs?|examples?|docs?|bench\w*|fixtures|types|build)/|(?:^|/)(?:test_|conftest)"
+    r"|[._-](?:test|spec)\.\w+$|\.d\.[cm]?ts$|\.pyi$"
+)
+
+
+def is_side_file(path: str) -> bool:
+    """Whether it is a test, an example or a declaration, which repeats the names that other files define."""
+    return bool(_SIDE_FILE.search(path))
+
+
+class Tree(ABC):
+    def __init__(self, root: str, deadline: float) -> None:
+        """A call of git that would end after `deadline`, by `time.monotonic`, raises TimeoutError."""
+        self.root, self.deadline = root, deadline
+        self._files: dict[str, CodeFile | None] = {}
+        self._commits: dict[str, Tree | None] = {}
+
+    @cached_property
+    def is_repository(self) -> bool:
+        from vaultmem.git.program import has_git
+
+        return os.path.lexists(os.path.join(self.root, ".git")) and has_git()
+
+    def at(self, name: str) -> "Tree | None":
+        """Return the tree of a commit, or None if the repository lacks it."""
+        if name not in self._commits:
+            found = name and self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+            self._commits[name] = CommitTree(self.root, self.deadline, found.decode().strip()) if found else None
+        return self._commits[name]
+
+    @staticmethod
+    def is_inside(path: str) -> bool:
+        """Whether a path, which may come from someone else's stamp, stays in the project and out of git's folder."""
+        return not (
+            {"", ".", "..", ".git"} & set(path.lower().replace("\\", "/").split("/")) or ":" in path or "\0" in path
+        )
+
+    def hash_of(self, path: str) -> str:
+        return file.hash if (file := self.file(path)) else ""
+
+    def file(self, path: str) -> CodeFile | None:
+        if path not in self._files:
+            data = self._read(path) if self.is_inside(path) else None
+            self._files[path] = None if data is None else CodeFile(path, b"" if b"\0" in data[:8000] else data)
+        return self._files[path]
+
+    def ending_with(self, ending: str) -> list[str]:
+        """Return the paths that end with these folders and this name."""
+        return [path for path in self._by_name.get(ending.rpartition("/")[2], ()) if f"/{path}".endswith(f"/{ending}")]
+
+    def lines_with(self, names: Collection[str]) -> list[tuple[str, str]]:
+        """Return the path and the text of lines of code that may hold one of the names."""
+        if not names:
+            return []
+        skipped = [f":!*{ending}" for ending in _NOT_SEARCHED_ENDINGS.split()]
+        skipped += [f":(glob,exclude)**/{folder}/**" for folder in _NOT_SEARCHED_FOLDERS.split()]
+        return self._grep([part for name in names for part in ("-e", name)], ["--", *skipped])
+
+    def git(self, *arguments: str, success: Collection[int] = (0,)) -> bytes | None:
+        """Return git's output, or None if it fails or this is no repository."""
+        from pathlib import Path
+
+        from vaultmem.git.program import READ_ONLY, git_output
+
+        if not self.is_repository:
+            return None
+        if (left := self.deadline - time.monotonic()) > 0:
+            output = git_output(Path(self.root), *READ_ONLY, *arguments, success=success, timeout=left)
+            if output is not None or time.monotonic() < self.deadline:
+                return output
+        raise TimeoutError
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for path in self.paths:
+            found.setdefault(path.rpartition("/")[2], []).append(path)
+        return found
+
+    def _git_grep(self, *arguments: str) -> list[tuple[str, str]] | None:
+        options = ("-z", "-I", "-F", "--no-color", "--no-line-number", "--no-column", "--no-textconv")
+        if (output := self.git("grep", *options, *arguments, success=(0, 1))) is None:
+            return None
+        rows = (line.partition("\0") for line in output.decode(errors="replace").split("\n", _MAX_LINES)[:-1])
+        return [(path, line) for path, _, line in rows if len(line) < _MAX_LINE_LENGTH]
+
+    @cached_property
+    @abstractmethod
+    def paths(self) -> list[str]: ...
+
+    @cached_property
+    @abstractmethod
+    def commit(self) -> str: ...
+
+    @abstractmethod
+    def _read(self, path: str) -> bytes | None: ...
+
+    @abstractmethod
+    def _grep(self, patterns: list[str], pathspecs: list[str]) -> list[tuple[str, str]]: ...
+
+
+class WorkingTree(Tree):
+    """The files on disk, committed or not, without those that git ignores."""
+
+    @cached_property
+    def paths(self) -> list[str]:
+        output = self.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        return list(self._walk()) if output is None else _names(output)
+
+    @cached_property
+    def commit(self) -> str:
+        return (self.git("rev-parse", "--verify", "--quiet", "HEAD") or b"").decode().strip()
+
+    @cached_property
+    def index_time(self) -> int:
+        """When git's index last changed, as it does with every commit and checkout; 0 outside git."""
+        folder = os.path.join(self.root, ".git")
+        with suppress(OSError):
+            folder = os.path.join(self.root, appdata.load(folder).partition("gitdir:")[2].strip() or ".git")
+            return os.stat(os.path.join(folder, "index")).st_mtime_ns
+        return 0
+
+    def is_left_out(self, path: str) -> bool:
+        """Whether a sparse checkout has left the file out."""
+        return (self.git("ls-files", "-t", "--", f":(literal){path}") or b"").startswith(b"S")
+
+    def _read(self, path: str) -> bytes | None:
+        with suppress(OSError, ValueError):
+            file = os.path.realpath(os.path.join(self.root, path))
+            if file.startswith(os.path.join(os.path.realpath(self.root), "")) and os.path.isfile(file):
+                with open(file, "rb") as stream:
+                    return stream.read(_MAX_BYTES)
+        return None
+
+    def _grep(self, patterns: list[str], pathspecs: list[str]) -> list[tuple[str, str]]:
+        if (found := self._git_grep("--untracked", *patterns, *pathspecs)) is not None:
+            return found
+        wanted = re.compile("|".join(map(re.escape, patterns[1::2])))
+        searched = (path for path in self.paths if not path.endswith(tuple(_NOT_SEARCHED_ENDINGS.split())))
+        return [
+            (file.path, line)
+            for file in filter(None, map(self.file, searched))
+            if wanted.search(file.code)
+            for line in file.code.split("\n")
+            if len(line) < _MAX_LINE_LENGTH and wanted.search(line)
+        ]
+
+    def _walk(self) -> Iterator[str]:
+        count = 0
+        for folder, inner, names in os.walk(self.root):
+            inner[:] = sorted(name for name in inner if name[0] != "." and name not in _NOT_SEARCHED_FOLDERS.split())
+            for name in sorted(name for name in names if name[0] != "."):
+                if (count := count + 1) > _MAX_WALKED:
+                    return
+                yield os.path.relpath(os.path.join(folder, name), self.root).replace(os.sep, "/")
+
+
+class CommitTree(Tree):
+    def __init__(self, root: str, deadline: float, commit: str) -> None:
+        super().__init__(root, deadline)
+        self._commit = commit
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return _names(self.git("ls-tree", "-r", "-z", "--name-only", self.commit) or b"")
+
+    @cached_property
+    def commit(self) -> str:
+        return self._commit
+
+    def _read(self, path: str) -> bytes | None:
+        data = self.git("cat-file", "blob", f"{self.commit}:{path}")
+        return data and data[:_MAX_BYTES]
+
+    def _grep(self, patterns: list[str], pathspecs: list[str]) -> list[tuple[str, str]]:
+        found = self._git_grep(*patterns, self.commit, *pathspecs) or []
+        return [(path.partition(":")[2], line) for path, line in found]
+
+
+def _names(output: bytes) -> list[str]:
+    return list(dict.fromkeys(output.decode(errors="replace").split("\0")[:-1]))

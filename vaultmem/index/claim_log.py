@@ -1,0 +1,110 @@
+"""When each claim of a page was written, and which ones a person removed. It is read from the history, and cached."""
+
+import sqlite3
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from vaultmem.base.sqlite import AMONG, Database, among
+from vaultmem.index.history import History, Step
+from vaultmem.page import claims, code_stamps, fields
+from vaultmem.page.types import FOLDERS
+
+_MAX_REMOVED_LENGTH = 2000  # characters, as of a fact
+
+
+class Origin(NamedTuple):
+    time: int
+    agent: str  # empty for a person's own edit
+    stamps: str  # the lines that the page last had for it
+
+
+class Removal(NamedTuple):
+    path: str
+    words: str
+    author: str
+    time: int
+
+
+class ClaimLog:
+    def __init__(self, database: Database, history: History) -> None:
+        self._database, self._history = database, history
+
+    def catch_up(self) -> None:
+        """Read the new changes of the pages that have or had facts. Other pages are read when they are asked about."""
+        done = int(self._database.meta("claims") or 0)
+        if (last := self._database.column("SELECT coalesce(max(seq), 0) FROM commits")[0]) == done:
+            return
+        paths = self._database.column(
+            f"""SELECT DISTINCT changes.path FROM changes JOIN commits USING (seq) LEFT JOIN files USING (path)
+            WHERE seq > ? AND old_blob IS NOT NULL AND changes.path LIKE '%.md' AND (operation = 'forget'
+            OR type = 'entity' OR changes.path LIKE '{FOLDERS["entity"]}/%' OR files.id IN (SELECT file FROM facts))""",
+            done,
+        )
+        for path in paths:
+            self.read(path)
+        self._database.set_meta("claims", str(last))
+
+    def origins(self, path: str) -> dict[str, Origin]:
+        """Return the origin of each committed claim of the page, by its key."""
+        self.read(path)
+        rows = self._database.rows(
+            "SELECT key, time, agent, stamps FROM claims JOIN commits USING (seq) WHERE path = ?", path
+        )
+        return {key: Origin(*origin) for key, *origin in rows}
+
+    def removals(self, projects: Iterable[str]) -> list[Removal]:
+        """List what people have removed and not written again, newest first."""
+        self.catch_up()
+        rows = self._database.rows(
+            f"""SELECT path, words, author, time FROM claims JOIN commits ON commits.seq = removed
+            WHERE removed IS NOT NULL AND project IN {AMONG} ORDER BY removed DESC""",
+            among(projects),
+        )
+        return [Removal(*row) for row in rows]
+
+    def read(self, path: str, merged_into: tuple[str, ...] = ()) -> None:
+        """Read the page's new changes, after those of any page that was merged into it."""
+        done = next(iter(self._database.column("SELECT seq FROM claims_read WHERE path = ?", path)), 0)
+        if not self._database.rows("SELECT 1 FROM changes WHERE path = ? AND seq > ? LIMIT 1", path, done):
+            return
+        last = self._database.column("SELECT max(seq) FROM commits")[0]
+        steps = list(self._history.steps(path, after=done))[::-1]
+        for step in steps:
+            if step.commit.operation == "merge" and step.commit.target not in (path, *merged_into):
+                self.read(step.commit.target, (path, *merged_into))
+        with self._database.transaction() as connection:
+            for step in steps:
+                _apply(connection, path, step)
+            connection.execute("INSERT OR REPLACE INTO claims_read VALUES (?, ?)", (path, last))
+
+
+def _apply(connection: sqlite3.Connection, path: str, step: Step) -> None:
+    from vaultmem.page.model import Page
+
+    commit = step.commit
+    before, after = ({claim.key: claim for claim in claims.claims_of(text)} for text in step[1:])
+    moved_from = commit.target if commit.operation == "merge" else None
+    connection.executemany(
+        """INSERT OR REPLACE INTO claims (path, key, seq, stamps) VALUES
+        (?1, ?2, coalesce((SELECT seq FROM claims WHERE path = ?4 AND key = ?2), ?3), '')""",
+        [(path, key, commit.seq, moved_from) for key in after.keys() - before.keys()],
+    )
+    connection.executemany(
+        "UPDATE claims SET stamps = ? WHERE path = ? AND key = ?",
+        [(stamp.line, path, stamp.key) for stamp in code_stamps.stamps_of(step.after)],
+    )
+    was_retired, is_retired = ("archived" in text and Page(path, text).retired for text in step[1:])
+    if was_retired and not is_retired:
+        connection.executemany(
+            "UPDATE claims SET removed = NULL WHERE path = ? AND key = ?", [(path, key) for key in after]
+        )
+    if commit.operation == "forget" or not commit.agent:
+        gone = (claim for key, claim in before.items() if key not in after or (is_retired and not was_retired))
+        connection.executemany(
+            "UPDATE claims SET removed = ?, words = ?, project = ? WHERE path = ? AND key = ?",
+            [
+                (commit.seq, claim.words, fields.project_in(step.before[claim.start : claim.end]), path, claim.key)
+                for claim in gone
+                if len(claim.words) <= _MAX_REMOVED_LENGTH
+            ],
+        )

@@ -1,0 +1,152 @@
+"""`check`: which of a project's memories cite code that has changed, and confirming one."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from vaultmem import validation
+from vaultmem.anchors import checking
+from vaultmem.anchors.checkout import Checkout
+from vaultmem.anchors.page_check import PageCheck
+from vaultmem.anchors.trees import Tree
+from vaultmem.base.times import today
+from vaultmem.errors import InvalidInputError, NotFoundError
+from vaultmem.page import claims, code_stamps, facts
+from vaultmem.page.claims import Claim
+from vaultmem.page.model import Page
+from vaultmem.results.code import Finding, worst_first
+from vaultmem.results.memory import CheckedMemory, CodeReport
+from vaultmem.settings import project_keys
+from vaultmem.settings.caller import Caller
+from vaultmem.store import code, lookup
+from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
+
+_SECONDS, _BACKGROUND_SECONDS = 600.0, 20.0
+_TEXT_CHARACTERS = 300
+
+
+class _Memory(NamedTuple):
+    """A fact, or the rest of a page."""
+
+    page: Page
+    id: str  # a fact's, or the page's path
+    claims: list[Claim]
+    is_own: bool  # to the caller's project
+    check: PageCheck
+
+    def findings(self) -> dict[Claim, Finding]:
+        return dict(self.check.findings(self.claims, is_own=self.is_own))
+
+
+def check(store: Store, caller: Caller, confirm: Sequence[str], base: str | None) -> CodeReport:
+    """Check the project's memories, after confirming those with these ids. With `base`, keep only the new doubts."""
+    checkout = code.checkout_of(store, caller, _SECONDS, use_cache=False)
+    before = _base_tree(checkout, base) if base else None
+    ids = [validation.text(one, "id").strip() for one in validation.texts(confirm)]
+    confirmed, commit = store.write(caller, lambda made: _confirm(made, checkout, ids)) if ids else ([], None)
+    found = store.read(
+        lambda: [*filter(None, (_checked(store, one, before) for one in _memories(store, caller, checkout)))]
+    )
+    found.sort(key=lambda memory: memory.state not in ("changed", "moved"))
+    return CodeReport(project=store.project_key(caller), memories=found, confirmed=confirmed, commit=commit)
+
+
+def prepare(store: Store, caller: Caller) -> None:
+    """Stamp older memories and cache the findings for a while, since a hook has no time for either."""
+    if checkout := code.checkout_of(store, caller, _BACKGROUND_SECONDS):
+        store.read(lambda: [memory.findings() for memory in _memories(store, caller, checkout)])
+
+
+def _base_tree(checkout: Checkout, base: str) -> Tree:
+    if not (tree := checkout.tree.at(validation.text(base, "base")) if checkout else None):
+        raise NotFoundError(f"This checkout has no commit {base[:60]!r}. Fetch it, or leave out `base`.")
+    return tree
+
+
+def _memories(store: Store, caller: Caller, checkout: Checkout) -> Iterator[_Memory]:
+    """Yield the memories of the caller's project, and the others that were stamped in its repository."""
+    project = store.project_key(caller)
+    paths = store.catalog.with_memories(project_keys.all_keys(project, store.settings().projects))
+    for path, listing in sorted(store.catalog.listings(paths).items()):
+        if not code.describes_present(page := lookup.load_page(store, path)):
+            continue
+        page_check = code.page_check(store.index.claims, checkout, path, page.text, listing.changed)
+        stamped = {stamp.key for stamp in code_stamps.stamps_of(page.text) if checkout.owns(stamp)}
+        stated = facts.facts_of(page)
+        parts = [
+            (fact.id, fact.project, claims.claims_of(page.text, *fact.span))
+            for fact in stated
+            if not facts.has_expired(page, fact, today())
+        ]
+        for memory_id, own, found in [*parts, (path, "", page_check.prose([fact.span for fact in stated]))]:
+            is_own = bool(project) and store.current_key(own or listing.project) == project
+            if found := [claim for claim in found if is_own or claim.key in stamped]:
+                yield _Memory(page, memory_id, found, is_own, page_check)
+
+
+def _checked(store: Store, memory: _Memory, before: Tree | None) -> CheckedMemory | None:
+    found = memory.findings()
+    if before:
+        found = {claim: one for claim, one in found.items() if one.is_doubt and _held_in(before, memory, claim)}
+    if not found:
+        return None
+    worst = worst_first(found.values())[0]
+    claim = next(claim for claim, one in found.items() if one is worst)
+    others = [one.note for one in dict.fromkeys(found.values()) if one.is_doubt and one != worst]
+    return CheckedMemory(
+        path=memory.page.path,
+        id=memory.id,
+        text=store.redact(claim.words)[:_TEXT_CHARACTERS]
+        if memory.id == memory.page.path
+        else store.redact(claim.words),
+        state=worst.state,
+        now=worst.now or None,
+        note=store.redact("; ".join([worst.note, *others])),
+        file=worst.path,
+    )
+
+
+def _held_in(tree: Tree, memory: _Memory, claim: Claim) -> bool:
+    stamps = memory.check.stamps_of(claim, is_own=memory.is_own)
+    return any(not checking.check(stamp, claim.words, tree).is_doubt for stamp in stamps if stamp.anchors)
+
+
+def _confirm(transaction: Transaction, checkout: Checkout, ids: list[str]) -> tuple[list[str], str | None]:
+    """Stamp the memories again, against the code as it is now."""
+    store = transaction.store
+    if not checkout:
+        raise InvalidInputError("This is no project's checkout, so there is no code to confirm against. Run it in one.")
+    store.history()
+    known = list(_memories(store, transaction.caller, checkout))
+    chosen = [memory for one in ids for memory in _named(store, known, one)]
+    for memory in chosen:
+        found, page = memory.findings(), transaction.page(memory.page.path)
+        if any(one.state == "unchecked" for one in found.values()):
+            why = next(one.note for one in found.values() if one.state == "unchecked")
+            raise InvalidInputError(f"{memory.id} cannot be confirmed here: {why}. Confirm it where its code is.")
+        new = [checkout.stamp(claim, _files_of(memory, claim, one)) for claim, one in found.items()]
+        kept = [one for one in code_stamps.stamps_of(page.text) if all(one.key != stamp.key for stamp in new)]
+        text = code.with_stamps(page, [*kept, *new])
+        if not set(new) <= set(code_stamps.stamps_of(text)):
+            raise InvalidInputError(f"The frontmatter of {page.path} cannot take a stamp. Fix or shorten it first.")
+        transaction.put(page.path, text)
+    confirmed = list(dict.fromkeys(memory.id for memory in chosen))
+    return confirmed, transaction.commit("confirm", f"Confirm {', '.join(confirmed)} against the code")
+
+
+def _named(store: Store, known: list[_Memory], reference: str) -> list[_Memory]:
+    """Return the facts with that id, or all memories of that page."""
+    chosen = [memory for memory in known if memory.id == reference.removeprefix("^")]
+    if not chosen and reference and (path := lookup.find_page(store, reference)):
+        chosen = [memory for memory in known if memory.page.path == path]
+    if not (chosen := [memory for memory in chosen if memory.findings()]):
+        raise NotFoundError(
+            f"No memory {reference[:60]!r} cites code of this project. Give a fact's id or a page that `check` lists."
+        )
+    return chosen
+
+
+def _files_of(memory: _Memory, claim: Claim, finding: Finding) -> list[str]:
+    """Return where the code is now, which the memory's own words may no longer tell."""
+    stamps = memory.check.stamps_of(claim, is_own=memory.is_own)
+    return [finding.path, *(anchor.path for stamp in stamps for anchor in stamp.anchors)]

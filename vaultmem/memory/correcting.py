@@ -1,0 +1,67 @@
+"""`remember --replaces`: give a fact new words, and keep its id."""
+
+from vaultmem.errors import NotFoundError
+from vaultmem.memory import entities, observations
+from vaultmem.memory.remembering import find_fact, identity, set_marks, stamp_fact, without_other_versions
+from vaultmem.page import entries, facts
+from vaultmem.page.entries import Entry
+from vaultmem.page.model import Page
+from vaultmem.results.memory import NewMemory, Stored
+from vaultmem.store import code
+from vaultmem.store.transaction import Transaction
+
+
+def page_of(transaction: Transaction, memory: NewMemory) -> str:
+    """Return the page with the fact to replace: the entity's, else the only one that has the id."""
+    store, wanted = transaction.store, memory.replaces.strip().removeprefix("^")
+    path, holders = entities.find(store, memory.entity), store.catalog.pages_with_fact(wanted)
+    if len(holders) == 1 and not (path and any(fact.id == wanted for fact in facts.facts_of(transaction.page(path)))):
+        return holders[0]
+    if path is None:
+        raise NotFoundError(f"No entity {memory.entity!r}. Leave out `replaces` to start it.")
+    return path
+
+
+def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred: bool) -> Stored:
+    store, path = transaction.store, page_of(transaction, memory)
+    page = without_other_versions(transaction.page(path), memory.replaces.strip().removeprefix("^"))
+    old = find_fact(page, memory.replaces)
+    is_reworded = facts.normal(old.text) != facts.normal(memory.text)
+    hints = observations.drop(transaction, page, old.text) if is_reworded else []
+    twin = _twin(transaction, memory, page, old)
+    if twin and _is_bare(page, old):
+        transaction.put(path, code.pruned(Page(path, entries.without(page.text, [old.span]))))
+        kept_path, kept, inferred = twin[0].path, twin[1].id, inferred and facts.is_inferred(*twin)
+    else:
+        fields = {"confidence": "", **old.fields}
+        fields["confidence"] = facts.spelled(memory.confidence) or fields["confidence"]
+        transaction.put(path, entries.rewrite(page.text, old, memory.text, fields))
+        kept_path, kept = path, old.id
+        stamp_fact(transaction, page, kept)
+        hints += [f"^{twin[1].id} says the same; `forget` it."] if twin else []
+        hints += [f"It still holds only until {day}."] if (day := facts.until(page, old)) and not memory.until else []
+    set_marks(transaction, kept_path, kept, pin=pin, inferred=inferred, until=memory.until or None)
+    # The id is a hash of the first text. Any other text may hold words that a person added.
+    is_as_stored = facts.is_ours(page, old) and old.id == facts.id_for(old.text, old.project)
+    if not is_as_stored and facts.normal(old.text) not in facts.normal(memory.text):
+        hints.append(f"It said: {store.redact(old.text)}")
+    if old.remark:
+        hints.append(f"Kept after its id: {store.redact(entries.one_line(old.remark))}")
+    commit = transaction.commit("remember", f"Correct {memory.entity}: {memory.text}", target=memory.entity)
+    hints += [f"{path} is retired, so recall leaves it out."] if page.retired else []
+    return Stored(outcome="corrected" if commit else "known", path=kept_path, id=kept, commit=commit, hints=hints)
+
+
+def _twin(transaction: Transaction, memory: NewMemory, page: Page, old: Entry) -> tuple[Page, Entry] | None:
+    """Find a fact that has the new words already, as when they were stored before the old one was pointed out."""
+    store, pages = transaction.store, [page]
+    if (named := entities.find(store, memory.entity)) and named != page.path and not transaction.page(named).retired:
+        pages.append(transaction.page(named))
+    wanted = identity(store, memory.text, old.project)
+    found = ((one, fact) for one in pages for fact in facts.facts_of(one) if (one, fact) != (page, old))
+    return next((pair for pair in found if identity(store, pair[1].text, pair[1].project) == wanted), None)
+
+
+def _is_bare(page: Page, fact: Entry) -> bool:
+    """Whether nothing would be lost with it but its words."""
+    return not (fact.remark or facts.details(page, fact) or facts.is_pinned(page, fact))

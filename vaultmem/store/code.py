@@ -1,0 +1,111 @@
+"""An open vault and its caller's code: stamp what is written, and stamp older memories from the history."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+
+from vaultmem.anchors.checkout import Checkout
+from vaultmem.anchors.mentions import Mentions
+from vaultmem.anchors.page_check import PageCheck
+from vaultmem.errors import ConfigError
+from vaultmem.index.claim_log import ClaimLog
+from vaultmem.page import builtins, claims, code_stamps, limits, secrets
+from vaultmem.page.claims import Claim
+from vaultmem.page.code_stamps import Stamp
+from vaultmem.page.model import Page
+from vaultmem.page.types import PAST_TYPES, SCRATCHPAD
+from vaultmem.settings import project_keys
+from vaultmem.settings.caller import Caller
+from vaultmem.store.store import Store
+
+_READ_SECONDS, _WRITE_SECONDS = 2.0, 3.0
+_MAX_STAMPED = 12  # claims in one write; the others are stamped from the history when they are shown
+_MAX_FRONTMATTER = limits.FRONTMATTER_BYTES * 3 // 4  # the rest is left for the user's own keys
+
+
+def checkout_of(store: Store, caller: Caller, seconds: float = _READ_SECONDS, *, use_cache: bool = True) -> Checkout:
+    with suppress(ConfigError):  # the project's config is broken, which is no reason to refuse a write or a recall
+        project = store.project_of(caller)
+        keys = project_keys.all_keys(project.repository, store.settings().projects)
+        return Checkout(project.code_root, keys, seconds, is_unnamed=project.is_unnamed, use_cache=use_cache)
+    return Checkout("", [], seconds)
+
+
+def page_check(log: ClaimLog, checkout: Checkout, path: str, text: str, changed: float) -> PageCheck:
+    """`changed` dates the claims that are not committed yet."""
+    return PageCheck(checkout, text, partial(_backfill, log, checkout, path, changed))
+
+
+def describes_present(page: Page) -> bool:
+    return page.type not in PAST_TYPES and page.path != SCRATCHPAD and not builtins.is_builtin(page)
+
+
+def stamped(store: Store, caller: Caller, before: str, page: Page, *, is_own: bool = False) -> str:
+    """Return the page's text with a stamp for each new claim that cites the caller's code.
+
+    The claims that `before` has keep their stamps, whether or not the writer sent those back.
+    `is_own` says that the new claims are of the caller's project, whatever the page's is.
+    """
+    stamps = [*code_stamps.stamps_of(before), *code_stamps.stamps_of(page.text)]
+    if (
+        describes_present(page)
+        and (is_own or _is_for_caller(store, caller, page))
+        and (checkout := checkout_of(store, caller, _WRITE_SECONDS))
+    ):
+        old = {claim.key for claim in claims.claims_of(before)} | {stamp.key for stamp in stamps}
+        new = (claim for claim in claims.claims_of(page.text) if claim.key not in old)
+        stamps += _stamps_for(new, checkout)
+    return with_stamps(page, stamps)
+
+
+def with_stamps(page: Page, stamps: Iterable[Stamp]) -> str:
+    """Return the page's text with those of the stamps whose claims it has, if its frontmatter can take them."""
+    if not ((stamps := list(stamps)) or code_stamps.PREFIX in page.text):
+        return page.text
+    block, keys = page.frontmatter, {claim.key for claim in claims.claims_of(page.text)}
+    if block.problem or block.braces or min(claims.body_start(page.text), len(page.text)) != block.body_start:
+        return page.text
+    # A path and a hash in a row may look like a credential, and the write would be refused.
+    stamps = [stamp for stamp in stamps if stamp.key in keys and not secrets.find(stamp.line)]
+    room = _MAX_FRONTMATTER - len(code_stamps.LINE.sub("", page.text[: block.end]).encode())
+    fitting = [stamp for stamp in dict.fromkeys(stamps) if (room := room - len(stamp.line)) >= 0]
+    return code_stamps.with_stamps(page.text, fitting, block.end)
+
+
+def pruned(page: Page) -> str:
+    """Return the page's text without the stamps of claims that it no longer has."""
+    return with_stamps(page, code_stamps.stamps_of(page.text))
+
+
+def _is_for_caller(store: Store, caller: Caller, page: Page) -> bool:
+    """Whether the page may be about the caller's code: it names that project, or has no `project` key at all."""
+    with suppress(ConfigError):
+        named = store.current_key(page.frontmatter.text("project"))
+        return not page.frontmatter.find("project") or named == store.project_key(caller)
+    return False
+
+
+def _stamps_for(new: Iterable[Claim], checkout: Checkout) -> list[Stamp]:
+    stamps: list[Stamp] = []
+    with suppress(TimeoutError):
+        for claim in (claim for claim in new if Mentions(claim.words).may_cite_code):
+            if len(stamps) == _MAX_STAMPED:
+                break
+            if (stamp := checkout.stamp(claim)).anchors:
+                stamps.append(stamp)
+            else:
+                checkout.keep_locally(stamp)  # or the history would supply code that has just been deleted
+    return stamps
+
+
+def _backfill(log: ClaimLog, checkout: Checkout, path: str, changed: float, claim: Claim) -> Stamp | None:
+    """Return the stamp that an editor has dropped from the page, else one from the code's history."""
+    if not Mentions(claim.words).may_cite_code:
+        return None
+    origin = log.origins(path).get(claim.key)
+    if origin and (dropped := code_stamps.parse(origin.stamps)):
+        stamp = dropped[-1]
+    else:
+        stamp = checkout.stamp_at(claim, int(min(origin.time, changed) if origin else changed))
+    checkout.keep_locally(stamp)
+    return stamp
