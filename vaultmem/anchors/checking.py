@@ -31,12 +31,19 @@ def check_here(stamp: Stamp, words: str, tree: WorkingTree, *, is_unnamed: bool)
     then = tree.at(stamp.commit)
     if not then and is_unnamed:
         return Finding("unchecked", note="this repository lacks the commit at which it was written")
-    # The code may not have been committed when it was stamped, and may still be on another machine.
-    is_later = then and any(tree.hash_of(one.path) != then.hash_of(one.path) for one in stamp.anchors)
-    if is_later and tree.git("merge-base", "--is-ancestor", stamp.commit, "HEAD") is not None:
+    if then and _has_moved_on(tree, then, [anchor.path for anchor in stamp.anchors]):
         return found
     note = found.note.replace(" is no longer in ", " is not in ").replace(" no longer exists", " does not exist")
     return found._replace(note=f"differs in this checkout: {note}")
+
+
+def _has_moved_on(tree: Tree, then: Tree, paths: list[str]) -> bool:
+    """Whether this checkout has changed the files since. If not, the stamped code was uncommitted and is elsewhere."""
+    if tree.git("merge-base", "--is-ancestor", then.commit, "HEAD") is None:
+        return False
+    return any(tree.hash_of(path) != then.hash_of(path) for path in paths) or bool(
+        tree.git("rev-list", "-1", f"{then.commit}..HEAD", "--", *(f":(literal){path}" for path in paths))
+    )
 
 
 def _is_firm(one: Evidence) -> bool:
@@ -62,7 +69,13 @@ class _Check:
                 note = f"`{self._name}` in {path} has been rewritten"
                 return Finding("changed", "", note, path) if is_rewritten else Finding("unchanged", path=path)
             return self._moved(place) if (place := self._elsewhere()) else self._judged(own[0])
-        if place := successors.by_name() or self._respelt() or self._elsewhere() or successors.renamed():
+        if (
+            place := successors.by_name()
+            or self._respelt()
+            or self._elsewhere()
+            or successors.renamed()
+            or successors.rewritten()
+        ):
             return self._judged(place)
         if not file:
             return Finding("changed", "", f"{path} no longer exists", path)

@@ -39,20 +39,26 @@ class Successors:
 
     def by_name(self) -> Place | None:
         """Find the definition in another file or with other leading underscores, or the file in another folder."""
+        return self._best((self._share(place), place) for place in self._namesakes)
+
+    def rewritten(self) -> Place | None:
+        """Find new code of the same name, however little else it has in common."""
+        return self._best((1.0, place) for place in self._namesakes if self._is_new(place))
+
+    @cached_property
+    def _namesakes(self) -> list[Place]:
         if self._name:
             bare = self._name.lstrip("_")
             paths = [path for path, line in self._tree.lines_with([bare]) if defined_in(line).lstrip("_") == bare]
-            places = [
+            return [
                 Place(file, scope)
                 for file in self._nearest(paths)
                 for scope in file.definitions()
                 if scope.name.lstrip("_") == bare
             ]
-        else:
-            stem = _stem(self._anchor.path)
-            paths = [path for path in self._tree.paths if stem in path and _stem(path) == stem]
-            places = [Place(file, file.whole) for file in self._nearest(paths)]
-        return self._best((self._share(place) + self._is_new(place) * _NAMESAKE, place) for place in places)
+        stem = _stem(self._anchor.path)
+        paths = [path for path in self._tree.paths if stem in path and _stem(path) == stem]
+        return [Place(file, file.whole) for file in self._nearest(paths)]
 
     def by_evidence(self, evidence: list[Evidence]) -> Iterable[Place]:
         """Return other places that hold the first piece of evidence. A manifest's settings may be in any other."""

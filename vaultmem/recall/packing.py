@@ -50,11 +50,13 @@ class Excerpt:
         )
 
     def adjoins(self, new: "Excerpt") -> bool:
-        """Whether they can be shown as one passage, which has one date and one result of the code check."""
-        return (self.section, self.date, self.code) == (new.section, new.date, new.code) and (
-            any(abs(old.number - new.candidates[0].number) == 1 for old in self.candidates)
-            or any(_overlap(one, other) for one in new.spans for other in self.spans)
-        )
+        """Whether they can be shown as one passage, which has one date, one code check and one conflict label."""
+        if self.section != new.section:
+            return False
+        if any(_overlap(one, other) for one in new.spans for other in self.spans):
+            return True
+        is_alike = (self.date, self.code, self.conflict) == (new.date, new.code, new.conflict)
+        return is_alike and any(abs(old.number - new.candidates[0].number) == 1 for old in self.candidates)
 
     def absorb(self, new: "Excerpt") -> None:
         self.candidates += new.candidates

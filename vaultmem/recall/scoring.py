@@ -18,7 +18,7 @@ _CONFIDENCE, _RECENCY, _USE, _LINK = 0.12, 0.04, 0.03, 0.04
 _UNSTATED_CONFIDENCE = 0.7
 _HALF_LIFE_DAYS = 120
 _MIN_LEADING_SHARE = 0.33
-_OUTDATED = 0.7
+_OUTDATED = 0.6
 _SORT_KEYS: dict[SortKey, Callable[[Candidate], float | str]] = {
     "builtin": lambda found: found.page.listing.builtin,
     "outdated": lambda found: found.is_outdated,

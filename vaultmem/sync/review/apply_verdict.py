@@ -70,7 +70,7 @@ class VerdictApplier:
         if not whole:
             message += f" {self._keep_withdrawn(covered)}"
         if not ancestry.contains(repository, shared, covered):
-            self._rebuild(proposal, head, shared, shared, verdict.push)
+            self._rebuild(proposal, head, shared, shared, verdict.push, rejected=verdict.outcome == "rejected")
         Proposal.drop(repository)
         self._note(message)
 
@@ -94,7 +94,9 @@ class VerdictApplier:
             f"To bring it back, run `vaultmem review restore {commit[:12]}`."
         )
 
-    def _rebuild(self, proposal: Proposal, head: str, onto: str, shared: str, push: Push) -> None:
+    def _rebuild(
+        self, proposal: Proposal, head: str, onto: str, shared: str, push: Push, *, rejected: bool = False
+    ) -> None:
         """Replay only the local work since `push` on `onto`, and check it out."""
         repository = self._repository
         own = ancestry.only_in(repository, head, onto, *push)
@@ -115,7 +117,7 @@ class VerdictApplier:
         proposal.rebuilt = rebuilt
         proposal.save(repository)
         self._puller.check_out(head, rebuilt, reviewed=True)
-        self._report.cuts += cuts(repository, head, rebuilt)
+        self._report.cuts += cuts(repository, head, rebuilt, None if rejected else push.covered)
         self._report.conflicts.clear()  # from the earlier merge; the pages show which remain
         self._report.merge_notes.clear()
 
