@@ -8,6 +8,7 @@ import pytest
 from tests.anchors.project import FILES, TIMEOUT, change, found
 from tests.helpers import TOPIC, ProcessApi, git, git_commit, save, text
 from vaultmem import InvalidInputError
+from vaultmem.anchors.trees import Budget
 from vaultmem.page import code_stamps
 
 CLIENT = "shop/client.py"
@@ -112,6 +113,17 @@ def test_an_ignored_file_is_never_stamped(memory, code):
     save(code, ".gitignore", "local.py\n")
     save(code, "local.py", "ADMIN_PIN = 4711\n")
     assert "vaultmem-code" not in text(memory, memory.remember("Shop", "ADMIN_PIN is in local.py").path)
+
+
+def test_out_of_time_it_still_says_what_is_gone_and_a_write_goes_unstamped(memory, code, monkeypatch):
+    memory.remember("Shop", TIMEOUT)
+    git(code, "mv", CLIENT, "shop/net.py")
+    monkeypatch.setattr("vaultmem.anchors.checkout.Budget", lambda _: Budget(0))
+    assert code_of(memory).note == f"{CLIENT} no longer exists; `check` searches for where it went"
+    assert "vaultmem-code" not in text(memory, memory.remember("Pay", "MaxRetries is 3").path)
+    monkeypatch.setattr("vaultmem.anchors.checkout.Budget", Budget)
+    assert [one.state for one in memory.check().memories] == ["moved", "unchanged"]
+    assert code_of(memory).state == "moved"
 
 
 def old_commit(where, date):

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
-from vaultmem.anchors.trees import Tree, WorkingTree
+from vaultmem.anchors.trees import Budget, Tree, UnsearchedTree, WorkingTree
 from vaultmem.base import appdata
 from vaultmem.base.hashes import short_hash
 from vaultmem.page import code_stamps
@@ -20,7 +20,8 @@ from vaultmem.results.code import Finding, worst_first
 UNCHECKED = Finding("unchecked", note="it is about another repository, or this is no checkout")
 
 _REPOSITORY_HASH, _COMMIT_LENGTH = 4, 10
-_DOUBT_CACHE_SECONDS = 3600  # unless git's index changes; code that was nowhere may have been written since
+# Code that was nowhere may have been written since. A commit or a checkout ends these sooner.
+_DOUBT_CACHE_SECONDS, _TIMEOUT_CACHE_SECONDS = 600, 60
 _COMMITS_AFTER, _SECONDS_AFTER = 3, 86400  # a memory is often written before its code is committed
 
 
@@ -34,9 +35,9 @@ class Checkout:
     ) -> None:
         """`keys` are the repository's, the current one first. `is_unnamed` says that only its folder gave them.
 
-        After `seconds`, it starts no more searches. `root` is empty for a caller that is in no checkout.
+        `seconds` is for all calls of git. `root` is empty for a caller that is in no checkout.
         """
-        self.tree = WorkingTree(root, time.monotonic() + seconds)
+        self.tree = WorkingTree(root, Budget(seconds))
         self._hashes = [short_hash(key, _REPOSITORY_HASH) for key in keys] if root else []
         self._is_unnamed, self._use_cache = is_unnamed, use_cache
 
@@ -90,20 +91,23 @@ class Checkout:
         contents = [self.tree.hash_of(anchor.path) for anchor in stamp.anchors]
         if contents == [anchor.content for anchor in stamp.anchors]:
             return Finding("unchanged", path=stamp.anchors[0].path)
-        state = f"{self.tree.root} {self.tree.index_time} {stamp.line} {contents}"
-        file = os.path.join(cache_folder(), appdata.checksum(state))
+        tree = self.tree
+        file = os.path.join(cache_folder(), appdata.checksum(f"{tree.root} {stamp.line} {contents}"))
         with suppress(ValueError, TypeError):
-            values, content, expiry = json.loads(appdata.load(file))
+            values, content, head_time, expiry = json.loads(appdata.load(file))
             found = Finding(*values)
-            if self._use_cache and time.time() < expiry and self.tree.hash_of(found.path) == content:
+            is_fresh = found.state == "unchanged" or (time.time() < expiry and head_time == tree.head_time)
+            if self._use_cache and is_fresh and tree.hash_of(found.path) == content:
                 return found
         from vaultmem.anchors import checking
 
         try:
-            found = checking.check_here(stamp, claim.words, self.tree, is_unnamed=self._is_unnamed)
+            found = checking.check_here(stamp, claim.words, tree, is_unnamed=self._is_unnamed)
+            seconds = _DOUBT_CACHE_SECONDS
         except TimeoutError:
-            return Finding("unchecked", note="the search for its code took too long")
-        expiry = 2**34 if found.state == "unchanged" else time.time() + _DOUBT_CACHE_SECONDS
+            found = checking.check(stamp, claim.words, UnsearchedTree(tree.root, Budget(0)))
+            found = found._replace(note=found.note and f"{found.note}; `check` searches for where it went")
+            seconds = _TIMEOUT_CACHE_SECONDS
         with suppress(OSError):
-            appdata.save(file, json.dumps([found, self.tree.hash_of(found.path), expiry]))
+            appdata.save(file, json.dumps([found, tree.hash_of(found.path), tree.head_time, time.time() + seconds]))
         return found

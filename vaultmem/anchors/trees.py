@@ -29,10 +29,16 @@ def is_side_file(path: str) -> bool:
     return bool(_SIDE_FILE.search(path))
 
 
+class Budget:
+    """The seconds that are left for calls of git."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
 class Tree(ABC):
-    def __init__(self, root: str, deadline: float) -> None:
-        """A call of git that would end after `deadline`, by `time.monotonic`, raises TimeoutError."""
-        self.root, self.deadline = root, deadline
+    def __init__(self, root: str, budget: Budget) -> None:
+        self.root, self._budget = root, budget
         self._files: dict[str, CodeFile | None] = {}
         self._commits: dict[str, Tree | None] = {}
 
@@ -46,7 +52,7 @@ class Tree(ABC):
         """Return the tree of a commit, or None if the repository lacks it."""
         if name not in self._commits:
             found = name and self.git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
-            self._commits[name] = CommitTree(self.root, self.deadline, found.decode().strip()) if found else None
+            self._commits[name] = CommitTree(self.root, self._budget, found.decode().strip()) if found else None
         return self._commits[name]
 
     @staticmethod
@@ -78,16 +84,18 @@ class Tree(ABC):
         return self._grep([part for name in names for part in ("-e", name)], ["--", *skipped])
 
     def git(self, *arguments: str, success: Collection[int] = (0,)) -> bytes | None:
-        """Return git's output, or None if it fails or this is no repository."""
+        """Return git's output, or None if it fails or this is no repository. Raises TimeoutError over the budget."""
         from pathlib import Path
 
         from vaultmem.git.program import READ_ONLY, git_output
 
         if not self.is_repository:
             return None
-        if (left := self.deadline - time.monotonic()) > 0:
+        if (left := self._budget.seconds) > 0:
+            start = time.monotonic()
             output = git_output(Path(self.root), *READ_ONLY, *arguments, success=success, timeout=left)
-            if output is not None or time.monotonic() < self.deadline:
+            self._budget.seconds -= time.monotonic() - start
+            if output is not None or self._budget.seconds > 0:
                 return output
         raise TimeoutError
 
@@ -133,12 +141,12 @@ class WorkingTree(Tree):
         return (self.git("rev-parse", "--verify", "--quiet", "HEAD") or b"").decode().strip()
 
     @cached_property
-    def index_time(self) -> int:
-        """When git's index last changed, as it does with every commit and checkout; 0 outside git."""
+    def head_time(self) -> int:
+        """When the last commit or checkout was made here; 0 outside git."""
         folder = os.path.join(self.root, ".git")
         with suppress(OSError):
             folder = os.path.join(self.root, appdata.load(folder).partition("gitdir:")[2].strip() or ".git")
-            return os.stat(os.path.join(folder, "index")).st_mtime_ns
+            return os.stat(os.path.join(folder, "logs", "HEAD")).st_mtime_ns
         return 0
 
     def is_left_out(self, path: str) -> bool:
@@ -176,9 +184,18 @@ class WorkingTree(Tree):
                 yield os.path.relpath(os.path.join(folder, name), self.root).replace(os.sep, "/")
 
 
+class UnsearchedTree(WorkingTree):
+    """The same files, for when there is no time left to look for any."""
+
+    is_repository = False
+
+    def _walk(self) -> Iterator[str]:
+        yield from ()
+
+
 class CommitTree(Tree):
-    def __init__(self, root: str, deadline: float, commit: str) -> None:
-        super().__init__(root, deadline)
+    def __init__(self, root: str, budget: Budget, commit: str) -> None:
+        super().__init__(root, budget)
         self._commit = commit
 
     @cached_property
