@@ -5,7 +5,6 @@ With --fit, it prints the weights for `vaultmem/memory/rivalry.py`, fitted on th
 
 import csv
 import os
-import random
 import sys
 import tomllib
 from itertools import combinations
@@ -22,7 +21,7 @@ from vaultmem.memory.rivalry import Statement
 from vaultmem.settings import config
 
 _HERE = Path(__file__).parent
-_PENALTY, _UNRELATED_WEIGHT = 0.3, 0.25
+_PENALTY, _UNRELATED_WEIGHT = 0.3, 0.5
 _RELATED_SHOWN = 0.16  # of the tuning half; the goal is a fifth at most
 
 Pair = tuple[str, Statement, Statement]
@@ -42,9 +41,7 @@ def one_project(half: str) -> list[Statement]:
 
 
 def fit(vault: Vault) -> dict[str, float]:
-    every = list(combinations(one_project(TUNING), 2))
-    unrelated = [pair for pair in every if pair[0].entity == pair[1].entity] + random.Random(1).sample(every, 600)
-    pairs = labelled(TUNING) + [("unrelated", *pair) for pair in unrelated]
+    pairs = labelled(TUNING) + [("unrelated", *pair) for pair in combinations(one_project(TUNING), 2)]
     cosines = rivals.cosines_of(vault._store, [one for pair in pairs for one in pair[1:]], 600)
     signals = [(label, rivalry.signals(*pair, cosines(*pair))) for label, *pair in pairs]
     names = list(max((found for _, found in signals), key=len))

@@ -45,6 +45,13 @@ FACTS = {
         "`--dry-run` is no longer in shop/cli.py",
     ),
     "version": ("we need stripe 7.1 or later", "pyproject.toml", "7.1", "9.0", "`7.1` is no longer in pyproject.toml"),
+    "package": (
+        "payments go through stripe",
+        "pyproject.toml",
+        "stripe>=7.1",
+        "adyen>=2",
+        "`stripe` is no longer in pyproject.toml",
+    ),
     "typescript": (
         "`Cart.add` throws CartFullError at 50 items",
         "web/cart.ts",
@@ -67,10 +74,11 @@ def test_a_change_is_named_in_one_line(memory, code, fact, path, old, new, note)
 def test_formatting_comments_line_ends_and_other_code_change_nothing(memory, code):
     for fact, *_ in FACTS.values():
         memory.remember("Shop", fact)
-    change(code, CLIENT, "(self, proxies=None, follow_redirects=False)", "(\n        self,\n        proxies: dict | None = None,\n        follow_redirects: bool = False,\n    )")  # fmt: skip
+    typed = "(\n        self,\n        proxies: dict | None = None,\n        follow_redirects: bool = False,\n    )"
+    change(code, CLIENT, "(self, proxies=None, follow_redirects=False)", typed)
     change(code, CLIENT, '("http", "https")', "(\n    'http',\n    'https',\n)  # no ftp")
     change(code, CLIENT, "def check_scheme", "def unrelated():\n    return 30\n\n\ndef check_scheme")
-    change(code, "web/cart.ts", "add(item: Item, quantity = 1): void", "add (\n    item: Item,\n    quantity = 1\n  ): void")  # fmt: skip
+    change(code, "web/cart.ts", "add(item: Item, quantity = 1)", "add (\n    item: Item,\n    quantity = 1\n  )")
     change(code, "pyproject.toml", '"click"', '"click>=8.2"')
     for path in FILES:
         save(code, path, b"\xef\xbb\xbf" + (code / path).read_bytes().replace(b"\n", b"\r\n"))

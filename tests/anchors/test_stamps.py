@@ -25,7 +25,8 @@ def test_a_stamp_is_one_comment_in_the_frontmatter_in_the_same_commit_with_no_so
     stored = memory.remember("Shop", "cookies are signed with SIGNING_SALT, which has 77 in it")
     head, _, body = text(memory, stored.path).rpartition("---\n")
     assert re.fullmatch(r"---\ntype: entity\n# vaultmem-code \S+ shop/client.py#SIGNING_SALT;\S+\n", head)
-    assert body == f"## Facts\n\n- cookies are signed with SIGNING_SALT, which has 77 in it [project:: example.com/acme/shop] ^{stored.id}\n"  # fmt: skip
+    fact = "cookies are signed with SIGNING_SALT, which has 77 in it"
+    assert body == f"## Facts\n\n- {fact} [project:: example.com/acme/shop] ^{stored.id}\n"
     assert not re.search("hunter|lantern", git(memory, "log", "-p"))
     assert git(memory, "show", "--name-only", "--format=", stored.commit) == stored.path
     assert "vaultmem-code" not in str(memory.recall("SIGNING_SALT vaultmem code client"))

@@ -62,7 +62,8 @@ def test_the_agent_replaces_a_rival_on_another_page_with_what_it_has_just_stored
 def test_the_model_finds_a_rival_in_other_words(vault, keep_open, monkeypatch):
     old = vault.remember("Billing", "invoices are emailed monthly")
     fact = "customers now get their bill by mail every week"
-    assert (first := vault.remember("Billing", fact)).similar == []
+    first = vault.remember("Billing", fact)
+    assert first.similar == []
     vault.undo(first.commit)
     use_models(monkeypatch)
     config.set_user_key("semantic", True)
@@ -92,7 +93,8 @@ def test_a_new_entity_with_a_close_name_gets_a_hint(memory, old, new, is_close):
 
 
 def test_merge_keeps_facts_ids_dates_text_links_and_the_old_name_in_one_commit(memory):
-    save(memory, "entities/Queue.md", "---\ntype: entity\ntags: [infra]\nowner: Dana\n---\n# Queue\n\nIt runs [[Jobs]].\n\n## Facts\n\n- is slow ^f0000001\n  - at night\n")  # fmt: skip
+    body = "# Queue\n\nIt runs [[Jobs]].\n\n## Facts\n\n- is slow ^f0000001\n  - at night\n"
+    save(memory, "entities/Queue.md", f"---\ntype: entity\ntags: [infra]\nowner: Dana\n---\n{body}")
     save(memory, "Notes.md", "See [[Queue#^f0000001]] and [it](entities/Queue.md).\n")
     git_commit(memory, env={"GIT_AUTHOR_DATE": "2023-01-10T12:00:00"})
     twice = memory.remember("Queue", "retries five times")

@@ -86,7 +86,10 @@ class _Check:
         return self._changed(whole, lost[0]) if lost else Finding("unchanged", path=path)
 
     def _is_rewritten(self, place: Place) -> bool:
+        """Whether little of the definition is left, and no value that the memory gives speaks for it."""
         sketch = self._anchor.sketch
+        if any(term.kind == "value" for one in self._evidence if one.reach != ABSENT for term in one.terms):
+            return False
         return len(sketch) >= _MIN_SAMPLE * SKETCH_HASH and place.file.share_of(sketch, place.scope) < _REWRITTEN
 
     def _respelt(self) -> Place | None:
@@ -117,9 +120,14 @@ class _Check:
         lost = [one for one in self._evidence if not one.holds(*place)]
         if place.scope.name != self._name:
             lost = [one for one in lost if all(term.text != self._name for term in one.terms)]
-        if place.scope.name != self._name or place.file is not self._file:
-            lost = [one for one in lost if _is_firm(one) and not one.without_words().holds(*place)]
-        return lost
+        if place.scope.name == self._name and place.file is self._file:
+            return lost
+        is_same_definition = place.scope.name == self._name != ""
+        return [
+            one
+            for one in lost
+            if (is_same_definition if one.reach == ABSENT else _is_firm(one) and not one.without_words().holds(*place))
+        ]
 
     def _moved(self, place: Place) -> Finding:
         """A move matters only if the memory gives the old name or file."""
@@ -136,7 +144,9 @@ class _Check:
         if not lost.terms:
             note = f"{where} {'raises or warns differently now' if lost.pinned == FAILURES else 'has other values now'}"
         elif lost.reach == ABSENT:
-            note = f"{first} is now in {where}"
+            note = (
+                f"`{next(term.typed for term in lost.terms if evidence.places(term, file, scope))}` is now in {where}"
+            )
         elif gone := [term for term in lost.terms if not evidence.places(term, file, scope)]:
             is_elsewhere = evidence.places(gone[0], file, file.whole)
             note = f"`{gone[0].typed}` is no longer in {where if is_elsewhere else file.path}"

@@ -35,7 +35,7 @@ _MODIFIERS = (
 _KEYWORDS = r"def|class|const enum|function\*?|func(?: \([^()\n]*\))?|fun|fn|struct|enum|trait|interface|type|module"
 _NOT_METHODS = r"(?!(?:async|if|for|while|switch|catch|return|with|function|else|elif|await|super|new|match)\b)"
 _PARAMETERS = r"\((?>(?:[^();]|\([^()]*\)){0,600})\)"
-_FUNCTION = rf"(?:async )?(?:function\b|(?:{_PARAMETERS}|\w+)(?::[^=\n]+)? *=>)"
+_FUNCTION = rf"(?:async )?(?:function\b|(?:(?:<[^\n(]*>)?{_PARAMETERS}|\w+)(?::[^=\n]+)? *=>)"
 DEFINITION = lazy(
     rf"^(?P<indent>[ \t]*+)(?:module\.exports = )?(?>(?:(?:{_MODIFIERS}) )*)(?:(?:{_KEYWORDS}) +(?:self\.)?([\w$]+)"
     rf"|(?:(?:const|let|var) |(?:[\w$]+\.)+)?([\w$]+) *[:=] *{_FUNCTION}"
@@ -48,6 +48,7 @@ DEFINITION = lazy(
 )
 _IMPORT = lazy(r"^[ \t]*(?:from \S+ import (?:\([^)]*\)|.*)|import (?:type )?(?:\{[^}]*\}.*|.*))", re.M)
 _TOKEN = lazy(r"--[A-Za-z][\w-]*|[\w$]+|[^\s\w,;\"']")
+_DEPENDENCY = lazy(r"""([A-Za-z][\w-]*\w)(?:\[[\w,]+\])?["']?(?: *[<>=~!]=| *[:=,] *["'][\^~<>= ]*| v|[<>])\s*\d""")
 _IDENTIFIER = lazy(r"[A-Za-z]\w{2,}")
 
 
@@ -116,6 +117,11 @@ class CodeFile:
         for at, token in enumerate(tokens):
             found[token] |= {(-1, " ".join(tokens[max(at - 3, 0) : at])), (1, " ".join(tokens[at + 1 : at + 4]))}
         return found
+
+    @cached_property
+    def dependencies(self) -> set[str]:
+        """The names of the packages that a manifest gives with a version, in lower case."""
+        return {name.lower() for name in _DEPENDENCY.findall(self.code)} - {"version", "python", "node", "go"}
 
     def kind_of(self, scope: Scope) -> str:
         """Return "class", "function" or "value"."""

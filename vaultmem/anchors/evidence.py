@@ -22,12 +22,12 @@ _NEAR, _STEP, _SLACK = 60, 10, 60  # characters without spaces
 _MIN_WEIGHT = 3.0  # of a group
 _LARGE_GROUP = 4  # terms; it may lose one plain word
 _MIN_WORD = 5  # letters, for a word that counts alone
-_MAX_GROUPS, _MAX_SINGLE, _MAX_ABSENT, _MAX_PLACES = 2, 6, 6, 200
+_MAX_GROUPS, _MAX_SINGLE, _MAX_ABSENT, _MAX_PLACES = 2, 6, 12, 200
 _SPELLING = lazy(r"([!*]?)([0-9a-z]*)(?:\+(\d+))?(?:([=~^@])([0-9a-z]{2}))?")
 _STATEMENT_END = lazy(r"(?<![,(\[=+|&?\\\s])[ \t]*\n(?!\s*[.?:|&+)\]])")
 _VALUE_AFTER = lazy(
     r"""["']?\s*(?::\s*[\w.| ]+(?:\[[^=]*\])?[\w.| ]*=|[:=(<>,]+)\s*["'^~>=]*(?:[\w.]+\()?"""
-    r"((?:\d[\w.]*(?:, (?=\d)|[ *]*))+|(?i:true|false)\b)"
+    r"((?:\d[\w.]*(?:, (?=\d)|[ *]*))+|(?i:true|false|none|null)\b)"
 )
 _STRINGS = lazy(r"""[(\[{]\s*((?:["'][^"'\n]*["']\s*,?\s*)+)[)\]}]""")
 _ANNOTATION = lazy(r":[\w.|]+(?:\[[^=]*\])?[\w.|]*(?==)")
@@ -57,7 +57,7 @@ class Evidence(NamedTuple):
         if not self.terms:
             return _scope_digest(self.pinned, file, scope) == self.digest
         if self.reach == ABSENT:
-            return not places(self.terms[0], file, scope)
+            return not any(places(term, file, scope) for term in self.terms)
         return any(self.occurrences(file, file.whole if self.reach else scope))
 
     def occurrences(self, file: CodeFile, scope: Scope) -> Iterator[Span]:
@@ -92,7 +92,7 @@ def gather(mentions: Mentions, file: CodeFile, scope: Scope) -> list[Evidence]:
     held = [term for term in found if found[term] and term.kind == "name"]
     evidence = [Evidence((term,)) for term in held if term.text != scope.name]
     said = " ".join([scope.name, *mentions.names, _KEYWORDS]).lower()
-    words = (term for term in found if found[term] and term.kind == "word" and len(term.text) >= _MIN_WORD)
+    words = (term for term in found if found[term] and term.kind == "word" and _counts_alone(term, file))
     evidence += [Evidence((term,), IN_FILE) for term in words if term.text not in said]
     evidence = evidence[:_MAX_SINGLE] + _groups(file, scope, found)
     if mentions.states_value:  # the code may have the number in another unit, or a switch in other words
@@ -107,7 +107,7 @@ def gather(mentions: Mentions, file: CodeFile, scope: Scope) -> list[Evidence]:
         evidence.append(Evidence((), pinned=LITERALS, digest=_scope_digest(LITERALS, file, scope)))
     if mentions.is_negative:
         absent = sorted((term for term in found if not found[term] and term.kind != "value"), key=lambda one: one.kind)
-        evidence += [Evidence((term,), ABSENT) for term in absent[:_MAX_ABSENT]]
+        evidence += [Evidence(tuple(absent[:_MAX_ABSENT]), ABSENT)] if absent else []
     if mentions.is_negative and scope.name:
         evidence.append(Evidence((), pinned=FAILURES, digest=_scope_digest(FAILURES, file, scope)))
     return evidence
@@ -120,21 +120,32 @@ def places(term: Term, file: CodeFile, scope: Scope) -> list[Span]:
         is_loose = "-" in term.text or file.is_manifest  # headers and packages are spelt in any case
         found = _pattern(term, is_loose).finditer(file.lowered if is_loose else code, scope.start, scope.end)
         return [match.span() for match in found if _starts_name(code, match.start())][:_MAX_PLACES]
-    spans = (match.span() for match in _pattern(term).finditer(file.lowered, scope.start, scope.end))
+    spans = (match.span() for match in _pattern(term, file.is_manifest).finditer(file.lowered, scope.start, scope.end))
     if term.kind == "value":
         return [span for span in spans if not re.fullmatch(r"[\w.]", code[span[0] - 1 : span[0]])][:_MAX_PLACES]
     return [span for span in spans if _is_boundary(code, span[0])][:_MAX_PLACES]
 
 
 @lru_cache(512)
-def _pattern(term: Term, in_lower_case: bool = False) -> re.Pattern[str]:
+def _pattern(term: Term, is_loose: bool) -> re.Pattern[str]:
     if term.kind == "name":
         ending = r"(?![\w-])" if "-" in term.text else r"(?![\w$])"
-        return re.compile(re.escape(term.text.lower() if in_lower_case else term.text) + ending)
+        return re.compile(re.escape(term.text.lower() if is_loose else term.text) + ending)
     if term.text[0].isdigit():
         digits = "_?".join(map(re.escape, term.text.removesuffix(".0")))
-        return re.compile(rf"{digits}(?:\.0+)*(?![\d_]|\.\d)")
+        return re.compile(rf"{digits}(?!\d)" if is_loose else rf"{digits}(?:\.0+)*(?![\d_]|\.\d)")  # 6 for 6.13.0
     return re.compile(re.escape(term.text) + (r"\b" if term.kind == "value" else ""))
+
+
+def has_value(file: CodeFile, span: Span) -> bool:
+    """Whether a number or a switch is assigned to what stands there."""
+    return bool(_VALUE_AFTER.match(file.code, span[1]))
+
+
+def _counts_alone(word: Term, file: CodeFile) -> bool:
+    if file.is_manifest:  # its description has all kinds of words
+        return word.typed.lower() in file.dependencies or len(word.text) >= 2 * _MIN_WORD
+    return len(word.text) >= _MIN_WORD
 
 
 def _starts_name(code: str, at: int) -> bool:
@@ -192,7 +203,7 @@ def _digest(kind: str, file: CodeFile, span: Span) -> str:
     code, (start, end) = file.code, span
     if kind == VALUE:
         match = _VALUE_AFTER.match(code, end)
-        return short_hash(re.sub(r"\.0+\b|[_ ]", "", match[1]), 2) if match else ""
+        return short_hash(re.sub(r"\.0+\b|[_ ]", "", match[1].lower()), 2) if match else ""
     opening = max(code.rfind(bracket, max(start - 2000, 0), start) for bracket in "([{")
     match = _STRINGS.match(code, opening) if opening >= 0 else None
     if not (match and start < match.end()):

@@ -39,7 +39,7 @@ _EXCLUSIVE = lazy(r"(?i)\b(?:only|just|exactly|nothing (?:else|but))\b")
 _NEGATIVE = lazy(
     r"(?i)\b(?:no|not|never|cannot|without|only|nothing|none|ignores?|lacks?|un(?:supported|known))\b|n['’]t\b"
 )
-_SWITCH = lazy(r"(?i)\b(?:(?:is|are) on|off|enabled|disabled|by default|defaults? to)\b")
+_SWITCH = lazy(r"(?i)\b(?:(?:is|are|turns?) on|off|enabled|disabled|by default|defaults? to)\b")
 _MEMBER = lazy(r"([\w$]+)(?:\.|::)(?=([\w$]+))")
 
 Kind = Literal["name", "value", "word"]
@@ -103,7 +103,7 @@ class Mentions:
 
     @property
     def states_value(self) -> bool:
-        return bool(self.numbers or _SWITCH.search(self._text))
+        return any(term.kind == "value" for term in self.terms) or bool(_SWITCH.search(self._text))
 
     @property
     def is_exclusive(self) -> bool:
@@ -137,6 +137,7 @@ class Mentions:
             elif word.lower() in number_words:
                 yield Term(str(number_words.index(word.lower())), "value", word)
             else:
+                yield from [Term(word.lower(), "word", word)] if "-" in word else []
                 parts = (part for part in word.split("-") if len(part) > 2 and part.lower() not in stop_words)
                 yield from (Term(_ENDING.sub("", part.lower()), "word", part) for part in parts)
 

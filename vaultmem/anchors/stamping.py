@@ -14,8 +14,8 @@ from vaultmem.page.code_stamps import Anchor
 
 _MAX_ANCHORS, _MAX_FILES, _MAX_NAMESAKES, _MAX_SEARCHED, _MAX_SCOPES = 3, 8, 6, 12, 30
 # What a place gains, beside the weights of the terms that it holds.
-_NAMED_FILE, _DEFINED, _SUBJECT, _FIRST_SUBJECT, _OWNER = 6.0, 4.0, 1.0, 2.0, 3.0
-_SIDE_FILE, _WHOLE_FILE, _DOUBLING = -5.0, -2.0, -0.7
+_NAMED_FILE, _DEFINED, _SUBJECT, _FIRST_SUBJECT, _OWNER, _VALUE = 6.0, 4.0, 1.0, 2.0, 3.0, 2.0
+_SIDE_FILE, _WHOLE_FILE, _DOUBLING = -8.0, -2.0, -0.7
 
 
 class Place(NamedTuple):
@@ -28,7 +28,7 @@ class Place(NamedTuple):
 def anchors_for(mentions: Mentions, tree: Tree, known: Sequence[str] = ()) -> tuple[list[Anchor], float]:
     """Return the anchors, and how well the code fits the memory. `known` are files to take as named."""
     if not (mentions.may_cite_code or known):
-        return [], 0.0
+        return _anchors(mentions, _dependencies(mentions, tree))
     namesakes = [found for path in mentions.paths if (found := _namesakes(tree, path))] + [[path] for path in known]
     named = [file for paths in namesakes for path in paths if (file := tree.file(path))]
     missing = [name for name in mentions.names if not any(name in file.code for file in named)]
@@ -39,6 +39,19 @@ def anchors_for(mentions: Mentions, tree: Tree, known: Sequence[str] = ()) -> tu
         place for file in dict.fromkeys(named + others) for place in _places(mentions, file, is_named=file in named)
     ]
     chosen = _choose(sorted(places, key=lambda place: -place.score), mentions, namesakes)
+    return _anchors(mentions, chosen or _dependencies(mentions, tree))
+
+
+def _dependencies(mentions: Mentions, tree: Tree) -> list[Place]:
+    """Return the first manifest that depends on a package which the memory names in plain words."""
+    for file in filter(None, map(tree.file, MANIFESTS.split())):
+        held = frozenset(term for term in mentions.terms if term.typed.lower() in file.dependencies)
+        if held and file.path in tree.ending_with(file.path):
+            return [Place(0, file, file.whole, held)]
+    return []
+
+
+def _anchors(mentions: Mentions, chosen: list[Place]) -> tuple[list[Anchor], float]:
     anchors = [
         Anchor(
             file.path,
@@ -82,6 +95,8 @@ def _places(mentions: Mentions, file: CodeFile, *, is_named: bool) -> Iterator[P
     found = {term: evidence.places(term, file, file.whole) for term in mentions.terms}
     defined = [scope for name in mentions.names + mentions.capitalised for scope in file.definitions(name)]
     around = [file.scope_at(start) for term in found if term.kind == "name" for start, _ in found[term]]
+    subjects = [span for term in found if term.text in mentions.subjects for span in found[term]]
+    assigned = [span[0] for span in subjects if mentions.states_value and evidence.has_value(file, span)]
     for scope in [file.whole] if file.is_manifest else [*dict.fromkeys([*defined, *around, file.whole])][:_MAX_SCOPES]:
         held = {term for term, own in found.items() if any(scope.start <= start < scope.end for start, _ in own)}
         held |= {term for term in found if scope.outer == term.typed}
@@ -93,6 +108,7 @@ def _places(mentions: Mentions, file: CodeFile, *, is_named: bool) -> Iterator[P
             score = _weight(held) + _DOUBLING * math.log2(50 + scope.end - scope.start)
             score += _NAMED_FILE if is_named else _SIDE_FILE * is_side_file(file.path)
             score += _DEFINED * (scope in defined and (scope.name in mentions.subjects or len(held) > 2))
+            score += _VALUE * any(scope.start <= start < scope.end for start in assigned)
             yield Place(score + _named_score(mentions, scope), file, scope, frozenset(held))
 
 
@@ -114,9 +130,8 @@ def _choose(ranked: list[Place], mentions: Mentions, namesakes: list[list[str]])
     for place in ranked:
         paths = {other.file.path for other in chosen}
         is_new_file = any(place.file.path in own and paths.isdisjoint(own) for own in namesakes)
-        is_new_name = place.scope.name in mentions.subjects and not any(
-            place.scope.name == term.text for other in chosen for term in other.held
-        )
+        covered = {term.text for other in chosen for term in other.held}
+        is_new_name = place.scope.name in mentions.subjects and place.scope.name not in covered
         if not chosen or (is_new_name and not is_side_file(place.file.path)):
             chosen.append(place)
         elif is_new_file:

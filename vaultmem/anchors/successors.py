@@ -16,6 +16,7 @@ _MAX_FILES, _MAX_NEW_FILES = 12, 40
 _NAMESAKE = 0.2  # the share of the sketch that a definition or a file of the same name must hold
 _RENAMED, _RENAMED_UNSURE = 0.9, 1.3  # by `_likeness`, for code that is known to be new and for other code
 _RESPELT = 0.6  # the share of its contexts that a new name has, and half of the names' similarity
+_MIN_SIMILARITY, _SAME_CONTEXTS = 0.4, 0.7  # and it needs one of these
 
 
 class Place(NamedTuple):
@@ -94,11 +95,16 @@ class Successors:
     def new_name(self, name: str, file: CodeFile) -> str:
         """Return the new identifier that stands where the name stood in the file, or ""."""
         old = self._before and self._before.file(self._anchor.path)
-        if not (old and (wanted := old.contexts(name))):
+        if not (old and (wanted := old.contexts(name))) or file.contexts(name):
             return ""
         new = (token for token in file.tokens - old.tokens if token.lstrip("_-$")[:1].isalpha())
         scores = {token: len(wanted & file.contexts(token)) / len(wanted) for token in sorted(new)}
-        scores = {token: share + _similarity(name, token) / 2 for token, share in scores.items() if share}
+        alike = {token: _similarity(name, token) for token, share in scores.items() if share}
+        scores = {
+            token: scores[token] + alike[token] / 2
+            for token in alike
+            if alike[token] >= _MIN_SIMILARITY or scores[token] >= _SAME_CONTEXTS
+        }
         best = max(scores, key=scores.__getitem__, default="")
         return best if best and scores[best] >= _RESPELT else ""
 

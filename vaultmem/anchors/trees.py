@@ -17,9 +17,9 @@ _MAX_LINES, _MAX_LINE_LENGTH = 20_000, 400
 _MAX_WALKED = 5000  # files, where git cannot list them
 # Changelogs and generated files keep dead names alive.
 _NOT_SEARCHED_ENDINGS = ".md .mdx .rst .adoc .txt .html .svg .map .min.js .lock -lock.json -lock.yaml .snap .po .csv"
-_NOT_SEARCHED_FOLDERS = "node_modules dist vendor __pycache__ venv"
+_NOT_SEARCHED_FOLDERS = "node_modules build dist vendor __pycache__ venv"
 _SIDE_FILE = lazy(
-    r"(?i)(?:^|/)(?:_*tests?_*|specs?|examples?|docs?|bench\w*|fixtures|types|build)/|(?:^|/)(?:test_|conftest)"
+    r"(?i)(?:^|/)(?:_*tests?_*|specs?|examples?|docs?|bench\w*|fixtures|types)/|(?:^|/)(?:test_|conftest)"
     r"|[._-](?:test|spec)\.\w+$|\.d\.[cm]?ts$|\.pyi$"
 )
 

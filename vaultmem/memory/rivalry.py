@@ -10,50 +10,57 @@ from typing import NamedTuple
 
 from vaultmem.base.regex import lazy
 from vaultmem.index import analysis
+from vaultmem.memory import word_groups
 
 # By whether the model is on. A pair is rivals if its weighted signals add up to more than 0.
 WEIGHTS: dict[bool, dict[str, float]] = {
     False: {
-        "bias": -0.35,
-        "overlap": 4.76,
-        "same entity": 0.08,
-        "names the other's entity": 0.79,
-        "same form, other entity": -3.47,
-        "same form": -2.06,
-        "two changes": -2.97,
-        "numbers, overlap": -0.68,
-        "one has numbers": -0.76,
-        "same unit": 0.69,
-        "number and word differ": -2.56,
-        "negated": 1.11,
-        "negated, overlap": -1.76,
-        "adds detail": -2.17,
-        "tells of a change": 0.87,
-        "universal": 0.78,
+        "bias": -1.99,
+        "overlap": 4.59,
+        "shared words": 0.57,
+        "alternatives": 1.26,
+        "related entities": 2.16,
+        "same entity": 1.68,
+        "names the other's entity": 1.99,
+        "same form, other entity": -1.65,
+        "same form": -2.42,
+        "two changes": -3.31,
+        "numbers, overlap": -0.67,
+        "one has numbers": -1.12,
+        "same unit": 0.63,
+        "number and word differ": -2.76,
+        "negated": 0.54,
+        "negated, overlap": -0.7,
+        "adds detail": -2.26,
+        "tells of a change": 0.55,
+        "universal": 0.82,
         "listing": -0.89,
-        "contrast": -0.99,
+        "contrast": -0.86,
     },
     True: {
-        "bias": -3.55,
-        "overlap": 0.66,
-        "same entity": -1.66,
-        "names the other's entity": -0.12,
-        "same form, other entity": -4.39,
-        "same form": -1.61,
-        "two changes": -3.27,
-        "numbers, overlap": -0.85,
-        "one has numbers": -0.57,
-        "same unit": 0.23,
-        "number and word differ": -2.3,
-        "negated": 1.18,
-        "negated, overlap": -2.04,
-        "adds detail": -2.25,
-        "tells of a change": 1.28,
+        "bias": -4.58,
+        "overlap": 0.97,
+        "shared words": -0.55,
+        "alternatives": 1.24,
+        "related entities": 0.81,
+        "same entity": -0.92,
+        "names the other's entity": 0.35,
+        "same form, other entity": -3.37,
+        "same form": -1.99,
+        "two changes": -3.04,
+        "numbers, overlap": -0.77,
+        "one has numbers": -0.75,
+        "same unit": 0.14,
+        "number and word differ": -2.72,
+        "negated": 0.98,
+        "negated, overlap": -1.42,
+        "adds detail": -2.42,
+        "tells of a change": 1.26,
         "universal": 1.27,
-        "listing": -0.63,
-        "contrast": -1.72,
-        "cosine": 3.58,
-        "cosine with entities": 5.92,
+        "listing": -0.66,
+        "contrast": -1.95,
+        "cosine": 3.45,
+        "cosine with entities": 6.85,
     },
 }
 
@@ -77,11 +84,6 @@ _UNIT = lazy(
     rf"(?:{_NUMBERS})[ -]?(?:(?P<time>m?s|secs?|seconds?|mins?|minutes?|h|hours?|days?|weeks?|months?|years?)"
     r"|(?P<size>[kmgt]i?b|\w*bytes?)|(?P<share>%|percent))(?!\w)"
 )
-# Two facts that name different members of one of these are about different things.
-_CONTRASTS = """prod,production,staging,dev,development,local,locally,test,sandbox,ci,debug,release
-    min,minimum,max,maximum,default read,write,connect,idle ios,android,web,desktop,mobile linux,windows,macos
-    request,response,limit primary,secondary,replica access,refresh free,paid,pro,enterprise upload,download
-    client,server inbound,outbound,incoming,outgoing public,private,internal,external"""
 
 Cosines = tuple[float, float]  # of the two texts that `for_model` gives
 
@@ -102,6 +104,7 @@ class _Reading(NamedTuple):
     tells_change: bool
     is_listing: bool
     contrasts: tuple[frozenset[str], ...]
+    alternatives: tuple[frozenset[str], ...]
 
 
 def score(one: Statement, other: Statement, cosines: Cosines | None) -> float:
@@ -134,7 +137,10 @@ def signals(one: Statement, other: Statement, cosines: Cosines | None) -> dict[s
     overlap, is_same_entity = _dice(own_a, own_b), a.entity == b.entity
     names_entity = not is_same_entity and bool(a.words & b.entity or b.words & a.entity)
     has_numbers, is_negated = bool(a.numbers and b.numbers), a.is_negated != b.is_negated
-    shares_slot = is_same_entity and (a.units & b.units or not (own_a or own_b) or a.tokens[:1] == b.tokens[:1])
+    has_alternative = any(map(_cross, a.alternatives, b.alternatives))
+    shares_slot = is_same_entity and (
+        has_alternative or a.units & b.units or not (own_a or own_b) or a.tokens[:1] == b.tokens[:1]
+    )
     if not (cosines[1] >= _MIN_COSINE if cosines else overlap or names_entity or shares_slot):
         return {}
     matcher = SequenceMatcher(None, a.tokens, b.tokens, autojunk=False)
@@ -142,6 +148,9 @@ def signals(one: Statement, other: Statement, cosines: Cosines | None) -> dict[s
     found = {
         "bias": 1,
         "overlap": overlap,
+        "shared words": min(len(own_a & own_b), 3) / 3,
+        "alternatives": has_alternative,
+        "related entities": not is_same_entity and (a.entity <= b.entity or b.entity <= a.entity),
         "same entity": is_same_entity,
         "names the other's entity": names_entity,
         "same form, other entity": aligned * (not is_same_entity),
@@ -167,7 +176,6 @@ def signals(one: Statement, other: Statement, cosines: Cosines | None) -> dict[s
 def _read(statement: Statement) -> _Reading:
     text, entity = statement.text.lower(), frozenset(analysis.phrase_terms(statement.entity))
     plain = analysis.words(_NEGATION.sub(" ", _NUMBER.sub(" ", text)))
-    all_words = set(analysis.words(f"{statement.entity} {text}"))
     return _Reading(
         tokens=tuple(analysis.phrase_terms(_NUMBER.sub(lambda number: f" {re.sub('[.,:]', '', number[0])} ", text))),
         words=frozenset(analysis.stems(" ".join(set(plain) - analysis.STOP_WORDS))) - entity,
@@ -178,7 +186,8 @@ def _read(statement: Statement) -> _Reading:
         is_universal=bool(_UNIVERSAL.search(text)),
         tells_change=bool(_CHANGE.search(text)),
         is_listing=bool(_LISTING.search(text)),
-        contrasts=tuple(frozenset(all_words.intersection(group.split(","))) for group in _CONTRASTS.split()),
+        contrasts=word_groups.members(word_groups.CONTRASTS, f"{statement.entity} {text}"),
+        alternatives=word_groups.members(word_groups.ALTERNATIVES, text),
     )
 
 

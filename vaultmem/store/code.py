@@ -88,12 +88,12 @@ def _is_for_caller(store: Store, caller: Caller, page: Page) -> bool:
 def _stamps_for(new: Iterable[Claim], checkout: Checkout) -> list[Stamp]:
     stamps: list[Stamp] = []
     with suppress(TimeoutError):
-        for claim in (claim for claim in new if Mentions(claim.words).may_cite_code):
+        for claim in new:
             if len(stamps) == _MAX_STAMPED:
                 break
             if (stamp := checkout.stamp(claim)).anchors:
                 stamps.append(stamp)
-            else:
+            elif Mentions(claim.words).may_cite_code:
                 checkout.keep_locally(stamp)  # or the history would supply code that has just been deleted
     return stamps
 
