@@ -61,7 +61,7 @@ def test_the_agent_replaces_a_rival_on_another_page_with_what_it_has_just_stored
 
 def test_the_model_finds_a_rival_in_other_words(vault, keep_open, monkeypatch):
     old = vault.remember("Billing", "invoices are emailed monthly")
-    fact = "customers now get their bill by mail every week"
+    fact = "every customer gets a bill by mail once a month"
     first = vault.remember("Billing", fact)
     assert first.similar == []
     vault.undo(first.commit)

@@ -102,7 +102,8 @@ def _places(mentions: Mentions, file: CodeFile, *, is_named: bool) -> Iterator[P
         held |= {term for term in found if scope.outer == term.typed}
         has_name = any(term.kind == "name" for term in held)
         is_supported = (scope in defined or file.is_manifest) and any(
-            len(one.terms) > 1 and one.terms[0].kind != "word" for one in evidence.gather(mentions, file, scope)
+            len(one.terms) > 1 and one.terms[0].kind != "word" and one.reach != evidence.ABSENT
+            for one in evidence.gather(mentions, file, scope)
         )
         if is_named or has_name or is_supported:
             score = _weight(held) + _DOUBLING * math.log2(50 + scope.end - scope.start)

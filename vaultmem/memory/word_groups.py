@@ -21,7 +21,8 @@ ALTERNATIVES = """postgres/postgresql,mysql,mariadb,sqlite,mongodb/mongo,dynamod
     python,java,kotlin,rust,golang,typescript,javascript,ruby,swift,php rest,graphql,grpc json,yaml,toml,xml,csv,parquet
     bcrypt,argon2/argon2id,scrypt,pbkdf2 mit,gpl,agpl,bsd bash,zsh,fish tabs,spaces rebase,squash camelcase,snake,kebab
     monday,tuesday,wednesday,thursday,friday,saturday,sunday hourly,daily/nightly,weekly,monthly,quarterly,yearly
-    public,private sync/synchronous,async/asynchronous manual/manually,automatic/automatically required/mandatory,optional
+    public,private sync/synchronous,async/asynchronous manual/manually,automatic/automatically
+    required/mandatory,optional
     allowed/accepts/permitted,forbidden/rejected/banned/refused before,after ascending,descending highest,lowest
     mutable,immutable error,warning sensitive,insensitive"""
 
