@@ -45,6 +45,8 @@ def test_uncommitted_code_is_stamped_and_a_checkout_without_it_only_differs(memo
     memory.remember("Shop", "VAT_RATE in shop/tax.py is 19")
     git(code, "stash", "-qu")
     assert found(memory)[2] == "differs in this checkout: shop/tax.py does not exist"
+    with pytest.raises(InvalidInputError, match="Confirm it where its code is"):
+        memory.check("Shop")
     git(code, "stash", "pop", "-q")
     git_commit(code)
     assert found(memory)[0] == "unchanged"
@@ -107,6 +109,31 @@ def test_nothing_outside_the_repository_is_read(memory, code, tmp_path, path):
     git(code, "rm", "-q", CLIENT)
     (one,) = [one for one in memory.check().memories if one.path == page]
     assert one.state == "changed"  # the file outside would match
+
+
+def test_of_two_namesakes_the_one_in_the_working_folder_is_meant(memory, code, monkeypatch):
+    for service in ("api", "web"):
+        save(code, f"svc/{service}/config.py", "TIMEOUT_SECONDS = 5\n")
+    monkeypatch.chdir(code / "svc/web")
+    for fact in ("config.py holds the settings", "TIMEOUT_SECONDS is 5"):
+        memory.remember("Web", fact)
+    assert [one.file for one in memory.check().memories] == ["svc/web/config.py"] * 2
+
+
+@pytest.mark.parametrize("fact", ["données/règles.py holds the rules", "见`données/règles.py`", "`a b/règles.py` too"])
+def test_a_path_may_have_any_letters(memory, code, fact):
+    for folder in ("données", "a b"):
+        save(code, f"{folder}/règles.py", "x = 1\n")
+    memory.remember("Rules", fact)
+    assert [one.file in fact for one in memory.check().memories] == [True]
+
+
+def test_code_that_would_make_a_pattern_run_for_ever_is_stamped(memory, code):
+    strings = "".join(f'        "only mode {number} "\n' for number in range(40))
+    save(code, "modes.py", f"def pick_mode(mode):\n    raise ValueError(\n{strings}        % mode\n    )\n")
+    save(code, "modes.js", "pick_mode(" + "(/[a" * 200_000)
+    memory.remember("Modes", "pick_mode takes only one mode")
+    assert found(memory)[0] == "unchanged"
 
 
 def test_an_ignored_file_is_never_stamped(memory, code):

@@ -37,6 +37,20 @@ def test_of_two_facts_on_a_page_only_the_doubtful_one_is_marked(memory, code):
     assert ("code check" in older, newer.endswith(LINE)) == (False, True)
 
 
+def test_each_passage_of_a_page_gets_its_own_line_and_a_hook_tells_of_the_rest(memory, code, client):
+    sections = {"Waits": TIMEOUT, "Mounts": MOUNTS, "Cart": "web/cart.ts is Dana's", "Lunch": "Lunch is at noon"}
+    memory.write("Notes", "".join(f"## {name}\n\n{words}.\n\n" for name, words in sections.items()), "Add")
+    change(code, CLIENT, "5.0", "30.0")
+    change(code, CLIENT, "build_mounts", "_build_mounts")
+    states = [memory.recall(query).passages[0].code for query in ("waits", "mounts", "cart", "lunch")]
+    assert [one and one.state for one in states] == ["changed", "moved", "unchanged", None]
+    assert [(one.text, one.state) for one in memory.check().memories] == [
+        (f"{TIMEOUT}.", "changed"),
+        (f"{MOUNTS}.", "moved"),
+    ]
+    assert "(code check: elsewhere on the page, `5` is no" in client.read(code / "web/cart.ts")
+
+
 def test_the_briefing_marks_pins_and_decisions(memory, code, client):
     memory.remember("Rule", f"never raise it: {TIMEOUT}", pin=True)
     memory.write("Short waits", f"---\ntype: decision\n---\nWe fail fast.\n\n{TIMEOUT}.\n", "Add")

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.anchors.project import MOUNTS, TIMEOUT, change, found, move
-from tests.helpers import TOPIC, ProcessApi, git, git_commit, save, settle, text
+from tests.helpers import TOPIC, ProcessApi, git, git_commit, invoke, save, settle, text
 from vaultmem import NotFoundError
 from vaultmem.page import claims, code_stamps
 from vaultmem.page.code_stamps import Anchor, Stamp
@@ -45,6 +45,7 @@ def test_any_path_or_symbol_stays_inside_its_comment(places):
 
 
 def test_the_stored_hashes_never_change():
+    assert len({claims.key_of(text) for text in ("15", "1.5", "-15", "< 15", "> 15")}) == 5
     assert claims.key_of("The timeout is 5 s.") == claims.key_of("the **timeout** is 5 s ^f1a2b3c4") == "ci8qqh"
 
 
@@ -98,6 +99,31 @@ def test_a_stamp_that_obsidian_dropped_is_found_in_the_history(memory, code):
     assert found(memory)[0] == "changed"
 
 
+def test_rewording_a_stale_fact_by_hand_keeps_its_warning_and_correcting_it_does_not(memory, code):
+    path = memory.remember("Shop", TIMEOUT).path
+    change(code, CLIENT, "5.0", "30.0")
+    git_commit(code, env={"GIT_COMMITTER_DATE": "2024-01-01T00:00:00"})
+    change(memory.path, path, "5 seconds", "5 seconds, mind you")
+    assert found(memory)[0] == "changed"
+    change(memory.path, path, "5 seconds", "30 seconds, up from 5")
+    assert found(memory)[0] == "unchanged"
+
+
+def test_an_edit_never_matches_a_stamp(memory):
+    path = memory.write("Calls", LESSON, "Add").path
+    memory.edit(path, "Rename", "DEFAULT_TIMEOUT", "SIGNING_SALT")
+    with pytest.raises(NotFoundError):
+        memory.edit(path, "Break it", "client.py#", "x")
+
+
+def test_a_short_file_is_not_hashed_since_that_could_be_guessed(memory, code):
+    save(code, "pin.py", "ADMIN_PIN = 739184\n")
+    (stamp,) = stamps(memory, memory.remember("Shop", "ADMIN_PIN is in pin.py").path)
+    assert (stamp.anchors[0].content, found(memory)[0]) == ("", "unchanged")
+    (code / "pin.py").unlink()
+    assert found(memory)[0] == "changed"
+
+
 def test_stamps_from_two_laptops_merge(laptops, code):
     a, b = map(ProcessApi, laptops())
     first = a.remember("Shop", TIMEOUT)
@@ -126,7 +152,8 @@ def test_confirming_restamps_where_the_code_is_now_and_changes_no_word(memory, c
     git_commit(code)
     git(code, "rm", "-q", "tools/billing.py")
     assert found(memory)[2] == "tools/billing.py no longer exists"
-    assert memory.check("Shop").memories == []  # confirmed with no code left: it is not checked again
+    assert "cites no code that is left" in invoke("check", "--confirm", "Shop").output
+    assert memory.check().memories == []
     with pytest.raises(NotFoundError, match="No memory 'f0000000' cites code"):
         memory.check("f0000000")
 

@@ -9,13 +9,13 @@ from tests.memory.scenes import commits, known, meet, recalled
 from vaultmem import InvalidInputError, Vault
 from vaultmem.settings import config
 
-RIVALS = [
+CONTRADICTIONS = [
     ("Client", "the timeout is 5 s", "Client", "the timeout is 30 seconds"),
     ("Client", "the request timeout is 5 s", "HTTP Client", "requests now time out after 30 seconds, the timeout"),
     ("Deploys", "we deploy on Fridays", "Deploys", "never deploy on Fridays"),
     ("Orders", "orders are stored in Postgres", "Orders", "orders are stored in MongoDB"),
-    ("Queue", "a failed job is retried five times", "Queue", "failed jobs get retried 5 times"),
 ]
+RIVALS = [*CONTRADICTIONS, ("Queue", "a failed job is retried five times", "Queue", "failed jobs get retried 5 times")]
 RELATED = [
     ("Client", "the connect timeout is 5 s", "Client", "the read timeout is 30 s"),
     ("Billing", "listens on port 8080", "Search", "listens on port 9200"),
@@ -30,7 +30,7 @@ def test_remember_consolidate_and_the_briefing_agree_on_what_is_a_rival(memory, 
     is_rival = pair in RIVALS
     assert [(one.id, one.path, one.text) for one in new.similar] == [(old.id, old.path, pair[1])] * is_rival
     assert [one.kind for one in memory.consolidate().findings].count("contradiction") == is_rival
-    assert memory.context().count("may contradict") == 2 * is_rival
+    assert memory.context().count("may contradict") == 2 * (pair in CONTRADICTIONS)
 
 
 def test_the_briefing_says_which_rival_is_the_newer_also_beside_a_pin(memory):
@@ -38,6 +38,31 @@ def test_the_briefing_says_which_rival_is_the_newer_also_beside_a_pin(memory):
     new = memory.remember("Client", "the timeout is 30 s")
     assert f"5 s ^{old.id} (may contradict the newer ^{new.id})" in memory.context()
     assert f"30 s ^{new.id} (may contradict the older ^{old.id})" in memory.context()
+
+
+def test_a_guess_is_marked_and_the_users_rule_is_not(memory):
+    rule = memory.remember("Git", "never force-push to main", pin=True)
+    guess = memory.remember("Git", "force-push to main is fine", auto=True, confidence=1)
+    assert f"^{guess.id} (may contradict the user's ^{rule.id})" in memory.context()
+    assert memory.context().count("may contradict") == 1
+
+
+def test_the_same_words_about_two_entities_are_two_facts(memory):
+    for name in ("Ada", "Bob"):
+        memory.remember(name, "is on call")
+    assert memory.context().count("is on call") == 2
+
+
+def test_replacing_never_rewrites_another_entitys_fact_or_yields_to_a_twin_that_does_not_hold(memory):
+    redis = memory.remember("Redis", "port is 6379")
+    with pytest.raises(InvalidInputError, match="is a fact about Redis, not Postgres"):
+        memory.remember("Postgres", "port is 5432", replaces=redis.id)
+    save(memory, "Cache.md", "---\nproject: blog\n---\n## Facts\n- port is 7000\n")
+    with pytest.raises(InvalidInputError, match="not Cache"):
+        memory.remember("Cache", "port is 7000", replaces=redis.id)
+    memory.remember("Redis", "port is 6380", until="2020-01-01")
+    assert memory.remember("Redis", "port is 6380", replaces=redis.id).id == redis.id
+    assert "6380" in memory.context()
 
 
 def test_another_projects_fact_an_expired_one_and_a_forgotten_one_are_no_rivals(memory, work_in):
@@ -124,6 +149,38 @@ def test_merge_keeps_what_a_pages_frontmatter_said_of_its_facts(memory, work_in)
     work_in("blog")
     assert "Pinned rules:\n- B (" in memory.context()
     assert [fact.confidence for fact in memory.inspect("B").facts] == [0.3]
+
+
+def test_merge_leaves_text_as_it_was_typed_and_facts_under_their_subheadings(memory):
+    head = "---\nsubtitle: A\njira_id: 42\nid: 42\ntitle: A\nconfidence: low\n---\n"
+    rest = "### Staging\n\n- wiping it is fine\n\n## A"
+    save(memory, "A.md", f"{head}## Facts\n\n- [ ] has $$x$$ %%private%% ^mine\n\n{rest}\n")
+    save(memory, "B.md", "## Facts\n\n- is live\n")
+    memory.merge("A", "B")
+    merged = text(memory, "B.md")
+    assert "- is live\n- [ ] has $$x$$ %%private%% [confidence:: low] ^mine\n" in merged
+    assert "````yaml\nsubtitle: A\njira_id: 42\nconfidence: low\n````" in merged
+    assert merged.endswith(f"{rest}\n")
+    assert len(known(memory, "42")) == 3
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "message"),
+    [
+        ("---\nproject: secret\n---\nProse.\n", "x\n", "differ in `project`"),
+        ("## Facts\n- is general\n", "---\nproject: shop\n---\nx\n", "differ in `project`"),
+        ("## Facts\n- is no rule\n", "---\npinned: true\n---\n## Facts\n- a rule\n", "differ in `pinned`"),
+        ("See [it][1].\n\n[1]: https://a.example\n", "[1]: https://b.example\n", "Both pages define"),
+        ("## Ops\n\nMine.\n", "## Ops\n\nTheirs.\n", "Both pages have #ops"),
+        ("## Facts\n- is mine ^own\n", "## Facts\n- is theirs ^own\n", r"Both pages have #\^own"),
+    ],
+)
+def test_a_merge_that_would_move_text_to_another_project_or_redirect_a_link_is_refused(memory, one, other, message):
+    for path, page in {"A.md": one, "B.md": other, "Links.md": "[[A#Ops]] ![[A#^own|it]]\n"}.items():
+        save(memory, path, page)
+    with pytest.raises(InvalidInputError, match=message):
+        memory.merge("A", "B")
+    assert (text(memory, "A.md"), text(memory, "B.md")) == (one, other)
 
 
 def test_two_facts_with_one_id_both_survive_a_merge(memory):

@@ -51,7 +51,7 @@ def test_a_fact_holds_through_its_last_day_and_then_leaves_recall_briefings_and_
     assert InProcessClient(memory.vault, shop).ask("are releases frozen for the tax audit?") == ""
     assert [fact.until for fact in memory.inspect("Releases").facts] == [str(yesterday)]
     assert memory.remember("Releases", "are frozen for the tax audit", auto=True, confidence=1).outcome == "inbox"
-    memory.remember("Releases", "are frozen for the tax audit")
+    assert "holds again" in memory.remember("Releases", "are frozen for the tax audit").hints[0]
     assert "until" not in text(memory, stored.path)
 
 
@@ -64,6 +64,16 @@ def test_a_bad_date_gets_one_message_and_changes_nothing(memory, arguments, day)
     before = commits(memory)
     assert "takes a date such as 2026-03-31" in invoke(*arguments, day, code=1).output
     assert commits(memory) == before
+
+
+@pytest.mark.parametrize(
+    "under", ["  until 2020-01-01", "  - until 2020-01-01\n    - says Dana", "  - inferred\n    - by Bo"]
+)
+def test_a_persons_own_lines_under_a_fact_are_not_taken_for_marks(memory, under):
+    save(memory, "Bob.md", page := f"## Facts\n- was on call\n{under}\n")
+    (fact,) = memory.inspect("Bob").facts
+    memory.remember("Bob", fact.text)
+    assert (text(memory, "Bob.md"), "on call" in recalled(memory, "on call")) == (page, True)
 
 
 BODY = "\nOrders are stored in Riak.\n"
@@ -82,6 +92,8 @@ BODY = "\nOrders are stored in Riak.\n"
         ("adr/riak.md", "# Riak\n\n## Status\n\nAccepted\n\nSupersedes [3](0003-mongo.md)\n\n## Context", False),
         ("adr/riak.md", "# Riak\n\n## Status\n\nPartially superseded by ADR-7\n\n## Context", False),
         ("adr/riak.md", "---\nstatus: superseded in part by ADR-7\n---", False),
+        ("adr/riak.md", '---\nstatus: accepted\nsuperseded_by: "[[0007]]"\n---', True),
+        ("adr/riak.md", "## Status\n\n~~Accepted~~ Deprecated\n\n## Context", True),
         ("Riak.md", "---\ntype: entity\nstatus: deprecated\n---", False),
         ("2024-01-05 Riak.md", "# The Riak API\n\n## Status\n\nDeprecated, but in use\n\n## Notes", False),
     ],

@@ -9,6 +9,7 @@ import pytest
 
 from tests.helpers import TOPIC, call_tool, git_commit, invoke, save, text
 from tests.memory.scenes import episode, known, meet, recalled
+from vaultmem import InvalidInputError
 from vaultmem.settings import config
 
 SURE = {"auto": True, "confidence": 0.9}
@@ -38,8 +39,8 @@ def pinned(memory):
 
 
 def retyped(memory):
-    stored = memory.remember("Git", "rebase before a push", **SURE)
-    save(memory, stored.path, text(memory, stored.path).replace("push", "merge"))
+    stored = memory.remember("Git", "rebase before 1.5 merges", **SURE)
+    save(memory, stored.path, text(memory, stored.path).replace("1.5", "15"))
     git_commit(memory)
     return stored.id
 
@@ -73,6 +74,26 @@ def test_a_request_to_forget_is_carried_out_when_accepted_and_hidden_from_an_old
     ]
 
 
+def test_nor_can_it_reach_a_pinned_fact_by_repeating_it_in_place_of_its_own(memory):
+    memory.remember("Deploys", "never on Fridays", pin=True)
+    guess = memory.remember("Deploys", "take an hour", **SURE)
+    memory.remember("Deploys", "never on Fridays", replaces=guess.id, until="2020-01-01", **SURE)
+    assert [(one.until, one.inferred) for one in memory.inspect("Deploys").facts] == [(None, False)]
+
+
+def test_a_request_is_not_carried_out_on_words_that_the_user_wrote_since(memory):
+    fact_id = users(memory)
+    memory.forget("Git", fact_id, auto=True)
+    memory.forget("Git", hard=True, auto=True)
+    memory.remember("Git", "squash instead", replaces=fact_id, **SURE)
+    assert "(it says: rebase before a merge)" in invoke("inbox").output
+    memory.remember("Git", "sign each merge", replaces=fact_id)
+    for item in memory.inbox().items:
+        with pytest.raises(InvalidInputError, match="has changed since it was proposed"):
+            memory.inbox("accept", item.id)
+    assert (known(memory, "Git"), len(memory.inbox().items)) == (["sign each merge"], 3)
+
+
 def test_an_agent_may_correct_and_forget_what_it_inferred_and_that_is_no_rejection(memory):
     guess = memory.remember("Queue", "retries five times", **SURE)
     assert memory.remember("Queue", "retries six times", replaces=guess.id, **SURE).outcome == "corrected"
@@ -101,7 +122,20 @@ def in_obsidian(memory):
     save(memory, path, text(memory, path).partition("- retries")[0])
 
 
-@pytest.mark.parametrize("reject", [by_forgetting, by_archiving, by_deleting, in_obsidian])
+def by_undoing(memory):
+    memory.undo(memory.remember("Queue", FACT, **SURE).commit)
+
+
+def by_correcting(memory):
+    memory.remember("Queue", "gives up at once", replaces=memory.remember("Queue", FACT, **SURE).id)
+
+
+def test_a_line_deleted_in_an_editor_counts_before_it_is_committed(memory):
+    in_obsidian(memory)
+    assert memory.remember("Queue", FACT, **SURE).outcome == "rejected"
+
+
+@pytest.mark.parametrize("reject", [by_forgetting, by_archiving, by_deleting, in_obsidian, by_undoing, by_correcting])
 def test_what_the_user_removed_does_not_come_back_unasked_on_any_machine(pair, reject):
     a, b = pair
     reject(a)
@@ -182,6 +216,8 @@ def test_so_is_a_programs_page_an_existing_one_and_one_from_a_folder_that_is_no_
     monkeypatch.chdir(shop.parent / "Downloads")
     invoke("write", "Other", "-m", "Add", input=TOPIC)
     assert text(memory, "topics/Other.md") == TOPIC
+    memory.remember("Files", "pile up")  # now it is a place where work is done
+    assert "project: downloads" in text(memory, memory.write("Third", TOPIC, "Add").path)
 
 
 @pytest.mark.parametrize(
@@ -189,7 +225,9 @@ def test_so_is_a_programs_page_an_existing_one_and_one_from_a_folder_that_is_no_
     [
         ("", "shop/src", "", "shop"),
         ("", "shop/tests/unit", "", "shop"),
-        ("shop/CLAUDE.md", "shop/billing/tax", "", "shop"),
+        ("shop/go.mod", "shop/billing/tax", "", "shop"),
+        ("shop/CLAUDE.md", "shop/app/models", "", "shop"),
+        ("clients/CLAUDE.md", "clients/shop", "", "shop"),
         ("shop/src/package.json", "shop/src", "", "shop"),
         ("", "shop/billing", "shop", "shop"),
         ("", "blog", "shop", "blog"),

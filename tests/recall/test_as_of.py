@@ -82,8 +82,8 @@ def test_the_past_shows_no_credential_and_nothing_that_is_private_now(vault):
     save(vault, config.VAULT_CONFIG, 'format = 1\nignore = ["drafts/**"]\n')
     (found,) = texts(vault, "deploy", "2024-02-01")
     assert found.startswith("The deploy token") and TOKEN not in found
-    with pytest.raises(NotFoundError):
-        vault.read("Client", as_of="2024-02-01")
+    with pytest.raises(NotFoundError, match="Git now ignores"):
+        vault.read("Gone", as_of="2024-02-01")
 
 
 def test_read_gives_the_page_of_that_day_under_either_name_or_says_why_not(past):
@@ -97,6 +97,11 @@ def test_read_gives_the_page_of_that_day_under_either_name_or_says_why_not(past)
     ):
         with pytest.raises(NotFoundError, match=f"did not exist as of {day}: it .*{why}"):
             past.read(page, as_of=day)
+
+
+def test_a_page_that_was_merged_is_read_under_its_old_name(past):
+    past.merge("Client", "Mailer")
+    assert past.read("Client", as_of="2024-06-09").content == "The timeout is 5 s."
 
 
 def test_a_damaged_copy_is_built_again(past):

@@ -9,6 +9,8 @@ from vaultmem.anchors.trees import Tree, WorkingTree
 from vaultmem.page.code_stamps import Anchor, Stamp
 from vaultmem.results.code import Finding, worst_first
 
+DIFFERS = "differs in this checkout"
+
 _REWRITTEN, _MIN_SAMPLE = 0.65, 4  # the share of its sampled identifiers below which a definition is, and their number
 
 
@@ -34,7 +36,7 @@ def check_here(stamp: Stamp, words: str, tree: WorkingTree, *, is_unnamed: bool)
     if then and _has_moved_on(tree, then, [anchor.path for anchor in stamp.anchors]):
         return found
     note = found.note.replace(" is no longer in ", " is not in ").replace(" no longer exists", " does not exist")
-    return found._replace(note=f"differs in this checkout: {note}")
+    return found._replace(note=f"{DIFFERS}: {note}")
 
 
 def _has_moved_on(tree: Tree, then: Tree, paths: list[str]) -> bool:

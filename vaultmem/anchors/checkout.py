@@ -31,14 +31,23 @@ def cache_folder() -> str:
 
 class Checkout:
     def __init__(
-        self, root: str, keys: Sequence[str], seconds: float, *, is_unnamed: bool = False, use_cache: bool = True
+        self,
+        root: str,
+        keys: Sequence[str],
+        seconds: float,
+        *,
+        is_unnamed: bool = False,
+        use_cache: bool = True,
+        folder: str = "",
     ) -> None:
         """`keys` are the repository's, the current one first. `is_unnamed` says that only its folder gave them.
 
-        `seconds` is for all calls of git. `root` is empty for a caller that is in no checkout.
+        `seconds` is for all calls of git. `root` is empty for a caller that is in no checkout, and
+        `folder` is where in it the caller works.
         """
         self.tree = WorkingTree(root, Budget(seconds))
         self._hashes = [short_hash(key, _REPOSITORY_HASH) for key in keys] if root else []
+        self._folder = os.path.join(folder, "").removeprefix(os.path.join(root, "")).replace(os.sep, "/")
         self._is_unnamed, self._use_cache = is_unnamed, use_cache
 
     def __bool__(self) -> bool:
@@ -84,12 +93,12 @@ class Checkout:
         from vaultmem.anchors.mentions import Mentions
         from vaultmem.anchors.stamping import anchors_for
 
-        anchors, fit = anchors_for(Mentions(claim.words), tree, known)
+        anchors, fit = anchors_for(Mentions(claim.words), tree, known, self._folder)
         return fit, Stamp(claim.key, self._hashes[0], tree.commit[:_COMMIT_LENGTH] if anchors else "", tuple(anchors))
 
     def _check(self, claim: Claim, stamp: Stamp) -> Finding:
         contents = [self.tree.hash_of(anchor.path) for anchor in stamp.anchors]
-        if contents == [anchor.content for anchor in stamp.anchors]:
+        if all(contents) and contents == [anchor.content for anchor in stamp.anchors]:
             return Finding("unchanged", path=stamp.anchors[0].path)
         tree = self.tree
         file = os.path.join(cache_folder(), appdata.checksum(f"{tree.root} {stamp.line} {contents}"))

@@ -19,10 +19,13 @@ MANIFESTS = """package.json pyproject.toml setup.cfg setup.py requirements.txt t
     build.gradle composer.json Makefile Dockerfile"""
 
 _SKETCH_SIZE = 10
+_MIN_HASHED = 300  # characters
 _STRING = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
-_HASH_COMMENTS = lazy(rf'''(?P<long>"""(?s:.*?)"""|\'\'\'(?s:.*?)\'\'\')|{_STRING}|(?P<comment>#(?<![^\s]#).*)''')
+_HASH_COMMENTS = lazy(
+    rf'''(?P<long>"""(?s:.*?)(?:"""|\Z)|\'\'\'(?s:.*?)(?:\'\'\'|\Z))|{_STRING}|(?P<comment>#(?<![^\s]#).*)'''
+)
 _REGEX = r"(?<=[=(,:!&|]) ?/(?![/*])(?:[^/\\\n\[]|\\.|\[(?:[^\]\\\n]|\\.)*\])+/"
-_SLASH_COMMENTS = lazy(rf"(?P<long>`[^`]{{0,4000}}`)|{_STRING}|{_REGEX}|(?P<comment>//.*|/\*(?s:.*?)\*/)")
+_SLASH_COMMENTS = lazy(rf"(?P<long>`[^`]{{0,4000}}`)|{_STRING}|{_REGEX}|(?P<comment>//.*|/\*(?s:.*?)(?:\*/|\Z))")
 _WITH_SLASHES = (
     "c cc cjs cpp cs css dart go gradle h hpp java js jsonc jsx kt mjs mod mts php proto rs scala scss svelte"
 )
@@ -48,7 +51,10 @@ DEFINITION = lazy(
 )
 _IMPORT = lazy(r"^[ \t]*(?:from \S+ import (?:\([^)]*\)|.*)|import (?:type )?(?:\{[^}]*\}.*|.*))", re.M)
 _TOKEN = lazy(r"--[A-Za-z][\w-]*|[\w$]+|[^\s\w,;\"']")
-_DEPENDENCY = lazy(r"""([A-Za-z][\w-]*\w)(?:\[[\w,]+\])?["']?(?: *[<>=~!]=| *[:=,] *["'][\^~<>= ]*| v|[<>])\s*\d""")
+_DEPENDENCY = lazy(
+    r"""(?<![\w-])([A-Za-z][\w-]*+)(?:\[[\w,]+\])?["']?(?: *[<>=~!]=| *[:=,] *["'][\^~<>= ]*| v|[<>])\s*\d"""
+)
+_MINIFIED = lazy(r"^.{1000}.*", re.M)  # nobody cites such a line, and the patterns are slow on it
 _IDENTIFIER = lazy(r"[A-Za-z]\w{2,}")
 
 
@@ -74,13 +80,20 @@ class CodeFile:
     def hash(self) -> str:
         return short_hash(self._text, 6)
 
+    @property
+    def public_hash(self) -> str:
+        """The hash, unless the file is so short that someone could guess its text from that."""
+        return self.hash if len(self._text) >= _MIN_HASHED else ""
+
     @cached_property
     def code(self) -> str:
         """The text without comments and docstrings, which keep dead names alive."""
         extension = self.path.rpartition(".")[2].lower()
         if extension in _PROSE:
             return self._text
-        return (_SLASH_COMMENTS if extension in _WITH_SLASHES.split() else _HASH_COMMENTS).sub(_kept, self._text)
+        return (_SLASH_COMMENTS if extension in _WITH_SLASHES.split() else _HASH_COMMENTS).sub(
+            _kept, _MINIFIED.sub("", self._text)
+        )
 
     @cached_property
     def lowered(self) -> str:

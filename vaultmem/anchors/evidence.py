@@ -13,6 +13,7 @@ from vaultmem.anchors.code_file import CodeFile, Scope
 from vaultmem.anchors.mentions import TERM_HASH, Mentions, Term
 from vaultmem.base.hashes import short_hash
 from vaultmem.base.regex import lazy
+from vaultmem.page.code_stamps import Anchor
 
 WEIGHTS = {"name": 3.0, "value": 2.0, "word": 1.0}
 IN_FILE, ABSENT = "*", "!"
@@ -27,9 +28,9 @@ _SPELLING = lazy(r"([!*]?)([0-9a-z]*)(?:\+(\d+))?(?:([=~^@])([0-9a-z]{2}))?")
 _STATEMENT_END = lazy(r"(?<![,(\[=+|&?\\\s])[ \t]*\n(?!\s*[.?:|&+)\]])")
 _VALUE_AFTER = lazy(
     r"""["']?\s*(?::\s*[\w.| ]+(?:\[[^=]*\])?[\w.| ]*=|[:=(<>,]+)\s*["'^~>=]*(?:[\w.]+\()?"""
-    r"((?:\d[\w.]*(?:, (?=\d)|[ *]*))+|(?i:true|false|none|null)\b)"
+    r"((?:\d[\w.]*+(?:, (?=\d)|[ *]*+))+|(?i:true|false|none|null)\b)"
 )
-_STRINGS = lazy(r"""[(\[{]\s*((?:["'][^"'\n]*["']\s*,?\s*)+)[)\]}]""")
+_STRINGS = lazy(r"""[(\[{]\s*((?:["'][^"'\n]*["']\s*+,?+\s*+)+)[)\]}]""")
 _ANNOTATION = lazy(r":[\w.|]+(?:\[[^=]*\])?[\w.|]*(?==)")
 _LITERAL = lazy(r"""(?<=["'])[^"'\s,]+(?=["'])|\b\d\w*""")
 _FAILURE = lazy(r"\b(?:raise|throw|panic|warn)\b")
@@ -83,6 +84,15 @@ def parse(spellings: Sequence[str], mentions: Mentions) -> list[Evidence]:
         if all(terms) and (terms or pinned in (FAILURES, LITERALS)):
             found.append(Evidence(tuple(filter(None, terms)), reach, int(spread or 0), pinned, digest))
     return found
+
+
+def says_the_same(anchors: Sequence[Anchor], mentions: Mentions) -> bool:
+    """Whether a memory names these places, has all the terms of their evidence, and gives no other number."""
+    spellings = [one for anchor in anchors for one in anchor.evidence if not one.startswith(ABSENT)]
+    found = parse(spellings, mentions)
+    terms = {term.text for one in found for term in one.terms}
+    is_named = any(mentions.names_file(one.path) or one.symbol.rpartition(".")[2] in mentions.names for one in anchors)
+    return is_named and len(found) == len(spellings) and terms.issuperset(mentions.numbers)
 
 
 def gather(mentions: Mentions, file: CodeFile, scope: Scope) -> list[Evidence]:
@@ -199,7 +209,7 @@ def _lists(file: CodeFile, found: Found) -> list[Evidence]:
 
 
 def _digest(kind: str, file: CodeFile, span: Span) -> str:
-    """Return a hash of the values at a term, or "" if it has none. It has ten bits, too few to give a value away."""
+    """Return a hash of the values at a term, or "" if it has none. At ten bits it tells little of a secret."""
     code, (start, end) = file.code, span
     if kind == VALUE:
         match = _VALUE_AFTER.match(code, end)

@@ -25,7 +25,7 @@ def former_names(
 
 
 def _is_in(anchor: Anchor, file: CodeFile) -> bool:
-    if file.hash == anchor.content:
+    if file.hash == anchor.content or (not anchor.symbol and anchor.sketch == file.sketch(file.whole) != ""):
         return True
     is_namesake = anchor.path.rpartition("/")[2] == file.path.rpartition("/")[2]
     if anchor.symbol:

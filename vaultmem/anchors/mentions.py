@@ -18,6 +18,8 @@ _PATH = lazy(
     r"|Makefile|Dockerfile|Gemfile|Justfile)(?![\w(/-]|\.\w)"
     r"|(?<![\w./\\@-])(?:[\w.@-]+/)+[\w.-]*\w(?![\w(])|(?<![\w./\\@*-])\.[a-z][\w.-]{3,}\w(?![\w(])"
 )
+# With letters of any script, or in backticks with spaces too. Chinese sets no space around a path, hence the two.
+_OTHER_PATH = lazy(r"`([^`]{1,200})`|(?<![\w./-])([\w./-]{1,200}\w)(?![\w(/])")
 _NOT_CODE = lazy(r"\w+://\S+|\[\[[^\[\]]*\]\]")
 _QUOTED = lazy(r"`[^`]+`|\"[^\"]+\"|(?<!\w)'[^']+'(?!\w)")
 _TOKEN = lazy(
@@ -62,7 +64,8 @@ class Mentions:
     @cached_property
     def paths(self) -> list[str]:
         """Whatever is shaped like a file's path. Only the repository can tell whether it is one."""
-        found = (path.replace("\\", "/").removeprefix("./") for path in _PATH.findall(self._text))
+        others = [path for pair in _OTHER_PATH.findall(self._text) for path in pair if _is_file(path)]
+        found = (path.replace("\\", "/").removeprefix("./") for path in _PATH.findall(self._text) + others)
         return list(dict.fromkeys(found))
 
     @cached_property

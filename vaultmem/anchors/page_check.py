@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from vaultmem.anchors.checkout import Checkout
 from vaultmem.page import claims, code_stamps
@@ -9,7 +10,7 @@ from vaultmem.page.claims import Claim
 from vaultmem.page.code_stamps import Stamp
 from vaultmem.results.code import Finding, worst_first
 
-_MAX_CHARACTERS = 100_000  # of a page without stamps
+_MAX_UNSTAMPED = 12
 
 
 class PageCheck:
@@ -20,25 +21,39 @@ class PageCheck:
         self._checkout, self._text, self._backfill = checkout, text, backfill
         self._stamps = code_stamps.stamps_of(text)
         self._found: dict[tuple[Claim, bool], Finding | None] = {}
-        self._claims: list[Claim] | None = None
 
     def of_entry(self, start: int, end: int, *, is_own: bool) -> Finding | None:
         """Check one fact with its details. `is_own` says that it belongs to the caller's project."""
-        if not (self._stamps or (is_own and self._checkout)):
-            return None
         return _worst(self.findings(claims.claims_of(self._text, start, end), is_own=is_own))
 
-    def of_prose(self, start: int, end: int, entries: Sequence[tuple[int, int]], *, is_own: bool) -> Finding | None:
-        """Check the page without its facts. Of several doubts, one about the text from `start` to `end` is told."""
+    def of_passage(self, start: int, end: int, *, is_own: bool) -> Finding | None:
         if not (self._stamps or (is_own and self._checkout)):
             return None
-        nearest = sorted(self.prose(entries), key=lambda claim: not (claim.start < end and start < claim.end))
-        return _worst(self.findings(nearest, is_own=is_own))
+        return _worst(self.findings(self._overlapping(start, end), is_own=is_own))
+
+    def of_page(self, start: int, end: int, entries: Sequence[tuple[int, int]], *, is_own: bool) -> Finding | None:
+        """Check a passage that stands for its page. If its own code is fine, tell of the rest, without the facts."""
+        if (own := self.of_passage(start, end, is_own=is_own)) and own.is_doubt:
+            return own
+        stamped = {stamp.key for stamp in self._stamps}
+        others = [claim for claim in (self.prose(entries) if stamped else ()) if claim.key in stamped]
+        found = _worst(self.findings(others, is_own=is_own))
+        return found._replace(note=f"elsewhere on the page, {found.note}") if found and found.is_doubt else own or found
 
     def prose(self, entries: Sequence[tuple[int, int]]) -> list[Claim]:
-        if self._claims is None:
-            self._claims = claims.claims_of(self._text, None, None if self._stamps else _MAX_CHARACTERS)
         return [one for one in self._claims if not any(one.start < end and start < one.end for start, end in entries)]
+
+    def _overlapping(self, start: int, end: int) -> list[Claim]:
+        """Return the claims there, but only a few that have no stamp, since each costs a search of the history."""
+        found, stamped = (
+            [one for one in self._claims if one.start < end and start < one.end],
+            {stamp.key for stamp in self._stamps},
+        )
+        return [claim for number, claim in enumerate(found) if number < _MAX_UNSTAMPED or claim.key in stamped]
+
+    @cached_property
+    def _claims(self) -> list[Claim]:
+        return claims.claims_of(self._text)
 
     def findings(self, found: Sequence[Claim], *, is_own: bool) -> Iterator[tuple[Claim, Finding]]:
         """Yield the claims that cite code, each with its finding."""

@@ -15,21 +15,29 @@ from vaultmem.page.code_stamps import Anchor
 _MAX_ANCHORS, _MAX_FILES, _MAX_NAMESAKES, _MAX_SEARCHED, _MAX_SCOPES = 3, 8, 6, 12, 30
 # What a place gains, beside the weights of the terms that it holds.
 _NAMED_FILE, _DEFINED, _SUBJECT, _FIRST_SUBJECT, _OWNER, _VALUE = 6.0, 4.0, 1.0, 2.0, 3.0, 2.0
+_NEAR = 3.0
 _SIDE_FILE, _WHOLE_FILE, _DOUBLING = -8.0, -2.0, -0.7
 
 
-class Place(NamedTuple):
+class _Option(NamedTuple):
     score: float
     file: CodeFile
     scope: Scope
     held: frozenset[Term]
 
 
-def anchors_for(mentions: Mentions, tree: Tree, known: Sequence[str] = ()) -> tuple[list[Anchor], float]:
-    """Return the anchors, and how well the code fits the memory. `known` are files to take as named."""
+def anchors_for(
+    mentions: Mentions, tree: Tree, known: Sequence[str] = (), folder: str = ""
+) -> tuple[list[Anchor], float]:
+    """Return the anchors, and how well the code fits the memory. `known` are files to take as named.
+
+    `folder` is where the writer works, from the root and with a final slash. A file in it goes before its namesakes.
+    """
     if not (mentions.may_cite_code or known):
         return _anchors(mentions, _dependencies(mentions, tree))
-    namesakes = [found for path in mentions.paths if (found := _namesakes(tree, path))] + [[path] for path in known]
+    namesakes = [found for path in mentions.paths if (found := _namesakes(tree, path, folder))] + [
+        [path] for path in known
+    ]
     named = [file for paths in namesakes for path in paths if (file := tree.file(path))]
     missing = [name for name in mentions.names if not any(name in file.code for file in named)]
     others = _searched(tree, missing + ([] if named else mentions.capitalised))
@@ -38,25 +46,27 @@ def anchors_for(mentions: Mentions, tree: Tree, known: Sequence[str] = ()) -> tu
     places = [
         place for file in dict.fromkeys(named + others) for place in _places(mentions, file, is_named=file in named)
     ]
-    chosen = _choose(sorted(places, key=lambda place: -place.score), mentions, namesakes)
+    chosen = _choose(
+        sorted(places, key=lambda place: -place.score - _NEAR * place.file.path.startswith(folder)), mentions, namesakes
+    )
     return _anchors(mentions, chosen or _dependencies(mentions, tree))
 
 
-def _dependencies(mentions: Mentions, tree: Tree) -> list[Place]:
+def _dependencies(mentions: Mentions, tree: Tree) -> list[_Option]:
     """Return the first manifest that depends on a package which the memory names in plain words."""
     for file in filter(None, map(tree.file, MANIFESTS.split())):
         held = frozenset(term for term in mentions.terms if term.typed.lower() in file.dependencies)
         if held and file.path in tree.ending_with(file.path):
-            return [Place(0, file, file.whole, held)]
+            return [_Option(0, file, file.whole, held)]
     return []
 
 
-def _anchors(mentions: Mentions, chosen: list[Place]) -> tuple[list[Anchor], float]:
+def _anchors(mentions: Mentions, chosen: list[_Option]) -> tuple[list[Anchor], float]:
     anchors = [
         Anchor(
             file.path,
             scope.symbol,
-            file.hash,
+            file.public_hash,
             file.sketch(scope),
             tuple(one.spelled() for one in evidence.gather(mentions, file, scope)) if held else (),
         )
@@ -65,8 +75,9 @@ def _anchors(mentions: Mentions, chosen: list[Place]) -> tuple[list[Anchor], flo
     return anchors, _weight({term for place in chosen for term in place.held}) + len(chosen)
 
 
-def _namesakes(tree: Tree, mention: str) -> list[str]:
+def _namesakes(tree: Tree, mention: str, folder: str) -> list[str]:
     paths = tree.ending_with(mention)
+    paths = [path for path in paths if path.startswith(folder)] or paths
     if mention in paths:
         return [mention]
     paths = [path for path in paths if not is_side_file(path)] or paths
@@ -91,7 +102,7 @@ def _searched(tree: Tree, names: list[str]) -> list[CodeFile]:
     return [file for file in map(tree.file, best) if file]
 
 
-def _places(mentions: Mentions, file: CodeFile, *, is_named: bool) -> Iterator[Place]:
+def _places(mentions: Mentions, file: CodeFile, *, is_named: bool) -> Iterator[_Option]:
     found = {term: evidence.places(term, file, file.whole) for term in mentions.terms}
     defined = [scope for name in mentions.names + mentions.capitalised for scope in file.definitions(name)]
     around = [file.scope_at(start) for term in found if term.kind == "name" for start, _ in found[term]]
@@ -110,7 +121,7 @@ def _places(mentions: Mentions, file: CodeFile, *, is_named: bool) -> Iterator[P
             score += _NAMED_FILE if is_named else _SIDE_FILE * is_side_file(file.path)
             score += _DEFINED * (scope in defined and (scope.name in mentions.subjects or len(held) > 2))
             score += _VALUE * any(scope.start <= start < scope.end for start in assigned)
-            yield Place(score + _named_score(mentions, scope), file, scope, frozenset(held))
+            yield _Option(score + _named_score(mentions, scope), file, scope, frozenset(held))
 
 
 def _named_score(mentions: Mentions, scope: Scope) -> float:
@@ -125,9 +136,9 @@ def _weight(terms: Iterable[Term]) -> float:
     return sum(evidence.WEIGHTS[term.kind] for term in terms)
 
 
-def _choose(ranked: list[Place], mentions: Mentions, namesakes: list[list[str]]) -> list[Place]:
+def _choose(ranked: list[_Option], mentions: Mentions, namesakes: list[list[str]]) -> list[_Option]:
     """Return the best place, then those of the named files and definitions that it leaves out."""
-    chosen: list[Place] = []
+    chosen: list[_Option] = []
     for place in ranked:
         paths = {other.file.path for other in chosen}
         is_new_file = any(place.file.path in own and paths.isdisjoint(own) for own in namesakes)
@@ -136,5 +147,5 @@ def _choose(ranked: list[Place], mentions: Mentions, namesakes: list[list[str]])
         if not chosen or (is_new_name and not is_side_file(place.file.path)):
             chosen.append(place)
         elif is_new_file:
-            chosen.append(Place(0, place.file, place.file.whole, frozenset()))
+            chosen.append(_Option(0, place.file, place.file.whole, frozenset()))
     return chosen[:_MAX_ANCHORS]

@@ -5,11 +5,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from vaultmem.base.sqlite import AMONG, Database, among
-from vaultmem.index.history import History, Step
-from vaultmem.page import claims, code_stamps, fields
+from vaultmem.index.claim_changes import ClaimChanges, changes_of
+from vaultmem.index.history import History, Logged
 from vaultmem.page.types import FOLDERS
-
-_MAX_REMOVED_LENGTH = 2000  # characters, as of a fact
 
 
 class Origin(NamedTuple):
@@ -68,43 +66,31 @@ class ClaimLog:
         if not self._database.rows("SELECT 1 FROM changes WHERE path = ? AND seq > ? LIMIT 1", path, done):
             return
         last = self._database.column("SELECT max(seq) FROM commits")[0]
-        steps = list(self._history.steps(path, after=done))[::-1]
-        for step in steps:
-            if step.commit.operation == "merge" and step.commit.target not in (path, *merged_into):
-                self.read(step.commit.target, (path, *merged_into))
+        read = [(step.commit, changes_of(path, step)) for step in self._history.steps(path, after=done)][::-1]
+        for commit, _ in read:
+            if commit.operation == "merge" and commit.target not in (path, *merged_into):
+                self.read(commit.target, (path, *merged_into))
         with self._database.transaction() as connection:
-            for step in steps:
-                _apply(connection, path, step)
+            for commit, changes in read:
+                _apply(connection, path, commit, changes)
             connection.execute("INSERT OR REPLACE INTO claims_read VALUES (?, ?)", (path, last))
 
 
-def _apply(connection: sqlite3.Connection, path: str, step: Step) -> None:
-    from vaultmem.page.model import Page
-
-    commit = step.commit
-    before, after = ({claim.key: claim for claim in claims.claims_of(text)} for text in step[1:])
+def _apply(connection: sqlite3.Connection, path: str, commit: Logged, changes: ClaimChanges) -> None:
     moved_from = commit.target if commit.operation == "merge" else None
     connection.executemany(
         """INSERT OR REPLACE INTO claims (path, key, seq, stamps) VALUES
         (?1, ?2, coalesce((SELECT seq FROM claims WHERE path = ?4 AND key = ?2), ?3), '')""",
-        [(path, key, commit.seq, moved_from) for key in after.keys() - before.keys()],
+        [(path, key, commit.seq, moved_from) for key in changes.added],
     )
     connection.executemany(
         "UPDATE claims SET stamps = ? WHERE path = ? AND key = ?",
-        [(stamp.line, path, stamp.key) for stamp in code_stamps.stamps_of(step.after)],
+        [(stamp.line, path, stamp.key) for stamp in changes.stamps],
     )
-    was_retired, is_retired = ("archived" in text and Page(path, text).retired for text in step[1:])
-    if was_retired and not is_retired:
-        connection.executemany(
-            "UPDATE claims SET removed = NULL WHERE path = ? AND key = ?", [(path, key) for key in after]
-        )
-    if commit.operation == "forget" or not commit.agent:
-        gone = (claim for key, claim in before.items() if key not in after or (is_retired and not was_retired))
-        connection.executemany(
-            "UPDATE claims SET removed = ?, words = ?, project = ? WHERE path = ? AND key = ?",
-            [
-                (commit.seq, claim.words, fields.project_in(step.before[claim.start : claim.end]), path, claim.key)
-                for claim in gone
-                if len(claim.words) <= _MAX_REMOVED_LENGTH
-            ],
-        )
+    connection.executemany(
+        "UPDATE claims SET removed = NULL WHERE path = ? AND key = ?", [(path, key) for key in changes.revived]
+    )
+    connection.executemany(
+        "UPDATE claims SET removed = ?, words = ?, project = ? WHERE path = ? AND key = ?",
+        [(commit.seq, words, project, path, key) for key, words, project in changes.rejected],
+    )

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from vaultmem.base import tokens
 from vaultmem.index.chunking import entry_chunk
 from vaultmem.index.layout import Chunk
-from vaultmem.memory import branch, journal, pins, recent_lessons, rivals
+from vaultmem.memory import branch, journal, pins, recent_lessons, rivalry, rivals
 from vaultmem.memory.loops import Loops
+from vaultmem.memory.rivalry import Statement
 from vaultmem.ops import suggestion
 from vaultmem.page import entries, facts, links, names
 from vaultmem.page.model import Page
@@ -61,6 +62,7 @@ class Line(NamedTuple):
     text: str
     key: str  # by which a context knows that it holds these words
     ending: str = ""  # a fact's id and any warnings, which stay when the text is cut
+    entity: str = ""  # a fact's page; the same words on another say something else
 
 
 class Briefing(NamedTuple):
@@ -90,7 +92,7 @@ def gather(store: Store, caller: Caller, size: str = "") -> Briefing:
     made = made._replace(left_out=dict(totals))
     for line in _in_turns(found):
         left_out = made.left_out | {line.section: made.left_out[line.section] - 1}
-        if twin := next((other for other in made.lines if other.key == line.key), None):
+        if twin := next((other for other in made.lines if _is_same(other, line)), None):
             made = made if twin.section == "pin" and line.section == "fact" else made._replace(left_out=left_out)
             continue
         line = line._replace(text=tokens.line(store.redact(line.text[:4000]), longest))
@@ -98,6 +100,10 @@ def gather(store: Store, caller: Caller, size: str = "") -> Briefing:
         if tokens.count(text := render(longer, OPENING)) <= budget and len(text.encode()) <= _MAX_CHARACTERS:
             made = longer
     return made
+
+
+def _is_same(one: Line, other: Line) -> bool:
+    return one.key == other.key and len({one.entity, other.entity} - {""}) < 2
 
 
 def _in_turns(found: dict[str, list[Line]]) -> Iterator[Line]:
@@ -207,6 +213,8 @@ class _Sections:
         ]
         found: dict[tuple[str, str], Candidate] = {}
         for one, other in rivals.among(self._store, rows, _MODEL_SECONDS):
+            if rivalry.is_rewording(Statement(one.entity, one.words), Statement(other.entity, other.words)):
+                continue
             found.setdefault((one.path, one.id), by_id[other.path, other.id])
             found.setdefault((other.path, other.id), by_id[one.path, one.id])
         return found
@@ -217,7 +225,9 @@ class _Sections:
         labels += ["OPEN CONFLICT"] if facts.is_in_conflict(page, fact) else []
         line = self._line(section, page, f"{page.title} ({', '.join(labels)}): {words}", fact.text)
         rival = self._rivals.get((page.path, fact.id))
-        return line._replace(ending=f" ^{fact.id}{_rivalry(found, rival) if rival else ''}{_code_warning(found)}")
+        return line._replace(
+            ending=f" ^{fact.id}{_rival_warning(found, rival) if rival else ''}{_code_warning(found)}", entity=page.path
+        )
 
     def _related_line(self, found: Candidate) -> Line:
         if fact := _fact_of(found):
@@ -259,8 +269,11 @@ def _fact_of(found: Candidate) -> entries.Entry | None:
     return found.fact or next((fact for fact in stated if fact.span.start == found.chunk.start), None)
 
 
-def _rivalry(found: Candidate, rival: Candidate) -> str:
-    """Name the rival, and say which is the newer. Within a page, that is the one further down."""
+def _rival_warning(found: Candidate, rival: Candidate) -> str:
+    """Name the rival, and say which is the newer. A guess casts no doubt on the user's word."""
+    is_guess, is_rival_a_guess = ("inferred" in one.labels for one in (found, rival))
+    if is_guess != is_rival_a_guess:
+        return f" (may contradict the user's ^{fact.id})" if is_guess and (fact := _fact_of(rival)) else ""
     is_newer = (rival.changed, rival.chunk.start) > (found.changed, found.chunk.start)
     is_known = rival.changed != found.changed or rival.page.path == found.page.path
     age = ("the newer " if is_newer else "the older ") if is_known else ""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from vaultmem import validation
@@ -11,6 +12,8 @@ from vaultmem.errors import InvalidInputError
 from vaultmem.memory import correcting, entities, episodes, forgetting, inbox, pins, rejections, remembering, rivals
 from vaultmem.memory.remembering import checked_text
 from vaultmem.page import facts
+from vaultmem.page.encoding import rev_of
+from vaultmem.page.model import Page
 from vaultmem.replies import memory as memory_replies
 from vaultmem.results.memory import EpisodeResult, Forgotten, InboxResult, NewMemory, Stored
 from vaultmem.settings.caller import PROGRAM, REMOTE, Caller
@@ -102,6 +105,7 @@ def _hold_forgetting(transaction: Transaction, path: str, fact_id: str | None, h
         project=store.project_key(caller),
         agent=caller.agent,
         replaces=wanted,
+        was=_state_of(store, page, wanted),
     )
     return inbox.divert(store, caller, request, quota, protected)
 
@@ -135,6 +139,11 @@ def review_inbox(store: Store, caller: Caller, action: str | None, ids: Sequence
     chosen = inbox.chosen(store, validation.texts(ids)) if action in ("accept", "drop") else []
     for item in chosen:
         author, is_new_memory = caller._replace(agent=item.agent), item.kind in ("fact", "observation")
+        if action == "accept" and item.was and store.write(caller, partial(_is_outdated, item)):
+            raise InvalidInputError(
+                f"What {item.id} concerns has changed since it was proposed, so it and any later items were not "
+                "accepted. Drop it, or make the change yourself."
+            )
         if action == "accept" and is_new_memory:
             _keep(store, author, item, auto=False)
         elif action == "accept":
@@ -145,6 +154,19 @@ def review_inbox(store: Store, caller: Caller, action: str | None, ids: Sequence
     settled = [item.id for item in chosen]
     accepted, dropped = (settled, []) if action == "accept" else ([], settled)
     return InboxResult(items=inbox.waiting(store), accepted=accepted, dropped=dropped)
+
+
+def _state_of(store: Store, page: Page, fact_id: str) -> str:
+    """Return what a proposal was made for: the fact's words, or with no id the page's rev."""
+    return store.redact(remembering.find_fact(page, fact_id).words) if fact_id else rev_of(page.text.encode())
+
+
+def _is_outdated(item: NewMemory, transaction: Transaction) -> bool:
+    if item.kind == "fact":
+        path = correcting.page_of(transaction, item)
+    else:
+        path = forgetting.page_of(transaction, item.entity, item.replaces or None)
+    return _state_of(transaction.store, transaction.page(path), item.replaces) != item.was
 
 
 def _candidate(store: Store, caller: Caller, kind: str, entity: str, text: str, confidence: Confidence) -> NewMemory:
@@ -186,6 +208,7 @@ def _instead_of_storing(transaction: Transaction, memory: NewMemory, quota: str)
     elif memory.replaces:
         page = transaction.page(correcting.page_of(transaction, memory))
         protected = inbox.why_protected(store, page, remembering.find_fact(page, memory.replaces))
+        memory = replace(memory, was=_state_of(store, page, memory.replaces))
     return inbox.divert(store, transaction.caller, memory, quota, protected)
 
 

@@ -12,8 +12,9 @@ from vaultmem.base.times import today
 from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.page import claims, code_stamps, facts
 from vaultmem.page.claims import Claim
+from vaultmem.page.code_stamps import Stamp
 from vaultmem.page.model import Page
-from vaultmem.results.code import Finding, worst_first
+from vaultmem.results.code import Finding
 from vaultmem.results.memory import CheckedMemory, CodeReport
 from vaultmem.settings import project_keys
 from vaultmem.settings.caller import Caller
@@ -22,7 +23,7 @@ from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 
 _SECONDS, _BACKGROUND_SECONDS = 600.0, 20.0
-_TEXT_CHARACTERS = 300
+_TEXT_CHARACTERS = 2000
 
 
 class _Memory(NamedTuple):
@@ -43,9 +44,9 @@ def check(store: Store, caller: Caller, confirm: Sequence[str], base: str | None
     checkout = code.checkout_of(store, caller, _SECONDS, use_cache=False)
     before = _base_tree(checkout, base) if base else None
     ids = [validation.text(one, "id").strip() for one in validation.texts(confirm)]
-    confirmed, commit = store.write(caller, lambda made: _confirm(made, checkout, ids)) if ids else ([], None)
+    confirmed, commit = _confirm(store, caller, checkout, ids) if ids else ([], None)
     found = store.read(
-        lambda: [*filter(None, (_checked(store, one, before) for one in _memories(store, caller, checkout)))]
+        lambda: [row for one in _memories(store, caller, checkout) for row in _checked(store, one, before)]
     )
     found.sort(key=lambda memory: memory.state not in ("changed", "moved"))
     return CodeReport(project=store.project_key(caller), memories=found, confirmed=confirmed, commit=commit)
@@ -84,26 +85,24 @@ def _memories(store: Store, caller: Caller, checkout: Checkout) -> Iterator[_Mem
                 yield _Memory(page, memory_id, found, is_own, page_check)
 
 
-def _checked(store: Store, memory: _Memory, before: Tree | None) -> CheckedMemory | None:
+def _checked(store: Store, memory: _Memory, before: Tree | None) -> list[CheckedMemory]:
+    """Return a row for each doubtful claim, or else one for the memory."""
     found = memory.findings()
-    if before:
-        found = {claim: one for claim, one in found.items() if one.is_doubt and _held_in(before, memory, claim)}
-    if not found:
-        return None
-    worst = worst_first(found.values())[0]
-    claim = next(claim for claim, one in found.items() if one is worst)
-    others = [one.note for one in dict.fromkeys(found.values()) if one.is_doubt and one != worst]
-    return CheckedMemory(
-        path=memory.page.path,
-        id=memory.id,
-        text=store.redact(claim.words)[:_TEXT_CHARACTERS]
-        if memory.id == memory.page.path
-        else store.redact(claim.words),
-        state=worst.state,
-        now=worst.now or None,
-        note=store.redact("; ".join([worst.note, *others])),
-        file=worst.path,
-    )
+    doubts = {
+        claim: one for claim, one in found.items() if one.is_doubt and (not before or _held_in(before, memory, claim))
+    }
+    return [
+        CheckedMemory(
+            path=memory.page.path,
+            id=memory.id,
+            text=store.redact(claim.words)[:_TEXT_CHARACTERS],
+            state=one.state,
+            now=one.now or None,
+            note=store.redact(one.note),
+            file=one.path,
+        )
+        for claim, one in (doubts.items() if doubts or before else [*found.items()][:1])
+    ]
 
 
 def _held_in(tree: Tree, memory: _Memory, claim: Claim) -> bool:
@@ -111,27 +110,41 @@ def _held_in(tree: Tree, memory: _Memory, claim: Claim) -> bool:
     return any(not checking.check(stamp, claim.words, tree).is_doubt for stamp in stamps if stamp.anchors)
 
 
-def _confirm(transaction: Transaction, checkout: Checkout, ids: list[str]) -> tuple[list[str], str | None]:
+def _confirm(store: Store, caller: Caller, checkout: Checkout, ids: list[str]) -> tuple[list[str], str | None]:
     """Stamp the memories again, against the code as it is now."""
-    store = transaction.store
     if not checkout:
         raise InvalidInputError("This is no project's checkout, so there is no code to confirm against. Run it in one.")
-    store.history()
-    known = list(_memories(store, transaction.caller, checkout))
-    chosen = [memory for one in ids for memory in _named(store, known, one)]
-    for memory in chosen:
-        found, page = memory.findings(), transaction.page(memory.page.path)
-        if any(one.state == "unchecked" for one in found.values()):
-            why = next(one.note for one in found.values() if one.state == "unchecked")
-            raise InvalidInputError(f"{memory.id} cannot be confirmed here: {why}. Confirm it where its code is.")
-        new = [checkout.stamp(claim, _files_of(memory, claim, one)) for claim, one in found.items()]
-        kept = [one for one in code_stamps.stamps_of(page.text) if all(one.key != stamp.key for stamp in new)]
-        text = code.with_stamps(page, [*kept, *new])
-        if not set(new) <= set(code_stamps.stamps_of(text)):
-            raise InvalidInputError(f"The frontmatter of {page.path} cannot take a stamp. Fix or shorten it first.")
-        transaction.put(page.path, text)
-    confirmed = list(dict.fromkeys(memory.id for memory in chosen))
-    return confirmed, transaction.commit("confirm", f"Confirm {', '.join(confirmed)} against the code")
+
+    def restamp() -> list[tuple[_Memory, list[Stamp]]]:
+        known = list(_memories(store, caller, checkout))
+        return [(memory, _new_stamps(checkout, memory)) for one in ids for memory in _named(store, known, one)]
+
+    def work(transaction: Transaction) -> str | None:
+        for memory, new in chosen:
+            page = transaction.page(memory.page.path)
+            kept = [one for one in code_stamps.stamps_of(page.text) if all(one.key != stamp.key for stamp in new)]
+            text = code.with_stamps(page, [*kept, *new])
+            if not set(new) <= set(code_stamps.stamps_of(text)):
+                raise InvalidInputError(
+                    f"{page.path} cannot take the stamp. Fix or shorten its frontmatter, and try again."
+                )
+            transaction.put(page.path, text)
+        return transaction.commit("confirm", f"Confirm {', '.join(confirmed)} against the code")
+
+    chosen = store.read(restamp)  # the slow part, so before the lock
+    confirmed = list(dict.fromkeys(memory.id for memory, _ in chosen))
+    return confirmed, store.write(caller, work)
+
+
+def _new_stamps(checkout: Checkout, memory: _Memory) -> list[Stamp]:
+    stamps = []
+    for claim, found in memory.findings().items():
+        stamps.append(checkout.stamp(claim, _files_of(memory, claim, found)))
+        if found.state == "unchecked" or (found.note.startswith(checking.DIFFERS) and not stamps[-1].anchors):
+            raise InvalidInputError(
+                f"{memory.id} cannot be confirmed here: {found.note}. Confirm it where its code is."
+            )
+    return stamps
 
 
 def _named(store: Store, known: list[_Memory], reference: str) -> list[_Memory]:

@@ -51,7 +51,8 @@ def _contradictions(store: Store, pages: dict[str, Page]) -> Iterator[Problem]:
             else iter([])
         )
         where = "" if one.path == other.path else f" in {one.path}"
-        message = f'may contradict or repeat each other: "{one.words}" ^{one.id}{where} and "{other.words}" ^{other.id}'
+        pair = f'"{one.words}" ^{one.id}{where} and "{other.words}" ^{other.id}'
+        message = f"has a fact that may contradict or repeat another: {pair}"
         yield _finding(other.path, "contradiction", store.redact(message), next(lines, 0))
 
 

@@ -1,6 +1,7 @@
 """`remember --replaces`: give a fact new words, and keep its id."""
 
-from vaultmem.errors import NotFoundError
+from vaultmem.base.times import today
+from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.memory import entities, observations
 from vaultmem.memory.remembering import find_fact, identity, set_marks, stamp_fact, without_other_versions
 from vaultmem.page import entries, facts
@@ -29,9 +30,14 @@ def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred:
     is_reworded = facts.normal(old.text) != facts.normal(memory.text)
     hints = observations.drop(transaction, page, old.text) if is_reworded else []
     twin = _twin(transaction, memory, page, old)
-    if twin and _is_bare(page, old):
+    if twin and _is_bare(transaction, page, old):
         transaction.put(path, code.pruned(Page(path, entries.without(page.text, [old.span]))))
-        kept_path, kept, inferred = twin[0].path, twin[1].id, inferred and facts.is_inferred(*twin)
+        kept_path, kept = twin[0].path, twin[1].id
+    elif path != entities.find(store, memory.entity):
+        raise InvalidInputError(
+            f"^{old.id} is a fact about {page.title}, not {memory.entity}. "
+            "Give that entity to correct it there, or `forget` it."
+        )
     else:
         fields = {"confidence": "", **old.fields}
         fields["confidence"] = facts.spelled(memory.confidence) or fields["confidence"]
@@ -40,14 +46,17 @@ def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred:
         stamp_fact(transaction, page, kept)
         hints += [f"^{twin[1].id} says the same; `forget` it."] if twin else []
         hints += [f"It still holds only until {day}."] if (day := facts.until(page, old)) and not memory.until else []
-    set_marks(transaction, kept_path, kept, pin=pin, inferred=inferred, until=memory.until or None)
+    if not inferred or (kept_path, kept) == (path, old.id):  # the twin may be the user's, or pinned
+        set_marks(transaction, kept_path, kept, pin=pin, inferred=inferred, until=memory.until or None)
     # The id is a hash of the first text. Any other text may hold words that a person added.
     is_as_stored = facts.is_ours(page, old) and old.id == facts.id_for(old.text, old.project)
     if not is_as_stored and facts.normal(old.text) not in facts.normal(memory.text):
         hints.append(f"It said: {store.redact(old.text)}")
     if old.remark:
         hints.append(f"Kept after its id: {store.redact(entries.one_line(old.remark))}")
-    commit = transaction.commit("remember", f"Correct {memory.entity}: {memory.text}", target=memory.entity)
+    commit = transaction.commit(
+        "remember" if inferred else "correct", f"Correct {memory.entity}: {memory.text}", target=memory.entity
+    )
     hints += [f"{path} is retired, so recall leaves it out."] if page.retired else []
     return Stored(outcome="corrected" if commit else "known", path=kept_path, id=kept, commit=commit, hints=hints)
 
@@ -57,11 +66,17 @@ def _twin(transaction: Transaction, memory: NewMemory, page: Page, old: Entry) -
     store, pages = transaction.store, [page]
     if (named := entities.find(store, memory.entity)) and named != page.path and not transaction.page(named).retired:
         pages.append(transaction.page(named))
-    wanted = identity(store, memory.text, old.project)
+
+    def key(one: Page, text: str, fact: Entry) -> tuple[str, str]:
+        return identity(store, text, fact.project or one.frontmatter.text("project"))
+
     found = ((one, fact) for one in pages for fact in facts.facts_of(one) if (one, fact) != (page, old))
-    return next((pair for pair in found if identity(store, pair[1].text, pair[1].project) == wanted), None)
+    same = ((one, fact) for one, fact in found if key(one, fact.text, fact) == key(page, memory.text, old))
+    return next((pair for pair in same if not facts.has_expired(*pair, today())), None)
 
 
-def _is_bare(page: Page, fact: Entry) -> bool:
+def _is_bare(transaction: Transaction, page: Page, fact: Entry) -> bool:
     """Whether nothing would be lost with it but its words."""
-    return not (fact.remark or facts.details(page, fact) or facts.is_pinned(page, fact))
+    linking = (transaction.page(path).text for path in (page.path, *transaction.store.catalog.backlinks(page.path)))
+    has_more = fact.remark or facts.details(page, fact) or facts.is_pinned(page, fact)
+    return not (has_more or any(f"#^{fact.id}" in text for text in linking))

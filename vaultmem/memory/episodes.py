@@ -147,8 +147,8 @@ def _page(transaction: Transaction, episode_id: str, project: str) -> str:
 
 def _describe(commits: Sequence[Logged], observed: Sequence[str]) -> list[str]:
     """Say what the commits did. The words of facts and observations are left out, so that `forget` leaves no copy."""
-    parts = [commit.summary for commit in commits if commit.operation not in ("remember", "observe")]
-    if about := dict.fromkeys(commit.target for commit in commits if commit.operation == "remember"):
+    parts = [commit.summary for commit in commits if commit.operation not in ("remember", "correct", "observe")]
+    if about := dict.fromkeys(commit.target for commit in commits if commit.operation in ("remember", "correct")):
         parts.append(f"Facts about {listed(list(about), 8)}")
     if count := sum(commit.operation == "observe" for commit in commits):
         topics = listed([*dict.fromkeys(filter(None, observed))], 8)

@@ -79,7 +79,7 @@ def _statements(store: Store, page: Page, found: Iterable[Entry]) -> list[Statem
             project=store.current_key(entry.project or page.frontmatter.text("project")),
             source=entry.fields.get("from", ""),
             by=authors.get(line),
-            inferred=facts.is_inferred(page, entry),
+            inferred=facts.is_inferred(page, entry) and line in authors and bool(authors[line].agent),
             until=facts.until(page, entry) or None,
         )
         for entry, line in lines

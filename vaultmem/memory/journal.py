@@ -51,8 +51,9 @@ def close_items(transaction: Transaction, items: Sequence[str], project: str) ->
         found = exact[:1] or [at for at, text in enumerate(words) if wanted in facts.normal(text)]
         if len(found) != 1:
             problem = "Several open items have" if found else "No open item has"
-            listing = "; ".join(store.redact(words[at])[:100] for at in (found or range(len(words)))[:10]) or "none"
-            raise NotFoundError(f"{problem} the words {item[:60]!r}, so nothing was changed. Give one of: {listing}.")
+            listing = "; ".join(store.redact(words[at])[:100] for at in (found or range(len(words)))[:10])
+            advice = f"Give one of: {listing}." if listing else "You have none in this project; leave out `done`."
+            raise NotFoundError(f"{problem} the words {item[:60]!r}, so nothing was changed. {advice}")
         start = own[found[0]].lead.start
         transaction.put(page.path, page.text[:start] + page.text[start:].replace("[ ]", "[x]", 1))
         closed.append(words[found[0]])

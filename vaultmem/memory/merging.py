@@ -1,6 +1,7 @@
 """`merge`: join one page into another in one commit. No text is dropped but a fact that both have."""
 
 from vaultmem.errors import InvalidInputError
+from vaultmem.memory import merge_checks
 from vaultmem.memory.remembering import identity
 from vaultmem.ops.moving import relink_others, relinked
 from vaultmem.page import code_stamps, edits, entries, facts, fields, names, properties
@@ -14,7 +15,6 @@ from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 
 _SET_KEYS = LIST_KEYS | {"sources", "trigger_phrases", "cwd_hints"}
-_PER_FACT_KEYS = ("project", "confidence", "pinned")  # they apply to every fact of their page
 
 
 def merge(transaction: Transaction, reference: str, into: str) -> MoveResult:
@@ -22,127 +22,123 @@ def merge(transaction: Transaction, reference: str, into: str) -> MoveResult:
     old, new = (lookup.require_page(store, name) for name in (reference, into))
     if old == new:
         raise InvalidInputError(f"Both names mean {old}. Give two different pages.")
+    for path in (old, new):
+        merge_checks.check_page(transaction.page(path))
     source, target = (Page(path, relinked(store, transaction.page(path), {old: new})) for path in (old, new))
-    for page in (source, target):
-        _check_mergeable(page)
-    text, differing = _with_keys(source, target)
-    transaction.put(new, text)
-    hints = _add_facts(transaction, source, new)
-    if rest := "\n\n".join(filter(None, [differing, _prose_of(source)])):
+    listed = _listed_facts(source)
+    lines, renamed = _fact_lines(store, source, listed, target)
+    prose = _prose_of(source, listed)
+    merge_checks.check_pair(transaction, source, target, prose, renamed)
+    transaction.put(new, properties.set_keys(target.text, _joined_lists(source, target)))
+    if lines:
+        transaction.add_line(new, facts.HEADING, "\n".join(lines))
+    if rest := "\n\n".join(filter(None, [_other_keys(source, target), prose])):
         closed = Page(new, edits.with_fence_closed(transaction.page(new)))
         transaction.put(new, edits.append(closed, f"## From {entries.one_line(source.title)}\n\n{rest}", None))
     stamps = [stamp for page in (target, source) for stamp in code_stamps.stamps_of(page.text)]
     transaction.put(new, code.with_stamps(transaction.page(new), stamps))
     transaction.put(old, None)
-    updated, failures = relink_others(transaction, old, new)
+    updated, hints = relink_others(transaction, old, new)
+    hints += [f"Both had a fact ^{was}. The one from {source.name} is now ^{now}." for was, now in renamed.items()]
     commit = transaction.commit("merge", f"Merge {source.name} into {target.name}", target=old)
     store.state.follow_move(old, new)
     rev = rev_of(lookup.load(store, new))
-    return MoveResult(path=new, old_path=old, rev=rev, commit=commit or "", mended=updated, hints=hints + failures)
+    return MoveResult(path=new, old_path=old, rev=rev, commit=commit or "", mended=updated, hints=hints)
 
 
-def _check_mergeable(page: Page) -> None:
-    if page.conflicts or page.markers:
-        raise InvalidInputError(f"{page.path} has an open conflict. `resolve` it first.")
-    if page.retired:
-        raise InvalidInputError(
-            f"{page.path} is {page.retirement}, and a merge would mix that up. Change its status first."
-        )
-    if page.frontmatter.problem:
-        raise InvalidInputError(f"The frontmatter of {page.path} is broken ({page.frontmatter.problem}). Fix it first.")
+def _is_set(key: str, *pages: Page) -> bool:
+    """Whether the key is a list of plain items in no order, on every page that has it."""
+    values = [entry.node.value for page in pages if (entry := page.frontmatter.find(key))]
+    items = [item for value in values for item in (value if isinstance(value, list) else [value])]
+    return key in _SET_KEYS and not any(isinstance(item, list | dict) for item in items)
 
 
-def _with_keys(source: Page, target: Page) -> tuple[str, str]:
-    """Return the target with the source's names and list items, and a YAML block of the source's other keys.
-
-    Those are not taken over, since a key such as `status` or `project` would change the target's meaning.
-    """
-    own, theirs = target.frontmatter, source.frontmatter
-    taken = {names.fold(name) for name in (target.name, target.title)}
-    old_names = [source.name, source.title, theirs.text("id")]
-    values: dict[str, object] = {}
-    rest = code_stamps.LINE.sub("", source.text[theirs.start : theirs.end])
-    for key in dict.fromkeys(["aliases", *(entry.name for entry in theirs.entries)]):
-        entry, other = theirs.find(key), own.find(key)
-        is_set = key in _SET_KEYS and all(_is_flat(found.node.value) for found in (entry, other) if found)
-        if is_set:
-            added = [
-                *theirs.items(key),
-                *(name for name in old_names if key == "aliases" and name and names.fold(name) not in taken),
-            ]
-            if set(added) - set(own.items(key)):
-                values[key] = list(dict.fromkeys([*own.items(key), *added]))
-        is_same = entry and other and entry.node.value == other.node.value
-        if entry and (is_set or is_same or key in ("title", "id")) and "#" not in source.text[entry.start : entry.end]:
-            rest = rest.replace(source.text[entry.start : entry.end], "", 1)
-    return properties.set_keys(target.text, values), rest.strip() and f"````yaml\n{rest.strip()}\n````"
+def _joined_lists(source: Page, target: Page) -> dict[str, object]:
+    """Return the target's lists that gain items. The source's names become aliases."""
+    taken = {"", names.fold(target.name), names.fold(target.title)}
+    old_names = [
+        name for name in (source.name, source.title, source.frontmatter.text("id")) if names.fold(name) not in taken
+    ]
+    joined: dict[str, object] = {}
+    for key in dict.fromkeys(["aliases", *(entry.name for entry in source.frontmatter.entries)]):
+        own = target.frontmatter.items(key)
+        added = [*source.frontmatter.items(key), *(old_names if key == "aliases" else ())]
+        if _is_set(key, source, target) and set(added) - set(own):
+            joined[key] = list(dict.fromkeys([*own, *added]))
+    return joined
 
 
-def _is_flat(value: object) -> bool:
-    return not isinstance(value, dict) and not (
-        isinstance(value, list) and any(isinstance(item, list | dict) for item in value)
-    )
+def _other_keys(source: Page, target: Page) -> str:
+    """Return the rest of the source's frontmatter as a code block. A key such as `status` would change the target."""
+    block, text = source.frontmatter, source.text
+    rest, position = "", block.start
+    for entry in () if block.braces else block.entries:
+        theirs = target.frontmatter.find(entry.name)
+        is_same = theirs and theirs.node.value == entry.node.value
+        is_carried = is_same or entry.name in ("title", "id") or _is_set(entry.name, source, target)
+        if is_carried and "#" not in text[entry.start : entry.end]:
+            rest, position = rest + text[position : entry.start], entry.end
+    rest = code_stamps.LINE.sub("", rest + text[position : block.end]).strip("\n")
+    return rest and f"````yaml\n{rest}\n````"
 
 
-def _add_facts(transaction: Transaction, source: Page, path: str) -> list[str]:
-    store, hints = transaction.store, []
-    for fact in facts.facts_of(source):
-        page = transaction.page(path)
-        if bare := [key for key in _PER_FACT_KEYS if page.frontmatter.text(key) and not source.frontmatter.text(key)]:
-            hints = [f"The `{bare[0]}` of {path} now applies to the merged facts that state none."]
-        lines = _standalone(source, fact)
-        twin = next((other for other in facts.facts_of(page) if other.id == fact.id), None)
-        if twin and _adds_nothing(store, lines, page, twin):
+def _listed_facts(page: Page) -> list[Entry]:
+    """Return the facts that stand right under their heading. One below a subheading or a remark needs that context."""
+    listed: list[Entry] = []
+    for section in entries.sections_titled(page, facts.HEADING):
+        position = page.text.find("\n", section.start)
+        for fact in (fact for fact in facts.facts_of(page) if section.start < fact.span.start < section.own_end):
+            if page.text[position : fact.span.start].strip():
+                break
+            listed.append(fact)
+            position = fact.span.end
+    return listed if all(page.text[fact.span.start].strip() for fact in listed) else []  # none is nested in another
+
+
+def _fact_lines(store: Store, source: Page, listed: list[Entry], target: Page) -> tuple[list[str], dict[str, str]]:
+    """Return the lines of the facts to add, and the new id of each whose own the target uses for another."""
+    theirs, lines = {fact.id: fact for fact in facts.facts_of(target)}, []
+    renamed: dict[str, str] = {}
+    for fact in listed:
+        own, twin = _standalone(source, fact, target), theirs.get(fact.id)
+        if twin and _adds_nothing(store, own, target, twin):
             continue
-        if twin:
-            new_id = facts.id_for(fact.text, fact.project, {other.id for other in facts.facts_of(page)})
-            lines = lines.replace(f"^{fact.id}", f"^{new_id}", 1)
-            hints.append(
-                f"Both pages had a fact ^{fact.id}, in different forms. The one from {source.name} is now ^{new_id}."
-            )
-        transaction.add_line(path, facts.HEADING, lines)
-    return hints
+        if twin and f"^{fact.id}" in own:
+            renamed[fact.id] = facts.id_for(fact.text, fact.project, {*theirs, *renamed.values(), fact.id})
+            own = own.replace(f"^{fact.id}", f"^{renamed[fact.id]}", 1)
+        lines.append(own)
+    return lines, renamed
 
 
 def _adds_nothing(store: Store, lines: str, page: Page, twin: Entry) -> bool:
     """Whether the page's fact says all that these lines do."""
     own = Page("", f"## {facts.HEADING}\n{lines}")
     fact = facts.facts_of(own)[0]
-    project = twin.project or page.frontmatter.text("project")
     return (
-        identity(store, fact.words, fact.project) == identity(store, twin.words, project)
-        and fact.fields.items() - {("project", fact.project)} <= twin.fields.items()
+        identity(store, fact.words, fact.project) == identity(store, twin.words, twin.project)
+        and fact.fields.items() <= twin.fields.items()
         and own.text[fact.lead.end :].split() == page.text[twin.lead.end : twin.span.end].split()
     )
 
 
-def _standalone(page: Page, fact: Entry) -> str:
-    """Return the fact's lines, with what its page's frontmatter says of it."""
-    block = page.frontmatter
-    inherited = {key: block.text(key) for key in _PER_FACT_KEYS[:2] if block.text(key) and key not in fact.fields}
-    if facts.pins_all(page):
-        page = Page(page.path, facts.with_mark(page, fact, fields.PIN, "pinned"))
-        fact = next(found for found in facts.facts_of(page) if found.lead == fact.lead)
-    after = len(page.text) - fact.span.end
-    text = entries.rewrite(page.text, fact, fact.text, {**fact.fields, **inherited}) if inherited else page.text
-    return text[fact.span.start : len(text) - after].lstrip()
+def _standalone(page: Page, fact: Entry, target: Page) -> str:
+    """Return the fact's lines, with what its page's frontmatter says of it and the target's does not."""
+    lead, under = page.text[fact.lead.start : fact.lead.end], page.text[fact.lead.end : fact.span.end]
+    stated = {key: page.frontmatter.text(key) for key in ("confidence", "project") if key not in fact.fields}
+    inherited = {key: value for key, value in stated.items() if value != target.frontmatter.text(key)}
+    end = found.start() if (found := fields.BLOCK_ID.search(lead)) else len(lead)
+    needs_pin = facts.pins_all(page) and not (facts.pins_all(target) or fields.PIN.search(under))
+    pin = "\n" + " " * len(lead.split()[0]) + " - pinned" if needs_pin else ""
+    return lead[:end] + entries.render("", inherited, marker="") + lead[end:] + pin + under
 
 
-def _prose_of(page: Page) -> str:
-    """Return the body without its facts, and without a heading that stood only for them or for the page."""
-    rest = Page(page.path, entries.without(page.text, [fact.span for fact in facts.facts_of(page)]))
-    empty = [
-        (section.start, section.end)
-        for section in entries.sections_titled(rest, facts.HEADING)
-        if not rest.text[section.start : section.end].partition("\n")[2].strip()
-    ]
+def _prose_of(page: Page, listed: list[Entry]) -> str:
+    """Return the body without those facts, and without a heading that stood only for them or for the page."""
+    rest = Page(page.path, entries.without(page.text, [fact.span for fact in listed]))
     text = rest.text
-    for start, end in reversed(empty):
-        text = text[:start] + text[end:]
-    return (
-        text[rest.frontmatter.body_start :]
-        .strip("\n")
-        .removeprefix(f"# {page.title}\n")
-        .removesuffix(f"# {page.title}")
-        .strip("\n")
-    )
+    for section in reversed(entries.sections_titled(rest, facts.HEADING)):
+        if not text[section.start : section.end].partition("\n")[2].strip():
+            text = text[: section.start] + text[section.end :]
+    body = text[rest.frontmatter.body_start :].strip("\n")
+    first, _, others = body.partition("\n")
+    return others.strip("\n") if first == f"# {page.title}" else body

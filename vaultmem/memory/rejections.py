@@ -1,29 +1,48 @@
 """What a person has turned down, so that an agent does not store it again unasked."""
 
+import time
 from collections.abc import Iterator
+from itertools import chain
 
 from vaultmem.base.times import date_of
+from vaultmem.index.claim_changes import removed
 from vaultmem.memory import rivalry
 from vaultmem.memory.rivalry import Statement
 from vaultmem.page import names
+from vaultmem.page.encoding import text_of
 from vaultmem.results.memory import NewMemory
 from vaultmem.settings import project_keys
 from vaultmem.state.rejections import Rejection
+from vaultmem.store import attribution
 from vaultmem.store.store import Store
 
 
 def of(store: Store, memory: NewMemory) -> str:
     """Say who rejected these words, or nearly these, and when; or return ""."""
     entity = _entity_of(store, memory)
-    for rejection in _in_project(store, memory.project):
+    for rejection in chain(_in_project(store, memory.project), _uncommitted(store, memory)):
         if rivalry.is_rewording(Statement(entity, memory.text), Statement(rejection.entity, rejection.words)):
             return f"{rejection.how} on {date_of(rejection.time)}."
     return ""
 
 
 def record_drop(store: Store, memory: NewMemory) -> None:
-    how = f"{store.repository.identity().partition(' <')[0]} dropped it from the inbox"
+    how = f"{_user(store)} dropped it from the inbox"
     store.state.rejections.add([Rejection(_entity_of(store, memory), memory.text, memory.project, how)])
+
+
+def _uncommitted(store: Store, memory: NewMemory) -> Iterator[Rejection]:
+    """Yield what has been deleted from the entity's page in an editor, and is not committed yet."""
+    for path in dict.fromkeys(name.path for name in store.catalog.names_like(memory.entity)) if memory.entity else ():
+        if (entry := store.worktree.committed(path)) and (data := store.worktree.read(path)) is not None:
+            committed, how = store.repository.objects.read(entry.id), f"{_user(store)} removed it from {path}"
+            for _, words, project in removed(text_of(committed), text_of(data)) if committed != data else ():
+                if store.current_key(project) in ("", memory.project):
+                    yield Rejection(names.name_of(path), words, project, how, time.time())
+
+
+def _user(store: Store) -> str:
+    return attribution.fields(store, "")["by"]
 
 
 def _entity_of(store: Store, memory: NewMemory) -> str:
@@ -37,5 +56,5 @@ def _in_project(store: Store, project: str) -> Iterator[Rejection]:
     projects = [*project_keys.all_keys(project, store.settings().projects), ""]
     yield from (found for found in store.state.rejections.all() if found.project in projects)
     store.history()
-    for path, words, author, time in store.index.claims.removals(projects):
-        yield Rejection(names.name_of(path), words, "", f"{author} removed it from {path}", time)
+    for path, words, author, moment in store.index.claims.removals(projects):
+        yield Rejection(names.name_of(path), words, "", f"{author} removed it from {path}", moment)

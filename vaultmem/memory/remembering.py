@@ -74,16 +74,23 @@ def already_known(transaction: Transaction, memory: NewMemory) -> Stored | None:
 def add_fact(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred: bool) -> Stored:
     summary = f"{memory.entity}: {memory.text}"
     if (known := already_known(transaction, memory)) and known.path and known.id:
+        page = transaction.page(known.path)
+        has_expired = facts.has_expired(page, find_fact(page, known.id), today())
         set_marks(
             transaction,
             known.path,
             known.id,
             pin=pin,
             inferred=False,
-            until=memory.until or _renewed(transaction, known.path, known.id),
+            until=memory.until or ("" if has_expired else None),
         )
         commit = transaction.commit("remember", f"{'Pin' if pin else 'Restate'} {summary}", target=memory.entity)
-        return replace(known, commit=commit)
+        renewed = (
+            ["It had expired, and holds again: its line `until` is removed."]
+            if has_expired and not memory.until
+            else []
+        )
+        return replace(known, commit=commit, hints=known.hints + renewed)
     path, hints = live_page(transaction, memory.entity)
     before = transaction.page(path)
     fact_id = facts.id_for(memory.text, memory.project, {fact.id for fact in facts.facts_of(before)})
@@ -122,12 +129,6 @@ def stamp_fact(transaction: Transaction, before: Page, fact_id: str) -> None:
     transaction.put(
         page.path, code.stamped(store, caller, before.text, page, is_own=True) if is_own else code.pruned(page)
     )
-
-
-def _renewed(transaction: Transaction, path: str, fact_id: str) -> str | None:
-    """Return "" for a fact whose last day has passed, which holds again now that it is restated; else None."""
-    page = transaction.page(path)
-    return "" if facts.has_expired(page, find_fact(page, fact_id), today()) else None
 
 
 def live_page(transaction: Transaction, entity: str) -> tuple[str, list[str]]:

@@ -5,6 +5,7 @@ import time
 from vaultmem import validation
 from vaultmem.base.times import date_of
 from vaultmem.errors import NotFoundError
+from vaultmem.index.history import Revision
 from vaultmem.ops import showing
 from vaultmem.page import names
 from vaultmem.page.encoding import decode, rev_of
@@ -67,9 +68,14 @@ def read(
 
 def _as_of(store: Store, reference: str, moment: float) -> tuple[str, str]:
     """Return the page's path, and its last rev before the moment."""
-    path = lookup.existing_or_former(store, reference)
-    revisions = store.history().of_page(path)
-    then = next((revision for revision in revisions if revision.commit.time < moment), None)
+    history, path = store.history(), lookup.existing_or_former(store, reference)
+    # The name may be an alias now, as after a merge.
+    key = names.link_key(names.split_reference(reference)[0])
+    namesakes = history.former_paths(key) if key != names.link_key(path) else []
+    path = next((one for one in namesakes if (then := _last_before(history.of_page(one), moment)) and then.rev), path)
+    if store.index.is_ignored(path):
+        raise NotFoundError(f"Git now ignores {path}, so its past is not shown. `history` lists its versions.")
+    then = _last_before(revisions := history.of_page(path), moment)
     if then and then.rev:
         return path, then.rev
     if then:
@@ -77,6 +83,10 @@ def _as_of(store: Store, reference: str, moment: float) -> tuple[str, str]:
     else:
         what = f"it was first committed on {date_of(revisions[-1].commit.time)}" if revisions else "it is not committed"
     raise NotFoundError(f"{path} did not exist as of {date_of(moment - 1)}: {what}. `history` lists its versions.")
+
+
+def _last_before(revisions: list[Revision], moment: float) -> Revision | None:
+    return next((revision for revision in revisions if revision.commit.time < moment), None)
 
 
 def at_rev(store: Store, path: str, rev: str) -> bytes:

@@ -129,7 +129,9 @@ def _routine(routine: Routine) -> Suggestion:
     origin = heading(page.path, "", date, page.rev, page.may_have_conflicts, "", page.source.is_unreviewed(page))
     lead = f"vaultmem: a routine fits this request {_DATA}. `read` its page before you start."
     lines = [f"{origin} {title}", *(f"- {tokens.line(step, _LINE_TOKENS)}" for step in card.checklist[:_MAX_STEPS])]
-    found = page.source.check_code(page, Chunk(0, len(page.text), ""), is_own=bool(page.listing.project))
+    found = page.source.check_code(
+        page, Chunk(0, len(page.text), ""), is_own=bool(page.listing.project), for_page=False
+    )
     warning = [tokens.line(page.source.redact(found.warning), _WARNING_TOKENS)] if found and found.is_doubt else []
     while len(lines) > 1 and tokens.count("\n".join([lead, *lines, *warning])) > MAX_TOKENS - 10:
         lines.pop()

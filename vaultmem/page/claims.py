@@ -12,14 +12,14 @@ from vaultmem.page import fields
 
 _OPENER = r"(?:[-*+]|\d{1,9}[.)])[^\S\n]"
 _BLOCK = lazy(
-    r"^[ \t>]*(?P<fence>```+|~~~+)[^`\n]*$(?s:.*?)(?:^[ \t>]*(?P=fence)|\Z)"
+    r"^[ \t>]*+(?P<fence>```++|~~~++)[^`\n]*+$(?s:.*?)(?:^[ \t>]*+(?P=fence)|\Z)"
     r"|^ {0,3}#{1,6}[ \t].*"
-    rf"|^[^\S\n]*(?:{_OPENER})?(?P<words>.*\S.*(?:\n(?![^\S\n]*(?:{_OPENER}|[|#]|```|~~~|> ?\[!)).*\S.*)*)",
+    rf"|^[^\S\n]*+(?:{_OPENER}[^\S\n]*+)?(?P<words>\S.*(?:\n[^\S\n]*+(?!{_OPENER}|[|#]|```|~~~|> ?\[!)\S.*)*)",
     re.M,
 )
-# A move rewrites links, and the claim stays the same.
-_NOT_WORDS = lazy(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)|(?<![#\[])\^f[0-9a-f]{7}\b.*|[\W_]")
-_FRONTMATTER = lazy(r"\s*^---[ \t]*\n(?s:.*?)^---[ \t]*$", re.M)
+# A move rewrites links, and the claim stays the same. Signs, comparisons and decimal points are words.
+_NOT_WORDS = lazy(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)|(?<![#\[])\^f[0-9a-f]{7}\b.*|(?!-\d|(?<=\d)[.,:]\d|[<>=])[\W_]")
+_FRONTMATTER = lazy(r"\s*+(?<![^\n])---[ \t]*\n(?s:.*?)^---[ \t]*$", re.M)
 
 
 class Claim(NamedTuple):

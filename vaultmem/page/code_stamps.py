@@ -25,7 +25,7 @@ class Anchor(NamedTuple):
 
     path: str
     symbol: str  # as `name` or `Outer.name`; empty for the whole file
-    content: str  # a hash of the file
+    content: str  # a hash of the file; empty for one so short that the hash would give it away
     sketch: str  # hashes of some of its identifiers, by which it is found under another name
     evidence: tuple[str, ...]
 
@@ -61,6 +61,12 @@ def parse(lines: str) -> list[Stamp]:
 def without_stamps(text: str) -> str:
     end = claims.body_start(text) if PREFIX in text else 0
     return LINE.sub("", text[:end]) + text[end:]
+
+
+def masked(text: str) -> str:
+    """Return the text with filler in place of the stamps, which repeat the paths and names of its claims."""
+    end = claims.body_start(text) if PREFIX in text else 0
+    return LINE.sub(lambda line: "\0" * len(line[0]), text[:end]) + text[end:]
 
 
 def with_stamps(text: str, stamps: Iterable[Stamp], end: int) -> str:

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from vaultmem.base.regex import lazy
 from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
+from vaultmem.page import code_stamps
 from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
 from vaultmem.page.sections import find_section, title_key
@@ -25,13 +26,14 @@ def replace_snippet(page: Page, old: str, new: str, section: str | None) -> str:
     if section:
         found = find_section(page.sections, section)
         start, end = found.start, found.end
-    first = text.find(old, start, end)
+    searched = text if code_stamps.PREFIX.strip() in old else code_stamps.masked(text)
+    first = searched.find(old, start, end)
     if first < 0:
-        lines = [line for line in text[start:end].split("\n") if len(line) < 2000]
+        lines = [line for line in searched[start:end].split("\n") if len(line) < 2000]
         closest = get_close_matches(old.strip().partition("\n")[0][:2000], lines[:5000], n=1)
         advice = f" The closest line is: {closest[0][:300]}" if closest else ""
         raise NotFoundError(f"`old` is not in {page.path}. Read the page and copy the text exactly.{advice}")
-    if (second := text.find(old, first + 1, end)) >= 0:
+    if (second := searched.find(old, first + 1, end)) >= 0:
         raise AmbiguousError(
             f"`old` occurs more than once in {page.path} (lines {page.line_of(first)} and "
             f"{page.line_of(second)}). Include more of the text around it, or name a section."

@@ -72,6 +72,8 @@ def with_mark(page: Page, fact: Entry, kind: re.Pattern[str], words: str) -> str
     marker = re.match(r"(\s*)(\S+\s+)", page.text[fact.lead.start : fact.lead.end])
     indent = marker[1] + " " * len(marker[2].expandtabs(4)) if marker else "  "
     under = page.text[fact.lead.end : fact.span.end]
+    if nested := re.match(r"\n([ \t]+)[-*+\d]", under):  # or the mark would adopt the items that are there
+        indent = nested[1]
     new = f"\n{indent}- {words}" if words else ""
     if [found[0] for found in kind.finditer(under)] == [new]:
         return page.text

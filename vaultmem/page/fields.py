@@ -15,9 +15,11 @@ BLOCK_ID = lazy(r"[ \t]+\^([A-Za-z0-9-]+)[ \t]*\Z")
 _MARK = rf"\n{SPACE}+(?:[-*+]{SPACE}+)?[\[#]?(?i:%s)\]?{SPACE}*$"
 _PIN = rf"pin(?:ned)?(?:{SPACE}*::?{SPACE}*(?:true|yes))?"
 _UNTIL = rf"until(?:{SPACE}*::?)?{SPACE}*(\d{{4}}-\d\d-\d\d)"
-PIN, INFERRED, UNTIL, MARK = (
-    lazy(_MARK % words, re.M) for words in (_PIN, "inferred", _UNTIL, f"{_PIN}|inferred|{_UNTIL}")
-)
+# These are written anew and removed, so an item with anything nested under it is never taken for one.
+_OWN_MARK = rf"\n(?P<indent>{SPACE}++)[-*+]{SPACE}+(?i:%s){SPACE}*$(?!\n(?P=indent){SPACE})"
+PIN = lazy(_MARK % _PIN, re.M)
+INFERRED, UNTIL = (lazy(_OWN_MARK % words, re.M) for words in ("inferred", _UNTIL))
+MARK = lazy(f"{_MARK % _PIN}|{_OWN_MARK % f'inferred|{_UNTIL}'}", re.M)
 _PROJECT = lazy(rf"{CODE}|(?<![ \t])[ \t]*(?<!\\)\[{SPACE}*(?i:project){SPACE}*::[^\[\]]*\]")
 
 
@@ -32,7 +34,7 @@ def project_in(text: str) -> str:
 
 def until(entry: str) -> str:
     """Return the last day on which the entry holds, or "". A merge may have left two."""
-    return max(UNTIL.findall(entry), default="") if "\n" in entry else ""
+    return max((day for _, day in UNTIL.findall(entry)), default="") if "\n" in entry else ""
 
 
 def labels(entry: str) -> list[str]:

@@ -27,11 +27,12 @@ def retirement(path: str, text: str, block: Frontmatter) -> str:
     status = block.text("status")
     if status.casefold() in RETIRED_STATUSES or _IS_SUPERSEDED.match(status):
         return status
-    stated = [status] if status else []
+    stated = [status, *(f"superseded by {heir}" for heir in block.items("superseded_by"))]
     # adr-tools adds a line to the section, and leaves the frontmatter alone.
     if found := _STATUS.search(text, block.body_start, block.body_start + _HEAD_CHARACTERS):
         first, *rest = filter(str.strip, [*(found["section"] or found["line"] or "").split("\n"), "."])
         stated += [first, *(line for line in rest if re.match(r"(?i)\W*super[sc]eded by\b", line))]
+    stated = [re.sub(r"~~.*?~~", "", line) for line in stated]
     words = next((line for line in stated if _IS_RETIRED.match(line)), "")
     return words.strip(" *_|-") if words and _is_decision(path, text, block) else ""
 

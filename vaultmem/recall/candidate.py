@@ -23,6 +23,7 @@ class Candidate:
         self.fact: Entry | None = None  # where the unit is a fact
         self.is_foreign = False  # from another project than the caller's
         self.is_own = False  # from the caller's project, and not general
+        self.stands_for_page = False  # as in a hook, which shows one passage of a page
         self.is_outdated = False  # the code that it cites has changed
         self.needs_project = False  # an entry of a project, for a caller that is in none
         self.parts: dict[str, float] = {}  # of its score, by name
@@ -64,7 +65,7 @@ class Candidate:
 
     @cached_property
     def code(self) -> Finding | None:
-        return self.page.source.check_code(self.page, self.chunk, is_own=self.is_own)
+        return self.page.source.check_code(self.page, self.chunk, is_own=self.is_own, for_page=self.stands_for_page)
 
     @property
     def code_warning(self) -> str:

@@ -82,6 +82,7 @@ def retrieve(
     for candidate in result.candidates:
         candidate.is_foreign = filters.is_foreign(candidate, request, policy)
         candidate.is_own = bool(candidate.project and request.project) and not candidate.is_foreign
+        candidate.stands_for_page = policy.unit == "memory"
         candidate.needs_project = bool(candidate.chunk.project) and not request.project
     weak = {page for page in {found.page for found in result.kept} if filters.is_weak_builtin_match(page, query)}
     result.drop(

@@ -50,8 +50,11 @@ class Source(ABC):
         """Return when the entry that begins there was written."""
         return min(self.catalog.written(page.path, claims.key_at(page.text, start)) or 2**40, page.listing.changed)
 
-    def check_code(self, page: "SourcePage", chunk: Chunk, *, is_own: bool) -> Finding | None:
-        """Check the code that a passage cites. `is_own` says that it belongs to the caller's project."""
+    def check_code(self, page: "SourcePage", chunk: Chunk, *, is_own: bool, for_page: bool) -> Finding | None:
+        """Check the code that a passage cites. `is_own` says that it belongs to the caller's project.
+
+        `for_page` says that it is shown in place of its page, so that a doubt about the rest is told too.
+        """
         if not (is_own or code_stamps.PREFIX in page.text) or page.listing.type in PAST_TYPES:
             return None
         if not (check := page.code_check or self.code_check(page)):
@@ -59,8 +62,10 @@ class Source(ABC):
         page.code_check = check
         if chunk.is_entry:
             return check.of_entry(chunk.start, chunk.end, is_own=is_own)
+        if not for_page:
+            return check.of_passage(chunk.start, chunk.end, is_own=is_own)
         entries = [(other.start, other.end) for other in page.chunks if other.is_entry]
-        return check.of_prose(chunk.start, chunk.end, entries, is_own=is_own)
+        return check.of_page(chunk.start, chunk.end, entries, is_own=is_own)
 
     def code_check(self, page: "SourcePage") -> CodeCheck | None:
         return None

@@ -19,7 +19,13 @@ _IN_PROPERTY = _IN_MESSAGE | {":": "%3A", ",": "%2C"}
 def report(result: CodeReport) -> str:
     rows = [f"- {_name(one)}: {one.text}\n  {one.state}: {one.note}" for one in _doubtful(result)]
     confirmed = result.confirmed and f"Confirmed {', '.join(result.confirmed)}."
-    return lines(confirmed, _totals(result), rows and RECALL_NOTICE, *rows, rows and _ADVICE)
+    listed = {one.id for one in result.memories}
+    unwatched = [
+        f"{one} cites no code that is left, so it is no longer checked."
+        for one in result.confirmed
+        if one not in listed
+    ]
+    return lines(confirmed, *unwatched, _totals(result), rows and RECALL_NOTICE, *rows, rows and _ADVICE)
 
 
 def for_github(result: CodeReport) -> str:

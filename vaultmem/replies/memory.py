@@ -106,6 +106,7 @@ def inbox(result: results.InboxResult) -> str:
     items = (
         f"{item.id} {item.kind}{f' about {item.entity}' if item.entity else ''}: {item.text}"
         + (f" ({'replaces ' * (item.kind == 'fact')}^{item.replaces})" if item.replaces else "")
+        + (f" (it says: {item.was})" if item.was and item.kind == "fact" else "")
         + (f" (until {item.until})" if item.until else "")
         for item in result.items
     )

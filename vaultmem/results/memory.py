@@ -85,6 +85,7 @@ class NewMemory:
     source: str = ""
     episode: str = ""
     until: str = ""
+    was: str = ""  # the words of the fact that it replaces or forgets, or the rev of the page, when it was proposed
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,9 +20,12 @@ PROJECT_CONFIG = ".vaultmem.toml"
 
 _KEYS: dict[str, type] = {"project": str, **dict.fromkeys(LIMITS, int), **dict.fromkeys(CHOICES, object)}
 _REMOTE = lazy(r"""^\s*\[remote "(.*)"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]+)""", re.M | re.I)
-_ROOT_FILES = """CLAUDE.md AGENTS.md GEMINI.md .hg .jj .svn pyproject.toml setup.py package.json Cargo.toml go.mod
-    pom.xml build.gradle Gemfile composer.json"""
+_ROOT_FILES = (
+    ".hg .jj .svn pyproject.toml setup.py package.json Cargo.toml go.mod pom.xml build.gradle Gemfile composer.json"
+)
+_AGENT_FILES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md")  # a folder that holds several projects may have one too
 _SUBFOLDERS = ("src", "lib", "test", "tests", "docs", "scripts")
+_INNER_FOLDERS = (*_SUBFOLDERS, "app", "bin", "cmd", "components", "config", "internal", "packages", "pkg")
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,10 @@ def detect(caller: Caller, vault: Path, user: UserConfig) -> Project:
 def _marked_root(folders: list[Path], client_folder: str) -> Path | None:
     """Outside git, return the nearest folder that the client was started in, or that has a project's usual files."""
     started = Path(os.path.realpath(client_folder)) if client_folder else None
-    for folder in takewhile(lambda folder: folder not in (Path.home(), *Path.home().parents), folders):
-        is_marked = folder == started or any(os.path.exists(folder / name) for name in _ROOT_FILES.split())
+    below_home = takewhile(lambda folder: folder not in (Path.home(), *Path.home().parents), folders)
+    for folder, child in zip(below_home, [None, *folders], strict=False):
+        names = [*_ROOT_FILES.split(), *(_AGENT_FILES if not child or child.name in _INNER_FOLDERS else ())]
+        is_marked = folder == started or any(os.path.exists(folder / name) for name in names)
         if is_marked and folder.name not in _SUBFOLDERS:
             return folder
     return None

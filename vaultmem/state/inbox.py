@@ -6,6 +6,8 @@ from typing import Any
 
 from vaultmem.state.database import StateDatabase
 
+_NEWER_KEYS = ("until", "was")
+
 
 class Inbox:
     def __init__(self, database: StateDatabase) -> None:
@@ -18,8 +20,12 @@ class Inbox:
 
     def add(self, item: dict[str, Any]) -> None:
         """An item that an older release would misread goes in a table that it does not know."""
-        item = {key: value for key, value in item.items() if value or key != "until"}
-        table = "inbox" if item.get("kind", "fact") in ("fact", "observation") and "until" not in item else "requests"
+        item = {key: value for key, value in item.items() if value or key not in _NEWER_KEYS}
+        table = (
+            "inbox"
+            if item.get("kind", "fact") in ("fact", "observation") and item.keys().isdisjoint(_NEWER_KEYS)
+            else "requests"
+        )
         self._database.run(f"INSERT OR IGNORE INTO {table} VALUES (?, ?, ?)", item["id"], time.time(), json.dumps(item))
 
     def remove(self, item_id: str) -> None:

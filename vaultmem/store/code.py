@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 
+from vaultmem.anchors import evidence
 from vaultmem.anchors.checkout import Checkout
 from vaultmem.anchors.mentions import Mentions
 from vaultmem.anchors.page_check import PageCheck
@@ -19,7 +21,7 @@ from vaultmem.settings.caller import Caller
 from vaultmem.store.store import Store
 
 _READ_SECONDS, _WRITE_SECONDS = 2.0, 3.0
-_MAX_STAMPED = 12  # claims in one write; the others are stamped from the history when they are shown
+_MAX_STAMPED, _MAX_TRIED = 12, 100  # claims in one write; the others are stamped from the history when they are shown
 _MAX_FRONTMATTER = limits.FRONTMATTER_BYTES * 3 // 4  # the rest is left for the user's own keys
 
 
@@ -27,13 +29,15 @@ def checkout_of(store: Store, caller: Caller, seconds: float = _READ_SECONDS, *,
     with suppress(ConfigError):  # the project's config is broken, which is no reason to refuse a write or a recall
         project = store.project_of(caller)
         keys = project_keys.all_keys(project.repository, store.settings().projects)
-        return Checkout(project.code_root, keys, seconds, is_unnamed=project.is_unnamed, use_cache=use_cache)
+        return Checkout(
+            project.code_root, keys, seconds, is_unnamed=project.is_unnamed, use_cache=use_cache, folder=caller.folder
+        )
     return Checkout("", [], seconds)
 
 
 def page_check(log: ClaimLog, checkout: Checkout, path: str, text: str, changed: float) -> PageCheck:
     """`changed` dates the claims that are not committed yet."""
-    return PageCheck(checkout, text, partial(_backfill, log, checkout, path, changed))
+    return PageCheck(checkout, text, partial(_backfill, log, checkout, path, text, changed))
 
 
 def describes_present(page: Page) -> bool:
@@ -88,7 +92,7 @@ def _is_for_caller(store: Store, caller: Caller, page: Page) -> bool:
 def _stamps_for(new: Iterable[Claim], checkout: Checkout) -> list[Stamp]:
     stamps: list[Stamp] = []
     with suppress(TimeoutError):
-        for claim in new:
+        for claim in islice(new, _MAX_TRIED):
             if len(stamps) == _MAX_STAMPED:
                 break
             if (stamp := checkout.stamp(claim)).anchors:
@@ -98,13 +102,22 @@ def _stamps_for(new: Iterable[Claim], checkout: Checkout) -> list[Stamp]:
     return stamps
 
 
-def _backfill(log: ClaimLog, checkout: Checkout, path: str, changed: float, claim: Claim) -> Stamp | None:
-    """Return the stamp that an editor has dropped from the page, else one from the code's history."""
+def _before_rewording(text: str, claim: Claim) -> Stamp | None:
+    """Return a stamp that has lost its claim, if this one says the same of the code."""
+    keys, mentions = {one.key for one in claims.claims_of(text)}, Mentions(claim.words)
+    orphans = (stamp for stamp in code_stamps.stamps_of(text) if stamp.key not in keys and stamp.anchors)
+    return next((stamp for stamp in orphans if evidence.says_the_same(stamp.anchors, mentions)), None)
+
+
+def _backfill(log: ClaimLog, checkout: Checkout, path: str, text: str, changed: float, claim: Claim) -> Stamp | None:
+    """Return the stamp that the claim had, also in other words; else one from the code's history."""
     if not Mentions(claim.words).may_cite_code:
         return None
     origin = log.origins(path).get(claim.key)
     if origin and (dropped := code_stamps.parse(origin.stamps)):
         stamp = dropped[-1]
+    elif earlier := _before_rewording(text, claim):
+        stamp = earlier._replace(key=claim.key)
     else:
         stamp = checkout.stamp_at(claim, int(min(origin.time, changed) if origin else changed))
     checkout.keep_locally(stamp)
