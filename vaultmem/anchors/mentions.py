@@ -1,7 +1,7 @@
 """What a memory says that code could say too: paths, names, numbers and plain words."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -27,6 +27,7 @@ _TOKEN = lazy(
     r"|(?P<word>[\w$]+(?:-[A-Za-z]\w*)*)"
 )
 _CODE_SHAPE = lazy(r"_|[a-z0-9][A-Z]|\A[A-Z]{4,}\Z|[A-Z]{2}[a-z]{2}|[a-z]\d|[A-Z]\w*-[A-Z]|0x")
+_MORE_THAN_WORDS = lazy(r"""[`"'_/\\(=\d]|\.\w|--|[\w-][A-Z]|file\b""")
 _ENDING = lazy(r"(?<=\w{3})(?:ies|ied|ing|ed|es|(?<!s)s|e|y)\Z")
 _NUMBER_WORDS = "zero . two three four five six seven eight nine ten eleven twelve"
 _CONSTANTS = ("true", "false", "none", "null", "nil", "undefined")
@@ -101,6 +102,8 @@ class Mentions:
 
     @property
     def may_cite_code(self) -> bool:
+        if not _MORE_THAN_WORDS.search(self._text):
+            return False
         has_version = any("." in number for number in self.numbers)
         return bool(self.paths or self.names or has_version or (self.numbers and self.capitalised))
 
@@ -117,6 +120,12 @@ class Mentions:
     def is_negative(self) -> bool:
         """Whether it may say that the code lacks something."""
         return bool(_NEGATIVE.search(self._text))
+
+    def words_among(self, words: Collection[str]) -> list[Term]:
+        """Return the terms that are one of these words, which are in lower case."""
+        if not any(word in words for word in re.findall(r"[\w-]+", self._text.lower())):
+            return []
+        return [term for term in self.terms if term.typed.lower() in words]
 
     def names_file(self, path: str) -> bool:
         return any(f"/{path}".endswith(f"/{mention}") for mention in self.paths)

@@ -55,7 +55,7 @@ def anchors_for(
 def _dependencies(mentions: Mentions, tree: Tree) -> list[_Option]:
     """Return the first manifest that depends on a package which the memory names in plain words."""
     for file in filter(None, map(tree.file, MANIFESTS.split())):
-        held = frozenset(term for term in mentions.terms if term.typed.lower() in file.dependencies)
+        held = frozenset(mentions.words_among(file.dependencies))
         if held and file.path in tree.ending_with(file.path):
             return [_Option(0, file, file.whole, held)]
     return []

@@ -155,7 +155,7 @@ class WorkingTree(Tree):
 
     def _read(self, path: str) -> bytes | None:
         with suppress(OSError, ValueError):
-            file = os.path.realpath(os.path.join(self.root, path))
+            file = os.path.realpath(os.path.join(self.root, path), strict=True)
             if file.startswith(os.path.join(os.path.realpath(self.root), "")) and os.path.isfile(file):
                 with open(file, "rb") as stream:
                     return stream.read(_MAX_BYTES)

@@ -103,8 +103,8 @@ class _Reading(NamedTuple):
     is_universal: bool
     tells_change: bool
     is_listing: bool
-    contrasts: tuple[frozenset[str], ...]
-    alternatives: tuple[frozenset[str], ...]
+    contrasts: word_groups.Members
+    alternatives: word_groups.Members
 
 
 def score(one: Statement, other: Statement, cosines: Cosines | None) -> float:
@@ -137,7 +137,7 @@ def signals(one: Statement, other: Statement, cosines: Cosines | None) -> dict[s
     overlap, is_same_entity = _dice(own_a, own_b), a.entity == b.entity
     names_entity = not is_same_entity and bool(a.words & b.entity or b.words & a.entity)
     has_numbers, is_negated = bool(a.numbers and b.numbers), a.is_negated != b.is_negated
-    has_alternative = any(map(_cross, a.alternatives, b.alternatives))
+    has_alternative = word_groups.differ(a.alternatives, b.alternatives)
     shares_slot = is_same_entity and (
         has_alternative or a.units & b.units or not (own_a or own_b) or a.tokens[:1] == b.tokens[:1]
     )
@@ -166,7 +166,7 @@ def signals(one: Statement, other: Statement, cosines: Cosines | None) -> dict[s
         "tells of a change": a.tells_change or b.tells_change,
         "universal": a.is_universal or b.is_universal,
         "listing": a.is_listing + b.is_listing,
-        "contrast": any(map(_cross, a.contrasts, b.contrasts)),
+        "contrast": word_groups.differ(a.contrasts, b.contrasts),
     }
     found |= {"cosine": cosines[0], "cosine with entities": cosines[1]} if cosines else {}
     return {name: float(value) for name, value in found.items()}

@@ -27,14 +27,21 @@ ALTERNATIVES = """postgres/postgresql,mysql,mariadb,sqlite,mongodb/mongo,dynamod
     mutable,immutable error,warning sensitive,insensitive"""
 
 
-def members(groups: str, text: str) -> tuple[frozenset[str], ...]:
-    """Return, for each group, those of its members that the text names."""
-    stems = set(analysis.stems(text))
-    return tuple(frozenset(group[stem] for stem in stems & group.keys()) for group in _parsed(groups))
+Members = frozenset[tuple[int, str]]  # each with its group's number
+
+
+def members(groups: str, text: str) -> Members:
+    """Return the members of the groups that the text names."""
+    known = _parsed(groups)
+    return frozenset(known[stem] for stem in analysis.stems(text) if stem in known)
+
+
+def differ(one: Members, other: Members) -> bool:
+    """Whether each has a member of some group that the other lacks."""
+    return not {group for group, _ in one - other}.isdisjoint(group for group, _ in other - one)
 
 
 @cache
-def _parsed(groups: str) -> list[dict[str, str]]:
-    return [
-        {stem: member for member in group.split(",") for stem in analysis.stems(member)} for group in groups.split()
-    ]
+def _parsed(groups: str) -> dict[str, tuple[int, str]]:
+    numbered = ((number, member) for number, group in enumerate(groups.split()) for member in group.split(","))
+    return {stem: (number, member) for number, member in numbered for stem in analysis.stems(member)}

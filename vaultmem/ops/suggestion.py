@@ -132,7 +132,7 @@ def _routine(routine: Routine) -> Suggestion:
     found = page.source.check_code(
         page, Chunk(0, len(page.text), ""), is_own=bool(page.listing.project), for_page=False
     )
-    warning = [tokens.line(page.source.redact(found.warning), _WARNING_TOKENS)] if found and found.is_doubt else []
+    warning = [tokens.line(page.redact(found.warning), _WARNING_TOKENS)] if found and found.is_doubt else []
     while len(lines) > 1 and tokens.count("\n".join([lead, *lines, *warning])) > MAX_TOKENS - 10:
         lines.pop()
     if more := len(card.checklist) - len(lines) + 1:

@@ -69,7 +69,7 @@ class Candidate:
 
     @property
     def code_warning(self) -> str:
-        return self.page.source.redact(self.code.warning) if self.code and self.code.is_doubt else ""
+        return self.page.redact(self.code.warning) if self.code and self.code.is_doubt else ""
 
     @property
     def is_doubtful(self) -> bool:

@@ -106,4 +106,8 @@ class SourcePage:
     @cached_property
     def redacted(self) -> str:
         """The text with its credentials blanked. Positions stay the same."""
-        return self.source.redact(self.text) if self.may_have_secrets else self.text
+        return self.redact(self.text)
+
+    def redact(self, text: str) -> str:
+        """Blank the credentials in a text that comes from this page. The patterns are slow to load."""
+        return self.source.redact(text) if self.may_have_secrets else text

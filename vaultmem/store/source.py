@@ -21,6 +21,7 @@ class StoreSource(Source):
         super().__init__(store.catalog, store.settings().projects)
         self._store, self._review = store, ReviewStatus(store)
         self._checkout, self._claims = checkout, store.index.claims
+        self._dated: set[str] = set()
         self._data: dict[str, bytes] = {}
 
     def searcher(self) -> TextSearcher:
@@ -47,7 +48,9 @@ class StoreSource(Source):
         return self._review.applies and self._review.is_unreviewed(page.parsed, lines, section)
 
     def written(self, page: SourcePage, start: int) -> float:
-        self._claims.read(page.path)
+        if page.path not in self._dated:
+            self._claims.read(page.path)
+            self._dated.add(page.path)
         return super().written(page, start)
 
     def code_check(self, page: SourcePage) -> PageCheck | None:
