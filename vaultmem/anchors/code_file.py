@@ -11,6 +11,7 @@ from collections import defaultdict
 from functools import cached_property
 from typing import NamedTuple
 
+from vaultmem.base.charsets import normalise
 from vaultmem.base.hashes import short_hash
 from vaultmem.base.regex import lazy
 
@@ -74,7 +75,7 @@ class Scope(NamedTuple):
 class CodeFile:
     def __init__(self, path: str, data: bytes) -> None:
         self.path, self.is_manifest = path, path.rpartition("/")[2] in MANIFESTS.split()
-        self._text = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+        self._text = normalise(data.decode("utf-8-sig", "replace"))
 
     @cached_property
     def hash(self) -> str:

@@ -95,6 +95,12 @@ def says_the_same(anchors: Sequence[Anchor], mentions: Mentions) -> bool:
     return is_named and len(found) == len(spellings) and terms.issuperset(mentions.numbers)
 
 
+def spellings(mentions: Mentions, file: CodeFile, scope: Scope) -> tuple[str, ...]:
+    """Return the evidence as it is stored, without any that would not hold when read back: two terms may hash alike."""
+    spelled = (one.spelled() for one in gather(mentions, file, scope))
+    return tuple(text for text in spelled if all(one.holds(file, scope) for one in parse([text], mentions)))
+
+
 def gather(mentions: Mentions, file: CodeFile, scope: Scope) -> list[Evidence]:
     """Return what the scope shows of the memory."""
     owners = {scope.outer, mentions.owners.get(scope.name)}

@@ -35,20 +35,18 @@ def anchors_for(
     """
     if not (mentions.may_cite_code or known):
         return _anchors(mentions, _dependencies(mentions, tree))
-    namesakes = [found for path in mentions.paths if (found := _namesakes(tree, path, folder))] + [
-        [path] for path in known
-    ]
+    namesakes = [found for path in mentions.paths if (found := _namesakes(tree, path, folder))]
+    namesakes += [[path] for path in known if tree.lists(path)]
     named = [file for paths in namesakes for path in paths if (file := tree.file(path))]
     missing = [name for name in mentions.names if not any(name in file.code for file in named)]
     others = _searched(tree, missing + ([] if named else mentions.capitalised))
     if not named:
-        others += filter(None, (tree.file(path) for path in MANIFESTS.split() if path in tree.ending_with(path)))
+        others += filter(None, (tree.file(path) for path in MANIFESTS.split() if tree.lists(path)))
     places = [
         place for file in dict.fromkeys(named + others) for place in _places(mentions, file, is_named=file in named)
     ]
-    chosen = _choose(
-        sorted(places, key=lambda place: -place.score - _NEAR * place.file.path.startswith(folder)), mentions, namesakes
-    )
+    places.sort(key=lambda place: -place.score - _NEAR * place.file.path.startswith(folder))
+    chosen = _choose(places, mentions, namesakes)
     return _anchors(mentions, chosen or _dependencies(mentions, tree))
 
 
@@ -56,7 +54,7 @@ def _dependencies(mentions: Mentions, tree: Tree) -> list[_Option]:
     """Return the first manifest that depends on a package which the memory names in plain words."""
     for file in filter(None, map(tree.file, MANIFESTS.split())):
         held = frozenset(mentions.words_among(file.dependencies))
-        if held and file.path in tree.ending_with(file.path):
+        if held and tree.lists(file.path):
             return [_Option(0, file, file.whole, held)]
     return []
 
@@ -68,7 +66,7 @@ def _anchors(mentions: Mentions, chosen: list[_Option]) -> tuple[list[Anchor], f
             scope.symbol,
             file.public_hash,
             file.sketch(scope),
-            tuple(one.spelled() for one in evidence.gather(mentions, file, scope)) if held else (),
+            evidence.spellings(mentions, file, scope) if held else (),
         )
         for _, file, scope, held in chosen
     ]

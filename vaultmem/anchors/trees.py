@@ -71,6 +71,10 @@ class Tree(ABC):
             self._files[path] = None if data is None else CodeFile(path, b"" if b"\0" in data[:8000] else data)
         return self._files[path]
 
+    def lists(self, path: str) -> bool:
+        """Whether the file is part of the project, unlike one that git ignores."""
+        return path in self.ending_with(path)
+
     def ending_with(self, ending: str) -> list[str]:
         """Return the paths that end with these folders and this name."""
         return [path for path in self._by_name.get(ending.rpartition("/")[2], ()) if f"/{path}".endswith(f"/{ending}")]

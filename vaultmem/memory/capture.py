@@ -1,6 +1,5 @@
 """`remember`, `forget`, `episode` and `inbox`: check a change, then make it or hold it as the capture mode says."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -9,11 +8,19 @@ from typing import NamedTuple
 from vaultmem import validation
 from vaultmem.base.times import today
 from vaultmem.errors import InvalidInputError
-from vaultmem.memory import correcting, entities, episodes, forgetting, inbox, pins, rejections, remembering, rivals
+from vaultmem.memory import (
+    correcting,
+    entities,
+    episodes,
+    forgetting,
+    inbox,
+    pins,
+    proposals,
+    rejections,
+    remembering,
+    rivals,
+)
 from vaultmem.memory.remembering import checked_text
-from vaultmem.page import facts
-from vaultmem.page.encoding import rev_of
-from vaultmem.page.model import Page
 from vaultmem.replies import memory as memory_replies
 from vaultmem.results.memory import EpisodeResult, Forgotten, InboxResult, NewMemory, Stored
 from vaultmem.settings.caller import PROGRAM, REMOTE, Caller
@@ -77,37 +84,12 @@ def forget(store: Store, caller: Caller, reference: str, fact_id: str | None, ha
 
     def work(transaction: Transaction) -> Forgotten:
         path = forgetting.page_of(transaction, reference, fact_id)
-        if auto and (held := _hold_forgetting(transaction, path, fact_id, hard, quota)):
+        if auto and (held := proposals.instead_of_forgetting(transaction, path, fact_id, hard, quota)):
             waits = [f"It waits in the inbox as {held.id}, for the user to accept."] if held.id else []
             return Forgotten(path=path, outcome=held.outcome, commit=None, hints=[*held.hints, *waits])
         return forgetting.forget(transaction, path, fact_id, hard, auto=auto)
 
     return store.write(caller, work)
-
-
-def _hold_forgetting(transaction: Transaction, path: str, fact_id: str | None, hard: bool, quota: str) -> Stored | None:
-    store, caller, page = transaction.store, transaction.caller, transaction.page(path)
-    if fact_id is None:
-        kind, text, wanted = "delete" if hard else "archive", "the whole page", ""
-        protected = "Only the user can have a whole page forgotten."
-    else:
-        fact = remembering.find_fact(page, fact_id)
-        kind, text, wanted = "forget", store.redact(fact.words), fact.id
-        same = (one for one in facts.facts_of(page) if facts.normal(one.text) == facts.normal(fact.text))
-        protected = max(inbox.why_protected(store, page, one) for one in same)  # its duplicates go with it
-    entity = path if store.worktree.folder.stat_file(path) else page.title
-    request = NewMemory(
-        id="",
-        kind=kind,
-        entity=entity,
-        text=text,
-        confidence=1.0,
-        project=store.project_key(caller),
-        agent=caller.agent,
-        replaces=wanted,
-        was=_state_of(store, page, wanted),
-    )
-    return inbox.divert(store, caller, request, quota, protected)
 
 
 def episode(store: Store, caller: Caller, step: Step) -> Stored | EpisodeResult:
@@ -139,7 +121,7 @@ def review_inbox(store: Store, caller: Caller, action: str | None, ids: Sequence
     chosen = inbox.chosen(store, validation.texts(ids)) if action in ("accept", "drop") else []
     for item in chosen:
         author, is_new_memory = caller._replace(agent=item.agent), item.kind in ("fact", "observation")
-        if action == "accept" and item.was and store.write(caller, partial(_is_outdated, item)):
+        if action == "accept" and item.was and store.write(caller, partial(proposals.is_outdated, item)):
             raise InvalidInputError(
                 f"What {item.id} concerns has changed since it was proposed, so it and any later items were not "
                 "accepted. Drop it, or make the change yourself."
@@ -156,19 +138,6 @@ def review_inbox(store: Store, caller: Caller, action: str | None, ids: Sequence
     return InboxResult(items=inbox.waiting(store), accepted=accepted, dropped=dropped)
 
 
-def _state_of(store: Store, page: Page, fact_id: str) -> str:
-    """Return what a proposal was made for: the fact's words, or with no id the page's rev."""
-    return store.redact(remembering.find_fact(page, fact_id).words) if fact_id else rev_of(page.text.encode())
-
-
-def _is_outdated(item: NewMemory, transaction: Transaction) -> bool:
-    if item.kind == "fact":
-        path = correcting.page_of(transaction, item)
-    else:
-        path = forgetting.page_of(transaction, item.entity, item.replaces or None)
-    return _state_of(transaction.store, transaction.page(path), item.replaces) != item.was
-
-
 def _candidate(store: Store, caller: Caller, kind: str, entity: str, text: str, confidence: Confidence) -> NewMemory:
     text = checked_text(text, kind)
     store.guard.refuse_in(f"The {kind}", f"{entity} {text}")
@@ -181,7 +150,7 @@ def _keep(store: Store, caller: Caller, memory: NewMemory, auto: bool, *, pin: b
     quota = _quota_key(store, caller) if auto else ""
 
     def work(transaction: Transaction) -> Stored:
-        if auto and (instead := _instead_of_storing(transaction, memory, quota)):
+        if auto and (instead := proposals.instead_of_storing(transaction, memory, quota)):
             return instead
         if memory.kind != "fact":
             stored = episodes.observe(transaction, memory)
@@ -195,26 +164,8 @@ def _keep(store: Store, caller: Caller, memory: NewMemory, auto: bool, *, pin: b
     return store.write(caller, work)
 
 
-def _instead_of_storing(transaction: Transaction, memory: NewMemory, quota: str) -> Stored | None:
-    """Return what becomes of an agent's own idea, unless it may be stored."""
-    store, protected = transaction.store, ""
-    if memory.kind == "fact" and (known := remembering.already_known(transaction, memory)) and known.path and known.id:
-        page = transaction.page(known.path)
-        if not facts.has_expired(page, remembering.find_fact(page, known.id), today()):
-            return known
-        protected = f"^{known.id} says this, and has expired."
-    elif rejected := rejections.of(store, memory):
-        return Stored(outcome="rejected", hints=[rejected])
-    elif memory.replaces:
-        page = transaction.page(correcting.page_of(transaction, memory))
-        protected = inbox.why_protected(store, page, remembering.find_fact(page, memory.replaces))
-        memory = replace(memory, was=_state_of(store, page, memory.replaces))
-    return inbox.divert(store, transaction.caller, memory, quota, protected)
-
-
 def _quota_key(store: Store, caller: Caller) -> str:
     """Return what the limit on unasked memories is counted for: the session, else the episode, else the day."""
-    today = time.strftime("%Y-%m-%d")
     if caller.session.startswith((REMOTE, PROGRAM)):  # these never end
-        return f"{caller.session} {today}"
-    return caller.session or OpenEpisodes(store, caller).for_commit() or today
+        return f"{caller.session} {today()}"
+    return caller.session or OpenEpisodes(store, caller).for_commit() or today()

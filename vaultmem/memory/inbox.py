@@ -36,15 +36,21 @@ def divert(store: Store, caller: Caller, memory: NewMemory, quota: str, protecte
     return Stored(outcome="inbox", id=item.id, hints=hints)
 
 
+def is_guess(store: Store, page: Page, fact: Entry) -> bool:
+    """Whether an agent inferred the fact. Words that a person has edited since are theirs."""
+    if not facts.is_inferred(page, fact):
+        return False
+    store.history()
+    origin = store.index.claims.origins(page.path).get(claims.key_at(page.text, fact.span.start))
+    return bool(origin and origin.agent)
+
+
 def why_protected(store: Store, page: Page, fact: Entry) -> str:
-    """Say why an agent may not change the fact unasked, or return "". Words that a person has edited are theirs."""
+    """Say why an agent may not change the fact unasked, or return ""."""
     if facts.is_pinned(page, fact):
         return f"^{fact.id} is pinned, so only the user can change it."
-    if facts.is_inferred(page, fact) and not (fact.remark or facts.details(page, fact)):
-        store.history()
-        origin = store.index.claims.origins(page.path).get(claims.key_at(page.text, fact.span.start))
-        if origin and origin.agent:
-            return ""
+    if is_guess(store, page, fact) and not (fact.remark or facts.details(page, fact)):
+        return ""
     return f"^{fact.id} is the user's own word, so only they can change it."
 
 

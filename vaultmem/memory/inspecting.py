@@ -6,7 +6,7 @@ from functools import partial
 from vaultmem.base.times import iso_time
 from vaultmem.errors import NotFoundError
 from vaultmem.index import analysis
-from vaultmem.memory import entities, journal, page_history
+from vaultmem.memory import entities, inbox, journal, page_history
 from vaultmem.ops.history import described
 from vaultmem.page import entries, facts, names
 from vaultmem.page.confidence import confidence_of
@@ -79,7 +79,7 @@ def _statements(store: Store, page: Page, found: Iterable[Entry]) -> list[Statem
             project=store.current_key(entry.project or page.frontmatter.text("project")),
             source=entry.fields.get("from", ""),
             by=authors.get(line),
-            inferred=facts.is_inferred(page, entry) and line in authors and bool(authors[line].agent),
+            inferred=inbox.is_guess(store, page, entry),
             until=facts.until(page, entry) or None,
         )
         for entry, line in lines

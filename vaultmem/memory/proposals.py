@@ -1,0 +1,71 @@
+"""What becomes of a change that is an agent's own idea: it goes ahead, waits in the inbox, or is refused."""
+
+from dataclasses import replace
+
+from vaultmem.base.times import today
+from vaultmem.memory import correcting, forgetting, inbox, rejections, remembering
+from vaultmem.page import facts
+from vaultmem.page.encoding import rev_of
+from vaultmem.page.model import Page
+from vaultmem.results.memory import NewMemory, Stored
+from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
+
+
+def instead_of_storing(transaction: Transaction, memory: NewMemory, quota: str) -> Stored | None:
+    """Return what becomes of an agent's own idea, unless it may be stored."""
+    store, protected = transaction.store, ""
+    if memory.kind == "fact" and (known := remembering.already_known(transaction, memory)) and known.path and known.id:
+        page = transaction.page(known.path)
+        if not facts.has_expired(page, remembering.find_fact(page, known.id), today()):
+            return known
+        protected = f"^{known.id} says this, and has expired."
+    elif rejected := rejections.of(store, memory):
+        return Stored(outcome="rejected", hints=[rejected])
+    elif memory.replaces:
+        page = transaction.page(correcting.page_of(transaction, memory))
+        protected = inbox.why_protected(store, page, remembering.find_fact(page, memory.replaces))
+        memory = replace(memory, was=_state_of(store, page, memory.replaces))
+    return inbox.divert(store, transaction.caller, memory, quota, protected)
+
+
+def instead_of_forgetting(
+    transaction: Transaction, path: str, fact_id: str | None, hard: bool, quota: str
+) -> Stored | None:
+    """Return what becomes of an agent's wish to forget something, unless it may do so."""
+    store, caller, page = transaction.store, transaction.caller, transaction.page(path)
+    if fact_id is None:
+        kind, text, wanted = "delete" if hard else "archive", "the whole page", ""
+        protected = "Only the user can have a whole page forgotten."
+    else:
+        fact = remembering.find_fact(page, fact_id)
+        kind, text, wanted = "forget", store.redact(fact.words), fact.id
+        same = (one for one in facts.facts_of(page) if facts.normal(one.text) == facts.normal(fact.text))
+        protected = max(inbox.why_protected(store, page, one) for one in same)  # its duplicates go with it
+    entity = path if store.worktree.folder.stat_file(path) else page.title
+    request = NewMemory(
+        id="",
+        kind=kind,
+        entity=entity,
+        text=text,
+        confidence=1.0,
+        project=store.project_key(caller),
+        agent=caller.agent,
+        replaces=wanted,
+        was=_state_of(store, page, wanted),
+    )
+    return inbox.divert(store, caller, request, quota, protected)
+
+
+def is_outdated(item: NewMemory, transaction: Transaction) -> bool:
+    """Whether the fact or page has changed since the item was proposed."""
+    if item.kind == "fact":
+        path = correcting.page_of(transaction, item)
+    else:
+        path = forgetting.page_of(transaction, item.entity, item.replaces or None)
+    return _state_of(transaction.store, transaction.page(path), item.replaces) != item.was
+
+
+def _state_of(store: Store, page: Page, fact_id: str) -> str:
+    """Return what a proposal was made for: the fact's words, or with no id the page's rev."""
+    return store.redact(remembering.find_fact(page, fact_id).words) if fact_id else rev_of(page.text.encode())
