@@ -7,6 +7,7 @@ import pytest
 from tests.clients.laptop import Laptop, say, shell, tool
 from tests.helpers import PROGRAM, ROOT, eventually, git, save
 from tests.hooks.scene import CARD
+from vaultmem.mcp.tools import Recall
 
 pytestmark = pytest.mark.e2e
 BOTH = pytest.mark.parametrize("client", ["claude", "codex"])
@@ -37,7 +38,7 @@ def test_the_first_request_has_the_tools_the_skills_and_a_routine(laptop, client
     laptop.vaultmem("add", save(laptop.home, "card.md", CARD))
     laptop.vaultmem("install", client)
     first = laptop.session(client, "Please deploy the storefront to staging")[0]
-    assert "Get the passages of memory" in json.dumps(json.loads(first)["tools"])
+    assert Recall.description[:40] in json.dumps(json.loads(first)["tools"])
     assert "debug-with-memory" in first
     assert "Run the smoke test" in first
     assert "whole body" not in first
