@@ -19,6 +19,7 @@ from vaultmem.replies import recall as recall_replies
 from vaultmem.results.pages import BenchResult
 from vaultmem.settings import config
 from vaultmem.settings.caller import Caller
+from vaultmem.store.vaults import Vaults
 
 _MODEL_GAINS = {"hit_at_5": 1.5, "evidence": 2.5}  # on LoCoMo
 _UNRELATED_TOKENS = 300
@@ -57,7 +58,11 @@ def by_vaultmem(roots: dict[str, Path], name: str, half: str) -> tuple[dict[str,
         with Vault.init(roots[label]) as vault:
             assert not vault.index().failed
             start = preamble(vault.map())
-            results.append(bench.bench(vault._store, Caller("bench"), own, 2000, start, data.true_count()))
+            results.append(
+                bench.bench(
+                    Vaults(vault._pool, Caller("bench", counts_visits=False)), own, 2000, start, data.true_count()
+                )
+            )
             assert results[-1].longest_reply <= 2000
             searched += [(case, [hit.path for hit in vault.search(case.question, limit=5).results]) for case in own]
 

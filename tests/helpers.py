@@ -153,7 +153,7 @@ class ProcessApi(Api):
     """All of a vault's operations, for a caller that follows this process's folder and variables."""
 
     def __init__(self, vault, session=""):
-        self.vault, self._background, self._session = vault, vault._background, session
+        self.vault, self._pool, self._session = vault, vault._pool, session
 
     @property
     def caller(self):
@@ -214,3 +214,8 @@ class Server:
             self.process.wait()
         finally:
             self.process.kill()
+
+
+def everything_in(repository):
+    """Every object of a repository, reachable or not, and its refs: all that a host could ever show."""
+    return git(repository, "cat-file", "--batch-all-objects", "--batch") + git(repository, "for-each-ref")

@@ -11,8 +11,11 @@ class Vault(PublicApi):
     """A vault on this machine. Safe to share between threads; any number of processes may open the same one."""
 
     def __init__(self, path: PathLike | None = None, *, agent: str = "python") -> None:
-        """Open the vault at `path`, else at `VAULTMEM_VAULT`, else the default one. Commits name `agent`."""
-        self._agent, self._background = agent, open_vault(path)
+        """Open the vault at `path`, else at `VAULTMEM_VAULT`, else the default one. Commits name `agent`.
+
+        The default one comes with the added vaults that apply in the working folder, unless `path` is given.
+        """
+        self._agent, self._pool = agent, open_vault(path)
 
     @classmethod
     def init(cls, path: PathLike, *, agent: str = "python") -> Self:

@@ -16,7 +16,7 @@ from vaultmem.settings.caller import Caller
 
 @pytest.mark.parametrize("name", ["recall", "search", "read", "write", "edit", "move", "remember", "forget", "episode"])
 def test_python_takes_a_tools_arguments_under_the_same_names(name):
-    assert list(inspect.signature(getattr(Vault, name)).parameters)[1:] == list(TOOLS[name].model_fields)
+    assert inspect.getfullargspec(getattr(Vault, name)).args[1:] == list(TOOLS[name].model_fields)
 
 
 def test_the_memory_operations_in_python(vault):
@@ -47,7 +47,7 @@ def test_one_process_serves_two_projects_at_once(vault, tmp_path, monkeypatch):
     monkeypatch.setenv("VAULTMEM_PROJECT", "the-process")
     save(tmp_path, "shop/.vaultmem.toml", "")
     save(tmp_path, "blog/.vaultmem.toml", "")
-    shop = Api(vault._background, Caller("ann", "session-a", str(tmp_path / "shop")))
+    shop = Api(vault._pool, Caller("ann", "session-a", str(tmp_path / "shop")))
     blog = shop.for_caller(Caller("bob", "session-b", str(tmp_path / "blog"), {"VAULTMEM_AUTO_CAPTURE": "off"}))
 
     def work(api):
@@ -121,7 +121,7 @@ def test_nor_does_it_stop_an_edit_of_the_scratchpad(vault, home):
 
 @pytest.mark.parametrize("session", ["", "session-one"], ids=["a command's", "an agent's"])
 def test_a_programs_write_joins_no_other_episode_and_counts_for_no_session(vault, session):
-    other = Api(vault._background, Caller("agent", session))
+    other = Api(vault._pool, Caller("agent", session))
     episode = other.episode("start").id
     vault.write("Report", "Made at night.", "Add")
     assert vault._store.state.counts.all("write") == {}
@@ -130,7 +130,7 @@ def test_a_programs_write_joins_no_other_episode_and_counts_for_no_session(vault
 
 
 def test_a_relative_path_starts_at_the_callers_folder(vault, tmp_path):
-    api = Api(vault._background, Caller("agent", folder=str(tmp_path)))
+    api = Api(vault._pool, Caller("agent", folder=str(tmp_path)))
     save(tmp_path, "wiki/Page.md", "Text.")
     assert api.import_folder("wiki").files == ["Page.md"]
     api.export("out")

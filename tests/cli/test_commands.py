@@ -16,7 +16,7 @@ def fields(*arguments, **options):
 def test_a_session_gives_the_documented_json(tmp_path, bare):
     assert fields("init", tmp_path / "v")["path"] == str(tmp_path / "v")
     written = fields("write", "Queue", "-m", "Add", input=f"{TOPIC}## Retries\n\n- use --no-cache\n")
-    assert written.keys() == {"path", "rev", "commit", "merged", "hints"}
+    assert written.keys() == {"vault", "address", "path", "rev", "commit", "merged", "hints"}
     invoke("edit", "Queue", "-m", "More", "--section", "Retries", "--append", "- back off", "--set", "tags=[a, b]")
     invoke("edit", "Queue", "-m", "More", "--old", "back off", "--new", "wait", "--unset", "type")
     assert fields("read", "Queue")["content"] == "---\ntags: [a, b]\n---\n## Retries\n\n- use --no-cache\n- wait\n"
@@ -29,7 +29,8 @@ def test_a_session_gives_the_documented_json(tmp_path, bare):
     assert fields("move", "Queue", "Jobs")["path"] == "topics/Jobs.md"
     assert fields("undo")["paths"] == ["topics/Jobs.md", "topics/Queue.md"]
     assert fields("remote", bare)["url"] == str(bare)
-    assert fields("sync") == {"pulled": 0, "pushed": 6, "proposal": None, "conflicts": [], "held": [], "notes": []}
+    synced = {"pulled": 0, "pushed": 6, "proposal": None, "conflicts": [], "held": [], "notes": []}
+    assert fields("sync") == synced | {"vault": "default", "vaults": []}
     assert fields("clone", bare, tmp_path / "w")["pages"] == fields("status")["pages"] > 2
     pages, moved = fields("status")["pages"], "rename from topics/Jobs.md\nrename to topics/Queue.md\n"
     clean = {"branch": "main", "remote": str(bare), "ahead": 0, "behind": 0, "uncommitted": [], "conflicts": []}

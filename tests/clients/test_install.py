@@ -57,7 +57,7 @@ def test_what_claude_code_gets(home, tmp_path):
     Vault.init(root := tmp_path / "it's $HOME é").close()
     save(home, ".claude/settings.json", HOOKS)
     save(home, ".claude/projects/-x/memory/a.md", "A note")
-    installed = run("install", "claude")
+    installed = run("--vault", root, "install", "claude")
     assert installed.returncode == 0, installed.stderr
     assert "vaultmem import" in installed.stdout
     settings = json.loads((home / ".claude/settings.json").read_bytes())

@@ -17,8 +17,8 @@ from vaultmem.git import credentials, transport, url_config
 from vaultmem.git.credentials import Login, login_for
 from vaultmem.git.proxy import Proxy, proxy_for
 from vaultmem.git.repository import Repository
-from vaultmem.sync.review import hosts
-from vaultmem.sync.review.host_url import site_of
+from vaultmem.sync.review.hosts import connecting
+from vaultmem.sync.review.hosts.site import site_of
 
 LOGIN, ENCODED_LOGIN = "ann:p@ss/wörd", "ann:p%40ss%2Fw%C3%B6rd"
 NO_REFS = b"001e# service=git-upload-pack\n00000000"
@@ -98,7 +98,7 @@ def reach(client, configure, monkeypatch):
         url = f"{root}/team/memory.git"
         repository = configure(f"remote.origin.url={url}", *(one for one in settings if one not in variables))
         if client == "api":
-            assert hosts.connect(repository, "origin", site_of(repository, url), 10)
+            assert connecting.connect(repository, "origin", site_of(repository, url), 10)
         else:
             transport.connect(repository, "origin", 10).fetch()
 

@@ -178,7 +178,7 @@ def test_the_hook_composes_names_on_macos(vault, ignore_case, monkeypatch):
     save(vault, f"{DECOMPOSED}.md", "x")
     monkeypatch.setattr(sys, "platform", "darwin")
     vault.index()
-    look = IndexSource(cache.load(str(vault.path), Caller("test"))).freshness
+    look = IndexSource(cache.load(str(vault.path), Caller("test")).places[0]).freshness
     assert not look.is_behind()
     save(vault, "Note.MD", "x")
     assert look.is_behind()

@@ -90,7 +90,7 @@ def _run_job(api, name, timeout=0.0):
     answers, caller = [], api.caller
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(session_jobs, "answer", lambda text="": answers.append(text))
-        jobs.main(name, api.settings.root, caller.to_json())
+        jobs.main(name, api.settings.root, caller.to_json(), "alone" if api.settings.is_alone else "all")
     return answers[0] if answers and timeout else ""
 
 

@@ -22,7 +22,7 @@ def found(vault):
 
 
 def look(vault):
-    return IndexSource(cache.load(str(vault.path), Caller("test")))
+    return IndexSource(cache.load(str(vault.path), Caller("test")).places[0])
 
 
 def test_a_page_that_becomes_ignored_is_in_no_reply_but_can_be_read(vault):
@@ -114,7 +114,7 @@ def test_a_server_that_trusts_its_watcher_follows_the_rules(vault, monkeypatch):
     monkeypatch.setattr(manager, "_ALWAYS_SCAN_BELOW", 0)
     save(vault, "private/Diary.md", DIARY)
     index = vault._store.index
-    vault._background.start()
+    vault._pool.start(Caller("test"))
     eventually(lambda: index.watcher.live)
     assert found(vault) == ["private/Diary.md"]
     file = save(vault, ".git/info/exclude", "private/\n")

@@ -17,7 +17,7 @@ class TextSource(Source):
 
     def __init__(self, file, pages, renamed=None):
         database = Database(file, [schema.CATALOG])
-        super().__init__(Catalog(database), renamed or {})
+        super().__init__(Catalog(database), renamed or {}, "test", "")
         self.pages, self.neighbours, self.numbers = pages, None, {}
         documents = {}
         with database.transaction() as connection:

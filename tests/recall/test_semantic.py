@@ -59,7 +59,7 @@ def test_it_finds_by_meaning_and_follows_changes(semantic):
 
 
 def test_vectors_are_kept_by_content_and_made_again_if_damaged(semantic, monkeypatch):
-    model, embedded = semantic._store.embedder()._model, []
+    model, embedded = semantic._store.embedder()._opened()[0], []
     embed = model.embed
     monkeypatch.setattr(model, "embed", lambda text, **options: embedded.append(text) or embed(text, **options))
     semantic.move("Pets", "home/Pets")
@@ -90,7 +90,7 @@ def test_many_pages_are_embedded_in_the_background_and_never_by_a_hook(semantic)
     ],
 )
 def test_the_english_model_keeps_out_of_other_scripts(semantic, text, known):
-    assert semantic._store.embedder()._model.knows_the_script(text) == known
+    assert semantic._store.embedder()._opened()[0].knows_the_script(text) == known
 
 
 def test_a_model_that_is_present_is_used_unless_it_is_turned_off(semantic, opened, home):

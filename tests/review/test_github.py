@@ -10,8 +10,8 @@ from tests.helpers import git, invoke, save
 from tests.review.team import notes, propose
 from tests.servers import QuietHandler, serving
 from vaultmem import SyncError
-from vaultmem.sync.review.host_url import site_of
-from vaultmem.sync.review.hosts import github_variables
+from vaultmem.sync.review.hosts.connecting import github_variables
+from vaultmem.sync.review.hosts.site import site_of
 
 SECRET = "s3cret-for-the-api"
 PULLS = "/api/v3/repos/team/memory/pulls"
@@ -172,7 +172,7 @@ def test_a_token_for_another_host_is_not_sent_and_the_helpers_is(team, github, m
 )
 def test_the_link_for_a_remote(vault, url, link):
     site = site_of(vault._store.repository, url)
-    assert (site and site.link_to_propose("b", "main").partition("&")[0]) == link
+    assert (site and site.link_to_propose("b", "main", is_gitlab="gitlab" in url).partition("&")[0]) == link
 
 
 def test_turning_review_off_pushes_no_proposal_whose_fate_is_unknown(team, github):

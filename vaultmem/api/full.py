@@ -7,20 +7,21 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from vaultmem.api.public import PathLike, PublicApi, open_vault
-from vaultmem.errors import ConfigError, VaultError
+from vaultmem.api.public import PathLike, PublicApi, T, open_vault
+from vaultmem.errors import VaultError
 from vaultmem.settings.caller import Caller
 
 if TYPE_CHECKING:
-    from vaultmem.background.manager import Background
+    from vaultmem.background.pool import VaultPool
     from vaultmem.results import memory as memories
     from vaultmem.results import pages as results
+    from vaultmem.store.store import Store
     from vaultmem.views import activity, dashboard, graph, pages
 
 
 class Api(PublicApi):
-    def __init__(self, background: Background, caller: Caller) -> None:
-        self._background, self.caller = background, caller
+    def __init__(self, pool: VaultPool, caller: Caller) -> None:
+        self._pool, self.caller = pool, caller
 
     @classmethod
     def open(cls, path: PathLike | None, caller: Caller) -> Api:
@@ -28,17 +29,23 @@ class Api(PublicApi):
 
     def for_caller(self, caller: Caller) -> Api:
         """Return the same open vault for another caller. Both may be used at once."""
-        return Api(self._background, caller)
+        return Api(self._pool, caller)
 
     @property
     def _caller(self) -> Caller:
         return self.caller
 
     def warnings(self) -> list[str]:
-        return self._store.warnings(self.caller)
+        return self._in_play(
+            lambda vaults: [*dict.fromkeys(text for one in vaults.stores for text in one.warnings(self.caller))]
+        )
+
+    def chosen_vault(self) -> str | None:
+        """Return the vault's path if it is used alone, which is what `--vault` would be."""
+        return str(self.path) if self._pool.is_alone else None
 
     def report_progress(self, report: Callable[[str, int, int], None] | None) -> None:
-        self._store.index.progress = report
+        self._pool.report_progress(report)
 
     # Memory
 
@@ -46,7 +53,7 @@ class Api(PublicApi):
         """Return the briefing that a session with hooks gets at its start."""
         from vaultmem.memory import briefing
 
-        made = self._run(lambda store: store.read_within(10, lambda: briefing.gather(store, self.caller, size)))
+        made = self._in_play(lambda vaults: vaults.read(lambda: briefing.gather(vaults, size), within=10))
         return briefing.render(made, briefing.OPENING) or "Nothing is stored for this project yet."
 
     def loop(self, order: memories.LoopOrder, owner: str = "") -> memories.LoopResult:
@@ -58,28 +65,32 @@ class Api(PublicApi):
     def add_routine(self, file: Path) -> memories.Stored:
         from vaultmem.memory import routines
 
-        return self._write(lambda transaction: routines.add(transaction, Path(self.caller.folder, file)))
+        return self._in_play(lambda vaults: routines.add(vaults, Path(self.caller.folder, file)))
 
     def retire_routine(self, routine: str, by: str | None = None) -> memories.Stored:
         from vaultmem.memory import routines
 
-        return self._write(lambda transaction: routines.retire(transaction, routine, by))
+        if by is not None:
+            return self._on_pages(routine, by, routines.retire)
+        return self._on_page(
+            routine, lambda store, name: store.write(self.caller, lambda own: routines.retire(own, name, None))
+        )
 
     def routine_stats(self, routine: str | None = None) -> memories.StatsResult:
         from vaultmem.memory import routines
 
-        return self._read(lambda store: routines.stats(store, routine))
+        return self._in_play(lambda vaults: routines.stats(vaults, routine))
 
     def promote(self, routine: str, client: str = "claude", folder: str | None = None) -> memories.Promoted:
         from vaultmem.memory import skills
 
         folder = folder and self.caller.path(folder)
-        return self._read(lambda store: skills.promote(store, routine, client, folder), upto="catalog")
+        return self._look_at(routine, lambda store, name: skills.promote(store, name, client, folder))
 
     def consolidate(self, *, dry_run: bool = False) -> memories.Consolidation:
         from vaultmem.memory import consolidating
 
-        return self._run(lambda store: consolidating.consolidate(store, self.caller, dry_run=dry_run))
+        return self._in_play(lambda vaults: consolidating.consolidate_all(vaults, dry_run=dry_run))
 
     # The vault as a whole
 
@@ -95,9 +106,9 @@ class Api(PublicApi):
 
     def update_index(self, *, rebuild: bool = False, model: bool = False) -> results.IndexResult:
         """Like `index`. With `model` it downloads the default model too; without, it embeds nothing."""
-        from vaultmem.ops import indexing
+        from vaultmem.ops import across
 
-        return self._run(lambda store: indexing.index(store, rebuild=rebuild, embed=model, download=model))
+        return self._in_play(lambda vaults: across.index(vaults, rebuild=rebuild, embed=model, download=model))
 
     def download_model(self) -> list[str]:
         """Download the embedding model if it is wanted and absent. Returns what there is to tell."""
@@ -109,45 +120,53 @@ class Api(PublicApi):
         from vaultmem.ops import bench
 
         cases = bench.read_cases(Path(self.caller.folder, questions), self.path.name, only)
-        return self._read(lambda store: bench.bench(store, self.caller, cases, budget, preamble), upto="full text")
+        return self.for_caller(self.caller._replace(counts_visits=False))._search(
+            None, lambda vaults: bench.bench(vaults, cases, budget, preamble)
+        )
 
     def watch(self, on_sync: Callable[[results.SyncResult | VaultError], None]) -> None:
         from vaultmem.background import autosync
 
-        autosync.watch(self._store, on_sync)
+        self._in_play(lambda vaults: autosync.watch(vaults, on_sync))
 
     # Servers
 
     def start_background(self, delay: float = 0.0) -> None:
         if delay:
-            self._background.start_after(delay)
+            self._pool.start_after(delay, self.caller)
         else:
-            self._background.start()
+            self._pool.start(self.caller)
 
     def stop_syncing(self) -> None:
-        self._background.stop_syncing()
+        self._pool.stop_syncing()
 
     def take_notices(self) -> list[str]:
         """Return what automatic sync has to tell, each thing once."""
-        return self._background.take_notices()
+        return self._pool.take_notices()
 
     def known_map(self) -> results.MapResult | None:
-        from vaultmem.ops import status
+        from vaultmem.ops import across, status
 
-        return status.known_map(self._store)
+        with suppress(VaultError):
+            maps = self._in_play(lambda vaults: [*filter(None, map(status.known_map, vaults.stores))])
+            return across.memory_map(maps) if maps else None
+        return None
+
+    def vaults_here(self) -> results.VaultsResult | None:
+        """List the vaults, if any is in use beside the default one."""
+        return self.vaults() if self._pool.added() else None
 
     def capture_mode(self) -> str:
         """Return `auto_capture`, or "off" if the settings cannot be read. The first call that needs them says why."""
-        with suppress(ConfigError, OSError):
-            return self._store.project_of(self.caller).settings.auto_capture
-        return "off"
+        project = self._in_play(lambda vaults: vaults.project)
+        return project.settings.auto_capture if project else "off"
 
     # The web UI
 
     def page_view(self, page: str, rev: str | None) -> pages.PageView:
         from vaultmem.views import pages
 
-        return self._read(lambda store: pages.page_view(store, self.caller, page, rev))
+        return self._look_at(page, lambda store, name: pages.page_view(store, self.caller, name, rev))
 
     def image(self, path: str) -> tuple[bytes, str]:
         from vaultmem.views import pages
@@ -186,6 +205,13 @@ class Api(PublicApi):
         return self._run(
             lambda store: web_settings.load(store.root) if new is None else web_settings.save(store.root, new)
         )
+
+    def _look_at(self, page: str, operation: Callable[[Store, str], T]) -> T:
+        """Run an operation that only reads, in the vault that has the page."""
+        from vaultmem.store import addresses
+
+        store, name = self._in_play(lambda vaults: addresses.holder(vaults, page))
+        return self._in_play(lambda _: store.read(lambda: operation(store, name)))
 
 
 def merge_for_git(base: Path, ours: Path, theirs: Path) -> None:

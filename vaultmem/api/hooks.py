@@ -49,9 +49,9 @@ class HookApi:
 
     def for_files(self, paths: Sequence[str]) -> Shown:
         """Look up the files that this context has not met before."""
-        folder, vault = self.caller.folder, os.path.join(self.settings.root, "")
+        folder, vaults = self.caller.folder, tuple(os.path.join(root, "") for root in self.settings.roots)
         files = {os.path.normpath(os.path.join(folder, path)): path for path in paths if path}
-        keys = {appdata.checksum(f"file {file}"): path for file, path in files.items() if not file.startswith(vault)}
+        keys = {appdata.checksum(f"file {file}"): path for file, path in files.items() if not file.startswith(vaults)}
         new = self._context.claim(SHOWN, keys) if self._context and self.settings.prompt_enrichment else keys
         if not (wanted := [path for key, path in keys.items() if key in new]):
             return Shown("", "", ["No file of the project is read or edited for the first time."])
@@ -70,8 +70,10 @@ class HookApi:
         shown = Shown(*show(found, self._context, self.settings, for_files=for_files), found.reasons)
         if found.routine and shown.context:
             from vaultmem.state.counts import USE
+            from vaultmem.state.vault_state import VaultState
 
-            self._state.counts.add(USE, [found.routine[0]])
+            root = next(place.root for place in self.settings.places if place.name == found.routine[2])
+            VaultState(root, timeout=1.0).counts.add(USE, [found.routine[0]])
         return shown
 
     def start_session(self, *, is_new: bool) -> Shown:
@@ -115,4 +117,4 @@ class HookApi:
     def _job(self, name: str, timeout: float = 0.0) -> str:
         from vaultmem.background.launcher import start_job
 
-        return start_job(name, self.settings.root, self.caller, timeout=timeout)
+        return start_job(name, self.settings.root, self.caller, timeout=timeout, alone=self.settings.is_alone)

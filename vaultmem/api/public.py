@@ -15,22 +15,25 @@ if TYPE_CHECKING:
     from datetime import date
     from pathlib import Path
 
-    from vaultmem.background.manager import Background
+    from vaultmem.background.pool import VaultPool
     from vaultmem.index.manager import Scan
     from vaultmem.results import memory as memories
     from vaultmem.results import pages as results
     from vaultmem.results import recall as found
+    from vaultmem.results.origin import InVault
     from vaultmem.results.pages import ReviewAction
     from vaultmem.store.store import Depth, Store
     from vaultmem.store.transaction import Transaction
+    from vaultmem.store.vaults import Vaults
 
 T = TypeVar("T")
+R = TypeVar("R", bound="InVault")
 PathLike = str | os.PathLike[str]
 Confidence = float | str | None
 
 
 class PublicApi(ABC):
-    _background: Background
+    _pool: VaultPool
 
     @property
     @abstractmethod
@@ -38,15 +41,15 @@ class PublicApi(ABC):
 
     @property
     def _store(self) -> Store:
-        return self._background.store
+        return self._pool.store(self._pool.root)
 
     @property
     def path(self) -> Path:
-        return self._store.root
+        return self._pool.root
 
     def close(self) -> None:
         """Free the files that the vault holds open. A `with` block does this."""
-        self._background.close()
+        self._pool.close()
 
     def __enter__(self) -> Self:
         return self
@@ -63,13 +66,16 @@ class PublicApi(ABC):
         min_confidence: Confidence = None,
         budget: int = 2000,
         as_of: str | date | None = None,
+        vault: str | None = None,
     ) -> found.RecallResult:
-        """Return the best passages that fit in `budget` tokens. `as_of` asks the vault as it was on that day."""
+        """Return the best passages that fit in `budget` tokens. `as_of` asks the vault as it was on that day.
+
+        `vault` names one to ask in place of those that apply here, or is "all".
+        """
         from vaultmem.ops.recall import recall
 
-        return self._read(
-            lambda store: recall(store, self._caller, query, keywords, type, entity, min_confidence, budget, as_of),
-            upto="full text",
+        return self._search(
+            vault, lambda vaults: recall(vaults, query, keywords, type, entity, min_confidence, budget, as_of)
         )
 
     def search(
@@ -82,6 +88,7 @@ class PublicApi(ABC):
         where: Mapping[str, object] | Sequence[str] | str | None = None,
         since: str | date | None = None,
         until: str | date | None = None,
+        vault: str | None = None,
     ) -> found.SearchResult:
         """List matching pages with snippets, or recent pages if `query` is empty.
 
@@ -90,9 +97,8 @@ class PublicApi(ABC):
         from vaultmem.ops.page_filters import page_filter
         from vaultmem.ops.recall import search
 
-        return self._read(
-            lambda store: search(store, query, type, limit, page_filter(tag, folder, where, since, until)),
-            upto="full text",
+        return self._search(
+            vault, lambda vaults: search(vaults, query, type, limit, page_filter(tag, folder, where, since, until))
         )
 
     def read(
@@ -101,15 +107,27 @@ class PublicApi(ABC):
         """Return a page or one section of it: now, at an older rev, or as it was on a day."""
         from vaultmem.ops import reading
 
-        return self._read(lambda store: reading.read(store, self._caller, page, section, rev, as_of), upto="catalog")
+        return self._in_play(lambda vaults: reading.read_anywhere(vaults, page, section, rev, as_of))
 
     def write(
-        self, page: str, content: str, summary: str, base_rev: str | None = None, force: bool = False
+        self,
+        page: str,
+        content: str,
+        summary: str,
+        base_rev: str | None = None,
+        force: bool = False,
+        to: str | None = None,
     ) -> results.WriteResult:
-        """Create a page, or replace the one that was read at `base_rev`."""
-        from vaultmem.ops import writing
+        """Create a page, or replace the one that was read at `base_rev`. `to` names its vault."""
+        from vaultmem.ops import routing, writing
 
-        return self._run(lambda store: writing.write(store, self._caller, page, content, summary, base_rev, force))
+        def work(vaults: Vaults) -> results.WriteResult:
+            store, name = routing.for_write(vaults, page, content, base_rev, to)
+            return vaults.run(
+                store, lambda: writing.write(store, self._caller, name, content, summary, base_rev, force)
+            )
+
+        return self._in_play(work)
 
     def edit(
         self,
@@ -126,19 +144,23 @@ class PublicApi(ABC):
         from vaultmem.ops import writing
 
         change = writing.Edit(old, new, section, append, set)
-        return self._run(lambda store: writing.edit(store, self._caller, page, change, summary, base_rev))
+        return self._on_page(
+            page, lambda store, name: writing.edit(store, self._caller, name, change, summary, base_rev)
+        )
 
-    def move(self, page: str, to: str, summary: str | None = None) -> results.MoveResult:
-        """Rename a page and update the links to it."""
-        from vaultmem.ops import moving
+    def move(
+        self, page: str, to: str, summary: str | None = None, *, force: bool = False, vault: str | None = None
+    ) -> results.MoveResult:
+        """Rename a page and update the links to it, or move it to another `vault`. There an empty `to` will do."""
+        from vaultmem.ops import sharing
 
-        return self._write(lambda transaction: moving.move(transaction, page, to, summary), scan="always")
+        return self._in_play(lambda vaults: sharing.move(vaults, page, to, summary, force, vault))
 
     def merge(self, page: str, into: str) -> results.MoveResult:
         """Join a page into another, with its facts, their ids and the links to it. Its name becomes an alias."""
         from vaultmem.memory import merging
 
-        return self._write(lambda transaction: merging.merge(transaction, page, into), scan="always")
+        return self._on_pages(page, into, merging.merge)
 
     def remember(
         self,
@@ -150,22 +172,24 @@ class PublicApi(ABC):
         general: bool = False,
         pin: bool = False,
         until: str | date | None = None,
+        to: str | None = None,
     ) -> memories.Stored:
         """Add a one-line fact to an entity's page, or correct one. Without `fact`, `entity` is "entity: fact".
 
         `pin` makes it a rule in every briefing of its project. After the day `until`, it leaves recall.
+        `to` names its vault.
         """
         from vaultmem.memory.capture import remember
 
-        return self._run(
-            lambda store: remember(store, self._caller, entity, fact, confidence, replaces, auto, general, pin, until)
+        return self._in_play(
+            lambda vaults: remember(vaults, entity, fact, confidence, replaces, auto, general, pin, until, to)
         )
 
     def forget(self, page: str, fact: str | None = None, hard: bool = False, auto: bool = False) -> memories.Forgotten:
         """Remove the fact with that id, or archive the page. `hard` deletes it. `auto`: an agent's own idea."""
         from vaultmem.memory import capture
 
-        return self._run(lambda store: capture.forget(store, self._caller, page, fact, hard, auto))
+        return self._in_play(lambda vaults: capture.forget_anywhere(vaults, page, fact, hard, auto))
 
     def check(self, confirm: Sequence[str] | str = (), *, base: str | None = None) -> memories.CodeReport:
         """Check the memories of the working folder's project against its code, after confirming those in `confirm`.
@@ -174,15 +198,15 @@ class PublicApi(ABC):
         """
         from vaultmem.memory import checking
 
-        return self._run(lambda store: checking.check(store, self._caller, confirm, base))
+        return self._in_play(lambda vaults: checking.check(vaults, confirm, base))
 
     def inspect(self, entity: str | None = None) -> memories.Inspection | memories.Overview:
         """Show an entity's facts, episodes and routines; with none, the entities, open items and journal."""
         from vaultmem.memory import inspecting
 
         if entity:
-            return self._read(lambda store: inspecting.inspect(store, entity))
-        return self._read(lambda store: inspecting.overview(store, self._caller))
+            return self._in_play(lambda vaults: vaults.read(lambda: inspecting.inspect(vaults, entity)))
+        return self._in_play(lambda vaults: vaults.read(lambda: inspecting.overview(vaults)))
 
     def episode(
         self,
@@ -210,25 +234,36 @@ class PublicApi(ABC):
         """List the memories that wait for the user, or accept or drop `items`, which are ids or "all"."""
         from vaultmem.memory import capture
 
-        return self._run(lambda store: capture.review_inbox(store, self._caller, action, items))
+        return self._in_play(lambda vaults: capture.review_inbox(vaults, action, items))
 
     def history(self, page: str | None = None, *, limit: int = 20) -> results.HistoryResult:
         """List the latest commits of the vault, or of one page under all its names."""
-        from vaultmem.ops import history
+        from vaultmem.ops import across
 
-        return self._read(lambda store: history.history(store, page, limit), "unless watched" if page else "never")
+        return self._in_play(lambda vaults: across.history(vaults, page, limit))
 
     def diff(self, page: str | None = None, *, commit: str | None = None, rev: str | None = None) -> results.DiffResult:
         """Show what a commit changed, or a page since `rev`; else what is uncommitted; else the latest commit."""
-        from vaultmem.ops import history
+        from vaultmem.ops import across
 
-        return self._read(lambda store: history.diff(store, page, commit, rev), upto="catalog")
+        return self._in_play(lambda vaults: across.diff(vaults, page, commit, rev))
 
     def undo(self, commit: str | None = None, *, episode: bool = False) -> results.UndoResult:
         """Revert a commit, by default this machine's latest write, as a new commit; or a whole episode."""
         from vaultmem.ops import undoing
 
-        return self._write(lambda transaction: undoing.undo(transaction, commit, episode=episode))
+        return self._in_play(lambda vaults: undoing.undo_anywhere(vaults, commit, episode=episode))
+
+    def vaults(
+        self,
+        action: Literal["list", "add", "remove"] = "list",
+        name: str | None = None,
+        path: PathLike | None = None,
+        projects: Sequence[str] = (),
+        read_only: bool = False,
+    ) -> results.VaultsResult:
+        """List the user's vaults, or add or remove one. `Vault()` uses those that apply; `Vault(path)` is alone."""
+        return manage_vaults(self._caller, action, name, path, projects, read_only)
 
     def remote(self, url: PathLike | None = None) -> results.RemoteResult:
         """Show the remote, or set it."""
@@ -240,16 +275,16 @@ class PublicApi(ABC):
         self, *, accept_rewrite: bool = False, allow_deletions: bool = False, scrub: bool = False
     ) -> results.SyncResult:
         """Commit outside edits, merge the remote's changes, and push."""
-        from vaultmem.ops import syncing
+        from vaultmem.ops import across
         from vaultmem.sync.options import SyncOptions
 
-        return self._run(lambda store: syncing.sync(store, SyncOptions(accept_rewrite, allow_deletions, scrub)))
+        return self._in_play(lambda vaults: across.sync(vaults, SyncOptions(accept_rewrite, allow_deletions, scrub)))
 
     def conflicts(self) -> results.ConflictsResult:
         """List the open conflicts, with who wrote each version and when."""
-        from vaultmem.ops import conflicts
+        from vaultmem.ops import across
 
-        return self._read(conflicts.conflicts)
+        return self._in_play(across.conflicts)
 
     def resolve(
         self, page: str, keep: Literal["text", "callout", "both"] = "text", *, number: int | None = None
@@ -257,36 +292,37 @@ class PublicApi(ABC):
         """Settle one conflict by keeping the version in the text, the one in the callout, or both."""
         from vaultmem.ops import conflicts
 
-        return self._write(lambda transaction: conflicts.resolve(transaction, page, keep, number), "always")
+        return self._in_play(lambda vaults: conflicts.resolve_anywhere(vaults, page, keep, number))
 
     def review(self, action: ReviewAction = "status", target: str | None = None) -> results.ReviewResult:
         """Do what the `review` command does for that action."""
         from vaultmem.ops import reviewing
 
-        return self._run(lambda store: reviewing.review(store, self._caller, action, target))
+        return self._in_play(lambda vaults: reviewing.review(vaults, action, target))
 
     def status(self) -> results.StatusResult:
         """Show what is uncommitted, unpushed, held back or in conflict."""
         from vaultmem.memory import pins
-        from vaultmem.ops import status
+        from vaultmem.ops import across
 
-        result = self._read(lambda store: status.status(store, self._caller), upto="catalog")
-        result.notes.extend(pins.warnings(self._store, self._caller))
+        result = self._in_play(across.status)
+        result.notes.extend(self._in_play(pins.warnings))
         return result
 
     def map(self) -> results.MapResult:
         """Count the pages by type, and name the most linked and the most recent."""
-        from vaultmem.ops import status
+        from vaultmem.ops import across, status
 
-        return self._read(status.memory_map)
+        return self._in_play(
+            lambda vaults: vaults.read(lambda: across.memory_map(map(status.memory_map, vaults.stores)))
+        )
 
     def index(self, *, rebuild: bool = False) -> results.IndexResult:
         """Bring the index up to date. Every other call does that as far as it needs to."""
-        from vaultmem.ops import indexing
+        from vaultmem.ops import across
 
-        return self._run(
-            lambda store: indexing.index(store, rebuild=rebuild, embed=True, download=store.user.semantic_required)
-        )
+        required = self._pool.user.semantic_required
+        return self._in_play(lambda vaults: across.index(vaults, rebuild=rebuild, embed=True, download=required))
 
     def upgrade(self, *, add: bool = False, dry_run: bool = False) -> results.UpgradeResult:
         """Refresh the built-in pages by three-way merge. `add` also adds those that are missing."""
@@ -303,12 +339,46 @@ class PublicApi(ABC):
 
     def doctor(self) -> results.CheckResult:
         """Find faults in the settings and the repository, and pages that cannot be read properly."""
-        from vaultmem.ops import doctor
+        from vaultmem.ops import across
 
-        return self._read(lambda store: doctor.doctor(store, self._caller), "always", upto="full text")
+        return self._in_play(across.doctor)
+
+    def _in_play(self, operation: Callable[[Vaults], T]) -> T:
+        """Run an operation on the vaults that apply to the caller."""
+        from vaultmem.store.vaults import Vaults
+
+        with translate_errors():
+            return operation(Vaults(self._pool, self._caller))
+
+    def _search(self, name: str | None, operation: Callable[[Vaults], T]) -> T:
+        def work(vaults: Vaults) -> T:
+            vaults.narrow(name)
+            return vaults.read(lambda: operation(vaults), upto="full text")
+
+        return self._in_play(work)
+
+    def _on_page(self, page: str, operation: Callable[[Store, str], R]) -> R:
+        """Run an operation in the vault that has the page."""
+        from vaultmem.store import addresses
+
+        def work(vaults: Vaults) -> R:
+            store, name = addresses.holder(vaults, page)
+            return vaults.run(store, lambda: operation(store, name))
+
+        return self._in_play(work)
+
+    def _on_pages(self, page: str, other: str, operation: Callable[[Transaction, str, str], R]) -> R:
+        """Change two pages of one vault."""
+        from vaultmem.store import addresses
+
+        def work(vaults: Vaults) -> R:
+            store, names = addresses.common_holder(vaults, page, other)
+            return vaults.run(store, lambda: store.write(self._caller, lambda own: operation(own, *names), "always"))
+
+        return self._in_play(work)
 
     def _run(self, operation: Callable[[Store], T]) -> T:
-        """Run an operation that calls `Store.read` and `Store.write` itself, as it has several steps."""
+        """Run an operation on the default vault. It calls `Store.read` and `Store.write` itself."""
         with translate_errors():
             self._store.settings()
             return operation(self._store)
@@ -320,13 +390,22 @@ class PublicApi(ABC):
         return self._run(lambda store: store.write(self._caller, operation, scan))
 
 
-def open_vault(path: PathLike | None) -> Background:
-    """Open the vault at `path`, else at `VAULTMEM_VAULT`, else the default one."""
-    from vaultmem.background.manager import Background
+def open_vault(path: PathLike | None) -> VaultPool:
+    """Open the vault at `path` alone, else the one at `VAULTMEM_VAULT`, else the default one with the added ones."""
+    from vaultmem.background.pool import VaultPool
     from vaultmem.settings import config
 
     with translate_errors():
-        return Background(config.locate_vault(path))
+        return VaultPool(root := config.locate_vault(path), alone=config.is_alone(path, root))
+
+
+def manage_vaults(
+    caller: Caller, action: str, name: str | None, path: PathLike | None, projects: Sequence[str], read_only: bool
+) -> results.VaultsResult:
+    from vaultmem.ops import vault_list
+
+    with translate_errors():
+        return vault_list.manage(caller, action, name, os.fspath(path or ""), projects, read_only)
 
 
 def init_vault(path: PathLike) -> Path:
@@ -336,11 +415,11 @@ def init_vault(path: PathLike) -> Path:
         return setup.init(path)
 
 
-def clone_vault(url: PathLike, path: PathLike | None) -> Path:
+def clone_vault(url: PathLike, path: PathLike | None, name: str = "") -> Path:
     from vaultmem.ops import setup
 
     with translate_errors():
-        return setup.clone(os.fspath(url), path)
+        return setup.clone(os.fspath(url), path, name)
 
 
 @contextmanager

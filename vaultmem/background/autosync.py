@@ -5,6 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from vaultmem.background.launcher import start_job
@@ -16,6 +18,7 @@ from vaultmem.ops import syncing
 from vaultmem.results.pages import SyncResult
 from vaultmem.settings import config
 from vaultmem.store.store import Store
+from vaultmem.store.vaults import Vaults
 from vaultmem.sync.options import SyncOptions
 from vaultmem.sync.remote import Remote
 
@@ -112,18 +115,27 @@ class AutoSync:
         self._reported.update(problems)
 
 
-def watch(store: Store, on_sync: Callable[[SyncResult | VaultError], None]) -> None:
-    """`sync --watch`: sync after each pause in the editing, until interrupted."""
-    if not Remote(store.repository).url:
+def watch(vaults: Vaults, on_sync: Callable[[SyncResult | VaultError], None]) -> None:
+    """`sync --watch`: sync each vault that has a remote after each pause in its editing, until interrupted."""
+
+    def report(store: Store, outcome: SyncResult | VaultError) -> None:
+        if isinstance(outcome, VaultError):
+            on_sync(type(outcome)(vaults.note(store, str(outcome))))
+        else:
+            on_sync(replace(outcome, vaults=[outcome]) if vaults.is_labelled else outcome)
+
+    vaults.widen_outside_projects()
+    if not (stores := [store for store in vaults.stores if Remote(store.repository).url]):
         raise SyncError("This vault has no remote. Add one: `vaultmem remote URL`.")
-    watcher = Watcher(store.worktree.folder)
-    auto = AutoSync(store.root, on_sync)
+    watched = {Watcher(store.worktree.folder): AutoSync(store.root, partial(report, store)) for store in stores}
     try:
         with suppress(KeyboardInterrupt):
             while True:
                 time.sleep(0.25)
-                if watcher.take():
-                    auto.after_write()
+                for watcher, auto in watched.items():
+                    if watcher.take():
+                        auto.after_write()
     finally:
-        watcher.stop()
-        auto.stop(finish=False)
+        for watcher, auto in watched.items():
+            watcher.stop()
+            auto.stop(finish=False)

@@ -1,4 +1,4 @@
-"""The program that runs one detached job: `python -m vaultmem.background.jobs NAME ROOT CALLER`."""
+"""The program that runs one detached job: `python -m vaultmem.background.jobs NAME ROOT CALLER SCOPE`."""
 
 import os
 import sys
@@ -7,25 +7,26 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from vaultmem.background import session_jobs
-from vaultmem.background.manager import Background
+from vaultmem.background.pool import VaultPool
 from vaultmem.errors import VaultError
 from vaultmem.git import packing
 from vaultmem.settings.caller import Caller
-from vaultmem.store.store import Store
+from vaultmem.store.vaults import Vaults
 
 
-def _embed(store: Store, _: Caller) -> None:
+def _embed(vaults: Vaults) -> None:
     if hasattr(os, "nice"):
         os.nice(10)
-    if embedder := store.embedder():
+    embedders = [*vaults.each(lambda store: store.embedder()).values(), vaults.docs.embedder() if vaults.docs else None]
+    for embedder in filter(None, embedders):
         embedder.update(wait=False)
 
 
-def _pack(store: Store, _: Caller) -> None:
-    packing.pack(store.repository)
+def _pack(vaults: Vaults) -> None:
+    packing.pack(vaults.default.repository)
 
 
-JOBS: dict[str, Callable[[Store, Caller], object]] = {
+JOBS: dict[str, Callable[[Vaults], object]] = {
     "start-session": session_jobs.start,
     "brief": session_jobs.brief,
     "brief-subagent": session_jobs.brief_subagent,
@@ -37,12 +38,12 @@ JOBS: dict[str, Callable[[Store, Caller], object]] = {
 }
 
 
-def main(name: str, root: str, who: str) -> None:
+def main(name: str, root: str, who: str, scope: str = "alone") -> None:
     caller = Caller.from_json(who)
     # Only a hook's job has nobody else to report for it. Another's vault may have been a temporary one.
     errors = session_jobs.recording_errors() if caller.session else suppress(VaultError)
-    with errors, closing(Background(Path(root))) as background:
-        JOBS[name](background.store, caller)
+    with errors, closing(VaultPool(Path(root), alone=scope == "alone")) as pool:
+        JOBS[name](Vaults(pool, caller))
 
 
 if __name__ == "__main__":

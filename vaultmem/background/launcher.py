@@ -9,7 +9,7 @@ from vaultmem.base.timeouts import call_with_timeout
 from vaultmem.settings.caller import Caller
 
 
-def start_job(name: str, root: str, caller: Caller | None = None, *, timeout: float = 0.0) -> str:
+def start_job(name: str, root: str, caller: Caller | None = None, *, timeout: float = 0.0, alone: bool = True) -> str:
     """Start one of the jobs in `jobs.JOBS`, and return its answer if that comes within `timeout` seconds."""
     caller = caller or Caller.of_this_process("vaultmem")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("VAULTMEM_")}
@@ -18,6 +18,7 @@ def start_job(name: str, root: str, caller: Caller | None = None, *, timeout: fl
         name,
         root,
         caller.to_json(),
+        "alone" if alone else "with the added vaults",
         env=inherited | dict(caller.environment),
         stdout=subprocess.PIPE if timeout else subprocess.DEVNULL,
     )

@@ -1,6 +1,7 @@
 """The one owner of an open vault's background work: packing, embedding, indexing and automatic sync."""
 
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,23 +9,49 @@ from typing import TYPE_CHECKING
 from vaultmem.background.launcher import start_job
 from vaultmem.background.repack import RepackTimer
 from vaultmem.errors import VaultError
-from vaultmem.store.store import Event, Store
+from vaultmem.store.store import Event, Shared, Store
 
 if TYPE_CHECKING:
     from vaultmem.background.autosync import AutoSync
     from vaultmem.background.indexer import Indexer
     from vaultmem.background.model_server import ModelServer
+    from vaultmem.index.vectors.embedder import Embedder
+
+
+class ModelLender:
+    """Loads the model in a thread, and then answers the hooks' questions about one vault."""
+
+    def __init__(self, folder: str, load: "Callable[[], Embedder | None]") -> None:
+        self._lock, self._is_closed = threading.Lock(), False
+        self._server: ModelServer | None = None
+        threading.Thread(target=self._load, args=[folder, load], name="vaultmem-model", daemon=True).start()
+
+    def _load(self, folder: str, load: "Callable[[], Embedder | None]") -> None:
+        from vaultmem.background.model_server import ModelServer
+
+        with suppress(VaultError, OSError):  # the first recall says why
+            if embedder := load():
+                with self._lock, suppress(OSError):
+                    if not self._is_closed:
+                        self._server = ModelServer(folder, embedder.nearest)
+                embedder.warm_up()
+
+    def close(self) -> None:
+        with self._lock:
+            server, self._server, self._is_closed = self._server, None, True
+            if server:
+                server.close()
 
 
 class Background:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, shared: Shared) -> None:
         """Open the vault. Nothing runs until it is written to, or until `start`."""
-        self.store = Store(root, self._on_event)
+        self.store = Store(root, self._on_event, shared)
         self._repack = RepackTimer(self.store.repository)
         self._starting = threading.RLock()
         self._indexer: Indexer | None = None
         self._sync: AutoSync | None = None
-        self._model_server: ModelServer | None = None
+        self._lender: ModelLender | None = None
         self._stopped = False
         try:
             self.store.writer.recover_if_crashed()
@@ -49,22 +76,7 @@ class Background:
         with self._starting:
             if self._sync is None and not self._stopped:
                 self._indexer, self._sync = Indexer(self.store), AutoSync(self.store.root)
-                threading.Thread(target=self._load_model, name="vaultmem-model", daemon=True).start()
-
-    def start_after(self, seconds: float) -> None:
-        timer = threading.Timer(seconds, self.start)
-        timer.daemon = True
-        timer.start()
-
-    def _load_model(self) -> None:
-        from vaultmem.background.model_server import ModelServer
-
-        with suppress(VaultError, OSError):  # the first recall says why
-            if embedder := self.store.embedder():
-                with self._starting, suppress(OSError):
-                    if not self._stopped:
-                        self._model_server = ModelServer(self.store.state.folder, embedder.nearest)
-                embedder.warm_up()
+                self._lender = ModelLender(self.store.state.folder, self.store.embedder)
 
     def take_notices(self) -> list[str]:
         return self._sync.take_notices() if self._sync else []
@@ -75,9 +87,8 @@ class Background:
             sync, self._sync, self._stopped = self._sync, None, True
             if sync:
                 sync.stop()
-            server, self._model_server = self._model_server, None
-            if server:
-                server.close()
+            if self._lender:
+                self._lender.close()
 
     def close(self) -> None:
         self.stop_syncing()

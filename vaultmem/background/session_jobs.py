@@ -4,6 +4,7 @@ Each job answers its hook as soon as it would have to wait for a lock or the net
 """
 
 import json
+import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,7 +18,7 @@ from vaultmem.errors import SyncError, VaultError
 from vaultmem.memory import briefing, checking, consolidating, episodes
 from vaultmem.ops import indexing, syncing
 from vaultmem.page.secrets import masked
-from vaultmem.settings import cache
+from vaultmem.settings import cache, doc_folders
 from vaultmem.settings.caller import PROGRAM, Caller
 from vaultmem.state import hook_errors, live_sessions
 from vaultmem.state.counts import CONSOLIDATED, Count
@@ -25,6 +26,7 @@ from vaultmem.state.session_log import SHOWN, SessionLog, folder_of
 from vaultmem.store import review_status
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.store import Store
+from vaultmem.store.vaults import Vaults
 from vaultmem.sync.options import SyncOptions
 
 _READING_SECONDS = 1.5  # for a vault that was never indexed
@@ -32,41 +34,52 @@ _QUICK_BACKLOG = 300
 _KEPT_DAYS = 30
 
 
-def start(store: Store, caller: Caller) -> None:
+def start(vaults: Vaults) -> None:
     hook_errors.clear(hook_errors.BACKGROUND)
-    if store.read_within(_READING_SECONDS, store.catalog.is_built) and not _is_locked(store):
-        _close_abandoned(store, caller)
-    OpenEpisodes(store, caller).own_or_new()
-    brief(store, caller)
-    _close_abandoned(store, caller)
-    index(store, caller)
-    if sync(store, caller) and (news := _unseen_briefing(store, caller, briefing.NEWS)[0]):
-        SessionLog(store.state.folder, caller.session).leave_news(news)
-    _delete_old_files(store)
-    checking.prepare(store, caller)
+    if own := vaults.personal:
+        if own.read_within(_READING_SECONDS, own.catalog.is_built) and not _is_locked(own):
+            _close_abandoned(own, vaults.caller)
+        OpenEpisodes(own, vaults.caller).own_or_new()
+    brief(vaults)
+    if own:
+        _close_abandoned(own, vaults.caller)
+    index(vaults)
+    if sync(vaults) and (news := _unseen_briefing(vaults, briefing.NEWS)[0]):
+        SessionLog(vaults.state.folder, vaults.caller.session).leave_news(news)
+    _delete_old_files(vaults)
+    vaults.each(lambda store: checking.prepare(store, vaults.caller))
+    if (docs := vaults.docs) and (embedder := docs.embedder()):
+        embedder.update(wait=False)
 
 
-def brief(store: Store, caller: Caller) -> None:
-    answer(json.dumps(_unseen_briefing(store, caller, briefing.OPENING)))
+def brief(vaults: Vaults) -> None:
+    answer(json.dumps(_unseen_briefing(vaults, briefing.OPENING)))
 
 
-def brief_subagent(store: Store, caller: Caller) -> None:
-    context, _, reasons = _unseen_briefing(store, caller, briefing.SUBAGENT, briefing.PINS)
-    is_off = store.project_of(caller).settings.context_loading == "off"
+def brief_subagent(vaults: Vaults) -> None:
+    context, _, reasons = _unseen_briefing(vaults, briefing.SUBAGENT, briefing.PINS)
+    is_off = vaults.stores[0].project_of(vaults.caller).settings.context_loading == "off"
     answer(json.dumps(["" if is_off else context or briefing.HOW_TO_RECALL, "", reasons]))
 
 
-def end(store: Store, caller: Caller) -> None:
-    if _is_locked(store):
+def end(vaults: Vaults) -> None:
+    caller = vaults.caller
+    if own := vaults.personal:
+        if _is_locked(own):
+            answer()
+        episodes.close(own, caller, lambda owner: owner == caller.session)
         answer()
-    episodes.close(store, caller, lambda owner: owner == caller.session)
-    answer()
-    _consolidate_if_due(store, caller)
-    sync(store, caller)
-    index(store, caller)
+        _consolidate_if_due(own, caller)
+    sync(vaults)
+    index(vaults)
 
 
-def index(store: Store, _: Caller) -> None:
+def index(vaults: Vaults) -> None:
+    _ = vaults.docs  # first, since they are few and change with each checkout
+    vaults.each(_index)
+
+
+def _index(store: Store) -> None:
     with exclusive(Path(store.state.folder, "index-job.lock"), "indexing", wait=False) as first:
         if first and not is_held(store.index.folder / "index.lock"):
             store.index.progress = lambda _, __, total: answer() if total > _QUICK_BACKLOG else None
@@ -74,16 +87,20 @@ def index(store: Store, _: Caller) -> None:
             indexing.index(store)
 
 
-def sync(store: Store, caller: Caller) -> bool:
-    """Sync, and return whether that changed the vault. A failure shows in `status` and `doctor`."""
+def sync(vaults: Vaults) -> bool:
+    """Sync, and return whether that changed a vault. A failure shows in `status` and `doctor`."""
     answer()
+    return any(vaults.each(_sync).values())
+
+
+def _sync(store: Store) -> bool:
     if syncing.why_not_automatic(store):
         return False
     before = store.repository.head()
     with suppress(SyncError):
         syncing.sync(store, SyncOptions(asked=False))
     if changed := store.repository.head() != before:
-        index(store, caller)
+        _index(store)
     return changed
 
 
@@ -98,11 +115,11 @@ def recording_errors() -> Iterator[None]:
         hook_errors.record(hook_errors.BACKGROUND, masked(message)[:500])
 
 
-def _unseen_briefing(store: Store, caller: Caller, lead: str, size: str = "") -> tuple[str, str, list[str]]:
+def _unseen_briefing(vaults: Vaults, lead: str, size: str = "") -> tuple[str, str, list[str]]:
     """Return the briefing without the lines that this context holds, its summary for the user, and the reasons."""
-    made = store.read_within(_READING_SECONDS / 3, lambda: briefing.gather(store, caller, size))
-    if caller.context:
-        unseen = SessionLog(store.state.folder, caller.context).claim(SHOWN, [line.key for line in made.lines])
+    made = vaults.read(lambda: briefing.gather(vaults, size), within=_READING_SECONDS / 3)
+    if context := vaults.caller.context:
+        unseen = SessionLog(vaults.state.folder, context).claim(SHOWN, [line.key for line in made.lines])
         made = made._replace(lines=[line for line in made.lines if line.key in unseen])
     return briefing.render(made, lead), briefing.headline(made), briefing.reasons(made)
 
@@ -129,9 +146,13 @@ def _consolidate_if_due(store: Store, caller: Caller) -> None:
             consolidating.consolidate(store, caller, dry_run=False)
 
 
-def _delete_old_files(store: Store) -> None:
-    for folder in (folder_of(store.state.folder), cache.folder(), checkout.cache_folder()):
+def _delete_old_files(vaults: Vaults) -> None:
+    for folder in (folder_of(vaults.state.folder), cache.folder(), checkout.cache_folder()):
         for file in Path(folder).glob("*"):
             with suppress(OSError):
                 if file.stat().st_mtime < time.time() - _KEPT_DAYS * 86400:
                     file.unlink()
+    for catalog in Path(doc_folders.cache_folder()).glob("*/*/catalog.sqlite"):  # a worktree may be long gone
+        with suppress(OSError):
+            if catalog.parent.stat().st_mtime < time.time() - _KEPT_DAYS * 86400:
+                shutil.rmtree(catalog.parents[1])

@@ -22,25 +22,38 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 AGENT = "cli"
-_MODULES = ("sharing", "pages", "maintenance", "review", "memories", "routines", "loops", "clients", "serving")
+_MODULES = (
+    "sharing",
+    "pages",
+    "maintenance",
+    "review",
+    "vaults",
+    "memories",
+    "routines",
+    "loops",
+    "clients",
+    "serving",
+)
 _HELP_GROUPS = {
     "Everyday": "recall search read remember forget write edit sync status",
     "Setting up": "init clone remote install uninstall import export upgrade",
     "Pages and their history": "move merge history diff undo conflicts resolve",
     "Memory": "inspect check inbox episode loop consolidate map",
     "Routines": "add stats reject supersede promote",
-    "Teams and servers": "review serve mcp hook",
+    "Teams and servers": "vaults review serve mcp hook",
     "Checks and maintenance": "doctor lint index bench allow",
 }
 # So that a query such as --no-cache, or text that starts with a dash, is not taken for an option.
 FREE_TEXT = {"context_settings": {"ignore_unknown_options": True}}
+TO = click.option("--to", metavar="VAULT", help="The vault. Default: the project's team vault, else your own.")
 
 
 class Output:
     """What a command prints: the result for --json, else the text, which a function may make from the result."""
 
     def __init__(self, result: T, text: str | Callable[[T], str], *, failed: bool = False) -> None:
-        self.result, self.text, self.failed = result, text if isinstance(text, str) else text(result), failed
+        self.result: Any = result
+        self.text, self.failed = text if isinstance(text, str) else text(result), failed
 
 
 class _Commands(click.Group):
@@ -84,7 +97,7 @@ def native_path(_: click.Context, __: click.Parameter, path: str | None) -> str 
     "--vault",
     metavar="PATH",
     callback=native_path,
-    help="The vault. Default: $VAULTMEM_VAULT, else the first one made or cloned.",
+    help="Use this vault alone, by its path or name. Default: $VAULTMEM_VAULT, else yours and those added to it.",
 )
 @click.version_option(__version__, message="vaultmem %(version)s")
 def cli(vault: str | None) -> None:

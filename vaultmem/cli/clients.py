@@ -20,7 +20,8 @@ _hooks_only = click.option("--hooks-only", is_flag=True, help="Leave the MCP ser
 def install(client: str, dry_run: bool, project: bool, hooks_only: bool, url: str | None, no_model: bool) -> Output:
     """Give a client the MCP server, the hooks and the skills.
 
-    It can be run again, and changes no other setting. With the extra `semantic`, it downloads the embedding model once.
+    It serves your default vault and the added ones, or with --vault that one alone. It can be run again,
+    and changes no other setting. With the extra `semantic`, it downloads the embedding model once.
 
     \b
     Examples:
@@ -32,7 +33,10 @@ def install(client: str, dry_run: bool, project: bool, hooks_only: bool, url: st
 
     api = open_api() if url is None else None
     vault, url = (api.path, "") if api else (None, url or "none")
-    result = install.apply(client, vault, in_project=project, hooks_only=hooks_only, dry_run=dry_run, url=url)
+    alone = bool(api and api.chosen_vault())
+    result = install.apply(
+        client, vault, in_project=project, hooks_only=hooks_only, dry_run=dry_run, url=url, alone=alone
+    )
     if api and not (dry_run or no_model):
         result.notes.extend(api.download_model())
     return Output(result, install.reply)

@@ -2,7 +2,7 @@
 
 import click
 
-from vaultmem.cli.base import FREE_TEXT, Output, command, native_path, open_api
+from vaultmem.cli.base import FREE_TEXT, TO, Output, command, native_path, open_api
 from vaultmem.replies import code as code_replies
 from vaultmem.replies import memory as replies
 
@@ -19,6 +19,7 @@ _auto = click.option("--auto", is_flag=True, help="An agent's own initiative: th
 @click.option("--pin", is_flag=True, help="A rule: put it in every briefing. Deleting its line `pinned` undoes that.")
 @click.option("--until", metavar="DATE", help="The last day on which it holds: 2026-03-31, or 7d.")
 @_auto
+@TO
 def remember(
     entity: str,
     fact: str | None,
@@ -28,6 +29,7 @@ def remember(
     pin: bool,
     until: str | None,
     auto: bool,
+    to: str | None,
 ) -> Output:
     """Add a one-line fact to an entity's page.
 
@@ -37,7 +39,8 @@ def remember(
       vaultmem remember "Ada: prefers rebase to merge" --general
       vaultmem remember Git "never force-push to main" --pin
     """
-    return Output(open_api().remember(entity, fact, confidence, replaces, auto, general, pin, until), replies.stored)
+    result = open_api().remember(entity, fact, confidence, replaces, auto, general, pin, until, to)
+    return Output(result, replies.stored)
 
 
 @command("inspect")

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 
 import click
 
-from vaultmem.cli.base import FREE_TEXT, Output, command, native_path, open_api
+from vaultmem.cli.base import FREE_TEXT, TO, Output, command, native_path, open_api
 from vaultmem.replies import pages as replies
 from vaultmem.replies import recall as recall_replies
 
@@ -14,6 +14,9 @@ _summary = click.option(
 )
 _base_rev = click.option("--base-rev", metavar="REV", help="The rev that you read. Changes made since are merged.")
 _as_of = click.option("--as-of", metavar="DATE", help="As the vault was at the end of that day: 2026-03-31, or 7d.")
+_from = click.option(
+    "--from", "vault", metavar="VAULT", help="Only this vault, or repo for the project's docs, or all."
+)
 _type = click.option("--type", "page_type", metavar="TYPE", help="Only this type, or semantic, episodic or procedural.")
 
 
@@ -25,6 +28,7 @@ _type = click.option("--type", "page_type", metavar="TYPE", help="Only this type
 @click.option("--entity", metavar="NAME", help="Prefer what is known about this.")
 @click.option("--min-confidence", metavar="C", help="Leave out what is stated with less confidence.")
 @_as_of
+@_from
 def recall(
     query: str,
     budget: int,
@@ -33,6 +37,7 @@ def recall(
     entity: str | None,
     min_confidence: str | None,
     as_of: str | None,
+    vault: str | None,
 ) -> Output:
     """Get the passages that best answer a question.
 
@@ -40,7 +45,7 @@ def recall(
     Example:
       vaultmem recall "why did we drop Redis?" --keyword valkey --budget 800
     """
-    result = open_api().recall(query, keywords, page_type, entity, min_confidence, budget, as_of)
+    result = open_api().recall(query, keywords, page_type, entity, min_confidence, budget, as_of, vault)
     return Output(result, recall_replies.recall)
 
 
@@ -55,6 +60,7 @@ def recall(
 )
 @click.option("--since", metavar="DATE", help="Only pages last changed on that day or later: 2026-03-31, or 7d.")
 @click.option("--until", metavar="DATE", help="Only pages last changed on that day or earlier.")
+@_from
 def search(
     query: str,
     limit: int,
@@ -64,6 +70,7 @@ def search(
     where: tuple[str, ...],
     since: str | None,
     until: str | None,
+    vault: str | None,
 ) -> Output:
     """List matching pages, or recent ones.
 
@@ -72,7 +79,7 @@ def search(
       vaultmem search "retry policy"
       vaultmem search --type decision --where status=accepted --since 30d
     """
-    result = open_api().search(query, page_type, tag, limit, folder, where, since, until)
+    result = open_api().search(query, page_type, tag, limit, folder, where, since, until, vault)
     return Output(result, recall_replies.search)
 
 
@@ -84,7 +91,7 @@ def search(
 def read(page: str, section: str | None, rev: str | None, as_of: str | None) -> Output:
     """Show a page with its rev, sections and links.
 
-    PAGE is a name, a path, a [[link]], an alias or an id.
+    PAGE is a name, a path, a [[link]], an alias or an id. VAULT:PAGE says which vault's.
 
     \b
     Example:
@@ -105,7 +112,8 @@ def read(page: str, section: str | None, rev: str | None, as_of: str | None) -> 
     is_flag=True,
     help="Allow dropping most of a page or a conflict, a placeholder, or a name close to another.",
 )
-def write(page: str, summary: str, file: str | None, base_rev: str | None, force: bool) -> Output:
+@TO
+def write(page: str, summary: str, file: str | None, base_rev: str | None, force: bool, to: str | None) -> Output:
     """Create a page, or replace one (needs --base-rev).
 
     \b
@@ -118,7 +126,7 @@ def write(page: str, summary: str, file: str | None, base_rev: str | None, force
         raise click.UsageError("Give the text on standard input, or with --file.")
     with nullcontext(sys.stdin.buffer) if file is None or file == "-" else open(file, "rb") as stream:
         content = validation.page_text(stream)
-    return Output(open_api().write(page, content, summary, base_rev, force), replies.write)
+    return Output(open_api().write(page, content, summary, base_rev, force, to), replies.write)
 
 
 @command("edit")
@@ -163,18 +171,23 @@ def edit(
 
 @command("move")
 @click.argument("page")
-@click.argument("to")
+@click.argument("to", required=False)
 @click.option("-m", "--summary", "--message", help="The commit's subject.")
-def move(page: str, to: str, summary: str | None) -> Output:
-    """Rename a page and update the links to it.
+@click.option("--to", "vault", metavar="VAULT", help="Move it to this vault.")
+@click.option("--force", is_flag=True, help="Share it even with personal facts or links in it.")
+def move(page: str, to: str | None, summary: str | None, vault: str | None, force: bool) -> Output:
+    """Rename a page and update the links to it, or share it.
 
     TO is a new name, a path, or a folder ending in /.
 
     \b
-    Example:
+    Examples:
       vaultmem move Queue "Job Queue"
+      vaultmem move "Job Queue" --to team
     """
-    return Output(open_api().move(page, to, summary), replies.move)
+    if to is None and not vault:
+        raise click.UsageError("Give the new name, or --to VAULT.")
+    return Output(open_api().move(page, to or "", summary, force=force, vault=vault), replies.move)
 
 
 @command("merge")

@@ -12,15 +12,20 @@ if TYPE_CHECKING:
 
 
 @command("review")
-@click.argument("action", type=click.Choice(["status", "on", "off", "open", "restore", "workflow"]), default="status")
+@click.argument(
+    "action", type=click.Choice(["status", "on", "off", "open", "withdraw", "restore", "workflow"]), default="status"
+)
 @click.argument("target", required=False)
 def review(action: "ReviewAction", target: str | None) -> Output:
     """Propose changes as pull requests.
+
+    It acts on the project's team vault, if there is one.
 
     \b
     status             What is pending, and its state. The default.
     on, off            Whether sync proposes changes or pushes them.
     open               Sync, then create or update the pull request.
+    withdraw           End the proposal as rejected, as when its request was closed.
     restore [ID]       Bring back changes that a review withdrew; by default the latest.
     workflow [SOURCE]  Write a CI job that lints proposals. pip installs vaultmem from SOURCE.
 

@@ -17,7 +17,7 @@ def mcp() -> None:
 
     \b
     Example:
-      claude mcp add -s user vaultmem -- vaultmem --vault ~/vault mcp
+      claude mcp add -s user vaultmem -- vaultmem mcp
     """
     with Api.open(chosen_vault(), Caller.of_this_process("mcp")) as vault:
         gc.disable()  # importing the SDK makes a great many objects and no garbage
@@ -53,7 +53,8 @@ def serve(listen: str, manager: str | None) -> Output | None:
         if manager:
             from vaultmem.web.service_files import definition
 
-            return Output({"service": (text := definition(manager, vault.path, where))}, text)
+            text = definition(manager, vault.path, where, alone=bool(vault.chosen_vault()))
+            return Output({"service": text}, text)
         from vaultmem.web import server
 
         server.serve(vault, where, announce)

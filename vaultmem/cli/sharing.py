@@ -5,6 +5,7 @@ import re
 import shlex
 import sys
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -13,6 +14,7 @@ import click
 from vaultmem.api.public import clone_vault, init_vault
 from vaultmem.cli import terminal
 from vaultmem.cli.base import Output, chosen_vault, cli, command, native_path, open_api
+from vaultmem.cli.vaults import managed, scope_options
 from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.replies import pages as replies
 from vaultmem.replies.text import plural
@@ -27,11 +29,11 @@ def _welcome(root: Path) -> Output:
     pages, status = vault.update_index().pages, vault.status()
     program = Path(sys.argv[0]).absolute()
     launch = [str(program)] if program.stem == "vaultmem" else [sys.executable, "-m", "vaultmem"]
-    server = shlex.join([*launch, "--vault", str(vault.path), "mcp"])
-    lines = [f"The vault at {vault.path} is ready, with {plural(pages, 'page')}.", *status.notes]
     elsewhere = [] if config.is_default_vault(vault.path) else ["--vault", str(vault.path)]
+    server = shlex.join([*launch, *elsewhere, "mcp"])
+    lines = [f"The vault at {vault.path} is ready, with {plural(pages, 'page')}.", *status.notes]
     if elsewhere:
-        lines.append("It is not your default vault, so pass --vault to use it.")
+        lines.append("It is not your default vault, so pass --vault to use it, or see `vaultmem vaults --help`.")
     lines += [
         "",
         "Connect an agent, with hooks and skills:",
@@ -61,14 +63,22 @@ def init(path: str | None) -> Output:
 @command("clone")
 @click.argument("url", callback=native_path)
 @click.argument("path", required=False, callback=native_path)
-def clone(url: str, path: str | None) -> Output:
+@click.option("--name", metavar="NAME", help="Add it beside your own vault, as `vaults add` does. Default: team.")
+@scope_options
+def clone(url: str, path: str | None, name: str | None, projects: tuple[str, ...], read_only: bool) -> Output:
     """Copy a vault from a git remote.
 
     \b
-    Example:
+    Examples:
       vaultmem clone git@github.com:you/memory.git ~/vault
+      vaultmem clone git@github.com:acme/memory.git ~/team-memory --project 'github.com/acme/*'
     """
-    return _welcome(clone_vault(url, path or chosen_vault()))
+    name = (name or ("team" if projects or read_only else "")).lower()
+    root = clone_vault(url, path or chosen_vault(), name)
+    if not name:
+        return _welcome(root)
+    added = managed("add", name, str(root), projects, read_only)
+    return Output({"path": str(root), **asdict(added.result)}, added.text)
 
 
 @command("remote")

@@ -32,9 +32,11 @@ class Target:
     hooks_only: bool = False
     url: str = ""  # of a server, in place of a vault
     headers: Mapping[str, str] = field(default_factory=dict)
+    alone: bool = True  # else the command names no vault, and so serves the default one and the added ones
 
     def command(self, *arguments: str) -> list[str]:
-        words = [*_program(), "--vault", self.vault.as_posix() if self.vault else "", *arguments]
+        vault = ["--vault", self.vault.as_posix() if self.vault else ""] if self.alone else []
+        words = [*_program(), *vault, *arguments]
         return [disk.to_text(os.fsencode(word)) for word in words]
 
 

@@ -6,6 +6,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from vaultmem.results.pages import CheckResult, Problem
 from vaultmem.settings import config, project
 from vaultmem.state import hook_errors
 
+_CLIENTS = ("claude", "codex", "pi")
 _TOOLS = {"claude": ("Bash", "Read", "Edit", "Write"), "codex": ("Bash", "apply_patch")}
 
 
@@ -67,16 +69,33 @@ def _problems(folder: Path) -> list[Problem]:
         _problem("hook", f"{stage} failed on {time.strftime('%Y-%m-%d %H:%M', time.localtime(when))}: {message}")
         for stage, when, message in hook_errors.recent()
     ]
-    local = project.checkout_of(folder) or folder
-    for client in ("claude", "codex", "pi"):
+    for client in _CLIENTS:
         try:
-            levels = [_read(client, level) for level in (None, *([] if local == Path.home() else [local]))]
+            levels = _levels(client, folder)
         except ConfigError as error:
             found.append(_problem(client, str(error).removesuffix("; nothing was changed.") + "."))
             continue
         found += [problem for level in levels for problem in _of_level(level, levels[0])]
         found += _doubled(client, levels)
+    return found + installs_of_one_vault()
+
+
+def installs_of_one_vault() -> list[Problem]:
+    """Name the installs whose `--vault` keeps them from the added vaults. Older releases always wrote it."""
+    found = []
+    for client in _CLIENTS:
+        with suppress(ConfigError):
+            for number, level in enumerate(_levels(client, Path.cwd()) if config.load_user_config().vaults else ()):
+                commands = [level.server(), *(words for own in level.hooks().values() for words in own)]
+                if vault := next(filter(None, (_vault_of(tuple(words)) for words in commands)), ""):
+                    again = f"`vaultmem install {client}{' --project' * number}`"
+                    found.append(_problem(level.servers_file, f"{client} uses {vault} alone. For all, run {again}."))
     return found
+
+
+def _levels(client: str, folder: Path) -> list[_Install]:
+    local = project.checkout_of(folder) or folder
+    return [_read(client, level) for level in (None, *([] if local == Path.home() else [local]))]
 
 
 def plugin_file(client: str) -> Path | None:

@@ -30,7 +30,14 @@ class Installation:
 
 
 def apply(
-    client: str, vault: Path | None, *, in_project: bool, hooks_only: bool, dry_run: bool, url: str = ""
+    client: str,
+    vault: Path | None,
+    *,
+    in_project: bool,
+    hooks_only: bool,
+    dry_run: bool,
+    url: str = "",
+    alone: bool = True,
 ) -> Installation:
     """Install vaultmem in a client, or remove it if there is neither a vault nor a server's URL."""
     if url and hooks_only:
@@ -40,7 +47,7 @@ def apply(
     if folder and vault and (folder == Path.home() or (folder / config.VAULT_CONFIG).exists()):
         raise InvalidInputError(f"{folder} is no project. Run this in a project's folder, or leave out --project.")
     plan = Plan(removing=not (vault or url))
-    _CLIENTS[client](plan, Target(vault, folder, hooks_only, url, _headers(client, folder) if url else {}))
+    _CLIENTS[client](plan, Target(vault, folder, hooks_only, url, _headers(client, folder) if url else {}, alone))
     if url:
         plan.notes.append(
             f"Set {TOKEN_VARIABLE} to the server's token where {client} starts. It was written to no file."

@@ -9,7 +9,16 @@ SETTINGS = (
     *(f"GIT_{name}" for name in ("CONFIG_GLOBAL", "CONFIG_SYSTEM", "CONFIG_NOSYSTEM", "AUTHOR_NAME", "AUTHOR_EMAIL")),
     *("GIT_SSH", "GIT_SSH_COMMAND", "SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"),
     # hosts, proxies and TLS
-    *("GH_HOST", "GH_CONFIG_DIR", "NO_PROXY", "no_proxy", "GIT_HTTP_PROXY_AUTHMETHOD", "SSL_CERT_FILE", "SSL_CERT_DIR"),
+    *(
+        "GH_HOST",
+        "GITLAB_HOST",
+        "GH_CONFIG_DIR",
+        "NO_PROXY",
+        "no_proxy",
+        "GIT_HTTP_PROXY_AUTHMETHOD",
+        "SSL_CERT_FILE",
+        "SSL_CERT_DIR",
+    ),
     *(f"GIT_SSL_{name}" for name in ("CAINFO", "CAPATH", "CERT", "KEY", "NO_VERIFY", "VERSION")),
     *(f"GIT_PROXY_SSL_{name}" for name in ("CAINFO", "CERT", "KEY")),
     # where the embedding model is kept
@@ -18,5 +27,5 @@ SETTINGS = (
 PROXIES = ("HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy")  # may hold a password
 TOKENS = (
     *("GH_TOKEN", "GITHUB_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN", "GITEA_TOKEN", "FORGEJO_TOKEN"),
-    "VAULTMEM_RERANKER_KEY",
+    *("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "VAULTMEM_RERANKER_KEY"),
 )

@@ -1,7 +1,7 @@
 """Fetch and push with dulwich's client, for machines without the git program."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
@@ -86,6 +86,11 @@ class DulwichClient:
         for branch, tip in branches.items():
             if known.get(branch) != tip:
                 repository.swap_ref(prefix + branch, known.get(branch), tip, "fetch")
+
+    def list_refs(self, prefixes: Sequence[str]) -> dict[str, str]:
+        with self._client("pull") as (client, path):
+            refs = client.get_refs(path, ref_prefix=list(map(to_bytes, prefixes))).refs
+        return {name: tip.decode() for raw, tip in refs.items() if (name := to_text(raw)).startswith(tuple(prefixes))}
 
     def default_branch(self) -> str | None:
         return self._default

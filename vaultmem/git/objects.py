@@ -95,6 +95,12 @@ class Objects:
         with self._reading:
             return object_id.encode() in self._store
 
+    def written(self, object_id: str) -> float:
+        """Return when a loose object was written, or 0 for a packed one."""
+        with suppress(OSError):
+            return (self._folder / object_id[:2] / object_id[2:]).stat().st_mtime
+        return 0.0
+
     def read(self, object_id: str) -> bytes:
         return self.get(object_id)[1]
 

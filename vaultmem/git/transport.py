@@ -1,6 +1,7 @@
 """Fetch from and push to a remote, with the git program if it is installed, else with dulwich's client."""
 
 import re
+from collections.abc import Sequence
 from typing import Protocol
 
 from vaultmem.base.regex import lazy
@@ -74,6 +75,9 @@ class RejectedError(SyncError):
 class Transport(Protocol):
     def fetch(self, *, whole_history: bool = False) -> None:
         """Make `refs/remotes/REMOTE/*` mirror the remote's branches."""
+
+    def list_refs(self, prefixes: Sequence[str]) -> dict[str, str]:
+        """Return the commits of the remote's refs that begin so, without fetching them."""
 
     def default_branch(self) -> str | None: ...
 
@@ -156,6 +160,12 @@ class GitProgram:
             raise LostRaceError(error_summary(errors))
         if not ok:
             raise failure(self._url, errors)
+
+    def list_refs(self, prefixes: Sequence[str]) -> dict[str, str]:
+        ok, output, errors = self._run("ls-remote", "--refs", "--", self._remote, *(f"{one}*" for one in prefixes))
+        if not ok:
+            raise failure(self._url, errors)
+        return {name: tip for tip, name in map(str.split, output.splitlines()) if name.startswith(tuple(prefixes))}
 
     def default_branch(self) -> str | None:
         ok, output, errors = self._run("ls-remote", "--symref", "--", self._remote, "HEAD")

@@ -13,7 +13,7 @@ from vaultmem.state.session_log import CLEARED, SHOWN, SessionLog
 _FIELDS = ("hook_event_name", "session_id", "agent_id", "source", "prompt", "tool_name", "error", "tool_response")
 
 
-def handle(given: Mapping[str, object], vault: str, caller: Caller) -> dict[str, object]:
+def handle(given: Mapping[str, object], vault: str | None, caller: Caller) -> dict[str, object]:
     event = _event(given)
     session, context = (
         REMOTE + appdata.checksum(f"{caller.agent} {event.session} {agent}") for agent in ("", event.agent)

@@ -8,6 +8,7 @@ from contextlib import suppress
 from vaultmem.base import appdata
 from vaultmem.base.sqlite import Database
 from vaultmem.index.ignore_state import IgnoreState
+from vaultmem.index.schema import DOCS_CHECKSUM
 
 _MAX_FILES_CHECKED = 300
 
@@ -63,6 +64,24 @@ class Freshness:
                 ):
                     return True
         return False
+
+
+class DocsFreshness(Freshness):
+    def __init__(self, root: str, index_folder: str, database: Database, folders: list[str]) -> None:
+        super().__init__(root, index_folder, database)
+        self._folders = folders
+
+    def is_behind(self) -> bool:
+        from vaultmem.settings import doc_folders
+
+        root = os.fsdecode(self._root)
+        with suppress(sqlite3.Error, OSError):
+            checksum = doc_folders.checksum(root, doc_folders.entries(root, self._folders))
+            return not self.is_searchable() or checksum != self._database.meta(DOCS_CHECKSUM)
+        return True
+
+    def have_rules_changed(self, folder: str) -> bool:
+        return False  # they are part of the checksum
 
 
 def _name_of(name: bytes) -> str:

@@ -140,10 +140,12 @@ class History:
         )
         return [(when, agent, [name for name in json.loads(types) if name is not None]) for when, agent, types in rows]
 
-    def latest_by(self, machine: str) -> str | None:
+    def latest_by(self, machine: str, *, in_episode: bool = False) -> str | None:
         """Return the newest write made through vaultmem there, as opposed to a merge or an edit in an editor."""
         found = self._database.column(
-            "SELECT id FROM commits WHERE agent != '' AND machine = ? ORDER BY place DESC, seq DESC LIMIT 1", machine
+            f"""SELECT id FROM commits WHERE {"episode" if in_episode else "agent"} != '' AND machine = ?
+            ORDER BY place DESC, seq DESC LIMIT 1""",
+            machine,
         )
         return found[0] if found else None
 
@@ -158,12 +160,9 @@ class History:
         )
         return [Logged(*row) for row in rows]
 
-    def latest_episode(self, machine: str) -> str:
-        found = self._database.column(
-            "SELECT episode FROM commits WHERE episode != '' AND machine = ? ORDER BY place DESC, seq DESC LIMIT 1",
-            machine,
-        )
-        return found[0] if found else ""
+    def find_operation(self, operation: str, target: str) -> str | None:
+        found = self._database.column("SELECT id FROM commits WHERE operation = ? AND target = ?", operation, target)
+        return found[0] if found else None
 
     def paths_of(self, commit: Logged) -> list[str]:
         return self._database.column("SELECT path FROM changes WHERE seq = ? ORDER BY rev IS NULL, path", commit.seq)

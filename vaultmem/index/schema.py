@@ -5,6 +5,7 @@ FOLDER = f"index-{SCHEMA}"
 TEXT_FOLDER = "text-"  # and the generation: Windows cannot delete files that another process has mapped
 PAST_FOLDER = "past"
 BUILTIN = "(built-in)"  # a second type in the full-text index
+DOCS_CHECKSUM = "docs"  # in `meta`: of the files that an index of docs was made from
 FAULTY = "has faults"  # as a page's `problem`: the checks read the page to name them
 CATALOG = """
 CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT NOT NULL);

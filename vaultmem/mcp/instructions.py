@@ -1,7 +1,7 @@
 """What the server tells an agent: its instructions and the `ingest` prompt."""
 
 from vaultmem.replies import pages as replies
-from vaultmem.results.pages import MapResult
+from vaultmem.results.pages import MapResult, VaultsResult
 
 # Codex shows only about the first 250 characters up front.
 _INSTRUCTIONS = """\
@@ -26,10 +26,22 @@ _WHEN = {
 }
 
 
-def instructions(known: MapResult | None, capture_mode: str = "tiered") -> str:
-    return _INSTRUCTIONS.format(when=_WHEN.get(capture_mode, _FREELY)) + (
-        replies.memory_map(known) if known else "Memory is not indexed yet; `search` lists its pages."
+def instructions(known: MapResult | None, capture_mode: str = "tiered", vaults: VaultsResult | None = None) -> str:
+    memory_map = replies.memory_map(known) if known else "Memory is not indexed yet; `search` lists its pages."
+    return (
+        _INSTRUCTIONS.format(when=_WHEN.get(capture_mode, _FREELY))
+        + (_on_vaults(vaults) if vaults else "")
+        + memory_map
     )
+
+
+def _on_vaults(result: VaultsResult) -> str:
+    names = ", ".join(vault.name for vault in result.vaults)
+    team = next((vault.name for vault in result.vaults[1:] if vault.takes_writes_here), "")
+    shared = (
+        f"This project's facts and pages go to {team}, which colleagues read: send anything personal `to` default. "
+    )
+    return f"Vaults: {names}. {shared if team else ''}VAULT:PAGE names a page in one; `move` to VAULT: shares it.\n"
 
 
 def ingest(source: str) -> str:

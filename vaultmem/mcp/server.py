@@ -63,7 +63,7 @@ def build_server(api: Api, callers: Callers) -> Server[Any]:
     return Server(
         "vaultmem",
         version=__version__,
-        instructions=instructions.instructions(api.known_map(), api.capture_mode()),
+        instructions=instructions.instructions(api.known_map(), api.capture_mode(), api.vaults_here()),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_prompts=list_prompts,
@@ -115,7 +115,7 @@ def _hook(api: Api, given: dict[str, Any]) -> tuple[str, bool]:
 
     try:
         with translate_errors():
-            return json.dumps(remote.handle(given, str(api.path), api.caller)), False
+            return json.dumps(remote.handle(given, api.chosen_vault(), api.caller)), False
     except VaultError as error:
         return str(error), True
 

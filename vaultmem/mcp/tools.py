@@ -53,6 +53,7 @@ class Recall(Tool):
     min_confidence: float | str | None = None
     budget: int = 2000
     as_of: str | None = None
+    vault: str | None = None
 
     def run(self, api: Api) -> str:
         return recall_replies.recall(api.recall(**self.model_dump()))
@@ -72,6 +73,7 @@ class Search(Tool):
     where: list[str] | dict[str, Any] | None = None
     since: str | None = None
     until: str | None = None
+    vault: str | None = None
 
     def run(self, api: Api) -> str:
         return recall_replies.search(api.search(**self.model_dump()))
@@ -100,7 +102,7 @@ class Write(Tool):
     description = (
         "Create a page, or replace one (needs `base_rev` from read). "
         f"`content`: Markdown with a frontmatter type: {', '.join(FOLDERS)}. "
-        "`summary`: the commit message."
+        "`summary`: the commit message. `to`: a vault."
     )
 
     page: str
@@ -108,9 +110,10 @@ class Write(Tool):
     summary: str
     base_rev: str | None = None
     force: bool = False
+    to: str | None = None
 
     def run(self, api: Api) -> str:
-        return replies.write(api.write(self.page, self.content, self.summary, self.base_rev, self.force))
+        return replies.write(api.write(**self.model_dump()))
 
 
 class Edit(Tool):
@@ -168,7 +171,7 @@ class Remember(Tool):
     description = (
         "Store a one-line fact about a system, person or tool. `confidence`: 0 to 1. `replaces`: the ^id it corrects. "
         "`auto`: your idea, not the user's request. `general`: for every project. "
-        "`pin`: the user's rule for every briefing. `until`: its last date."
+        "`pin`: the user's rule for every briefing. `until`: its last date. `to`: a vault."
     )
 
     entity: str
@@ -179,6 +182,7 @@ class Remember(Tool):
     general: bool = False
     pin: bool = False
     until: str | None = None
+    to: str | None = None
 
     def run(self, api: Api) -> str:
         return memory_replies.stored(api.remember(**self.model_dump()))

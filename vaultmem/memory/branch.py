@@ -1,6 +1,7 @@
 """What bears on the branch that a session works on, and on the files that are changed there."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from vaultmem.base.locks import is_held
@@ -9,28 +10,30 @@ from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.clues import files
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import BRANCH, Request
-from vaultmem.settings.caller import Caller
+from vaultmem.recall.source import Source
 from vaultmem.settings.project import checkout_of
-from vaultmem.store.source import StoreSource
 from vaultmem.store.store import Store
+from vaultmem.store.vaults import Vaults
 
 _MAX_FILES = 20
 _QUICK_BACKLOG = 300  # pages
 _KINDS = re.compile(r"^(?:[^/]*/)+|\b(?:feat|feature|fix|bugfix|hotfix|chore|wip|[a-z]{2,10}-\d+$|\d+)\b")
 
 
-def related(store: Store, caller: Caller, source: StoreSource) -> list[Candidate]:
-    """Return the facts and pages, best first. There are none until the full-text index is built."""
-    checkout = checkout_of(Path(caller.folder)) if caller.folder else None
-    if not checkout or checkout == store.root:
+def related(vaults: Vaults, sources: Sequence[Source]) -> list[Candidate]:
+    """Return the facts and pages, best first. A vault has none until its full-text index is built."""
+    checkout = checkout_of(Path(vaults.caller.folder)) if vaults.caller.folder else None
+    if not (checkout and vaults.project) or any(checkout == store.root for store in vaults.stores):
         return []
-    branch = store.project_of(caller).branch
+    branch = vaults.project.branch
     words = "" if branch in TRUNKS else " ".join(re.findall(r"[^\W_]+", _KINDS.sub(" ", branch.lower())))
     paths = changed_files(checkout, branch)[:_MAX_FILES]
     clues = [clue for path in paths for clue in files.clues_of(path, str(checkout))]
-    if not ((words or clues) and _is_searchable(store)):
+    if not (words or clues):
         return []
-    return retrieve([source], Request(words, project=store.project_key(caller), clues=clues), BRANCH).kept
+    ready = {store.name for store in vaults.stores if _is_searchable(store)}
+    sources = [source for source in sources if source.is_docs or source.name in ready]
+    return retrieve(sources, Request(words, project=vaults.project.key, clues=clues), BRANCH).kept if sources else []
 
 
 def _is_searchable(store: Store) -> bool:

@@ -11,17 +11,16 @@ from vaultmem.memory.rivalry import Statement
 from vaultmem.ops import suggestion
 from vaultmem.page import entries, facts, links, names
 from vaultmem.page.model import Page
+from vaultmem.page.types import Card
 from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import BRIEFING_FACTS, BRIEFING_PAGES, Policy, Request
-from vaultmem.recall.source import SourcePage
+from vaultmem.recall.source import Source, SourcePage
 from vaultmem.results.memory import Loop
-from vaultmem.settings.caller import Caller
 from vaultmem.state.session_log import page_key, text_key
-from vaultmem.store import code, lookup
-from vaultmem.store.review_status import ReviewStatus
+from vaultmem.store import lookup, sources
 from vaultmem.store.source import StoreSource
-from vaultmem.store.store import Store
+from vaultmem.store.vaults import Vaults
 from vaultmem.triggers import commands
 
 _MAX_PIPELINES = 40
@@ -39,68 +38,75 @@ class Line(NamedTuple):
 
 
 class Sections:
-    def __init__(self, store: Store, caller: Caller, key: str, pinned: list[pins.Pin], *, only_pins: bool) -> None:
-        self._store, self._key, self._catalog = store, key, store.catalog
-        self._source = StoreSource(store, code.checkout_of(store, caller, _CODE_SECONDS))
-        self._keys = self._source.applicable_keys(key)
-        self._caller, self._review = caller, ReviewStatus(store)
+    def __init__(self, vaults: Vaults, pinned: list[pins.Pin], *, only_pins: bool) -> None:
+        self._vaults, self._key = vaults, vaults.project.key if vaults.project else ""
+        self._own = {source.store: source for source in sources.of_vaults(vaults, vaults.checkout(_CODE_SECONDS))}
+        self._sources = [*self._own.values(), *([] if only_pins else sources.of_docs(vaults))]
         self.totals: dict[str, int] = {}  # where not all were read
         self._pins = [*filter(None, map(self._candidate_of, pinned))]
         self._newest = [] if only_pins else self._choose(BRIEFING_FACTS)
-        self._related = [] if only_pins else branch.related(store, caller, self._source)
+        self._related = [] if only_pins else branch.related(vaults, self._sources)
         self._rivals = self._find_rivals([*(found for found, _ in self._pins), *self._related, *self._newest])
 
     def all_lines(self) -> dict[str, list[Line]]:
-        lessons = recent_lessons.lessons(self._store, self._key, self._store.project_of(self._caller).branch)
-        told = {names.name_of(page.path) for page, _, _ in lessons}
-        scratchpad, items = journal.open_items(self._store, self._key)
-        days = journal.recent_entries(self._store, self._key, _MAX_JOURNAL)
+        personal = self._personal(self._own[store]) if (store := self._vaults.personal) else {}
+        conflicts = [source.prefix + path for source in self._own.values() for path in source.catalog.with_conflicts()]
         return {
-            "lesson": [self._line("lesson", page, text, words) for page, text, words in lessons],
+            "lesson": personal.get("lesson", []),
             "related": [self._related_line(found) for found in self._related],
-            "loop": [
-                Line("loop", _progress(loop), text_key(f"loop {loop.path}"))
-                for loop in Loops(self._store, self._caller).unfinished()
-            ],
-            "item": [self._line("item", scratchpad, item, item) for item in reversed(items) if scratchpad],
+            "loop": personal.get("loop", []),
+            "item": personal.get("item", []),
             "fact": self._facts(),
             "decision": self._decisions(),
-            "journal": [
-                self._line("journal", page, f"{page.name[-10:]} {text}", text)
-                for page, text in days
-                if not any(name in text for name in told)
-            ],
-            "conflict": [
-                Line("conflict", path, text_key(f"conflict {path}")) for path in self._catalog.with_conflicts()
-            ],
+            "journal": personal.get("journal", []),
+            "conflict": [Line("conflict", address, text_key(f"conflict {address}")) for address in conflicts],
             "pipeline": self._pipelines(),
         }
 
-    def _line(self, section: str, page: Page, text: str, words: str) -> Line:
-        return Line(
-            section, _labelled(text, unreviewed=self._review.are_words_unreviewed(page, words)), text_key(words)
-        )
+    def _personal(self, source: StoreSource) -> dict[str, list[Line]]:
+        """Return the sections that come only from the default vault."""
+        store, caller, key = source.store, self._vaults.caller, source.current_key(self._key)
+        lessons = recent_lessons.lessons(store, key, store.project_of(caller).branch)
+        told = {names.name_of(page.path) for page, _, _ in lessons}
+        scratchpad, items = journal.open_items(store, key)
+        return {
+            "lesson": [_line("lesson", source, page, text, words) for page, text, words in lessons],
+            "loop": [
+                Line("loop", _progress(loop), text_key(f"loop {loop.path}"))
+                for loop in Loops(store, caller).unfinished()
+            ],
+            "item": [_line("item", source, scratchpad, item, item) for item in reversed(items) if scratchpad],
+            "journal": [
+                _line("journal", source, page, f"{page.name[-10:]} {text}", text)
+                for page, text in journal.recent_entries(store, key, _MAX_JOURNAL)
+                if not any(name in text for name in told)
+            ],
+        }
 
     def pinned(self) -> list[Line]:
         return [self._fact("pin", found, pin.fact, pin.words) for found, pin in self._pins]
 
     def _candidate_of(self, pin: pins.Pin) -> tuple[Candidate, pins.Pin] | None:
-        if not (listing := self._catalog.listings([pin.page.path]).get(pin.page.path)):
+        source = self._own[pin.store]
+        if not (listing := source.catalog.listings([pin.page.path]).get(pin.page.path)):
             return None
         start, end = pin.fact.span
-        page = SourcePage(self._source, listing, listing.rev, pin.page.text, ())
+        page = SourcePage(source, listing, listing.rev, pin.page.text, ())
         found = Candidate(page, entry_chunk(Chunk(start, end, facts.HEADING, is_entry=True), pin.fact), 0)
         found.fact, found.is_own = pin.fact, bool(found.project)
         return found, pin
 
     def _find_rivals(self, shown: list[Candidate]) -> dict[tuple[str, str], Candidate]:
         """Return the likeliest rival of each fact, by its page and id."""
-        by_id = {(found.page.path, fact.id): found for found in shown if (fact := _fact_of(found))}
-        rows = [
-            row for row in self._catalog.facts(self._keys, {path for path, _ in by_id}) if (row.path, row.id) in by_id
-        ]
+        by_id = {(found.page.address, fact.id): found for found in shown if (fact := _fact_of(found))}
+        every = (
+            row._replace(path=source.prefix + row.path)
+            for source in self._own.values()
+            for row in source.catalog.facts(source.applicable_keys(self._key), {found.page.path for found in shown})
+        )
+        rows = [row for row in every if (row.path, row.id) in by_id]
         found: dict[tuple[str, str], Candidate] = {}
-        for one, other in rivals.among(self._store, rows, _MODEL_SECONDS):
+        for one, other in rivals.among(self._vaults.stores[0], rows, _MODEL_SECONDS):
             if rivalry.is_rewording(Statement(one.entity, one.words), Statement(other.entity, other.words)):
                 continue
             found.setdefault((one.path, one.id), by_id[other.path, other.id])
@@ -109,12 +115,13 @@ class Sections:
 
     def _fact(self, section: str, found: Candidate, fact: entries.Entry, words: str) -> Line:
         page = found.page.parsed
-        labels = [*found.labels, *(["unsure"] if found.is_doubtful else [])]
+        labels = [*_vault_of(found), *found.labels, *(["unsure"] if found.is_doubtful else [])]
         labels += ["OPEN CONFLICT"] if facts.is_in_conflict(page, fact) else []
-        line = self._line(section, page, f"{page.title} ({', '.join(labels)}): {words}", fact.text)
-        rival = self._rivals.get((page.path, fact.id))
+        line = _line(section, found.page.source, page, f"{page.title} ({', '.join(labels)}): {words}", fact.text)
+        rival = self._rivals.get((found.page.address, fact.id))
         return line._replace(
-            ending=f" ^{fact.id}{_rival_warning(found, rival) if rival else ''}{_code_warning(found)}", entity=page.path
+            ending=f" ^{fact.id}{_rival_warning(found, rival) if rival else ''}{_code_warning(found)}",
+            entity=page.title,
         )
 
     def _related_line(self, found: Candidate) -> Line:
@@ -124,32 +131,53 @@ class Sections:
         return Line("related", item.text.removeprefix("- "), item.key)
 
     def _choose(self, policy: Policy, *types: str) -> list[Candidate]:
-        return retrieve([self._source], Request(types=types, project=self._key), policy).kept
+        return retrieve(self._sources, Request(types=types, project=self._key), policy).kept
 
     def _facts(self) -> list[Line]:
-        self.totals["fact"] = sum(count for _, count, _ in self._catalog.with_facts(self._keys))
+        self.totals["fact"] = sum(
+            count
+            for one in self._own.values()
+            for _, count, _ in one.catalog.with_facts(one.applicable_keys(self._key))
+        )
         return [self._fact("fact", found, fact, fact.words) for found in self._newest if (fact := found.fact)]
 
     def _pipelines(self) -> list[Line]:
-        cards = self._catalog.pipelines(self._keys)
+        cards: dict[str, tuple[Card, StoreSource]] = {}
+        for source in self._own.values():
+            for card in source.catalog.pipelines(source.applicable_keys(self._key)):
+                cards.setdefault(card.path, (card, source))  # every vault has the built-in ones
         self.totals["pipeline"] = len(cards)
         lines = []
-        for card in cards[:_MAX_PIPELINES]:
+        for card, source in [*cards.values()][:_MAX_PIPELINES]:
             said = ", ".join(f'"{commands.words_of(phrase)}"' for phrase in card.trigger_phrases[:2])
-            text = f"{names.name_of(card.path)}: {said}"
-            unreviewed = self._review.is_unreviewed(lookup.load_page(self._store, card.path))
+            text = f"{source.prefix if source.store.added else ''}{names.name_of(card.path)}: {said}"
+            unreviewed = source.review.is_unreviewed(lookup.load_page(source.store, card.path))
             lines.append(Line("pipeline", _labelled(text, unreviewed=unreviewed), text_key(text)))
         return lines
 
     def _decisions(self) -> list[Line]:
-        self.totals["decision"] = len(self._catalog.recent(10**9, ["decision"], projects=self._keys))
+        self.totals["decision"] = sum(
+            len(one.catalog.recent(10**9, ["decision"], projects=one.applicable_keys(self._key)))
+            for one in self._sources
+        )
         lines = []
         for found in self._choose(BRIEFING_PAGES, "decision"):
-            page, date = found.page.parsed, found.date
+            page, labels = found.page.parsed, ", ".join([*_vault_of(found), found.date])
             gist = _first_paragraph(page)
-            line = self._line("decision", page, f"{page.title} ({date}): {gist}".rstrip(": "), gist)
-            lines.append(line._replace(key=line.key if gist else page_key(page.path), ending=_code_warning(found)))
+            line = _line("decision", found.page.source, page, f"{page.title} ({labels}): {gist}".rstrip(": "), gist)
+            lines.append(
+                line._replace(key=line.key if gist else page_key(found.page.address), ending=_code_warning(found))
+            )
         return lines
+
+
+def _line(section: str, source: Source, page: Page, text: str, words: str) -> Line:
+    unreviewed = isinstance(source, StoreSource) and source.review.are_words_unreviewed(page, words)
+    return Line(section, _labelled(text, unreviewed=unreviewed), text_key(words))
+
+
+def _vault_of(found: Candidate) -> list[str]:
+    return [found.page.source.name] if found.page.source.prefix else []
 
 
 def _fact_of(found: Candidate) -> entries.Entry | None:
@@ -163,7 +191,7 @@ def _rival_warning(found: Candidate, rival: Candidate) -> str:
     if is_guess != is_rival_a_guess:
         return f" (may contradict the user's ^{fact.id})" if is_guess and (fact := _fact_of(rival)) else ""
     is_newer = (rival.changed, rival.chunk.start) > (found.changed, found.chunk.start)
-    is_known = rival.changed != found.changed or rival.page.path == found.page.path
+    is_known = rival.changed != found.changed or rival.page.address == found.page.address
     age = ("the newer " if is_newer else "the older ") if is_known else ""
     return f" (may contradict {age}^{fact.id})" if (fact := _fact_of(rival)) else ""
 

@@ -12,6 +12,7 @@ from vaultmem.memory import (
     correcting,
     entities,
     episodes,
+    fact_routing,
     forgetting,
     inbox,
     pins,
@@ -25,9 +26,11 @@ from vaultmem.replies import memory as memory_replies
 from vaultmem.results.memory import EpisodeResult, Forgotten, InboxResult, NewMemory, Stored
 from vaultmem.settings.caller import PROGRAM, REMOTE, Caller
 from vaultmem.state.counts import CAPTURE
+from vaultmem.store import privacy
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
+from vaultmem.store.vaults import Vaults
 
 Confidence = float | str | None
 _NOT_PINNED = "It is not pinned: only a rule that the user asks for is. For one, leave out `auto`."
@@ -55,8 +58,7 @@ class Step(NamedTuple):
 
 
 def remember(
-    store: Store,
-    caller: Caller,
+    vaults: Vaults,
     entity: str,
     fact: str | None,
     confidence: Confidence,
@@ -65,18 +67,35 @@ def remember(
     general: bool,
     pin: bool,
     until: object,
+    to: str | None,
 ) -> Stored:
     name, text = remembering.split_shorthand(entity) if fact is None else (entity, fact)
+    store, name = fact_routing.destination(vaults, name, to, replaces, general=general)
+    caller, is_foreign = vaults.caller, not (replaces or store.is_for(vaults.caller))
     memory = _candidate(store, caller, "fact", entities.checked_name(name), text, confidence)
     last_day = f"{day:%Y-%m-%d}" if (day := validation.day(until, "until", ahead=True)) else ""
-    memory = replace(memory, replaces=replaces or "", project="" if general else memory.project, until=last_day)
-    stored = _keep(store, caller, memory, auto, pin=pin and not auto)
-    told = [] if not pin else [_NOT_PINNED] if auto else ["It is pinned.", *pins.warnings(store, caller)]
+    project = "" if general or is_foreign else memory.project
+    memory = replace(memory, replaces=replaces or "", project=project, until=last_day)
+    if auto and (instead := fact_routing.settled_elsewhere(vaults, store, memory)):
+        return instead
+    stored = vaults.run(store, lambda: _keep(store, caller, memory, auto, pin=pin and not auto))
+    told = [] if not pin else [_NOT_PINNED] if auto else ["It is pinned.", *pins.warnings(vaults)]
     if last_day and stored.commit:
         told.append(f"It holds until {last_day}{', which has passed, so recall leaves it out' * (last_day < today())}.")
+    if is_foreign and stored.commit and not general:
+        told.append(f"It is general there, since {store.name} is not for this project.")
+    if stored.outcome == "corrected" and stored.id:
+        told += fact_routing.copies(vaults, store, stored.id)
     is_new = stored.outcome in ("stored", "corrected", "inbox")
-    similar = store.try_read(lambda: rivals.similar_to(store, memory, stored)) if is_new else []
-    return replace(stored, hints=[*told, *stored.hints, *memory_replies.similar(similar or [])], similar=similar or [])
+    similar = rivals.similar_in(vaults, store, memory, stored) if is_new else []
+    return replace(stored, hints=[*told, *stored.hints, *memory_replies.similar(similar)], similar=similar)
+
+
+def forget_anywhere(vaults: Vaults, reference: str, fact_id: str | None, hard: bool, auto: bool) -> Forgotten:
+    store, name = fact_routing.holder(vaults, reference, fact_id)
+    result = vaults.run(store, lambda: forget(store, vaults.caller, name, fact_id, hard, auto))
+    result.hints.extend(fact_routing.copies(vaults, store, fact_id) if fact_id and result.commit else ())
+    return result
 
 
 def forget(store: Store, caller: Caller, reference: str, fact_id: str | None, hard: bool, auto: bool) -> Forgotten:
@@ -93,6 +112,7 @@ def forget(store: Store, caller: Caller, reference: str, fact_id: str | None, ha
 
 
 def episode(store: Store, caller: Caller, step: Step) -> Stored | EpisodeResult:
+    privacy.check_personal(store, "Episodes")
     if not (takes := _EPISODE_ARGUMENTS.get(step.action)):
         raise InvalidInputError(f"An episode has no action {step.action!r}. Use start, observe or end.")
     if extra := [name for name, value in step._asdict().items() if value and name not in ("action", "auto", *takes)]:
@@ -115,11 +135,12 @@ def episode(store: Store, caller: Caller, step: Step) -> Stored | EpisodeResult:
     return episodes.end(store, caller, episodes.Ending(outcome, summary, todo, done))
 
 
-def review_inbox(store: Store, caller: Caller, action: str | None, ids: Sequence[str]) -> InboxResult:
+def review_inbox(vaults: Vaults, action: str | None, ids: Sequence[str]) -> InboxResult:
     if action not in (None, "list", "accept", "drop"):
         raise InvalidInputError(f"The inbox has no action {action!r}. Use list, accept or drop.")
-    chosen = inbox.chosen(store, validation.texts(ids)) if action in ("accept", "drop") else []
+    chosen = inbox.chosen(vaults.state, validation.texts(ids)) if action in ("accept", "drop") else []
     for item in chosen:
+        store, caller = fact_routing.for_item(vaults, item, action), vaults.caller
         author, is_new_memory = caller._replace(agent=item.agent), item.kind in ("fact", "observation")
         if action == "accept" and item.was and store.write(caller, partial(proposals.is_outdated, item)):
             raise InvalidInputError(
@@ -132,10 +153,10 @@ def review_inbox(store: Store, caller: Caller, action: str | None, ids: Sequence
             forget(store, author, item.entity, item.replaces or None, hard=item.kind == "delete", auto=False)
         elif is_new_memory:
             rejections.record_drop(store, item)
-        store.state.inbox.remove(item.id)
+        vaults.state.inbox.remove(item.id)
     settled = [item.id for item in chosen]
     accepted, dropped = (settled, []) if action == "accept" else ([], settled)
-    return InboxResult(items=inbox.waiting(store), accepted=accepted, dropped=dropped)
+    return InboxResult(items=inbox.waiting(vaults.state), accepted=accepted, dropped=dropped)
 
 
 def _candidate(store: Store, caller: Caller, kind: str, entity: str, text: str, confidence: Confidence) -> NewMemory:
@@ -158,7 +179,7 @@ def _keep(store: Store, caller: Caller, memory: NewMemory, auto: bool, *, pin: b
             keep = correcting.correct if memory.replaces else remembering.add_fact
             stored = keep(transaction, memory, pin=pin, inferred=auto)
         if auto and stored.commit:
-            store.state.counts.add(CAPTURE, [quota])
+            store.session_state.counts.add(CAPTURE, [quota])
         return stored
 
     return store.write(caller, work)

@@ -1,6 +1,9 @@
 """`check`: which of a project's memories cite code that has changed, and confirming one."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from vaultmem import validation
@@ -10,6 +13,7 @@ from vaultmem.anchors.page_check import PageCheck
 from vaultmem.anchors.trees import Tree
 from vaultmem.base.times import today
 from vaultmem.errors import InvalidInputError, NotFoundError
+from vaultmem.memory import fact_routing
 from vaultmem.page import claims, code_stamps, facts
 from vaultmem.page.claims import Claim
 from vaultmem.page.code_stamps import Stamp
@@ -18,9 +22,10 @@ from vaultmem.results.code import Finding
 from vaultmem.results.memory import CheckedMemory, CodeReport
 from vaultmem.settings import project_keys
 from vaultmem.settings.caller import Caller
-from vaultmem.store import code, lookup
+from vaultmem.store import addresses, code, lookup
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
+from vaultmem.store.vaults import Vaults
 
 _SECONDS, _BACKGROUND_SECONDS = 600.0, 20.0
 _TEXT_CHARACTERS = 2000
@@ -39,17 +44,44 @@ class _Memory(NamedTuple):
         return dict(self.check.findings(self.claims, is_own=self.is_own))
 
 
-def check(store: Store, caller: Caller, confirm: Sequence[str], base: str | None) -> CodeReport:
+def check(vaults: Vaults, confirm: Sequence[str], base: str | None) -> CodeReport:
     """Check the project's memories, after confirming those with these ids. With `base`, keep only the new doubts."""
-    checkout = code.checkout_of(store, caller, _SECONDS, use_cache=False)
-    before = _base_tree(checkout, base) if base else None
-    ids = [validation.text(one, "id").strip() for one in validation.texts(confirm)]
-    confirmed, commit = _confirm(store, caller, checkout, ids) if ids else ([], None)
-    found = store.read(
-        lambda: [row for one in _memories(store, caller, checkout) for row in _checked(store, one, before)]
-    )
+    caller = vaults.caller
+    checkouts = vaults.each(lambda store: code.checkout_of(store, caller, _SECONDS, use_cache=False))
+    before = _base_tree(next(iter(checkouts.values())), base) if base else None
+    wanted: dict[Store, list[str]] = defaultdict(list)
+    for one in validation.texts(confirm):
+        for store, reference in _holders(vaults, validation.text(one, "id").strip()):
+            wanted[store].append(reference)
+    confirmed, commit = [], None
+    for store, ids in wanted.items():
+        with vaults.naming(store):
+            memories, commit = _confirm(store, caller, checkouts[store], ids)
+        confirmed += [_id_of(vaults, store, memory.page.path, memory.id) for memory in memories]
+
+    def rows(store: Store) -> list[CheckedMemory]:
+        own = (row for one in _memories(store, caller, checkouts[store]) for row in _checked(store, one, before))
+        return [replace(vaults.label(store, row), id=_id_of(vaults, store, row.path, row.id)) for row in own]
+
+    found = [row for own in vaults.each(lambda store: store.read(partial(rows, store))).values() for row in own]
     found.sort(key=lambda memory: memory.state not in ("changed", "moved"))
-    return CodeReport(project=store.project_key(caller), memories=found, confirmed=confirmed, commit=commit)
+    project = vaults.stores[0].project_key(caller)
+    return CodeReport(
+        project=project, memories=found, confirmed=[*dict.fromkeys(confirmed)], commit=commit, notes=vaults.warnings
+    )
+
+
+def _holders(vaults: Vaults, reference: str) -> list[tuple[Store, str]]:
+    """Return each vault with that fact, or the one with that page."""
+    with_fact = fact_routing.with_fact(vaults, reference) if vaults.are_several else {}
+    found = [(store, reference) for store in with_fact] or [addresses.holder(vaults, reference)]
+    if outside := [store.name for store, _ in found if store not in vaults.stores]:
+        raise InvalidInputError(f"The vault {outside[0]} is not for this project. Confirm it in one of its own.")
+    return [pair for pair in found if not pair[0].is_read_only] or found
+
+
+def _id_of(vaults: Vaults, store: Store, path: str, memory_id: str) -> str:
+    return vaults.prefix(store) + path if memory_id == path else memory_id
 
 
 def prepare(store: Store, caller: Caller) -> None:
@@ -110,7 +142,7 @@ def _held_in(tree: Tree, memory: _Memory, claim: Claim) -> bool:
     return any(not checking.check(stamp, claim.words, tree).is_doubt for stamp in stamps if stamp.anchors)
 
 
-def _confirm(store: Store, caller: Caller, checkout: Checkout, ids: list[str]) -> tuple[list[str], str | None]:
+def _confirm(store: Store, caller: Caller, checkout: Checkout, ids: list[str]) -> tuple[list[_Memory], str | None]:
     """Stamp the memories again, against the code as it is now."""
     if not checkout:
         raise InvalidInputError("This is no project's checkout, so there is no code to confirm against. Run it in one.")
@@ -133,7 +165,7 @@ def _confirm(store: Store, caller: Caller, checkout: Checkout, ids: list[str]) -
 
     chosen = store.read(restamp)  # the slow part, so before the lock
     confirmed = list(dict.fromkeys(memory.id for memory, _ in chosen))
-    return confirmed, store.write(caller, work)
+    return [memory for memory, _ in chosen], store.write(caller, work)
 
 
 def _new_stamps(checkout: Checkout, memory: _Memory) -> list[Stamp]:

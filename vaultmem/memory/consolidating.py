@@ -18,6 +18,7 @@ from vaultmem.settings.caller import Caller
 from vaultmem.store import lookup, write_checks
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
+from vaultmem.store.vaults import Vaults
 
 _EPISODES_TO_PROMOTE = 2
 
@@ -27,6 +28,18 @@ class _Sighting(NamedTuple):
     entry: Entry
     entity: str
     project: str
+
+
+def consolidate_all(vaults: Vaults, *, dry_run: bool) -> Consolidation:
+    """Consolidate each vault in play by itself, so that nothing passes from one to another."""
+    every = vaults.each(lambda one: None if one.is_read_only else consolidate(one, vaults.caller, dry_run=dry_run))
+    done = {store: result for store, result in every.items() if result}
+    return Consolidation(
+        folded=[line for store, one in done.items() for line in vaults.paths(store, one.folded)],
+        promoted=[line for store, one in done.items() for line in vaults.paths(store, one.promoted)],
+        findings=[vaults.label(store, found) for store, one in done.items() for found in one.findings],
+        commit=next((one.commit for one in done.values() if one.commit), None),
+    )
 
 
 def consolidate(store: Store, caller: Caller, *, dry_run: bool) -> Consolidation:

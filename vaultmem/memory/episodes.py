@@ -3,6 +3,8 @@
 import json
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
+from heapq import merge
 from typing import NamedTuple
 
 from vaultmem.errors import NotFoundError
@@ -103,7 +105,7 @@ def _end(store: Store, caller: Caller, episode: Episode, ending: Ending) -> Epis
 
     def work(transaction: Transaction) -> EpisodeResult:
         is_open = store.state.episodes.get(episode.id)  # another process may have just ended it
-        commits = store.history().of_episode(episode.id, since_undo=True)[::-1] if is_open else []
+        commits = _commits_of(store, episode.id) if is_open else []
         closed = journal.close_items(transaction, ending.done, episode.project)
         if not (commits or summary or todo or closed):
             store.state.episodes.remove(episode.id)
@@ -133,6 +135,16 @@ def _end(store: Store, caller: Caller, episode: Episode, ending: Ending) -> Epis
         )
 
     return store.write(caller, work)
+
+
+def _commits_of(store: Store, episode_id: str) -> list[Logged]:
+    """Return the episode's commits in every vault that can be read, oldest first."""
+
+    def own(vault: Store) -> list[Logged]:
+        return vault.history().of_episode(episode_id, since_undo=True)[::-1]
+
+    others = (other.try_read(partial(own, other)) or [] for other in store.others())
+    return list(merge(own(store), *others, key=lambda commit: commit.time))
 
 
 def _page(transaction: Transaction, episode_id: str, project: str) -> str:

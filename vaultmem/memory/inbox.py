@@ -10,6 +10,7 @@ from vaultmem.page.model import Page
 from vaultmem.results.memory import NewMemory, Stored
 from vaultmem.settings.caller import Caller
 from vaultmem.state.counts import CAPTURE, Count
+from vaultmem.state.vault_state import VaultState
 from vaultmem.store.store import Store
 
 _CONFIDENT = 0.7
@@ -27,11 +28,14 @@ def divert(store: Store, caller: Caller, memory: NewMemory, quota: str, protecte
     sure = settings.auto_capture == "full" or (
         settings.auto_capture == "tiered" and (memory.confidence or 0) >= _CONFIDENT
     )
-    if sure and not protected and store.state.counts.all(CAPTURE).get(quota, Count()).times < limit:
+    if sure and not protected and store.session_state.counts.all(CAPTURE).get(quota, Count()).times < limit:
         return None
-    said = " ".join(filter(None, [memory.kind, names.loose(memory.entity), memory.text, memory.replaces, memory.until]))
-    item = replace(memory, id=f"i{facts.id_for(said, memory.project)[1:]}")
-    store.state.inbox.add(asdict(item))
+    vault = "" if store.session_state is store.state else store.name
+    said = " ".join(
+        filter(None, [memory.kind, names.loose(memory.entity), memory.text, memory.replaces, memory.until, vault])
+    )
+    item = replace(memory, id=f"i{facts.id_for(said, memory.project)[1:]}", vault=vault)
+    store.session_state.inbox.add(asdict(item))
     hints = [protected] if protected else [f"This session has stored its {limit} unasked memories."] if sure else []
     return Stored(outcome="inbox", id=item.id, hints=hints)
 
@@ -54,12 +58,12 @@ def why_protected(store: Store, page: Page, fact: Entry) -> str:
     return f"^{fact.id} is the user's own word, so only they can change it."
 
 
-def waiting(store: Store) -> list[NewMemory]:
-    return [NewMemory(**item) for item in store.state.inbox.all()]
+def waiting(state: VaultState) -> list[NewMemory]:
+    return [NewMemory(**item) for item in state.inbox.all()]
 
 
-def chosen(store: Store, ids: Sequence[str]) -> list[NewMemory]:
-    items = {item.id: item for item in waiting(store)}
+def chosen(state: VaultState, ids: Sequence[str]) -> list[NewMemory]:
+    items = {item.id: item for item in waiting(state)}
     if "all" in ids:
         return list(items.values())
     if not ids or (unknown := [item_id for item_id in ids if item_id not in items]):

@@ -1,6 +1,8 @@
 """`inspect`: what is known of an entity, with who said each thing and when."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import partial
 
 from vaultmem.base.times import iso_time
@@ -14,20 +16,23 @@ from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.page.types import KINDS
 from vaultmem.results.memory import Inspection, Overview, Statement
-from vaultmem.settings.caller import Caller
 from vaultmem.state.counts import VISIT, Count
 from vaultmem.store import lookup
 from vaultmem.store.store import Store
+from vaultmem.store.vaults import Vaults
 
 _JOURNAL_ENTRIES = 5
 
 
-def overview(store: Store, caller: Caller) -> Overview:
-    project = store.project_key(caller)
-    pages = (lookup.load_page(store, listing.path) for listing in store.catalog.recent(10**9, ["entity"]))
+def overview(vaults: Vaults) -> Overview:
+    store, counts = vaults.stores[0], Counter[str]()
+    project = store.project_key(vaults.caller)
+    for one in vaults.stores:
+        for page in (lookup.load_page(one, listing.path) for listing in one.catalog.recent(10**9, ["entity"])):
+            counts[page.title] += len(facts.facts_of(page))
     return Overview(
         project=project,
-        entities={page.title: len(facts.facts_of(page)) for page in pages},
+        entities=dict(counts),
         open_items=[*map(store.redact, journal.open_items(store, project)[1])],
         journal=[
             store.redact(f"{page.name[-10:]} {text}")
@@ -36,7 +41,31 @@ def overview(store: Store, caller: Caller) -> Overview:
     )
 
 
-def inspect(store: Store, name: str) -> Inspection:
+def inspect(vaults: Vaults, reference: str) -> Inspection:
+    """Gather what each vault knows of the entity."""
+    vault, name = vaults.split(reference)
+    vaults.narrow(vault)
+    found, refusals = {}, []
+    for store in vaults.stores:
+        try:
+            found[store] = vaults.label(store, _inspect(store, name))
+        except NotFoundError as error:
+            refusals.append(error)
+    if not found:
+        raise refusals[0] if refusals else NotFoundError("The project's docs have no entities. `read` the page.")
+
+    def joined(part: Callable[[Inspection], list[Statement]]) -> list[Statement]:
+        return [vaults.label(store, one) for store, own in found.items() for one in part(own)]
+
+    return replace(
+        max(found.values(), key=lambda one: bool(one.path)),
+        facts=joined(lambda one: one.facts),
+        episodes=joined(lambda one: one.episodes),
+        routines=joined(lambda one: one.routines),
+    )
+
+
+def _inspect(store: Store, name: str) -> Inspection:
     name = entities.checked_name(name)
     path = entities.find(store, name)
     page = lookup.load_page(store, path) if path else None

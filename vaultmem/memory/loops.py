@@ -13,7 +13,7 @@ from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
 from vaultmem.results.memory import Loop, LoopOrder, LoopResult
 from vaultmem.settings.caller import Caller
-from vaultmem.store import lookup
+from vaultmem.store import lookup, privacy
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 
@@ -48,6 +48,7 @@ class Loops:
         ]
 
     def _start(self, order: LoopOrder) -> LoopResult:
+        privacy.check_personal(self._store, "Loops")
         if not (order.title.strip() and order.tasks):
             raise InvalidInputError('A loop needs a title and tasks, as in: loop start "Port the tests" --task "…".')
         title, goal = checked_text(order.title, "title"), checked_text(order.goal or order.title, "goal")

@@ -20,6 +20,7 @@ _SET_KEYS = LIST_KEYS | {"sources", "trigger_phrases", "cwd_hints"}
 def merge(transaction: Transaction, reference: str, into: str) -> MoveResult:
     store = transaction.store
     old, new = (lookup.require_page(store, name) for name in (reference, into))
+    transaction.about_private_links = ""
     if old == new:
         raise InvalidInputError(f"Both names mean {old}. Give two different pages.")
     for path in (old, new):

@@ -1,17 +1,20 @@
 """Pinned rules: the facts that are in every briefing of their project, within a budget of their own."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from vaultmem.base import tokens
 from vaultmem.base.times import today
+from vaultmem.errors import VaultError
 from vaultmem.page import entries, facts
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.replies.text import listed, plural
 from vaultmem.settings import project_keys
-from vaultmem.settings.caller import Caller
 from vaultmem.store import lookup
 from vaultmem.store.store import Store
+from vaultmem.store.vaults import Vaults
 
 _MAX_BYTES = 5000  # a client cuts a briefing near 10,000 characters, whatever the setting
 _LINE_TOKENS = 16  # the date, the id and the punctuation
@@ -20,6 +23,7 @@ _LINE_TOKENS = 16  # the date, the id and the punctuation
 class Pin(NamedTuple):
     page: Page
     fact: Entry
+    store: Store
 
     @property
     def words(self) -> str:
@@ -27,16 +31,12 @@ class Pin(NamedTuple):
         return entries.one_line(f"{self.fact.words} {facts.details(self.page, self.fact)}")
 
 
-def in_project(store: Store, caller: Caller) -> tuple[list[Pin], list[Pin]]:
+def in_project(vaults: Vaults) -> tuple[list[Pin], list[Pin]]:
     """Return the pins that fit in the budget and those that do not, the project's own before the general ones."""
-    keys = [*project_keys.all_keys(store.project_key(caller), store.settings().projects), ""]
-    found = []
-    for page in (lookup.load_page(store, path) for path in store.catalog.with_pins(keys)):
-        for fact in facts.facts_of(page):
-            project = project_keys.current_key(fact.project or page.frontmatter.text("project"), {})
-            if project in keys and facts.is_pinned(page, fact) and not facts.has_expired(page, fact, today()):
-                found.append((not project, Pin(page, fact)))
-    room, size = store.project_of(caller).settings.max_pinned_tokens, _MAX_BYTES
+    project = vaults.stores[0].project_of(vaults.caller)
+    every = (pair for store in vaults.stores for pair in _of_vault(store, project.key))
+    found = {(pin.page.title, facts.normal(pin.words)): (is_general, pin) for is_general, pin in every}.values()
+    room, size = project.settings.max_pinned_tokens, _MAX_BYTES
     fitting, over = [], []
     for _, pin in sorted(found, key=lambda pair: pair[0]):
         line = f"{pin.page.title} {pin.words}"
@@ -47,6 +47,16 @@ def in_project(store: Store, caller: Caller) -> tuple[list[Pin], list[Pin]]:
         else:
             over.append(pin)
     return fitting, over
+
+
+def _of_vault(store: Store, key: str) -> Iterator[tuple[bool, Pin]]:
+    """Yield each pin that applies, and whether it is general."""
+    keys = [*project_keys.all_keys(key, store.settings().projects), ""]
+    for page in (lookup.load_page(store, path) for path in store.catalog.with_pins(keys)):
+        for fact in facts.facts_of(page):
+            project = project_keys.current_key(fact.project or page.frontmatter.text("project"), {})
+            if project in keys and facts.is_pinned(page, fact) and not facts.has_expired(page, fact, today()):
+                yield not project, Pin(page, fact, store)
 
 
 def warning(over: list[Pin]) -> str:
@@ -60,7 +70,8 @@ def warning(over: list[Pin]) -> str:
     )
 
 
-def warnings(store: Store, caller: Caller) -> list[str]:
+def warnings(vaults: Vaults) -> list[str]:
     """Like `warning`, for a reply that must not fail over it."""
-    told = store.try_read(lambda: warning(in_project(store, caller)[1]))
-    return [told] if told else []
+    with suppress(VaultError, OSError):
+        return [*filter(None, [vaults.read(lambda: warning(in_project(vaults)[1]), "never", upto="catalog")])]
+    return []

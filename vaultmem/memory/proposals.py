@@ -15,18 +15,24 @@ from vaultmem.store.transaction import Transaction
 def instead_of_storing(transaction: Transaction, memory: NewMemory, quota: str) -> Stored | None:
     """Return what becomes of an agent's own idea, unless it may be stored."""
     store, protected = transaction.store, ""
-    if memory.kind == "fact" and (known := remembering.already_known(transaction, memory)) and known.path and known.id:
-        page = transaction.page(known.path)
-        if not facts.has_expired(page, remembering.find_fact(page, known.id), today()):
-            return known
+    if settled := already_settled(transaction, memory):
+        return settled
+    if memory.kind == "fact" and (known := remembering.already_known(transaction, memory)):
         protected = f"^{known.id} says this, and has expired."
-    elif rejected := rejections.of(store, memory):
-        return Stored(outcome="rejected", hints=[rejected])
     elif memory.replaces:
         page = transaction.page(correcting.page_of(transaction, memory))
         protected = inbox.why_protected(store, page, remembering.find_fact(page, memory.replaces))
         memory = replace(memory, was=_state_of(store, page, memory.replaces))
     return inbox.divert(store, transaction.caller, memory, quota, protected)
+
+
+def already_settled(transaction: Transaction, memory: NewMemory) -> Stored | None:
+    """Return the outcome for a memory that this vault has and that still holds, or that was rejected here."""
+    if memory.kind == "fact" and (known := remembering.already_known(transaction, memory)) and known.path and known.id:
+        page = transaction.page(known.path)
+        return None if facts.has_expired(page, remembering.find_fact(page, known.id), today()) else known
+    rejected = rejections.of(transaction.store, memory)
+    return Stored(outcome="rejected", hints=[rejected]) if rejected else None
 
 
 def instead_of_forgetting(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from vaultmem.errors import VaultError
 from vaultmem.index import analysis
@@ -12,14 +13,30 @@ from vaultmem.memory.rivalry import Cosines, Statement
 from vaultmem.results.memory import NewMemory, Similar, Stored
 from vaultmem.settings import project_keys
 from vaultmem.store.store import Store
+from vaultmem.store.vaults import Vaults
 
 _MAX_CANDIDATES, _MAX_TERMS, _MAX_SIMILAR = 24, 30, 3
 _WRITE_SECONDS = 4.0
 _MAX_SHARING = 40  # facts; a term that more have says little, and would make the pairs too many
 
 
-def similar_to(store: Store, memory: NewMemory, stored: Stored) -> list[Similar]:
+def similar_in(vaults: Vaults, own: Store, memory: NewMemory, stored: Stored) -> list[Similar]:
     """Return the project's facts that the new one probably contradicts or repeats, the likeliest first."""
+
+    def scored(store: Store) -> dict[Similar, float]:
+        if store is not own:
+            store.index.check_disk("unless recent")
+        return _similar_to(store, memory, stored if store is own else Stored(outcome=stored.outcome))
+
+    scores = {
+        vaults.label(store, one): score
+        for store in dict.fromkeys([own, *vaults.stores])
+        for one, score in (store.try_read(partial(scored, store)) or {}).items()
+    }
+    return sorted(scores, key=lambda one: -scores[one])[:_MAX_SIMILAR]
+
+
+def _similar_to(store: Store, memory: NewMemory, stored: Stored) -> dict[Similar, float]:
     path = stored.path or entities.find(store, memory.entity) or ""
     projects = [*project_keys.all_keys(memory.project, store.settings().projects), ""]
     terms = analysis.query_terms(f"{memory.entity} {memory.text}")[:_MAX_TERMS]
@@ -33,8 +50,11 @@ def similar_to(store: Store, memory: NewMemory, stored: Stored) -> list[Similar]
     }
     cosines = cosines_of(store, [new, *others.values()] if others else [], _WRITE_SECONDS)
     scores = {row: rivalry.score(new, other, cosines(new, other)) for row, other in others.items()}
-    best = sorted((row for row in scores if scores[row] > 0), key=lambda row: -scores[row])[:_MAX_SIMILAR]
-    return [Similar(id=row.id, path=row.path, text=store.redact(row.words)) for row in best]
+    return {
+        Similar(id=row.id, path=row.path, text=store.redact(row.words)): scores[row]
+        for row in scores
+        if scores[row] > 0
+    }
 
 
 def among(store: Store, rows: Sequence[FactRow], seconds: float) -> list[tuple[FactRow, FactRow]]:

@@ -1,29 +1,39 @@
 """Routines: file a card, retire one, and count how each has fared."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from vaultmem import validation
 from vaultmem.base.times import iso_time
 from vaultmem.errors import InvalidInputError
+from vaultmem.ops import routing
 from vaultmem.page import cards, limits, names, properties
 from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
 from vaultmem.page.types import KINDS
 from vaultmem.results.memory import RoutineStats, StatsResult, Stored
 from vaultmem.state.counts import USE, VISIT, Count
-from vaultmem.store import lookup, write_checks
+from vaultmem.store import addresses, lookup, write_checks
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
+from vaultmem.store.vaults import Vaults
 
 WELL_USED = 5
 
 
-def add(transaction: Transaction, file: Path) -> Stored:
+def add(vaults: Vaults, file: Path) -> Stored:
+    """File a card in its project's vault. One that names no project is general."""
     with file.open("rb") as stream:
         data = stream.read(limits.PAGE_BYTES + 1)
     write_checks.check_size(data)
     page = Page(file.name, validation.text(decode(data).text, "card"))
     cards.validate(page)
+    store = routing.for_page(vaults, page) if page.frontmatter.text("project") else vaults.default
+    return vaults.run(store, lambda: store.write(vaults.caller, lambda transaction: _add(transaction, file, page)))
+
+
+def _add(transaction: Transaction, file: Path, page: Page) -> Stored:
     card = cards.card_of(page)
     for found in transaction.store.catalog.names_like(card.id):
         if names.fold(transaction.page(found.path).frontmatter.text("id")) == names.fold(card.id):
@@ -77,7 +87,19 @@ def retire(transaction: Transaction, routine_id: str, by: str | None) -> Stored:
     )
 
 
-def stats(store: Store, routine_id: str | None) -> StatsResult:
+def stats(vaults: Vaults, routine_id: str | None) -> StatsResult:
+    wanted = dict([addresses.holder(vaults, routine_id)]) if routine_id else dict.fromkeys(vaults.stores, "")
+    found = [
+        replace(one, path=vaults.paths(store, [one.path])[0])
+        for store, name in wanted.items()
+        for one in store.read(partial(_stats, store, name))
+    ]
+    found.sort(key=lambda routine: -routine.use_count)
+    totals = sum(routine.use_count for routine in found), sum(routine.reject_count for routine in found)
+    return StatsResult(routines=found, use_count=totals[0], reject_count=totals[1])
+
+
+def _stats(store: Store, routine_id: str) -> list[RoutineStats]:
     """Count each routine's uses on this machine, and its rejections in git, however they were made."""
     uses, visits = store.state.counts.all(USE), store.state.counts.all(VISIT)
     unused = store.catalog.builtins() - {card.path for card in store.catalog.cards() if card.id in uses}
@@ -99,9 +121,7 @@ def stats(store: Store, routine_id: str | None) -> StatsResult:
                 visits=visits.get(page.path, Count()).times,
             )
         )
-    found.sort(key=lambda routine: -routine.use_count)
-    totals = sum(routine.use_count for routine in found), sum(routine.reject_count for routine in found)
-    return StatsResult(routines=found, use_count=totals[0], reject_count=totals[1])
+    return found
 
 
 def _status(text: str) -> str:

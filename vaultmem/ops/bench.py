@@ -17,9 +17,9 @@ from vaultmem.replies import recall as recall_replies
 from vaultmem.replies.text import listed
 from vaultmem.results.pages import BenchResult
 from vaultmem.results.recall import RecallResult
-from vaultmem.settings.caller import Caller
 from vaultmem.store import lookup
 from vaultmem.store.store import Store
+from vaultmem.store.vaults import Vaults
 
 _FILE_BYTES = 16 * 1024 * 1024
 _EXAMPLE = '{"question": "Why Postgres?", "pages": ["decisions/Queues.md"], "evidence": ["one less service"]}'
@@ -71,26 +71,27 @@ def _texts(value: str | list[str]) -> list[str]:
 
 
 def bench(
-    store: Store,
-    caller: Caller,
+    vaults: Vaults,
     cases: list[Case],
     budget: int,
     preamble: str,
     count: Callable[[str], int] = tokens.count,
 ) -> BenchResult:
-    """Score recall, counting no visit. `preamble` is what every session is told before it asks anything."""
-    indexing.index(
-        store, embed=True, download=store.user.semantic_required
-    )  # if embedding fails, the first recall says why
+    """Score recall. `preamble` is what every session is told before it asks anything."""
+    store = vaults.stores[0]
+    for one in vaults.stores:  # if embedding fails, the first recall says why
+        indexing.index(one, embed=True, download=store.user.semantic_required)
     scores: list[_Score] = []
     notes: list[str] = []
     missing: dict[str, None] = {}
     for number, case in enumerate(cases, 1):
-        paths = {name: _path_of(store, name) for name in case.pages}
+        paths = {name: next(filter(None, (_path_of(one, name) for one in vaults.stores)), None) for name in case.pages}
         missing |= {name: None for name, path in paths.items() if not path}
-        result = recall.recall(store, caller._replace(counts_visits=False), case.question, budget=budget)
+        result = recall.recall(vaults, case.question, budget=budget)
         right = list(dict.fromkeys(path or name for name, path in paths.items()))
-        first = store.worktree.read(next(filter(None, paths.values()))) if any(paths.values()) else None
+        first = next(
+            filter(None, (one.worktree.read(path) for path in paths.values() if path for one in vaults.stores)), None
+        )
         scores.append(
             _score(
                 result,
@@ -108,7 +109,7 @@ def bench(
             f"The vault has none of the questions' pages, such as {next(iter(missing))!r}. Check --vault."
         )
     notes += [f"Not in the vault, so counted as missed: {listed(list(missing), 5)}"] if missing else []
-    listings = store.catalog.recent(10**9)
+    listings = [listing for one in vaults.stores for listing in one.catalog.recent(10**9)]
     index_page = "".join(f"- [[{names.name_of(listing.path)}]]\n" for listing in listings)
     evidence = [score.evidence for score in scores if score.evidence is not None]
 

@@ -12,9 +12,10 @@ from vaultmem.page.encoding import decode, rev_of
 from vaultmem.page.markers import Markers
 from vaultmem.page.model import Page
 from vaultmem.results.pages import Commit, Conflict, ConflictsResult, WriteResult
-from vaultmem.store import lookup, write_checks
+from vaultmem.store import addresses, lookup, write_checks
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
+from vaultmem.store.vaults import Vaults
 
 _SEARCHED_REVISIONS = 200
 
@@ -102,6 +103,18 @@ def _authors(store: Store, path: str, standing: str, callout: callouts.Callout) 
             if made[side] and not found[side] and after.count("[!conflict]") <= before.count("[!conflict]"):
                 found[side] = described(store, revision.commit, revision.rev)
     return found[0], found[1]
+
+
+def resolve_anywhere(vaults: Vaults, reference: str, keep: callouts.Keep, number: int | None) -> WriteResult:
+    """Settle a conflict in the vault where that page has one."""
+
+    def conflicted(store: Store, name: str) -> str | None:
+        path = lookup.find_page(store, name) or name
+        return path if path in conflicted_paths(store) else None
+
+    vaults.widen_outside_projects()
+    store, name = addresses.holder(vaults, reference, conflicted, lookup.find_page)
+    return vaults.run(store, lambda: store.write(vaults.caller, lambda own: resolve(own, name, keep, number), "always"))
 
 
 def resolve(transaction: Transaction, reference: str, keep: callouts.Keep, number: int | None) -> WriteResult:

@@ -14,9 +14,11 @@ from vaultmem.ops.lint import page_faults
 from vaultmem.ops.status import NESTED, nested_repositories
 from vaultmem.page import names
 from vaultmem.results.pages import CheckResult, Problem
-from vaultmem.settings import config
+from vaultmem.settings import config, doc_folders
 from vaultmem.settings.caller import Caller
+from vaultmem.settings.vault_names import DOCS
 from vaultmem.store.store import Store
+from vaultmem.store.vaults import Vaults
 from vaultmem.sync import held_files, smudging
 from vaultmem.sync.remote import Remote
 
@@ -35,6 +37,15 @@ def doctor(store: Store, caller: Caller) -> CheckResult:
         warnings.append(Problem(path="semantic", line=0, kind="config", message=str(error)))
     pages = [*page_faults(store, remarks=True), *_skipped_files(store)]
     return CheckResult(problems=[*warnings, *_repository_problems(store), *pages])
+
+
+def docs_problems(vaults: Vaults) -> list[Problem]:
+    """Name the docs folders that are missing, or too large."""
+    root, folders = vaults.project.code_root if vaults.project else "", vaults.doc_folders
+    faults = {one: "This docs folder is not in the checkout." for one in folders if not os.path.isdir(f"{root}/{one}")}
+    if len(doc_folders.entries(root, folders)) == doc_folders.MAX_ENTRIES:
+        faults[folders[-1]] = f"Only {doc_folders.MAX_ENTRIES:,} files of the docs are looked at. Name smaller folders."
+    return [Problem(vault=DOCS, path=one, line=0, kind="docs", message=message) for one, message in faults.items()]
 
 
 def _repository_problems(store: Store) -> Iterator[Problem]:

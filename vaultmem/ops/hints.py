@@ -9,6 +9,7 @@ from vaultmem.page import cards, faults, limits, names, secrets
 from vaultmem.page.encoding import text_of
 from vaultmem.page.model import Page
 from vaultmem.replies.text import listed
+from vaultmem.store import privacy
 from vaultmem.store.store import Store
 
 _SHOWN = 3
@@ -20,7 +21,7 @@ _MAX_UNINDEXED = 200  # recent pages that are read directly, since the index doe
 def hints_for(store: Store, page: Page) -> list[str]:
     targets = store.catalog.resolve_links(page.path, [link.target for link in page.links])
     linked = {page.path, *filter(None, targets.values()), *store.catalog.backlinks(page.path)}
-    missing = [target for target, path in targets.items() if path is None]
+    missing = [target for target, path in targets.items() if path is None and not privacy.elsewhere(store, target)]
     hints = []
     if missing:
         shown = [_with_suggestion(store, target) for target in missing[:_SHOWN]] + missing[_SHOWN:]

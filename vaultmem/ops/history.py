@@ -37,6 +37,7 @@ def one_commit(store: Store, name: str) -> Commit:
 
 def described(store: Store, commit: Logged, rev: str | None = None) -> Commit:
     return Commit(
+        vault=store.name,
         commit=commit.id,
         summary=secrets.masked(commit.summary),
         author=commit.author,

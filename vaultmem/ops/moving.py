@@ -17,7 +17,7 @@ def move(transaction: Transaction, reference: str, to: str, summary: str | None)
     store = transaction.store
     old = lookup.require_page(store, reference)
     new, title = _destination(store, old, to)
-    before = lookup.load(store, old)
+    before, transaction.about_private_links = lookup.load(store, old), ""
     moved = _relinked(store, old, before, {old: new}, title)
     transaction.put_file(old, before, None)
     transaction.put_file(new, None, moved)

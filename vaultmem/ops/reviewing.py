@@ -6,7 +6,8 @@ from typing import get_args
 from vaultmem.base.locks import exclusive
 from vaultmem.errors import ConfigError, InvalidInputError, NotFoundError, SyncError
 from vaultmem.git import ancestry
-from vaultmem.ops import ci_workflow, syncing
+from vaultmem.ops import ci_workflow, routing, syncing
+from vaultmem.page import types
 from vaultmem.replies.text import listed
 from vaultmem.results.pages import ReviewAction, ReviewResult
 from vaultmem.settings import config
@@ -14,16 +15,28 @@ from vaultmem.settings.caller import Caller
 from vaultmem.store import snapshots
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
+from vaultmem.store.vaults import Vaults
 from vaultmem.sync.options import SyncOptions
 from vaultmem.sync.remote import Remote
-from vaultmem.sync.review import description, hosts, mode
-from vaultmem.sync.review.host_url import site_of
+from vaultmem.sync.review import description, mode, request_state
+from vaultmem.sync.review.changes import proposed_changes
+from vaultmem.sync.review.hosts import connecting
+from vaultmem.sync.review.hosts.host import Host, Request
+from vaultmem.sync.review.hosts.site import site_of
 from vaultmem.sync.review.proposal import WITHDRAWN, Proposal
+from vaultmem.sync.review.request_state import RequestState
 from vaultmem.sync.review.verdict import judge
 from vaultmem.sync.treemerge import base_tree, merge_trees
 
 
-def review(store: Store, caller: Caller, action: ReviewAction, target: str | None) -> ReviewResult:
+def review(vaults: Vaults, action: ReviewAction, target: str | None) -> ReviewResult:
+    store = routing.for_review(vaults)
+    with vaults.naming(store):
+        result = _review(store, vaults.caller, action, target)
+    return replace(result, vault=store.name, notes=[vaults.note(store, note) for note in result.notes])
+
+
+def _review(store: Store, caller: Caller, action: ReviewAction, target: str | None) -> ReviewResult:
     if action not in get_args(ReviewAction):
         raise InvalidInputError(
             f"There is no review action {action!r}. Use one of: {', '.join(get_args(ReviewAction))}."
@@ -33,10 +46,14 @@ def review(store: Store, caller: Caller, action: ReviewAction, target: str | Non
     store.repository.reload_settings()
     if action == "status":
         return _status(store)
+    if store.is_read_only:
+        raise InvalidInputError("It is read-only on this machine. Add it again without --read-only to propose changes.")
     if action == "open":
         return _open(store)
     if action == "restore":
         notes = _restore(store, caller, target)
+    elif action == "withdraw":
+        notes = _withdraw(store)
     elif action == "workflow":
         notes = store.write(caller, lambda transaction: ci_workflow.write(transaction, target))
     else:
@@ -63,26 +80,38 @@ def _switch(store: Store, caller: Caller, on: bool) -> list[str]:
     return [f"Review is {word}. Run `vaultmem sync` to share the setting.{pending}"]
 
 
-def _pending(store: Store, request: hosts.Request | None = None) -> ReviewResult:
+def _withdraw(store: Store) -> list[str]:
+    if not Proposal.load(store.repository):
+        raise NotFoundError("No proposal is open. `vaultmem review` shows what is pending.")
+    syncing.session(store, SyncOptions()).delete_proposal()
+    return syncing.sync(store, SyncOptions()).notes
+
+
+def _pending(store: Store, known: RequestState | None = None) -> ReviewResult:
     """Describe what awaits review, as of the last fetch."""
-    return store.writer.dry_run(lambda: _describe(store, request))
+    return store.writer.dry_run(lambda: _describe(store, known or RequestState()))
 
 
-def _describe(store: Store, request: hosts.Request | None) -> ReviewResult:
-    repository = store.repository
+def _describe(store: Store, known: RequestState) -> ReviewResult:
+    repository, request = store.repository, known.request
     remote, proposal = Remote(repository), Proposal.load(repository)
     head, shared = repository.head(), remote.tip()
     on = store.settings().review or mode.reviews(repository, shared)
-    changes = description.proposed_changes(repository, head, shared) if head and (on or proposal) else []
+    changes = proposed_changes(repository, head, shared) if head and (on or proposal) else []
     state, branch, notes = "unpushed" if changes else "none", None, []
     if proposal and proposal.pushes and shared:
         branch = proposal.branch
-        verdict = judge(repository, proposal, repository.ref(remote.prefix + branch), shared, request)
+        verdict = judge(repository, proposal, repository.ref(remote.prefix + branch), shared, known)
         state = verdict.outcome if verdict else "open" if request else "pushed"
         if verdict:
             notes.append("Run `vaultmem sync` to take that in.")
         elif ancestry.only_in(repository, head, proposal.pushes[-1].covered):
             notes.append("Some changes are not in the proposal yet. `vaultmem sync` adds them.")
+    if records := [change.path for change in changes if types.is_personal(change.path, change.type)]:
+        notes.append(
+            f"The proposal has personal records ({listed([*dict.fromkeys(records)], 3)}). To keep new ones out, use "
+            "this vault beside one of your own: see `vaultmem vaults --help`."
+        )
     withdrawn = repository.refs_under(WITHDRAWN)
     return ReviewResult(
         mode="review" if on else "direct",
@@ -98,16 +127,17 @@ def _describe(store: Store, request: hosts.Request | None) -> ReviewResult:
 
 
 def _status(store: Store) -> ReviewResult:
-    repository, request, notes = store.repository, None, []
+    repository, known, notes = store.repository, RequestState(), []
     if proposal := Proposal.load(repository):
         try:
             syncing.session(store, SyncOptions()).fetch_only()
-            request = hosts.request_for(repository, Remote(repository), proposal, store.user.sync_timeout)
+            known = request_state.ask(repository, Remote(repository), proposal, store.user.sync_timeout)
         except (SyncError, ConfigError) as error:
             notes.append(f"The state may be out of date. {error}")
     if edits := store.worktree.outside_edits():
         notes.append(f"Not committed yet: {listed([store.printable(path) for path in edits], 10)}")
-    result = _pending(store, request)
+    result = _pending(store, known)
+    notes += [request_state.HOW_TO_SETTLE] if result.state == "pushed" else []
     return replace(result, notes=result.notes + notes)
 
 
@@ -119,27 +149,29 @@ def _open(store: Store) -> ReviewResult:
     result, remote = _pending(store), Remote(repository)
     if not result.branch:
         return replace(result, notes=[*notes, "There is nothing to propose."])
-    site = site_of(repository, remote.url or "")
-    link = site.link_to_propose(result.branch, remote.branch) if site else None
+    site, timeout, failure = site_of(repository, remote.url or ""), store.user.sync_timeout, None
+    notes += result.notes
+    try:
+        if host := site and connecting.connect(repository, remote.name, site, timeout):
+            return replace(_pending(store, RequestState(_publish(store, host, result, remote.branch))), notes=notes)
+    except SyncError as error:
+        failure = error
+    link = site and connecting.link_to_propose(repository, remote.name, site, (result.branch, remote.branch), timeout)
     by_hand = f"The branch {result.branch} is pushed. Open a pull request into {remote.branch}"
     by_hand += f" at {link}" if link else " on your host"
-    try:
-        host = site and hosts.connect(repository, remote.name, site, store.user.sync_timeout)
-        if host:
-            return replace(_pending(store, _publish(store, host, result, remote.branch)), notes=notes)
-    except SyncError as error:
-        raise SyncError(f"{error} {by_hand}, or run `vaultmem review open` again.") from None
+    if failure:
+        raise SyncError(f"{failure} {by_hand}, or run `vaultmem review open` again.")
     return replace(result, url=link, notes=[*notes, f"{by_hand} with this title and text:"])
 
 
-def _publish(store: Store, host: hosts.Host, pending: ReviewResult, base: str) -> hosts.Request:
+def _publish(store: Store, host: Host, pending: ReviewResult, base: str) -> Request:
     repository = store.repository
     with exclusive(repository.own_folder / "sync.lock", "syncing"):
         proposal = Proposal.load(repository)
         if proposal is None or proposal.branch != pending.branch:
             raise SyncError("The proposal ended meanwhile.")
         title, text = description.title(pending.changes), description.body(pending.changes)
-        request = host.find(proposal)
+        request = host.find(proposal.branch, proposal.number)
         if request and request.state == "open":
             title = title if request.title.startswith(description.TITLE_START) else request.title
             request = host.update(request.number, title, description.updated_body(request.body, text))

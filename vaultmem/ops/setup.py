@@ -12,11 +12,12 @@ from vaultmem.base.process import python_command
 from vaultmem.errors import InvalidInputError
 from vaultmem.git.commits import Note
 from vaultmem.git.repository import Repository
-from vaultmem.ops import upgrading
+from vaultmem.ops import upgrading, vault_list
 from vaultmem.ops.syncing import session
 from vaultmem.page import names, secrets
 from vaultmem.results.pages import RemoteResult
 from vaultmem.settings import config
+from vaultmem.settings.vault_names import DEFAULT
 from vaultmem.store.store import Store
 from vaultmem.sync import held_files, outside_edits
 from vaultmem.sync.options import SyncOptions
@@ -45,11 +46,15 @@ def init(path: str | PathLike[str]) -> Path:
         Repository.create(root)
     with closing(Store(root)) as store:
         _add_own_files(store, ours=fresh)
+    _offer_as_default(root)
     return root
 
 
-def clone(url: str, path: str | PathLike[str] | None) -> Path:
-    """Clone a vault, by default into a folder named after the remote, and return its full path."""
+def clone(url: str, path: str | PathLike[str] | None, name: str = "") -> Path:
+    """Clone a vault, by default into a folder named after the remote, and return its full path.
+
+    With a `name`, it is to be added under that, and does not become the default vault.
+    """
     root = Path(path or _folder_for_clone(url)).expanduser().resolve()
     if root.exists() and (not root.is_dir() or any(root.iterdir())):
         raise InvalidInputError(
@@ -57,6 +62,8 @@ def clone(url: str, path: str | PathLike[str] | None) -> Path:
             "or join it: `vaultmem init`, `vaultmem remote URL`, `vaultmem sync`."
         )
     url, existed = checked_url(url), root.exists()
+    if name:
+        vault_list.check_free(name, root, url)
     root.mkdir(parents=True, exist_ok=True)
     try:
         Repository.create(root)
@@ -69,6 +76,8 @@ def clone(url: str, path: str | PathLike[str] | None) -> Path:
         if existed:
             root.mkdir(exist_ok=True)
         raise
+    if not name:
+        _offer_as_default(root)
     return root
 
 
@@ -117,6 +126,9 @@ def _add_own_files(store: Store, *, ours: bool) -> None:
         repository.own_folder.mkdir(exist_ok=True)
         adopting.touch()
     store.writer.run(work)
+
+
+def _offer_as_default(root: Path) -> None:
     with suppress(OSError):  # a read-only home folder is no reason to fail
         config.offer_default_vault(root)
 
@@ -138,6 +150,8 @@ def remote(store: Store, url: str | None) -> RemoteResult:
         url = checked_url(url)
         if Path(url) in (store.root, store.repository.git_folder):
             raise InvalidInputError("A vault cannot be its own remote. Make one with `git init --bare PATH`.")
+        if store.added or store.name == DEFAULT:
+            vault_list.check_free(store.name, store.root, url)
         store.repository.writable_branch()
         target.set_url(url)
         target.opt_in()

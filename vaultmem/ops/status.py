@@ -11,6 +11,7 @@ from vaultmem.settings.caller import Caller
 from vaultmem.state import showings
 from vaultmem.store.store import Store
 from vaultmem.sync.remote import Remote
+from vaultmem.sync.review.proposal import Proposal
 
 NESTED = "is a git repository of its own, so its pages are not synced. Remove its .git to include them."
 
@@ -22,6 +23,7 @@ def status(store: Store, caller: Caller) -> StatusResult:
     from vaultmem.ops.conflicts import conflicted_paths
     from vaultmem.ops.syncing import why_not_automatic  # these load sync and merge, which the map does without
     from vaultmem.sync import held_files, smudging
+    from vaultmem.sync.review.request_state import HOW_TO_SETTLE
 
     repository, worktree = store.repository, store.worktree
     worktree.reload_rules()
@@ -34,6 +36,8 @@ def status(store: Store, caller: Caller) -> StatusResult:
     notes += [f"{folder} {NESTED}" for folder in nested_repositories(store)]
     if store.settings().review:
         notes.append("Review is on: a sync that is asked for proposes changes. `vaultmem review` shows their state.")
+    if (proposal := Proposal.load(repository)) and proposal.pushes:
+        notes.append(f"{proposal.url or proposal.branch} awaits review. {HOW_TO_SETTLE}")
     if remote.url and (off := why_not_automatic(store)):
         notes.append(f"Automatic sync is {off}.")
     moment, problem = remote.last_outcome() or (None, "")
@@ -41,6 +45,7 @@ def status(store: Store, caller: Caller) -> StatusResult:
         notes.append(f"The last sync failed: {problem}")
     shown, read = showings.totals(store.state.folder)
     return StatusResult(
+        vault=store.name,
         path=str(store.root),
         branch=remote.local,
         remote=secrets.masked(remote.url) if remote.url else None,

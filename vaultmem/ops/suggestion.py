@@ -28,7 +28,7 @@ _POINTERS = "`read` a page for more:"
 class Item(NamedTuple):
     text: str
     key: str  # by which a context knows that it holds this
-    path: str
+    path: str  # with its vault, where several are in play
     rev: str
     is_pointer: bool = False
 
@@ -37,7 +37,7 @@ class Suggestion(NamedTuple):
     reasons: list[str]
     lead: str = ""
     items: Sequence[Item] = ()
-    routine: tuple[str, str] | None = None  # its id and title
+    routine: tuple[str, str, str] | None = None  # its id, its title and its vault's name
 
     @property
     def context(self) -> str:
@@ -87,16 +87,20 @@ def pointer(found: "Candidate") -> Item:
     """Return one line: a page's path and title, or a fact with its id."""
     page = found.page
     label = UNREVIEWED if page.source.is_unreviewed(page) else ""
-    start = f"- {label}{' '.join(page.path.splitlines())} ({', '.join(found.labels)})"
+    start = f"- {label}{' '.join(page.address.splitlines())} ({', '.join(found.labels)})"
     warning = found.code_warning and f" {tokens.line(found.code_warning, _WARNING_TOKENS)}"
     if found.chunk.is_entry:
         fact = tokens.line(found.words.strip().lstrip("-*+"), _FACT_TOKENS)
         return Item(
-            f"{start}: {fact}{found.id_suffix}{warning}", entry_key(found), page.path, page.rev, is_pointer=True
+            f"{start}: {fact}{found.id_suffix}{warning}", entry_key(found), page.address, page.rev, is_pointer=True
         )
     title = "" if page.listing.title == names.name_of(page.path) else tokens.line(page.listing.title, _LINE_TOKENS)
     return Item(
-        (f"{start}: {title}" if title else start) + warning, page_key(page.path), page.path, page.rev, is_pointer=True
+        (f"{start}: {title}" if title else start) + warning,
+        page_key(page.address),
+        page.address,
+        page.rev,
+        is_pointer=True,
     )
 
 
@@ -112,7 +116,7 @@ def _passage(found: "Candidate", room: int) -> Item | None:
     chunks = worth_quoting(page.text, page.chunks, found.number, quotes_error=found.quotes_error)
     date, unreviewed = ", ".join(found.labels), page.source.is_unreviewed(page)
     warning = found.code_warning and f"\n{tokens.line(found.code_warning, _WARNING_TOKENS)}"
-    origin = heading(page.path, chunks[0].section, date, page.rev, False, "", unreviewed)
+    origin = heading(page.address, chunks[0].section, date, page.rev, False, "", unreviewed)
     first = page.text[chunks[0].start : chunks[0].end]
     text = found.words + found.id_suffix if found.chunk.is_entry else page.text[chunks[0].start : chunks[-1].end]
     quoted = "\n".join(f"> {line}".rstrip() for line in text.splitlines())
@@ -120,13 +124,13 @@ def _passage(found: "Candidate", room: int) -> Item | None:
     if (start := tokens.cut(quoted, room)) != quoted and room < _LEAST_TOKENS:
         return None
     key = entry_key(found) if found.chunk.is_entry else text_key(first)
-    return Item(f"{origin}\n{start if start == quoted else f'{start} …'}{warning}", key, page.path, page.rev)
+    return Item(f"{origin}\n{start if start == quoted else f'{start} …'}{warning}", key, page.address, page.rev)
 
 
 def _routine(routine: Routine) -> Suggestion:
     card, page = routine
     title, date = tokens.line(card.title, _LINE_TOKENS), date_of(page.listing.changed)
-    origin = heading(page.path, "", date, page.rev, page.may_have_conflicts, "", page.source.is_unreviewed(page))
+    origin = heading(page.address, "", date, page.rev, page.may_have_conflicts, "", page.source.is_unreviewed(page))
     lead = f"vaultmem: a routine fits this request {_DATA}. `read` its page before you start."
     lines = [f"{origin} {title}", *(f"- {tokens.line(step, _LINE_TOKENS)}" for step in card.checklist[:_MAX_STEPS])]
     found = page.source.check_code(
@@ -137,5 +141,7 @@ def _routine(routine: Routine) -> Suggestion:
         lines.pop()
     if more := len(card.checklist) - len(lines) + 1:
         lines.append(f"- (and {more} more steps)")
-    item = Item("\n".join(lines + warning), text_key(f"routine {card.id}"), page.path, page.rev)
-    return Suggestion([f"Routine: the prompt asks for {card.id} ({card.path})."], lead, [item], (card.id, title))
+    item = Item("\n".join(lines + warning), text_key(f"routine {card.id}"), page.address, page.rev)
+    return Suggestion(
+        [f"Routine: the prompt asks for {card.id} ({card.path})."], lead, [item], (card.id, title, page.source.name)
+    )

@@ -1,5 +1,7 @@
 """`sync`, and whether it may run by itself."""
 
+from dataclasses import replace
+
 from vaultmem.base import disk
 from vaultmem.ops.conflicts import conflicted_paths
 from vaultmem.results.pages import SyncResult
@@ -17,9 +19,9 @@ def session(store: Store, options: SyncOptions) -> Session:
 
 def sync(store: Store, options: SyncOptions) -> SyncResult:
     store.settings()
-    running = session(store, options)
+    running = session(store, replace(options, is_shared=bool(store.added)))
     try:
-        report = running.run()
+        report = running.run(push=not store.is_read_only)
     finally:
         store.state.rejections.add(running.report.cuts)
         store.notify("synced")
@@ -34,6 +36,7 @@ def sync(store: Store, options: SyncOptions) -> SyncResult:
 
     conflicts = {*(store.try_read(open_conflicts) or []), *report.conflicts}
     return SyncResult(
+        vault=store.name,
         pulled=max(report.pulled, 0),
         pushed=report.pushed,
         proposal=report.proposal,

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -56,25 +56,40 @@ class Unasked:
         return self._suggest(Request(clues=clues), FILE, subject if subject.isprintable() else "this file", paths)
 
     def _suggest(self, request: Request, policy: Policy, subject: str, paths: Sequence[str] = ()) -> Suggestion:
-        settings, request = self._settings, request._replace(project=self._settings.project, folder=self._folder)
+        request = request._replace(project=self._settings.project, folder=self._folder)
 
-        def attempt(source: IndexSource) -> Suggestion:
-            asked = request._replace(clues=[*request.clues, *self._former_names(source, paths)])
-            with source.asking(channel.Question(settings.state, request.text)):
-                return of_retrieval(retrieve([source], asked, policy), policy, subject)
+        def attempt(sources: list[IndexSource]) -> Suggestion:
+            own = self._in_checkout(paths)
+            former = [clue for source in sources for clue in self._former_names(source, own)]
+            asked = request._replace(clues=[*request.clues, *former], open_files=own)
+            with ExitStack() as questions:
+                for source in sources:
+                    questions.enter_context(source.asking(channel.Question(source.channel_folder, request.text)))
+                return of_retrieval(retrieve(sources, asked, policy), policy, subject)
 
         with suppress(DamagedIndexError):
-            if not (source := IndexSource(settings, self._code_check)).freshness.is_behind():
-                return attempt(source)
+            sources = self._sources()
+            if not any(source.freshness.is_behind() for source in sources):
+                return attempt(sources)
         self._update_index()
-        return attempt(IndexSource(settings, self._code_check))
+        sources = self._sources()
+        return attempt([source for source in sources if source.is_usable()] or sources[:1])
+
+    def _sources(self) -> list[IndexSource]:
+        return [IndexSource(place, self._code_check) for place in self._settings.places]
+
+    def _in_checkout(self, paths: Sequence[str]) -> list[str]:
+        root = self._settings.code_root
+        real = [os.path.realpath(os.path.join(self._folder, path)) for path in paths[:_MAX_FILES] if root]
+        return [path.removeprefix(os.path.join(root, "")).replace(os.sep, "/") for path in real]
 
     @cached_property
     def _checkout(self) -> "Checkout":
         from vaultmem.anchors.checkout import Checkout
 
         settings = self._settings
-        keys = project_keys.all_keys(settings.repository, settings.renamed_projects)
+        renames = {old: new for place in settings.places[::-1] for old, new in place.renamed_projects.items()}
+        keys = project_keys.all_keys(settings.repository, renames)
         return Checkout(settings.code_root, keys, _CHECK_SECONDS, is_unnamed=settings.is_unnamed)
 
     def _code_check(self, text: str) -> "PageCheck | None":
@@ -84,16 +99,13 @@ class Unasked:
 
         return PageCheck(self._checkout, text)
 
-    def _former_names(self, source: IndexSource, paths: Sequence[str]) -> list[Clue]:
+    def _former_names(self, source: IndexSource, own: list[str]) -> list[Clue]:
         """Return clues for the paths that memories give for code which is in these files now."""
-        root = self._settings.code_root
-        if not (paths and root and (cited := source.catalog.cited_files())):
+        if not (own and (cited := source.catalog.cited_files())):
             return []
         from vaultmem.anchors.former_names import former_names
         from vaultmem.recall.clues import files
 
-        own = [os.path.realpath(os.path.join(self._folder, path)) for path in paths[:_MAX_FILES]]
-        own = [path.removeprefix(os.path.join(root, "")).replace(os.sep, "/") for path in own]
         return [files.FileName(path) for path in former_names(self._checkout, own, cited, source.catalog.stamps_citing)]
 
 

@@ -1,9 +1,15 @@
 """`undo`: revert one commit, or an episode, as a new commit, merging with whatever came after it."""
 
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
 from vaultmem.errors import ConflictError, InvalidInputError, NotFoundError
 from vaultmem.git.commits import CommitInfo
 from vaultmem.git.objects import BLOB
 from vaultmem.git.trees import Entry
+from vaultmem.ops import across
+from vaultmem.ops.sharing import MOVE_IN, MOVE_OUT
 from vaultmem.page import code_stamps, entries, names
 from vaultmem.page.copies import original_of
 from vaultmem.page.encoding import decode, rev_of
@@ -11,14 +17,62 @@ from vaultmem.page.model import Page
 from vaultmem.page.types import JOURNAL, SCRATCHPAD
 from vaultmem.results.pages import UndoResult
 from vaultmem.settings import config
+from vaultmem.settings.vault_names import ALL
 from vaultmem.store import write_checks
 from vaultmem.store.snapshots import put_tree, tree_on_disk
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
+from vaultmem.store.vaults import Vaults
 from vaultmem.sync.treemerge import MergedTree, merge_trees
 
 
-def undo(transaction: Transaction, name: str | None, *, episode: bool = False) -> UndoResult:
+class _AlreadyGoneError(InvalidInputError):
+    pass
+
+
+def undo_anywhere(vaults: Vaults, name: str | None, *, episode: bool) -> UndoResult:
+    """Revert a commit in whichever vault has it, and an episode or a move between vaults in all that it changed."""
+    vaults.narrow(ALL)
+    parts = _parts(vaults, (name or "").strip(), episode) if vaults.are_several else {}
+
+    def run(store: Store, *, dry_run: bool = False) -> UndoResult:
+        with vaults.naming(store):
+            work = partial(undo, name=parts.get(store, name), episode=episode, dry_run=dry_run)
+            return store.write(vaults.caller, work)
+
+    left = []
+    for store in parts if len(parts) > 1 else ():  # a collision in one must stop them all
+        with suppress(_AlreadyGoneError):
+            run(store, dry_run=True)
+            left.append(store)
+    done = {store: run(store) for store in left or [*parts][:1] or vaults.stores[:1]}
+    paths = [path for store, result in done.items() for path in vaults.paths(store, result.paths)]
+    return replace(next(iter(done.values())), paths=paths, hints=vaults.warnings)
+
+
+def _parts(vaults: Vaults, name: str, episode: bool) -> dict[Store, str]:
+    """Return what to undo in each vault, in order."""
+    logs = vaults.each(lambda store: store.read(store.history, "never"))
+    latest = {store: log.latest_by(store.repository.machine, in_episode=episode) for store, log in logs.items()}
+    if not name and (written := [(store, commit) for store, commit in latest.items() if commit]):
+        name = max(written, key=lambda pair: across.moment_of(*pair))[1]
+    own = across.with_commit(vaults, name) if name and not any(log.of_episode(name) for log in logs.values()) else None
+    commit = own.repository.commit(own.repository.find_commit(name)) if own else None
+    if whole := (commit.trailer("Episode") if episode else "") if commit else name:
+        return {store: whole for store, log in logs.items() if log.of_episode(whole)}
+    if commit and commit.operation[0] in (MOVE_IN, MOVE_OUT):  # the page is put back before it is taken away
+        found = (
+            (store, log.find_operation(step, commit.operation[1]))
+            for step in (MOVE_OUT, MOVE_IN)
+            for store, log in logs.items()
+        )
+        if len(parts := {store: one for store, one in found if one}) < 2 and commit.operation[0] == MOVE_IN:
+            raise InvalidInputError("That moved a page here, and its old vault cannot undo its part. `move` it back.")
+        return parts
+    return {own: name} if own else {}
+
+
+def undo(transaction: Transaction, name: str | None, *, episode: bool = False, dry_run: bool = False) -> UndoResult:
     """Revert the commit or the episode `name`. With `episode`, a commit stands for its episode."""
     store = transaction.store
     whole, commits = _chosen(store, (name or "").strip(), episode)
@@ -30,7 +84,9 @@ def undo(transaction: Transaction, name: str | None, *, episode: bool = False) -
             raise _collision(store, commit.id, merged)
         tree = merged.tree
     if tree == now:
-        raise InvalidInputError(f"There is nothing to undo: the changes of {whole or undone[:12]} are already gone.")
+        raise _AlreadyGoneError(f"There is nothing to undo: the changes of {whole or undone[:12]} are already gone.")
+    if dry_run:
+        return UndoResult(commit="", undone=undone, summary="", paths=[])
     paths = put_tree(transaction, now, tree)
     operation = f"undo-{'episode' if whole else commits[0].operation[0] or 'commit'}"
     summary = f"Undo episode {whole}" if whole else f"Undo: {commits[0].summary}"
@@ -44,7 +100,7 @@ def undo(transaction: Transaction, name: str | None, *, episode: bool = False) -
 def _chosen(store: Store, name: str, episode: bool) -> tuple[str, list[CommitInfo]]:
     """Return the episode, if `name` means one, and the commits to revert, newest first."""
     repository, history = store.repository, store.history()
-    name = name or (history.latest_episode if episode else history.latest_by)(repository.machine) or ""
+    name = name or history.latest_by(repository.machine, in_episode=episode) or ""
     if not name:
         what = "No episode was recorded" if episode else "Nothing was written through vaultmem"
         raise NotFoundError(f"{what} on this machine. Name a commit from `history`.")

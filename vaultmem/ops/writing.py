@@ -124,10 +124,11 @@ def _with_key(page: Page, key: str, value: str) -> str:
 
 
 def _project_for(store: Store, caller: Caller, page: Page) -> str:
-    """Return the project of a page that names none. A Python program's pages get none, as released."""
+    """Return the project of a page that names none. A Python program's own get none, as released."""
     is_shared = page.type == JOURNAL or page.name == names.name_of(SCRATCHPAD) or builtins.is_template(page)
     with suppress(ConfigError):  # the project's config is broken, which is no reason to refuse the text
-        if not (is_shared or caller.session.startswith(PROGRAM)) and (key := store.project_key(caller)):
+        is_exempt = not store.is_for(caller) if store.added else caller.session.startswith(PROGRAM)
+        if not (is_shared or is_exempt) and (key := store.project_key(caller)):
             # Any folder has a key. One that nothing marks as a project counts once an agent has worked there.
             is_real = store.project_of(caller).is_certain or caller.hooked_session or store.catalog.with_facts([key])
             return key if is_real else ""

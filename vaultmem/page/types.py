@@ -1,5 +1,6 @@
 """Page types, their folders, and the statuses that retire a page."""
 
+import re
 from typing import NamedTuple
 
 FOLDERS = {
@@ -42,6 +43,18 @@ class Card(NamedTuple):
     aliases: list[str]
     cwd_hints: list[str]
     checklist: list[str]
+
+
+def is_personal(path: str, page_type: str = "") -> bool:
+    """Whether it is a journal, an episode, a loop or the Scratchpad: by its type, its folder or its name."""
+    folders = tuple(f"{FOLDERS[name]}/" for name in PAST_TYPES)
+    is_guide = path.rpartition("/")[2].startswith("_")
+    return not is_guide and (page_type in PAST_TYPES or path.lower().startswith(folders) or is_log(path))
+
+
+def is_log(path: str) -> bool:
+    """Whether it has the name of the Scratchpad or of a day's journal."""
+    return bool(re.fullmatch(r"(?i)(?:scratchpad|journal \d{4}-\d\d-\d\d)(?:\.md)?", path.rpartition("/")[2]))
 
 
 def folder_for(page_type: str) -> str:

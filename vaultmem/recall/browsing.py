@@ -33,6 +33,8 @@ def _facts(source: Source, request: Request, policy: Policy) -> Iterator[tuple[i
     from vaultmem.index.chunking import entry_chunk
     from vaultmem.page import facts
 
+    if source.is_docs:
+        return
     paths = [path for path, _, _ in source.catalog.with_facts(source.applicable_keys(request.project))][
         : policy.candidates
     ]

@@ -76,7 +76,7 @@ class Candidate:
         return self.confidence is not None and self.confidence < 0.5
 
     def explain(self) -> str:
-        place = f"{self.page.path} > {self.chunk.section}" if self.chunk.section else self.page.path
+        place = f"{self.page.address} > {self.chunk.section}" if self.chunk.section else self.page.address
         parts = ", ".join(f"{name} {value:.2f}" for name, value in self.parts.items() if value)
         verdict = f"Dropped: {self.dropped_because}" if self.dropped_because else f"Kept: {self.kept_because}"
         return f"{place} scores {self.score:.2f} ({parts or 'by its date'}). {verdict}."

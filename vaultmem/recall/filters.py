@@ -1,9 +1,11 @@
 """Decide which candidates may not be shown, whatever their score."""
 
+from collections.abc import Sequence
+
 from vaultmem.base.times import date_of, today
 from vaultmem.index import analysis
 from vaultmem.index.layout import PROPERTIES
-from vaultmem.page import fields
+from vaultmem.page import fields, names
 from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.policy import Policy, Request
 from vaultmem.recall.query import Query
@@ -28,6 +30,8 @@ def reason_to_drop(candidate: Candidate, request: Request, policy: Policy) -> st
         return f"it held until {last_day}"
     if candidate.is_foreign and not policy.other_projects:
         return f"it belongs to the project {candidate.project}"
+    if page.source.is_docs and page.path in request.open_files:
+        return "it is the file itself"
     if page.source.catalog.is_forgotten(chunk.about):
         return "it is about an entity that was forgotten"
     if not policy.with_secrets and page.may_have_secrets:
@@ -43,6 +47,18 @@ def reason_to_drop(candidate: Candidate, request: Request, policy: Policy) -> st
     ):
         return "it has no text"
     return ""
+
+
+def repeats(ranked: Sequence[Candidate]) -> dict[Candidate, Candidate]:
+    """Map each candidate that says the same as a better one from another vault to that one."""
+    first: dict[tuple[str, str, bool], Candidate] = {}
+    found = {}
+    for one in ranked:
+        words = one.words.strip().lstrip("-*+").partition("\n")[0] if one.chunk.is_entry else one.words
+        key = names.loose(one.page.listing.title), " ".join(words.casefold().split()).rstrip(".。"), one.is_foreign
+        if (better := first.setdefault(key, one)).page.source is not one.page.source:
+            found[one] = better
+    return found
 
 
 def is_weak_builtin_match(page: SourcePage, query: Query) -> bool:

@@ -1,9 +1,10 @@
 """Combine a passage's scores: by words and by meaning, and its own, its neighbour's and its page's."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from heapq import nlargest
 from typing import NamedTuple
 
-from vaultmem.index.vectors import Neighbours
+from vaultmem.index.vectors import NEAREST, Neighbours
 from vaultmem.recall.lexical import PageKey, Place
 
 _PASSAGE_SHARE, _PAGE_SHARE, _NEIGHBOUR_SHARE = 0.75, 0.25, 0.45
@@ -19,6 +20,10 @@ class Meaning(NamedTuple):
     similarity: Mapping[Place, float]  # 0 to 1
     median: float  # of all cosines
     missing: frozenset[PageKey]  # not embedded yet
+    sources: Collection[int]  # that have vectors
+
+    def lacks(self, page: PageKey) -> bool:
+        return page[0] not in self.sources or page in self.missing
 
 
 class Fused(NamedTuple):
@@ -36,11 +41,14 @@ def meaning_of(by_source: Mapping[int, Neighbours]) -> Meaning | None:
             cosines[(index, page), number], centred[(index, page), number] = cosine, found.centred[page, number]
     if not cosines:
         return None
+    if len(by_source) > 1:  # as many as one vault would give, or a small one's farthest would set the scale
+        cosines = {place: cosines[place] for place in nlargest(NEAREST, cosines, key=cosines.__getitem__)}
+        centred = {place: centred[place] for place in cosines}
     best = max(centred.values()) if max(cosines.values()) >= _MIN_COSINE else 0.0
     floor = min(max(min(centred.values()), 0), best - 0.05)
     similarity = {place: (value - floor) / (best - floor) for place, value in centred.items() if best and value > floor}
     missing = frozenset((index, page) for index, found in by_source.items() for page in found.missing)
-    return Meaning(cosines, similarity, max(found.median for found in by_source.values()), missing)
+    return Meaning(cosines, similarity, max(found.median for found in by_source.values()), missing, by_source.keys())
 
 
 def fuse(
@@ -81,7 +89,7 @@ def _with_meaning(
     nearest = _best_by_page(meaning.similarity)
 
     def mixed(page: PageKey, words: float, similarity: float) -> float:
-        return words if page in meaning.missing else (1 - _MEANING_SHARE) * words + _MEANING_SHARE * similarity
+        return words if meaning.lacks(page) else (1 - _MEANING_SHARE) * words + _MEANING_SHARE * similarity
 
     places = passages.keys() | {place for place in meaning.similarity if meaning.cosines[place] >= min_cosine}
     own = {at: mixed(at[0], passages.get(at, 0), meaning.similarity.get(at, 0)) for at in places}

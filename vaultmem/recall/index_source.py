@@ -1,6 +1,7 @@
 """A vault's index as it is on disk, for a hook. It loads no git or YAML library, takes no lock and writes nothing."""
 
 import os
+import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
@@ -8,12 +9,13 @@ from typing import TYPE_CHECKING
 from vaultmem.base import appdata, charsets
 from vaultmem.base.sqlite import Database
 from vaultmem.index.catalog import Catalog, Listing
-from vaultmem.index.freshness import Freshness
-from vaultmem.index.schema import CATALOG, FOLDER, TEXT_FOLDER
+from vaultmem.index.freshness import DocsFreshness, Freshness
+from vaultmem.index.schema import CATALOG, FOLDER, TEXT_FOLDER, DamagedIndexError
 from vaultmem.page import limits
 from vaultmem.recall.source import Source, SourcePage
 from vaultmem.results.code import CodeCheck
-from vaultmem.settings.cache import Settings
+from vaultmem.settings import doc_folders
+from vaultmem.settings.cache import Place
 
 if TYPE_CHECKING:
     from vaultmem.index.text_search import TextSearcher
@@ -22,13 +24,17 @@ if TYPE_CHECKING:
 
 
 class IndexSource(Source):
-    def __init__(self, settings: Settings, code_check: Callable[[str], CodeCheck | None] = lambda _: None) -> None:
-        self._settings, self._code_check = settings, code_check
+    def __init__(self, place: Place, code_check: Callable[[str], CodeCheck | None] = lambda _: None) -> None:
+        self._place, self._code_check = place, code_check
         self._question: Question | None = None
-        self._folder = os.path.join(appdata.vault_folder("cache", settings.root), FOLDER)
+        cache = doc_folders.cache_folder(place.root) if place.docs else appdata.vault_folder("cache", place.root)
+        # Where a server announces that it lends its model.
+        self.channel_folder = cache if place.docs else appdata.vault_folder("state", place.root)
+        self._folder = os.path.join(cache, FOLDER)
         self._database = Database(os.path.join(self._folder, "catalog.sqlite"), [CATALOG], timeout=0.2)
-        self.freshness = Freshness(settings.root, self._folder, self._database)
-        super().__init__(Catalog(self._database), settings.renamed_projects)
+        index = place.root, self._folder, self._database
+        self.freshness = DocsFreshness(*index, place.docs) if place.docs else Freshness(*index)
+        super().__init__(Catalog(self._database), place.renamed_projects, place.name, place.prefix)
 
     def searcher(self) -> "TextSearcher | None":
         from vaultmem.index.text_search import TextSearcher
@@ -36,6 +42,14 @@ class IndexSource(Source):
         if not self.freshness.is_searchable():
             return None
         return TextSearcher.open(os.path.join(self._folder, TEXT_FOLDER + self._database.meta("generation")))
+
+    def is_usable(self) -> bool:
+        """Whether its index opens. One that is locked or damaged must not stop the others."""
+        try:
+            self.searcher()
+        except (DamagedIndexError, sqlite3.Error, OSError):
+            return False
+        return True
 
     @contextmanager
     def asking(self, question: "Question") -> Iterator[None]:
@@ -53,7 +67,7 @@ class IndexSource(Source):
         """Return None unless the file, and the ignore rules above it, are as the catalog knows them."""
         if self.freshness.have_rules_changed(listing.path.rpartition("/")[0]):
             return None
-        path = os.path.join(os.fsencode(self._settings.root), listing.path.encode())
+        path = os.path.join(os.fsencode(self._place.root), listing.path.encode())
         with suppress(OSError), open(path, "rb") as file:
             data = file.read(limits.PAGE_BYTES)
             if os.lstat(path).st_mtime == listing.mtime:  # after the read, so that a save in between shows
@@ -65,5 +79,5 @@ class IndexSource(Source):
 
     def is_unreviewed(self, page: SourcePage, lines: Sequence[str] | None = None, section: str = "") -> bool:
         """Whether the page differs from the accepted one. Only git could tell that for single lines."""
-        is_on = self._settings.review or bool(self.catalog.accepted_commit())
+        is_on = self._place.review or bool(self.catalog.accepted_commit())
         return is_on and not self.catalog.is_accepted(page.path, page.rev)

@@ -45,21 +45,26 @@ class Lexical:
     ) -> dict[Place, float]:
         scores: dict[Place, float] = {}
         for clauses in searches:
-            for index, searcher in self.searchers.items():
-                own = [self._with_shared_idf(searcher, unit, clause) for clause in clauses]
-                for (page, number), score in searcher.search(unit, own, scopes[index], limit).items():
-                    scores[(index, page), number] = score + scores.get(((index, page), number), 0)
+            found = {
+                ((index, page), number): score
+                for index, own in self._with_shared_idf(unit, clauses).items()
+                for (page, number), score in self.searchers[index].search(unit, own, scopes[index], limit).items()
+            }
+            for place in sorted(found, key=found.__getitem__, reverse=True)[:limit]:
+                scores[place] = found[place] + scores.get(place, 0)
         best = max(scores.values(), default=0) or 1
         return {place: scores[place] / best for place in sorted(scores, key=scores.__getitem__, reverse=True)}
 
-    def _with_shared_idf(self, searcher: TextSearcher, unit: Unit, clause: Clause) -> Clause:
-        """Boost the clause so that it weighs as in one index of all sources. A term may be rare in only one."""
+    def _with_shared_idf(self, unit: Unit, clauses: Sequence[Clause]) -> dict[int, Sequence[Clause]]:
+        """Boost each source's clauses so that they weigh as in one index of all. A term may be rare in only one."""
         if len(self.searchers) == 1:
-            return clause
-        name, terms, boost = clause
-
-        def weight(among: Sequence[TextSearcher]) -> float:
-            counts = map(sum, zip(*(one.counts(unit, terms, name) for one in among), strict=True))
-            return sum(idf(count, sum(one.size(unit) for one in among)) for count in counts)
-
-        return name, terms, boost * weight(list(self.searchers.values())) / weight([searcher])
+            return dict.fromkeys(self.searchers, clauses)
+        sizes = [searcher.size(unit) for searcher in self.searchers.values()]
+        boosted: dict[int, list[Clause]] = {index: [] for index in self.searchers}
+        for name, terms, boost in clauses:
+            counts = [searcher.counts(unit, terms, name) for searcher in self.searchers.values()]
+            shared = sum(idf(sum(of_term), sum(sizes)) for of_term in zip(*counts, strict=True))
+            for own, own_counts, size in zip(boosted.values(), counts, sizes, strict=True):
+                if all(own_counts):
+                    own.append((name, terms, boost * shared / sum(idf(count, size) for count in own_counts)))
+        return dict(boosted)

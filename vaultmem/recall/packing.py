@@ -29,7 +29,7 @@ class Excerpt:
     def heading(self) -> str:
         page = self.page
         project = project_label(self.other_project, self.project)
-        return heading(page.path, self.section, self.date, page.rev, self.conflict, project, self.unreviewed)
+        return heading(page.address, self.section, self.date, page.rev, self.conflict, project, self.unreviewed)
 
     def text(self) -> str:
         """Return the passages, redacted, in the page's order. The heading names the project, where that is news."""

@@ -26,7 +26,7 @@ class Retrieval:
         self.nearest: list[Candidate] = []  # before it abstained
         self.kept: list[Candidate] = []
         self.excerpts: list[Excerpt] = []  # of the kept ones, if the policy has a budget
-        self.linked: list[str] = []  # the pages that link to the best match, or that it links to
+        self.linked: list[str] = []  # the addresses of the pages that link to the best match, or that it links to
         self.relevance: Relevance | None = None
         self.is_sure = True  # that something relevant is among them
         self.is_shortened = False  # for that reason
@@ -98,9 +98,14 @@ def retrieve(
 
     # Rerank.
     if policy.tie_breakers:
-        result.linked = result.kept[0].page.source.catalog.linked_with(result.kept[0].page.path)
+        best = result.kept[0].page
+        result.linked = [best.source.prefix + path for path in best.source.catalog.linked_with(best.path)]
     scoring.rescore(result.kept, request, query, policy, result.is_routine, result.linked)
     result.kept = scoring.in_order(result.kept, policy)
+    if len(sources) > 1:
+        # A search lists a page from each vault that has it, other than the built-in ones.
+        same = filters.repeats([one for one in result.kept if policy.unit != "page" or one.page.listing.builtin])
+        result.drop(lambda found: f"{same[found].page.address} says the same" if found in same else "")
     least = policy.min_share_of_best * result.kept[0].score
     result.drop(
         lambda found: f"it scores below {policy.min_share_of_best:.0%} of the best" if found.score < least else ""

@@ -37,6 +37,7 @@ class Request(NamedTuple):
     project: str = ""  # the caller's
     folder: str = ""  # the caller's
     clues: Sequence[Clue] = ()
+    open_files: Sequence[str] = ()  # that the caller has just read, relative to its checkout
     moment: float = 0.0  # that stands for now, if it is asked of the past
 
 

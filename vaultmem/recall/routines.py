@@ -15,12 +15,12 @@ class Routine(NamedTuple):
 
 
 def asked_for(sources: Sequence[Source], request: Request) -> Routine | None:
-    cards = []
+    cards: list[tuple[Card, Source]] = []
     for source in sources:
         own = source.catalog.cards(source.applicable_keys(request.project) if request.project else ())
-        cards += [
-            (Card(*card), source) for card in prefilter.worth_matching([list(card) for card in own], request.text)
-        ]
+        known = {card.id for card, _ in cards}  # every vault has the built-in ones
+        worth = (Card(*card) for card in prefilter.worth_matching([list(card) for card in own], request.text))
+        cards += [(card, source) for card in worth if card.id not in known]
     if not cards:
         return None
     from vaultmem.triggers.matcher import match  # slow to import, and most requests name no routine

@@ -57,7 +57,7 @@ def rescore(
         if found.is_foreign:
             _multiply(found, "other project", policy.other_projects)
         if policy.tie_breakers:
-            is_linked = page.source is candidates[0].page.source and page.path in linked
+            is_linked = page.address in linked
             _multiply(found, "tie-breakers", _tie_breaker(found, reads[page.source].get(page.path, 0), is_linked))
         if request.entity and _is_about(found, request.entity):
             _add(found, "entity", _ENTITY_BONUS)

@@ -55,7 +55,7 @@ class Search:
         chunk = Chunk(0, len(page.text), "") if self._policy.unit == "page" else page.chunks[number]
         made = Candidate(page, chunk, hit.score, number)
         made.parts, made.page_rank = dict(hit.parts), hit.page_rank
-        if (meaning := self.meaning) and key not in meaning.missing:
+        if (meaning := self.meaning) and not meaning.lacks(key):
             near = (cosine for at, cosine in meaning.cosines.items() if at[0] == key)
             own = meaning.cosines.get(hit.place) if chunk.is_entry else max(near, default=None)
             made.cosine = meaning.median if own is None else own
@@ -76,11 +76,15 @@ class Search:
         return Scope(request.types, journals, self._policy.without_types, paths)
 
     def _find_meaning(self) -> fusion.Meaning | None:
-        try:
-            nearest = {index: source.nearest(self._query.text) for index, source in enumerate(self._sources)}
-        except VaultError as error:
-            self.failures["semantic"] = f"Semantic search was unavailable, so only keyword search was used. {error}"
-            return None
+        nearest = {}
+        for index, source in enumerate(self._sources):
+            try:
+                nearest[index] = source.nearest(self._query.text)
+            except VaultError as error:
+                where = f" in {source.name}" if source.prefix else ""
+                self.failures["semantic"] = (
+                    f"Semantic search was unavailable{where}, so only keyword search was used. {error}"
+                )
         return fusion.meaning_of({index: found for index, found in nearest.items() if found})
 
     def _hits(self) -> list[Hit]:

@@ -11,6 +11,7 @@ from vaultmem.page import claims, code_stamps
 from vaultmem.page.types import PAST_TYPES
 from vaultmem.results.code import CodeCheck, Finding
 from vaultmem.settings import project_keys
+from vaultmem.settings.vault_names import DOCS
 
 if TYPE_CHECKING:  # a prompt that names a routine loads none of these
     from vaultmem.index.text_search import TextSearcher
@@ -19,8 +20,10 @@ if TYPE_CHECKING:  # a prompt that names a routine loads none of these
 
 
 class Source(ABC):
-    def __init__(self, catalog: Catalog, renamed_projects: Mapping[str, str]) -> None:
-        self.catalog = catalog
+    def __init__(self, catalog: Catalog, renamed_projects: Mapping[str, str], name: str, prefix: str) -> None:
+        """`prefix` goes before a path to say which vault has it, and is empty if only one is in play."""
+        self.catalog, self.name, self.prefix = catalog, name, prefix
+        self.is_docs = name == DOCS and bool(prefix)
         self._renamed_projects = renamed_projects
 
     @abstractmethod
@@ -92,6 +95,7 @@ class SourcePage:
     def __init__(self, source: Source, listing: Listing, rev: str, text: str, chunks: Sequence[Chunk]) -> None:
         self.source, self.listing, self.path = source, listing, listing.path
         self.rev, self.text, self.chunks = rev, text, chunks
+        self.address = source.prefix + listing.path
         self.code_check: CodeCheck | None = None
         # The catalog's flags spare parsing the page, but they hold only for the rev that it has seen.
         self.may_have_conflicts = bool(listing.conflicts) or rev != listing.rev

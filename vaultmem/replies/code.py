@@ -25,7 +25,7 @@ def report(result: CodeReport) -> str:
         for one in result.confirmed
         if one not in listed
     ]
-    return lines(confirmed, *unwatched, _totals(result), rows and RECALL_NOTICE, *rows, rows and _ADVICE)
+    return lines(confirmed, *unwatched, _totals(result), rows and RECALL_NOTICE, *rows, rows and _ADVICE, *result.notes)
 
 
 def for_github(result: CodeReport) -> str:
@@ -43,7 +43,7 @@ def _doubtful(result: CodeReport) -> list[CheckedMemory]:
 
 
 def _name(memory: CheckedMemory) -> str:
-    return " ".join((memory.path if memory.id == memory.path else f"{memory.path} ^{memory.id}").splitlines())
+    return " ".join((memory.place if memory.id == memory.place else f"{memory.place} ^{memory.id}").splitlines())
 
 
 def _totals(result: CodeReport) -> str:

@@ -19,7 +19,7 @@ _MAX_LOOPS = 20
 
 
 def stored(result: results.Stored) -> str:
-    where = f"{result.path}, id {result.id}"
+    where = f"{result.place}, id {result.id}"
     first = {
         "stored": f"Stored in {where}.",
         "known": f"Already known: {where}.",
@@ -31,7 +31,7 @@ def stored(result: results.Stored) -> str:
 
 
 def similar(found: list[results.Similar]) -> list[str]:
-    rows = [f"Similar: {one.text[:200]} ^{one.id} in {one.path}" for one in found]
+    rows = [f"Similar: {one.text[:200]} ^{one.id} in {one.place}" for one in found]
     return [*rows, "If the new fact outdates or repeats one, send it again with `replaces`."] if rows else []
 
 
@@ -40,9 +40,9 @@ def forgotten(result: results.Forgotten) -> str:
         why = "Forget only what the user asks you to." if result.outcome == "off" else ""
         return lines(f"Nothing was removed. {why}".strip(), *result.hints)
     first = {
-        "removed": f"Removed the fact from {result.path}.",
-        "archived": f"Archived {result.path}: the file stays, but it is left out of recall.",
-        "deleted": f"Deleted {result.path}.",
+        "removed": f"Removed the fact from {result.place}.",
+        "archived": f"Archived {result.place}: the file stays, but it is left out of recall.",
+        "deleted": f"Deleted {result.place}.",
     }[result.outcome]
     return lines(f"{first} {_HISTORY}", *result.hints)
 
@@ -60,16 +60,20 @@ def inspection(result: results.Inspection | results.Overview) -> str:
         )
     return lines(
         RECALL_NOTICE,
-        result.path and f"[{result.path}, {plural(result.visits, 'visit')}]",
+        result.path and f"[{result.place}, {plural(result.visits, 'visit')}]",
         *_block(
             "Facts",
             [
-                _statement(fact, f"^{fact.id}", "inferred" if fact.inferred else "the user's word")
+                _statement(
+                    fact,
+                    f"^{fact.id}" + f" in {fact.place}" * (fact.place != result.place),
+                    "inferred" if fact.inferred else "the user's word",
+                )
                 for fact in result.facts
             ],
         ),
-        *_block("Episodes", [_statement(seen, seen.path) for seen in result.episodes]),
-        *_block("Routines", [_statement(routine, routine.path) for routine in result.routines]),
+        *_block("Episodes", [_statement(seen, seen.place) for seen in result.episodes]),
+        *_block("Routines", [_statement(routine, routine.place) for routine in result.routines]),
     )
 
 
@@ -108,6 +112,7 @@ def inbox(result: results.InboxResult) -> str:
         + (f" ({'replaces ' * (item.kind == 'fact')}^{item.replaces})" if item.replaces else "")
         + (f" (it says: {item.was})" if item.was and item.kind == "fact" else "")
         + (f" (until {item.until})" if item.until else "")
+        + (f" (for the vault {item.vault})" if item.vault else "")
         for item in result.items
     )
     return lines(
@@ -177,7 +182,7 @@ def _some_of_each(problems: list[Problem]) -> list[str]:
     for problem in problems:
         seen[problem.kind] += 1
         if seen[problem.kind] <= _MAX_PER_KIND:
-            shown.append(f"{problem.kind}: {problem.path} {problem.message}")
+            shown.append(f"{problem.kind}: {problem.place} {problem.message}")
     return shown + [f"{kind}: {count - _MAX_PER_KIND:,} more" for kind, count in seen.items() if count > _MAX_PER_KIND]
 
 

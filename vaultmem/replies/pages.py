@@ -27,7 +27,7 @@ _MAP_LINE_BYTES = 150
 
 def page_heading(result: results.ReadResult) -> str:
     return lines(
-        f"[{UNREVIEWED if result.unreviewed else ''}{result.path}, {result.type or 'no type'}, rev {result.rev}]",
+        f"[{UNREVIEWED if result.unreviewed else ''}{result.place}, {result.type or 'no type'}, rev {result.rev}]",
         result.sections and f"Sections: {listed(result.sections, 30)}",
         result.links and f"Links: {listed(result.links, 15)}",
         result.backlinks and f"Backlinks: {listed(result.backlinks, 15)}",
@@ -40,9 +40,9 @@ def read(result: results.ReadResult) -> str:
 
 def write(result: results.WriteResult) -> str:
     if result.commit is None:
-        return lines(f"No change: {result.path}, rev {result.rev}.", *result.hints)
+        return lines(f"No change: {result.place}, rev {result.rev}.", *result.hints)
     commit = f"commit {result.commit[:_SHORT_ID]}"
-    saved = f"Saved {result.path}, rev {result.rev}, {commit}." if result.rev else f"Deleted {result.path}, {commit}."
+    saved = f"Saved {result.place}, rev {result.rev}, {commit}." if result.rev else f"Deleted {result.place}, {commit}."
     return lines(
         saved,
         result.merged and "Merged with changes made since your base; read it before the next write.",
@@ -52,7 +52,7 @@ def write(result: results.WriteResult) -> str:
 
 def move(result: results.MoveResult, done: str = "Moved {} to {}") -> str:
     return lines(
-        f"{done.format(result.old_path, result.path)}, rev {result.rev}, commit {result.commit[:_SHORT_ID]}.",
+        f"{done.format(result.old_path, result.place)}, rev {result.rev}, commit {result.commit[:_SHORT_ID]}.",
         result.mended and f"Updated links in {listed(result.mended, 5)}.",
         *result.hints,
     )
@@ -81,13 +81,20 @@ def diff(result: results.DiffResult) -> str:
 
 
 def undo(result: results.UndoResult) -> str:
-    return f"{result.summary}\nChanged {listed(result.paths, 5)}, commit {result.commit[:_SHORT_ID]}."
+    changed = f"Changed {listed(result.paths, 5)}, commit {result.commit[:_SHORT_ID]}."
+    return lines(result.summary, changed, *result.hints)
 
 
 def sync(result: results.SyncResult) -> str:
-    moved = f"Pulled {plural(result.pulled, 'commit')}, pushed {result.pushed:,}."
+    def moved(one: results.SyncResult) -> str:
+        return (
+            f"Pulled {plural(one.pulled, 'commit')}, pushed {one.pushed:,}."
+            if one.pulled or one.pushed
+            else "Up to date."
+        )
+
     return lines(
-        moved if result.pulled or result.pushed else "Up to date.",
+        *[f"{one.vault}: {moved(one)}" for one in result.vaults] or [moved(result)],
         result.proposal and f"Awaiting review on {result.proposal}. `vaultmem review open` asks for it.",
         result.conflicts and f"Open conflicts: {listed(result.conflicts, 10)}",
         *result.notes[:20],
@@ -101,13 +108,13 @@ def conflicts(result: results.ConflictsResult) -> str:
 
     blocks = (
         lines(
-            f"{conflict.path}" + (f", conflict {conflict.number} at line {conflict.line}" if conflict.line else ""),
+            conflict.place + (f", conflict {conflict.number} at line {conflict.line}" if conflict.line else ""),
             version("text", conflict.text or "(as on the page)", conflict.text_by),
             version("callout", conflict.other or "(removed)", conflict.other_by),
         )
         for conflict in result.conflicts
     )
-    return "\n\n".join(blocks) or "No open conflicts."
+    return lines("\n\n".join(blocks) or "No open conflicts.", *result.notes)
 
 
 def review(result: results.ReviewResult) -> str:
@@ -134,12 +141,34 @@ def remote(result: results.RemoteResult) -> str:
     return result.url or "No remote. Add one with `vaultmem remote URL`."
 
 
-def status(result: results.StatusResult) -> str:
+def vault_list(result: results.VaultsResult) -> str:
+    def row(vault: results.VaultEntry) -> str:
+        remarks = [
+            f"for {', '.join(vault.projects) or 'every project'}",
+            "read-only" * vault.read_only,
+            "MISSING" * vault.missing,
+        ]
+        return f"{vault.name}: {vault.path} ({', '.join(filter(None, remarks))})"
+
+    read = ", ".join(vault.name for vault in result.vaults if vault.applies_here)
+    written = next((vault.name for vault in result.vaults if vault.takes_writes_here), "")
+    here = f"In {result.project}, recall searches {read}, and the project's facts and pages go to {written}."
+    return lines(*map(row, result.vaults), bool(result.project and written) and here, *result.notes) or "No vault yet."
+
+
+def _vault_and_remote(result: results.StatusResult, label: str) -> str:
     waiting = f"{plural(result.ahead, 'commit')} to push, {result.behind:,} to merge"
     last = f"; last sync {result.last_sync[:16].replace('T', ' ')}" if result.last_sync else ""
     return lines(
-        f"Vault: {result.path} ({plural(result.pages, 'page')}, branch {result.branch or 'none'})",
+        f"{label}: {result.path} ({plural(result.pages, 'page')}, branch {result.branch or 'none'})",
         f"Remote: {result.remote} ({waiting}{last})" if result.remote else "Remote: none",
+    )
+
+
+def status(result: results.StatusResult) -> str:
+    return lines(
+        *[_vault_and_remote(one, f"Vault {one.vault}") for one in result.vaults]
+        or [_vault_and_remote(result, "Vault")],
         result.uncommitted and f"Uncommitted: {listed(result.uncommitted, 10)}",
         result.conflicts and f"Open conflicts: {listed(result.conflicts, 10)}",
         bool(result.shown)
@@ -212,7 +241,7 @@ def upgrade(result: results.UpgradeResult) -> str:
 
 
 def problems(result: results.CheckResult) -> str:
-    rows = (f"{found.path}{f':{found.line}' if found.line else ''}: {found.message}" for found in result.problems)
+    rows = (f"{found.place}{f':{found.line}' if found.line else ''}: {found.message}" for found in result.problems)
     return lines(*rows, f"{plural(len(result.problems), 'problem')}." if result.problems else "No problems found.")
 
 

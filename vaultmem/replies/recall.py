@@ -44,7 +44,7 @@ def recall_text(passages: Sequence[Passage], related: Sequence[str], notes: Sequ
     groups: dict[tuple[str, bool, str, bool], list[Passage]] = {}
     for found in passages:
         groups.setdefault(
-            (found.path, found.conflict, project_label(found.other_project, found.project), found.unreviewed), []
+            (found.place, found.conflict, project_label(found.other_project, found.project), found.unreviewed), []
         ).append(found)
     parts = [RECALL_NOTICE] if groups else []
     for (path, conflict, project, unreviewed), group in groups.items():
@@ -73,7 +73,7 @@ def search(result: SearchResult) -> str:
         title = "" if f"/{hit.path}"[:-3].endswith(f"/{hit.title}") else hit.title
         label = UNREVIEWED if hit.unreviewed else ""
         rows += [
-            f"{label}{hit.path} ({', '.join(filter(None, [title, hit.type, hit.date]))})",
+            f"{label}{hit.place} ({', '.join(filter(None, [title, hit.type, hit.date]))})",
             hit.snippet and f"  {hit.snippet}",
         ]
-    return lines(*rows) or "Nothing found."
+    return lines(*rows or ["Nothing found."], *result.notes)

@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from vaultmem.results.origin import InVault
 from vaultmem.results.pages import Commit, Problem
 
 
 @dataclass(frozen=True, kw_only=True)
-class Similar:
+class Similar(InVault):
     id: str
     path: str
     text: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stored:
+class Stored(InVault):
     outcome: str  # stored, corrected, known, inbox, rejected or off
     path: str | None = None
     id: str | None = None
@@ -25,7 +26,7 @@ class Stored:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Forgotten:
+class Forgotten(InVault):
     path: str
     outcome: str  # removed (a fact), archived or deleted; or for an agent's own idea, inbox or off
     commit: str | None
@@ -33,7 +34,7 @@ class Forgotten:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Statement:
+class Statement(InVault):
     id: str
     path: str
     text: str
@@ -46,7 +47,7 @@ class Statement:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Inspection:
+class Inspection(InVault):
     path: str | None = None
     visits: int = 0
     last_visit: str | None = None
@@ -86,6 +87,7 @@ class NewMemory:
     episode: str = ""
     until: str = ""
     was: str = ""  # the words of the fact that it replaces or forgets, or the rev of the page, when it was proposed
+    vault: str = ""  # that it is for; empty for the default one
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,7 +132,7 @@ class Consolidation:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckedMemory:
+class CheckedMemory(InVault):
     path: str
     id: str  # a fact's, or a page's path
     text: str
@@ -146,6 +148,7 @@ class CodeReport:
     memories: list[CheckedMemory]  # all that cite code, the doubtful ones first
     confirmed: list[str]
     commit: str | None
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,15 @@
 """The results of the operations on pages and on the vault."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-ReviewAction = Literal["status", "on", "off", "open", "restore", "workflow"]
+from vaultmem.results.origin import InVault
+
+ReviewAction = Literal["status", "on", "off", "open", "withdraw", "restore", "workflow"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReadResult:
+class ReadResult(InVault):
     path: str
     title: str
     type: str
@@ -22,7 +24,7 @@ class ReadResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class WriteResult:
+class WriteResult(InVault):
     path: str
     rev: str
     commit: str | None  # None if the page already said this
@@ -31,7 +33,7 @@ class WriteResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class MoveResult:
+class MoveResult(InVault):
     path: str
     old_path: str
     rev: str
@@ -51,6 +53,7 @@ class Commit:
     time: str
     paths: list[str]
     rev: str | None  # in one page's history: its rev after this commit
+    vault: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,6 +73,7 @@ class UndoResult:
     undone: str
     summary: str
     paths: list[str]
+    hints: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,10 +84,12 @@ class SyncResult:
     conflicts: list[str]
     held: list[str]
     notes: list[str]
+    vault: str = ""  # empty if it sums up several
+    vaults: "list[SyncResult]" = field(default_factory=list)  # each one's own, if there are several
 
 
 @dataclass(frozen=True, kw_only=True)
-class Conflict:
+class Conflict(InVault):
     path: str
     number: int
     line: int
@@ -96,6 +102,19 @@ class Conflict:
 @dataclass(frozen=True, kw_only=True)
 class ConflictsResult:
     conflicts: list[Conflict]
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProposedText:
+    change: str  # added, changed or removed
+    text: str
+    was: str  # a changed fact's words before
+    is_fact: bool  # else a paragraph or a list item
+    marks: list[str]  # such as pinned or inferred
+    author: str
+    agent: str
+    code: list[str]  # that it cites, as PATH or PATH#SYMBOL
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,6 +125,7 @@ class ProposedChange:
     type: str
     by: str  # the episode, agent or person
     summaries: list[str]
+    texts: list[ProposedText] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -118,6 +138,25 @@ class ReviewResult:
     title: str
     description: str
     withdrawn: list[str]
+    notes: list[str]
+    vault: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class VaultEntry:
+    name: str
+    path: str
+    projects: list[str]
+    read_only: bool
+    applies_here: bool
+    takes_writes_here: bool  # of the project's facts and pages
+    missing: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class VaultsResult:
+    vaults: list[VaultEntry]  # the default one first
+    project: str  # the key that chooses among them here
     notes: list[str]
 
 
@@ -142,6 +181,8 @@ class StatusResult:
     notes: list[str]
     shown: int = 0  # how often the hooks named a page unasked in the last 30 days, on this machine
     shown_then_read: int = 0  # how often it was read within the hour
+    vault: str = ""
+    vaults: "list[StatusResult]" = field(default_factory=list)  # each one's own, if there are several
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -190,7 +231,7 @@ class UpgradeResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Problem:
+class Problem(InVault):
     path: str
     line: int  # 0 if it concerns no one line
     kind: str

@@ -1,6 +1,8 @@
 """The results of `recall` and `search`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from vaultmem.results.origin import InVault
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -11,7 +13,7 @@ class Code:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Passage:
+class Passage(InVault):
     path: str
     title: str
     section: str
@@ -37,7 +39,7 @@ class RecallResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class SearchHit:
+class SearchHit(InVault):
     path: str
     title: str
     type: str
@@ -49,3 +51,4 @@ class SearchHit:
 @dataclass(frozen=True, kw_only=True)
 class SearchResult:
     results: list[SearchHit]
+    notes: list[str] = field(default_factory=list)

@@ -6,6 +6,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,9 @@ from vaultmem.base import appdata
 from vaultmem.base.charsets import decode_exactly, text_of
 from vaultmem.base.disk import to_bytes, write_atomically
 from vaultmem.errors import ConfigError, NotFoundError, VaultError
+from vaultmem.settings import added
+from vaultmem.settings.added import AddedVault
+from vaultmem.settings.vault_names import DEFAULT
 
 FORMAT = 1
 # The settings that a project and the environment may also give. Each one's choices go from the least to the most.
@@ -81,6 +85,19 @@ class UserConfig:
     max_loop_stops: int = 50
     max_unasked_tokens: int = 4000
     max_pinned_tokens: int = 600
+    vaults: list[AddedVault] = field(default_factory=list)
+    docs: dict[str, list[str]] = field(default_factory=dict)  # folders, by a project's key or a pattern
+
+    def added_at(self, root: Path) -> AddedVault | None:
+        return next((vault for vault in self.vaults if vault.root == root), None)
+
+    @cached_property
+    def default_root(self) -> Path | None:
+        return Path(os.fsdecode(to_bytes(self.vault))).expanduser().resolve() if self.vault else None
+
+    def name_of(self, root: Path) -> str:
+        """Return the vault's name in this config, else its folder's."""
+        return found.name if (found := self.added_at(root)) else DEFAULT if root == self.default_root else root.name
 
 
 @dataclass(frozen=True)
@@ -113,11 +130,20 @@ def shipped_folder(name: str) -> Path:
 
 
 def locate_vault(path: str | os.PathLike[str] | None) -> Path:
-    """The given path, else `VAULTMEM_VAULT`, else the user's default."""
-    chosen = path or os.environ.get("VAULTMEM_VAULT") or os.fsdecode(to_bytes(load_user_config().vault))
-    if not chosen:
-        raise NotFoundError("No vault yet. Run `vaultmem init PATH` or `vaultmem clone URL`, or pass --vault PATH.")
-    return Path(chosen).expanduser().resolve()
+    """The given path or name, else `VAULTMEM_VAULT`, else the user's default. A vault of that path wins over a name."""
+    chosen = path or os.environ.get("VAULTMEM_VAULT")
+    if chosen and (root := Path(chosen).expanduser().resolve()).joinpath(VAULT_CONFIG).exists():
+        return root
+    user = load_user_config()
+    named = {DEFAULT: user.default_root} | {vault.name: vault.root for vault in user.vaults}
+    if found := named.get(str(chosen or DEFAULT)) or (chosen and root):
+        return found
+    raise NotFoundError("No vault yet. Run `vaultmem init PATH` or `vaultmem clone URL`, or pass --vault PATH.")
+
+
+def is_alone(path: str | os.PathLike[str] | None, root: Path) -> bool:
+    """Whether the vault that `locate_vault(path)` gave is used without the added ones, which go with the default."""
+    return bool(path) or not is_default_vault(root)
 
 
 def load_user_config() -> UserConfig:
@@ -127,8 +153,12 @@ def load_user_config() -> UserConfig:
     except (FileNotFoundError, NotADirectoryError):
         data = b""
     values = _parse(data, str(path))
+    _check(values, {key: list for key in values if key.startswith("docs.")}, str(path))
+    vaults, docs = (_take_table(values, name) for name in ("vaults", "docs"))
     if unknown := _check(values, _USER_KEYS, str(path)):
-        raise ConfigError(f"{path}: unknown key {unknown[0]!r}. Remove it; the keys are {', '.join(_USER_KEYS)}.")
+        keys = ", ".join([*_USER_KEYS, "vaults.NAME", "docs.PROJECT"])
+        raise ConfigError(f"{path}: unknown key {unknown[0]!r}. Remove it; the keys are {keys}.")
+    values |= {"vaults": [added.parse(name, table, path) for name, table in vaults.items()], "docs": docs}
     if too_small := [key for key in ("sync.delay", "sync.timeout", "reranker.timeout") if values.get(key, 1) < 1]:
         raise ConfigError(f"{path}: {too_small[0]} is in seconds and must be at least 1. Fix that line.")
     if values.get("sync.max_file_mb", 1) < 1:
@@ -141,6 +171,10 @@ def load_user_config() -> UserConfig:
         )
     values["machine"] = values.get("machine") or platform.node().partition(".")[0] or "unknown"
     return UserConfig(**{key.replace(".", "_"): value for key, value in values.items()})
+
+
+def _take_table(values: dict[str, Any], name: str) -> dict[str, Any]:
+    return {key.partition(".")[2]: values.pop(key) for key in list(values) if key.startswith(f"{name}.")}
 
 
 def _model(value: object, path: Path) -> str:
@@ -171,18 +205,21 @@ def whole_number(value: str, where: str, refusal: type[VaultError] = ConfigError
 
 
 def is_default_vault(root: Path) -> bool:
-    default = load_user_config().vault
-    return bool(default) and locate_vault(os.fsdecode(to_bytes(default))) == root
+    return load_user_config().default_root == root
 
 
 def offer_default_vault(root: Path) -> None:
     """Make `root` the default vault if there is none yet."""
-    if not load_user_config().vault:
-        set_user_key("vault", os.fsencode(root).decode(errors="replace"))
+    if not ((user := load_user_config()).vault or user.added_at(root)):
+        set_user_key("vault", path_text(root))
+
+
+def path_text(root: Path) -> str:
+    return os.fsencode(root).decode(errors="replace")
 
 
 def set_user_key(key: str, value: object) -> None:
-    """Set one key in the user's config, keeping comments and other keys."""
+    """Set one key in the user's config, or remove it for None, keeping comments and other keys."""
     import tomlkit
 
     path = user_config_path().resolve()
@@ -191,7 +228,11 @@ def set_user_key(key: str, value: object) -> None:
     *sections, name = key.split(".")
     for section in sections:
         table = table.setdefault(section, tomlkit.table())
-    table[name] = value
+    name = next((spelt for spelt in table if spelt.lower() == name), name)
+    if value is None:
+        del table[name]
+    else:
+        table[name] = value
     path.parent.mkdir(parents=True, exist_ok=True)
     write_atomically(path, tomlkit.dumps(document).encode(errors="surrogateescape"))
 

@@ -11,14 +11,15 @@ from typing import Any
 
 from vaultmem.base import checkout
 from vaultmem.base.regex import lazy
-from vaultmem.settings import config
+from vaultmem.errors import ConfigError
+from vaultmem.settings import added, config, doc_folders
 from vaultmem.settings.caller import CLIENT_FOLDER, Caller
 from vaultmem.settings.config import CHOICES, LIMITS, UserConfig
 from vaultmem.settings.project_keys import from_url, normal
 
 PROJECT_CONFIG = ".vaultmem.toml"
 
-_KEYS: dict[str, type] = {"project": str, **dict.fromkeys(LIMITS, int), **dict.fromkeys(CHOICES, object)}
+_KEYS: dict[str, type] = {"project": str, "docs": list, **dict.fromkeys(LIMITS, int), **dict.fromkeys(CHOICES, object)}
 _REMOTE = lazy(r"""^\s*\[remote "(.*)"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]+)""", re.M | re.I)
 _ROOT_FILES = (
     ".hg .jj .svn pyproject.toml setup.py package.json Cargo.toml go.mod pom.xml build.gradle Gemfile composer.json"
@@ -39,19 +40,21 @@ class Project:
     code_root: str  # of the worktree that the caller is in; empty if it has no code here
     repository: str  # the key that its code goes by: its remote's, else the project's
     is_unnamed: bool  # whether only the name of its folder gave that key
+    own_key: str  # as it would be without the project's config, which must not choose a vault
+    docs: list[str]  # folders, relative to `code_root`
 
     @property
     def writes_unasked(self) -> bool:
         return self.settings.auto_capture in ("tiered", "full")
 
 
-def detect(caller: Caller, vault: Path, user: UserConfig) -> Project:
+def detect(caller: Caller, vault: Path, user: UserConfig, *, read_config: bool = True) -> Project:
     """Find the caller's project. The user's settings apply first, then the project's, then the caller's variables."""
     folder, environment = Path(caller.folder or vault), caller.environment
     folders = [folder, *folder.parents]
     repository = checkout_of(folder)
     inside = folders[: folders.index(repository) + 1] if repository else folders
-    file = next((path for parent in inside if os.path.isfile(path := parent / PROJECT_CONFIG)), None)
+    file = next((path for parent in inside if read_config and os.path.isfile(path := parent / PROJECT_CONFIG)), None)
     values, warnings = config.read_shared(file.read_bytes(), _KEYS, str(file)) if file else ({}, [])
     chosen: dict[str, Any] = {
         key: _layered(environment, key, getattr(user, key), values.get(key), str(file)) for key in CHOICES
@@ -59,10 +62,28 @@ def detect(caller: Caller, vault: Path, user: UserConfig) -> Project:
     chosen |= {key: _limit(environment, key, getattr(user, key), values.get(key)) for key in LIMITS}
     top = repository or (file.parent if file else _marked_root(folders, environment.get(CLIENT_FOLDER, "")))
     root, url, branch = _main_checkout(repository) if repository else (top or _above_subfolders(folders), "", "")
-    named = caller.project or environment.get("VAULTMEM_PROJECT") or values.get("project", "")
-    nowhere = root in (vault, Path.home(), root.parent) or (not repository and vault in root.parents)
-    key = normal(named) if named else "" if nowhere else from_url(url) or _hyphenated(root.name)
+    given = caller.project or environment.get("VAULTMEM_PROJECT", "")
+    named = given or values.get("project", "")
+    vaults = [vault, *(one.root for one in user.vaults), *([user.default_root] if user.vaults else [])]
+    nowhere = root in (*vaults, Path.home(), root.parent) or (
+        not repository and not set(vaults).isdisjoint(root.parents)
+    )
+    own_key = normal(given) if given else "" if nowhere else from_url(url) or _hyphenated(root.name)
+    key = normal(named) if named else own_key
     code_root = str(top) if top and caller.folder and not nowhere else ""
+    docs = {
+        one: str(config.user_config_path())
+        for key, own in user.docs.items()
+        if added.matches(own_key, key)
+        for one in own
+    }
+    if file and top:
+        docs |= {_beside(file.relative_to(top), one): str(file) for one in values.get("docs", [])}
+    refused = [one for one in docs if code_root and doc_folders.inside(code_root, one) is None]
+    warnings += [
+        f"{docs[one]}: the docs folder {one[:200]!r} is outside the project's files, and is refused. Name one inside."
+        for one in refused
+    ]
     return Project(
         key=key,
         root=root,
@@ -73,7 +94,23 @@ def detect(caller: Caller, vault: Path, user: UserConfig) -> Project:
         code_root=code_root,
         repository=from_url(url) or key,
         is_unnamed=not (named or from_url(url)),
+        own_key=own_key,
+        docs=[one for one in docs if code_root and one not in refused],
     )
+
+
+def _beside(config_file: Path, folder: str) -> str:
+    return (config_file.parent / folder.replace("\\", "/")).as_posix()
+
+
+def own_key(caller: Caller, vault: Path, user: UserConfig) -> str:
+    """Return the key that chooses the caller's vaults. A broken setting does not change it."""
+    with suppress(ConfigError):
+        return detect(caller, vault, user).own_key
+    variables = {
+        name: value for name, value in caller.environment.items() if name in ("VAULTMEM_PROJECT", CLIENT_FOLDER)
+    }
+    return detect(caller._replace(environment=variables), vault, user, read_config=False).own_key
 
 
 def _marked_root(folders: list[Path], client_folder: str) -> Path | None:

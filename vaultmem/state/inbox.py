@@ -6,7 +6,7 @@ from typing import Any
 
 from vaultmem.state.database import StateDatabase
 
-_NEWER_KEYS = ("until", "was")
+_NEWER_KEYS = ("until", "was", "vault")
 
 
 class Inbox:

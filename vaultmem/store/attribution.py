@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 
 from vaultmem.errors import ConfigError
-from vaultmem.page import entries, names
+from vaultmem.page import entries
 from vaultmem.page.model import Page
-from vaultmem.page.types import SCRATCHPAD
+from vaultmem.page.types import is_log
 from vaultmem.settings.caller import Caller
 from vaultmem.store.store import Store
 
@@ -19,8 +19,7 @@ def fields(store: Store, project: str) -> dict[str, str]:
 
 def attributed(store: Store, caller: Caller, path: str, addition: str) -> str:
     """Return text to append to a page. For one of those two, each list item gains the fields that it lacks."""
-    name = names.name_of(path)
-    if name != names.name_of(SCRATCHPAD) and not JOURNAL_NAME.fullmatch(name):
+    if not is_log(path):
         return addition
     wanted = fields(store, "")
     with suppress(ConfigError):  # the project's config is broken, which is no reason to refuse the text

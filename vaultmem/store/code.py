@@ -1,6 +1,6 @@
 """An open vault and its caller's code: stamp what is written, and stamp older memories from the history."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import islice
@@ -18,21 +18,27 @@ from vaultmem.page.model import Page
 from vaultmem.page.types import PAST_TYPES, SCRATCHPAD
 from vaultmem.settings import project_keys
 from vaultmem.settings.caller import Caller
+from vaultmem.settings.project import Project
 from vaultmem.store.store import Store
 
-_READ_SECONDS, _WRITE_SECONDS = 2.0, 3.0
+READ_SECONDS, _WRITE_SECONDS = 2.0, 3.0
 _MAX_STAMPED, _MAX_TRIED = 12, 100  # claims in one write; the others are stamped from the history when they are shown
 _MAX_FRONTMATTER = limits.FRONTMATTER_BYTES * 3 // 4  # the rest is left for the user's own keys
 
 
-def checkout_of(store: Store, caller: Caller, seconds: float = _READ_SECONDS, *, use_cache: bool = True) -> Checkout:
+def checkout_of(store: Store, caller: Caller, seconds: float = READ_SECONDS, *, use_cache: bool = True) -> Checkout:
     with suppress(ConfigError):  # the project's config is broken, which is no reason to refuse a write or a recall
-        project = store.project_of(caller)
-        keys = project_keys.all_keys(project.repository, store.settings().projects)
-        return Checkout(
-            project.code_root, keys, seconds, is_unnamed=project.is_unnamed, use_cache=use_cache, folder=caller.folder
-        )
+        return checkout_in(store.project_of(caller), store.settings().projects, caller, seconds, use_cache=use_cache)
     return Checkout("", [], seconds)
+
+
+def checkout_in(
+    project: Project, renames: Mapping[str, str], caller: Caller, seconds: float, *, use_cache: bool = True
+) -> Checkout:
+    keys = project_keys.all_keys(project.repository, renames)
+    return Checkout(
+        project.code_root, keys, seconds, is_unnamed=project.is_unnamed, use_cache=use_cache, folder=caller.folder
+    )
 
 
 def page_check(log: ClaimLog, checkout: Checkout, path: str, text: str, changed: float) -> PageCheck:
@@ -53,6 +59,7 @@ def stamped(store: Store, caller: Caller, before: str, page: Page, *, is_own: bo
     stamps = [*code_stamps.stamps_of(before), *code_stamps.stamps_of(page.text)]
     if (
         describes_present(page)
+        and store.is_for(caller)
         and (is_own or _is_for_caller(store, caller, page))
         and (checkout := checkout_of(store, caller, _WRITE_SECONDS))
     ):

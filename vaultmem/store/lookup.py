@@ -4,6 +4,7 @@ from difflib import get_close_matches
 
 from vaultmem import validation
 from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
+from vaultmem.index.catalog import Catalog
 from vaultmem.page import limits, names
 from vaultmem.page.encoding import text_of
 from vaultmem.page.model import Page
@@ -14,7 +15,7 @@ def find_page(store: Store, reference: str) -> str | None:
     """Return the page's path, or None. Raises if several match."""
     name, _ = names.split_reference(validation.text(reference, "page name"))
     refuse_symlink(store, name)
-    matches = [path for path in _candidates(store, name) if store.worktree.folder.stat_file(path)]
+    matches = [path for path in candidates(store.catalog, name) if store.worktree.folder.stat_file(path)]
     if len(matches) > 1:
         raise AmbiguousError(
             f"{name!r} could mean several pages. Use one of these paths: {', '.join(matches[:10])}", matches
@@ -22,26 +23,24 @@ def find_page(store: Store, reference: str) -> str | None:
     return matches[0] if matches else None
 
 
-def _candidates(store: Store, name: str) -> list[str]:
+def candidates(catalog: Catalog, name: str) -> list[str]:
     path = name.replace("\\", "/")
     wanted = path if names.has_page_suffix(path) else f"{path}.md"
     key = names.link_key(wanted)
-    files = [file for file in store.catalog.files_by_key([key])[key] if names.is_page(file)]
+    files = [file for file in catalog.files_by_key([key])[key] if names.is_page(file)]
     exact = []
     if "/" in path or names.has_page_suffix(path):
         exact = [file for file in files if file == wanted] or [
             file for file in files if names.fold(file) == names.fold(wanted)
         ]
-    ignored = store.catalog.ignored_among(files)  # these open by path alone
+    ignored = catalog.ignored_among(files)  # these open by path alone
     ends = [file for file in files if file not in ignored and f"/{names.fold(file)}".endswith(f"/{names.fold(wanted)}")]
     if len({names.fold(file) for file in ends}) == 1:  # namesakes that differ only in case
         ends = [file for file in ends if f"/{file}".endswith(f"/{wanted}")] or ends
     if found := exact or ends:
         return found
     known = [
-        entry
-        for entry in store.catalog.names_like(name)
-        if names.fold(entry.name) == names.fold(" ".join(name.split()))
+        entry for entry in catalog.names_like(name) if names.fold(entry.name) == names.fold(" ".join(name.split()))
     ]
     by_id = [entry.path for entry in known if entry.kind == "id"]
     return list(dict.fromkeys(by_id or [entry.path for entry in known]))
@@ -71,27 +70,32 @@ def no_such_page(store: Store, reference: str) -> NotFoundError:
     for former in history.former_paths(names.link_key(name)):
         if (now := history.moved_to(former)) and store.worktree.folder.stat_file(now):
             return NotFoundError(f"No page {name!r}: it was moved to {now}.")
+    near = closest(store, name)
+    return NotFoundError(
+        f"No page {name!r}. " + (f"Closest: {', '.join(near)}" if near else "Try `search`, or create it with `write`.")
+    )
+
+
+def closest(store: Store, name: str) -> list[str]:
     known = store.catalog.all_names()
     wanted = names.loose(names.name_of(name))
     close = get_close_matches(wanted, known, n=5, cutoff=0.6) + [other for other in known if wanted in other][:5]
-    closest = list(dict.fromkeys(known[other] for other in close))[:5]
-    return NotFoundError(
-        f"No page {name!r}. "
-        + (f"Closest: {', '.join(closest)}" if closest else "Try `search`, or create it with `write`.")
-    )
+    return list(dict.fromkeys(known[other] for other in close))[:5]
 
 
 def existing_or_former(store: Store, reference: str) -> str:
     """Return the page's path, even if it now exists only in history."""
-    history = store.history()
-    if path := find_page(store, reference):
-        return path
+    store.history()
+    return find_page(store, reference) or find_former(store, reference) or require_page(store, reference)
+
+
+def find_former(store: Store, reference: str) -> str | None:
     name = names.fold(names.without_suffix(names.split_reference(reference)[0]))
-    former = history.former_paths(names.link_key(name))
+    former = store.history().former_paths(names.link_key(name))
     matches = [path for path in former if f"/{names.fold(names.without_suffix(path))}".endswith(f"/{name}")]
     if len(matches) > 1:
         raise AmbiguousError(f"Several pages had that name. Use one of these paths: {', '.join(matches[:10])}", matches)
-    return matches[0] if matches else require_page(store, reference)
+    return matches[0] if matches else None
 
 
 def load(store: Store, path: str) -> bytes:

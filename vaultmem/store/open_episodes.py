@@ -19,10 +19,10 @@ class OpenEpisodes:
 
     def in_project(self) -> list[Episode]:
         """Return those of the caller's project: its own first, then one that a command started, then the latest."""
-        found = self._store.state.episodes.all()[::-1]
+        found = self._store.session_state.episodes.all()[::-1]
         project = self._store.project_key(self._caller) if found else ""
         found.sort(key=lambda episode: (episode.owner != self._caller.session, episode.owner != ""))
-        return [episode for episode in found if episode.project == project]
+        return [episode for episode in found if self._store.current_key(episode.project) == project]
 
     def owner(self) -> str:
         """Return the caller's session. An unknown one with no episode is taken for the project's only session."""
@@ -41,28 +41,33 @@ class OpenEpisodes:
     def own_or_new(self) -> Episode | None:
         """Return the caller's episode. A session with hooks gets a new one, if the capture mode allows that."""
         own = self.own()
-        if not own and self._caller.hooked_session and self._store.project_of(self._caller).writes_unasked:
+        is_shared = self._store.added and self._store.session_state is self._store.state  # and is used alone
+        if (
+            not (own or is_shared)
+            and self._caller.hooked_session
+            and self._store.project_of(self._caller).writes_unasked
+        ):
             return self.begin(self._caller.session, [])
         return own
 
     def begin(self, owner: str, participants: Sequence[str]) -> Episode:
         store, project = self._store, self._store.project_of(self._caller)
         episode_id = f"{time.strftime('%Y-%m-%d')}-{os.urandom(3).hex()}"
-        key, branch = store.current_key(project.key), store.redact(project.branch)
+        key, branch = project.key if store.added else store.current_key(project.key), store.redact(project.branch)
         episode = Episode(episode_id, key, owner, time.time(), json.dumps(list(participants)), branch)
-        store.state.episodes.add(episode)
+        store.session_state.episodes.add(episode)
         return episode
 
     def count_write(self) -> None:
         """Record that the caller stored something, so that the Stop hook does not ask it to."""
         if not self._caller.session.startswith(PROGRAM):
-            self._store.state.counts.add(WRITE, [self._caller.hooked_session])
+            self._store.session_state.counts.add(WRITE, [self._caller.hooked_session])
 
     def for_commit(self) -> str:
         """Return the episode's id for a commit. It is never another session's, whose undo would revert this one."""
         self.count_write()
         with suppress(StorageError, ConfigError, OSError):
             if episode := self.own_or_new():
-                self._store.state.episodes.touch(episode.id)
+                self._store.session_state.episodes.touch(episode.id)
                 return episode.id
         return ""

@@ -13,8 +13,8 @@ from vaultmem.store.store import Store
 
 
 class PastSource(StoreSource):
-    def __init__(self, store: Store, checkout: Checkout, moment: float) -> None:
-        super().__init__(store, checkout)
+    def __init__(self, store: Store, checkout: Checkout | None, prefix: str, moment: float) -> None:
+        super().__init__(store, checkout, prefix)
         self._past = store.index.as_of(moment)
         self.catalog, self._claims = self._past.catalog, self._past.claims
 
@@ -23,7 +23,7 @@ class PastSource(StoreSource):
 
     def read(self, listing: Listing) -> tuple[str, str] | None:
         """Return None for a page that git has since been told to ignore, which is private now."""
-        data = None if self._store.index.is_ignored(listing.path) else self._past.read(listing.path, listing.rev)
+        data = None if self.store.index.is_ignored(listing.path) else self._past.read(listing.path, listing.rev)
         return None if data is None else (listing.rev, text_of(data))
 
     def reindex(self, paths: Collection[str]) -> bool:

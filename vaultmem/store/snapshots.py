@@ -13,6 +13,7 @@ def put_tree(transaction: Transaction, now: str, wanted: str) -> list[str]:
     store = transaction.store
     changes = store.repository.trees.diff(now, wanted)
     incoming_checks.check_incoming(store.worktree, changes, wanted)
+    transaction.about_private_links = ""
     for path, (before, after) in changes.items():
         transaction.put_file(path, _read(store, before), _read(store, after))
     return list(changes)

@@ -16,36 +16,36 @@ from vaultmem.store.store import Store
 
 
 class StoreSource(Source):
-    def __init__(self, store: Store, checkout: Checkout | None = None) -> None:
+    def __init__(self, store: Store, checkout: Checkout | None = None, prefix: str = "") -> None:
         """`checkout` is the caller's, if what is shown should be checked against it."""
-        super().__init__(store.catalog, store.settings().projects)
-        self._store, self._review = store, ReviewStatus(store)
+        super().__init__(store.catalog, store.settings().projects, store.name, prefix)
+        self.store, self.review = store, ReviewStatus(store)
         self._checkout, self._claims = checkout, store.index.claims
         self._dated: set[str] = set()
         self._data: dict[str, bytes] = {}
 
     def searcher(self) -> TextSearcher:
-        return self._store.index.fulltext.searcher()
+        return self.store.index.fulltext.searcher()
 
     def read(self, listing: Listing) -> tuple[str, str] | None:
-        if (data := self._store.worktree.read(listing.path)) is None:
+        if (data := self.store.worktree.read(listing.path)) is None:
             return None
         self._data[rev := rev_of(data)] = data
         return rev, text_of(data)
 
     def reindex(self, paths: Collection[str]) -> bool:
-        self._store.index.check_files(paths, reindex=True)
-        self._store.index.index_text()
+        self.store.index.check_files(paths, reindex=True)
+        self.store.index.index_text()
         return True
 
     def nearest(self, text: str) -> Neighbours | None:
-        return embedder.nearest(text) if (embedder := self._store.embedder()) else None
+        return embedder.nearest(text) if (embedder := self.store.embedder()) else None
 
     def read_counts(self, paths: Collection[str]) -> Mapping[str, int]:
-        return self._store.state.counts.times(READ, paths)
+        return self.store.state.counts.times(READ, paths)
 
     def is_unreviewed(self, page: SourcePage, lines: Sequence[str] | None = None, section: str = "") -> bool:
-        return self._review.applies and self._review.is_unreviewed(page.parsed, lines, section)
+        return self.review.applies and self.review.is_unreviewed(page.parsed, lines, section)
 
     def written(self, page: SourcePage, start: int) -> float:
         if page.path not in self._dated:
@@ -59,10 +59,10 @@ class StoreSource(Source):
         return code.page_check(self._claims, self._checkout, page.path, page.text, page.listing.changed)
 
     def redact(self, text: str) -> str:
-        return self._store.redact(text)
+        return self.store.redact(text)
 
     def keep_revs(self, pages: Iterable[SourcePage]) -> None:
         """Keep the text of the revs that git lacks, so that each can be the base of a later write."""
         for page in pages:
             if not page.listing.committed or page.rev != page.listing.rev:
-                self._store.revs.keep(self._data[page.rev])
+                self.store.revs.keep(self._data[page.rev])

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from vaultmem.base import disk
-from vaultmem.errors import ConfigError, NotFoundError, VaultError
+from vaultmem.errors import ConfigError, InvalidInputError, NotFoundError, VaultError
 from vaultmem.git.commit_guard import Guard
 from vaultmem.git.repository import Repository
 from vaultmem.git.worktree import WorkTree
@@ -17,7 +17,7 @@ from vaultmem.git.writer import Writer
 from vaultmem.index.history import History
 from vaultmem.index.manager import Index, Scan
 from vaultmem.index.scan import is_visible
-from vaultmem.index.vectors.loading import load_embedder
+from vaultmem.index.vectors.loading import Models, load_embedder
 from vaultmem.page import secrets
 from vaultmem.page.types import FOLDERS, SCRATCHPAD
 from vaultmem.settings import config, project, project_keys
@@ -42,16 +42,29 @@ class _OutOfTimeError(Exception):
     pass
 
 
+class Shared(NamedTuple):
+    """What the vaults of one process have in common."""
+
+    root: Path  # of the default vault
+    state: VaultState  # that vault's
+    models: Models
+    others: "Callable[[], list[Store]]"
+
+
 class Store:
-    def __init__(self, root: Path, notify: Callable[[Event], None] = lambda _: None) -> None:
+    def __init__(
+        self, root: Path, notify: Callable[[Event], None] = lambda _: None, shared: Shared | None = None
+    ) -> None:
         """`notify` is told of whatever may call for background work."""
-        if not root.is_dir():
-            raise NotFoundError(
-                f"There is no vault at {root}. Mount its disk, pass --vault PATH, "
-                f"or change `vault` in {config.user_config_path()}."
-            )
         self.root, self.notify = root, notify
         self.user = config.load_user_config()
+        self.added = self.user.added_at(root)
+        if not root.is_dir():
+            way_out = f"pass --vault PATH, or change `vault` in {config.user_config_path()}"
+            raise NotFoundError(
+                f"There is no vault at {root}. Mount its disk, "
+                + (f"or run `vaultmem vaults remove {self.name}`." if self.added else f"{way_out}.")
+            )
         self.repository = Repository(root, self.user.machine)
         self.worktree = WorkTree(self.repository)
         self.guard = Guard(self.repository, lambda: config.load_user_config().secrets_allow)
@@ -59,11 +72,21 @@ class Store:
         self.index = Index(config.cache_folder(root), self.worktree, self.settings)
         self.catalog = self.index.catalog
         self.revs = Revs(config.state_folder(root) / "revs", self.repository, self.index.history)
-        self.state = VaultState(str(root))
+        self.state = shared.state if shared and shared.root == root else VaultState(str(root))
+        # A person has one inbox, and a session one episode and one log, whichever vault is written to.
+        _, self.session_state, self._models, self.others = shared or Shared(root, self.state, Models(), list)
         self.reported: set[str] = set()  # the optional stages of recall whose failure the caller was told of
         self._embedder: Embedder | None = None
         self._loading = threading.Lock()
         self._settings: tuple[bytes, VaultConfig] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.added.name if self.added else self.user.name_of(self.root)
+
+    @property
+    def is_read_only(self) -> bool:
+        return bool(self.added and self.added.read_only)
 
     def read(self, work: Callable[[], T], scan: Scan = "unless watched", *, upto: Depth = "history") -> T:
         """Call `work` with the index up to date, and again after a rebuild if the index is damaged."""
@@ -118,6 +141,12 @@ class Store:
         """Call `work` under the write lock with the catalog up to date, and again if a file changes under it."""
         from vaultmem.store.transaction import Transaction  # loads the parsers, which a search does without
 
+        if self.is_read_only:
+            raise InvalidInputError(
+                f"The vault {self.name} is read-only on this machine, so nothing was changed. "
+                "Write to another, or add it again without --read-only."
+            )
+
         def locked() -> T:
             # Files may have changed while it waited for the lock, and a retry may find the catalog discarded.
             if scan == "always" or not self.catalog.is_built():
@@ -136,7 +165,9 @@ class Store:
         """Return None if the model is off. Raises if `semantic` is set and the extra is not installed."""
         with self._loading:
             if not self._embedder:
-                self._embedder = load_embedder(self.user, self.index, lambda: self.notify("needs embedding"))
+                self._embedder = load_embedder(
+                    self.user, self.index, self._models, lambda: self.notify("needs embedding")
+                )
             return self._embedder
 
     @cached_property
@@ -161,6 +192,11 @@ class Store:
 
     def project_of(self, caller: Caller) -> project.Project:
         return project.detect(caller, self.root, self.user)
+
+    def is_for(self, caller: Caller) -> bool:
+        """False for a team's vault outside the team's projects, of whose names and code it must learn nothing."""
+        own = self.added
+        return not (own and own.projects) or own.is_for(project.own_key(caller, self.root, self.user))
 
     def project_key(self, caller: Caller) -> str:
         return self.current_key(self.project_of(caller).key)

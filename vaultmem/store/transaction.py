@@ -8,7 +8,7 @@ from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
 from vaultmem.page.types import folder_for
 from vaultmem.settings.caller import Caller
-from vaultmem.store import lookup, write_checks
+from vaultmem.store import lookup, privacy, write_checks
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.placement import place
 from vaultmem.store.store import Store
@@ -24,6 +24,8 @@ class Transaction:
         self._pages: dict[str, Page | None] = {}
         self._files: dict[str, tuple[bytes | None, bytes | None]] = {}
         self._created: dict[str, str] = {}
+        # What to advise if it links to another vault's page. Empty allows that, as for text that was here before.
+        self.about_private_links = "Leave out the link, or `move` that page here first."
 
     def page(self, path: str) -> Page:
         """Return the page with this transaction's changes. The commit starts over if its file changes meanwhile."""
@@ -94,6 +96,8 @@ class Transaction:
         if not contents:
             return None
         write_checks.check_writable(store, contents)
+        if self.about_private_links:
+            privacy.check_links(store, contents, self.about_private_links)
         if not exact_summary:
             summary = secrets.masked(entries.one_line(summary)[: limits.SUMMARY_CHARACTERS])
             summary = summary if len(summary) <= _SUMMARY_CHARACTERS else f"{summary[: _SUMMARY_CHARACTERS - 1]}…"

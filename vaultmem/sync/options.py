@@ -13,6 +13,7 @@ class SyncOptions:
     allow_deletions: bool = False
     scrub: bool = False
     asked: bool = True  # False for an automatic sync
+    is_shared: bool = False  # whether it is an added vault, which other people read
 
 
 @dataclass

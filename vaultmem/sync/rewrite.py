@@ -50,7 +50,7 @@ def rebase(repository: Repository, commits: set[str], onto: str, *, purged: bool
             before = repository.commit(onto).tree
             tree = merge_trees(repository, _tree_before(repository, commit), before, commit.tree, purged=purged).tree
             if tree != before:
-                onto = _copy(repository, commit.id, tree, [onto], commit.message)
+                onto = copy_commit(repository, commit.id, tree, [onto], commit.message)
     return onto
 
 
@@ -87,7 +87,7 @@ def scrub(repository: Repository, guard: Guard, head: str, outgoing: set[str], u
                 changes |= {path: None, cleaned(path): after}
         tree, message = repository.trees.splice(commit.tree, changes), cleaned(commit.message)
         if (tree, tuple(parents), message) != (commit.tree, commit.parents, commit.message):
-            copies[commit.id] = _copy(repository, commit.id, tree, parents, message)
+            copies[commit.id] = copy_commit(repository, commit.id, tree, parents, message)
     return copies.get(head, head)
 
 
@@ -101,7 +101,7 @@ def _earlier_entry(repository: Repository, parents: list[str], path: str) -> Ent
     return next(iter(entries), None)
 
 
-def _copy(repository: Repository, commit: str, tree: str, parents: list[str], message: str) -> str:
+def copy_commit(repository: Repository, commit: str, tree: str, parents: list[str], message: str) -> str:
     """Create a copy of a commit that keeps the original's author and dates."""
     header = repository.objects.read(commit).partition(b"\n\n")[0]
     people = re.findall(rb"^(?:author|committer) .*", header, re.M)

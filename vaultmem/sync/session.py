@@ -15,7 +15,7 @@ from vaultmem.git.commit_guard import Guard
 from vaultmem.git.transport import LostRaceError, RejectedError, connect
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
-from vaultmem.sync import deletions, outgoing_checks, smudging
+from vaultmem.sync import deletions, outgoing_checks, retracted, smudging
 from vaultmem.sync.options import SyncOptions, SyncReport
 from vaultmem.sync.pulling import Puller
 from vaultmem.sync.remote import Remote
@@ -54,6 +54,17 @@ class Session:
                 raise
             self._remote.record_outcome("")
         return self.report
+
+    def delete_proposal(self) -> None:
+        """Delete the proposal's branch on the remote, which the next sync takes for a rejection."""
+        self.fetch_only()
+        with self._sync_lock():
+            proposal = Proposal.load(self._repository)
+            if proposal and (tip := self._repository.ref(self._remote.prefix + proposal.branch)):
+                try:
+                    self._transport.replace(proposal.branch, tip, None)
+                except LostRaceError:
+                    raise SyncError(f"Someone has just changed {proposal.branch}. Look at it, and try again.") from None
 
     def fetch_only(self) -> None:
         """Fetch without changing any file."""
@@ -133,6 +144,8 @@ class Session:
         reviewed = mode.reviews(repository, head) or mode.reviews(repository, self._remote.tip())
         if not self._options.asked and (reviewed or Proposal.load(repository)):
             return False
+        if self._options.is_shared:
+            head = self._writer.run(self._drop_retracted) or head
         if reviewed:
             again = self._proposer.send_setting(head) or self._proposer.propose()
             if not again and self._verdicts.merged_branch:
@@ -152,6 +165,20 @@ class Session:
             self.report.proposal = None
             self.report.notes.append(f"Review is off, so what {proposal.branch} proposed is now pushed directly.")
         return False
+
+    def _drop_retracted(self) -> str | None:
+        repository, proposal = self._repository, Proposal.load(self._repository)
+        if not (head := repository.head()):
+            return None
+        proposed = (
+            [commit for push in (*proposal.pushes, proposal.attempt) for commit in push or ()] if proposal else []
+        )
+        found = retracted.Retracted(repository, head, [self._remote.tip(), *proposed])
+        if (cleaned := found.without()) != head:
+            self.report.cuts += found.rejections()
+            self._writer.repoint(head, cleaned, "sync")
+            self.report.notes.append(retracted.NOTE)
+        return cleaned
 
     def _push(self, head: str) -> None:
         repository, remote = self._repository, self._remote

@@ -43,7 +43,7 @@ def dashboard(store: Store, caller: Caller) -> Dashboard:
         conflicts=conflicts.conflicts(store).conflicts,
         under_review=accepted.applies,
         unreviewed=accepted.differing(),
-        inbox=inbox.waiting(store),
+        inbox=inbox.waiting(store.session_state),
         loops=Loops(store, caller).unfinished(everywhere=True),
         stale=[Stale(*row) for row in stale[:_MAX_STALE]],
         stale_count=len(stale),

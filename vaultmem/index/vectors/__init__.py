@@ -6,6 +6,8 @@ Only this file, `channel`, `download` and `loading` may be imported without the 
 from collections.abc import Mapping
 from typing import NamedTuple
 
+NEAREST = 200  # passages
+
 
 class Neighbours(NamedTuple):
     """The passages that are nearest to a query, by page and passage number."""

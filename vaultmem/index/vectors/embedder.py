@@ -13,8 +13,8 @@ from vaultmem.base.timeouts import call_with_timeout
 from vaultmem.errors import StorageError, VaultError
 from vaultmem.index.chunking import chunks_of
 from vaultmem.index.document import number_of
-from vaultmem.index.manager import Index
-from vaultmem.index.vectors import Neighbours
+from vaultmem.index.vectors import NEAREST, Neighbours
+from vaultmem.index.vectors.loading import Indexed, Models
 from vaultmem.index.vectors.model import Model, Vector
 from vaultmem.index.vectors.storage import VectorStore
 from vaultmem.page import fields
@@ -24,18 +24,16 @@ from vaultmem.page.model import Page
 _SECONDS = 4.0  # that a recall waits, loading the model included
 _REPORT_SECONDS = 20.0
 _FEW_BYTES = 12_000  # of changed pages, which a recall embeds itself so that it finds what was just written
-_NEAREST = 200
 _CACHED_VECTORS = 2000
 _SHORT = 32  # tokens
 
 
 class Embedder:
-    def __init__(self, name: str, index: Index, on_backlog: Callable[[], None]) -> None:
+    def __init__(self, name: str, index: Indexed, models: Models, on_backlog: Callable[[], None]) -> None:
         """`on_backlog` is called when more pages wait than a recall may embed itself."""
-        self._name, self._index, self._on_backlog = name, index, on_backlog
+        self._name, self._index, self._models, self._on_backlog = name, index, models, on_backlog
         self._folder = index.folder.with_name("vectors")
         self._lock = threading.Lock()
-        self._model: Model | None = None
         self._store: VectorStore | None = None
         self._running: threading.Event | None = None  # set when a call that timed out has ended
         self._short_vector = lru_cache(_CACHED_VECTORS)(self._embed_short)
@@ -115,7 +113,7 @@ class Embedder:
         if store.is_empty() or not query or not model.knows_the_script(query):
             return None
         missing = frozenset(number_of(path, rev) for path, rev in outdated.items() if rev)
-        return store.nearest(model.embed(query, is_query=True), _NEAREST)._replace(missing=missing)
+        return store.nearest(model.embed_query(query), NEAREST)._replace(missing=missing)
 
     def update(self, *, wait: bool) -> None:
         """Embed every page that lacks vectors."""
@@ -136,10 +134,10 @@ class Embedder:
                         raise StorageError(f"{self._folder} cannot be written ({error}). Check that disk.") from None
 
     def _opened(self) -> tuple[Model, VectorStore]:
-        self._model = self._model or Model(self._name)
+        model = self._models.get(self._name)
         if self._store is None or self._store.database.was_replaced():
-            self._store, self._current_at = VectorStore(self._folder / f"{self._model.identity}.sqlite"), ""
-        return self._model, self._store
+            self._store, self._current_at = VectorStore(self._folder / f"{model.identity}.sqlite"), ""
+        return model, self._store
 
     def _discard_if_damaged(self, error: Exception) -> None:
         if self._store and (

@@ -1,21 +1,49 @@
 """Decide whether the model is on, and load the embedder, whose libraries are an optional extra."""
 
+import threading
 from collections.abc import Callable
 from importlib.util import find_spec
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
 
 from vaultmem.errors import ConfigError
-from vaultmem.index.manager import Index
+from vaultmem.index.catalog import Catalog
+from vaultmem.index.scan import Progress
 from vaultmem.index.vectors import download
 from vaultmem.settings.config import UserConfig
 
 if TYPE_CHECKING:
     from vaultmem.index.vectors.embedder import Embedder
+    from vaultmem.index.vectors.model import Model
 
 _NEEDED = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
 _INSTALL = (
     'Install vaultmem with its extra on Python 3.11 to 3.14, as in `pipx install ".[semantic]"`, or remove the setting.'
 )
+
+
+class Indexed(Protocol):
+    """The pages to embed: a vault's, or a project's docs."""
+
+    folder: Path
+    catalog: Catalog
+    progress: Progress | None
+
+    def read(self, path: str) -> bytes | None: ...
+
+
+class Models:
+    """Loads a model once for all the vaults of a process."""
+
+    def __init__(self) -> None:
+        self._loaded: dict[str, Model] = {}
+        self._lock = threading.Lock()
+
+    def get(self, name: str) -> "Model":
+        from vaultmem.index.vectors.model import Model
+
+        with self._lock:
+            return self._loaded.get(name) or self._loaded.setdefault(name, Model(name))
 
 
 def is_possible(user: UserConfig) -> bool:
@@ -26,7 +54,9 @@ def is_possible(user: UserConfig) -> bool:
     return bool(user.semantic) and not missing
 
 
-def load_embedder(user: UserConfig, index: Index, on_backlog: Callable[[], None]) -> "Embedder | None":
+def load_embedder(
+    user: UserConfig, index: Indexed, models: Models, on_backlog: Callable[[], None]
+) -> "Embedder | None":
     """Return None if the model is turned off, or is absent and was not asked for."""
     if not is_possible(user) or not (user.semantic_required or download.is_present(user.semantic)):
         return None
@@ -34,4 +64,4 @@ def load_embedder(user: UserConfig, index: Index, on_backlog: Callable[[], None]
         from vaultmem.index.vectors.embedder import Embedder
     except ImportError as error:
         raise ConfigError(f"{error.name or 'A library'} cannot be loaded. {_INSTALL}") from None
-    return Embedder(user.semantic, index, on_backlog)
+    return Embedder(user.semantic, index, models, on_backlog)

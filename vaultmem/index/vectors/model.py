@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import threading
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ _MIN_LETTERS, _MAX_TOKENS_PER_LETTER = 6, 0.75
 class Model:
     def __init__(self, name: str) -> None:
         """Load the model from a folder, or by name from Hugging Face's cache."""
+        self._last_query: tuple[str, Vector] | None = None
+        self._querying = threading.Lock()
         try:
             self._load(name)
             self.embed("A first text, to see that it works.")
@@ -61,6 +64,13 @@ class Model:
             return True
         ids = self._tokenizer.encode(" ".join(words)).ids
         return self._unknown.isdisjoint(ids) and len(ids) - 2 <= _MAX_TOKENS_PER_LETTER * letters
+
+    def embed_query(self, text: str) -> Vector:
+        """Embed a query once, however many vaults are asked it."""
+        with self._querying:
+            if not self._last_query or self._last_query[0] != text:
+                self._last_query = text, self.embed(text, is_query=True)
+            return self._last_query[1]
 
     def embed(self, text: str, *, is_query: bool = False) -> Vector:
         """Embed one text. It takes no batch: a quantised model's result would depend on the rest of it."""

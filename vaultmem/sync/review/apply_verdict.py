@@ -7,7 +7,7 @@ from vaultmem.git.repository import Repository
 from vaultmem.sync import rewrite
 from vaultmem.sync.pulling import Puller
 from vaultmem.sync.remote import Remote
-from vaultmem.sync.review import hosts
+from vaultmem.sync.review import request_state
 from vaultmem.sync.review.cuts import cuts
 from vaultmem.sync.review.proposal import WITHDRAWN, Proposal, Push
 from vaultmem.sync.review.verdict import Verdict, has_landed, judge
@@ -22,18 +22,18 @@ class VerdictApplier:
         self._report = puller.report
         self._timeout = timeout
         self._asked = asked
-        self._request: hosts.Request | None = None
+        self._state = request_state.RequestState()
         self.state_unknown = False  # a pull request exists, but the host could not be asked for its state
         self.merged_branch: tuple[str, str] | None = None  # a merged branch that was not deleted, and its tip
 
     def ask_host(self) -> None:
-        """Fetch the pull request's state, outside the write lock. Git cannot see a closed one whose branch remains."""
-        self._request, self.state_unknown = None, False
+        """Fetch the pull request's state, outside the write lock."""
+        self._state, self.state_unknown = request_state.RequestState(), False
         proposal = Proposal.load(self._repository)
         if not (proposal and self._asked):
             return
         try:
-            self._request = hosts.request_for(self._repository, self._remote, proposal, self._timeout)
+            self._state = request_state.ask(self._repository, self._remote, proposal, self._timeout)
         except VaultError as error:
             if proposal.number:
                 self.state_unknown = True
@@ -48,13 +48,14 @@ class VerdictApplier:
             return
         branch_tip = repository.ref(self._remote.prefix + proposal.branch)
         proposal.confirm_attempt(repository, branch_tip)
-        if verdict := judge(repository, proposal, branch_tip, shared, self._request, just_pushed=just_pushed):
+        if verdict := judge(repository, proposal, branch_tip, shared, self._state, just_pushed=just_pushed):
             self._end(proposal, verdict, head, shared)
             if verdict.fully_merged and branch_tip:
                 self.merged_branch = proposal.branch, branch_tip
         elif branch_tip and proposal.pushes:
             self._report.proposal = proposal.branch
             if self._asked:
+                proposal.refs = list(self._state.refs) or proposal.refs
                 self._follow_branch(proposal, branch_tip, head, shared)
 
     def _end(self, proposal: Proposal, verdict: Verdict, head: str, shared: str) -> None:

@@ -3,20 +3,11 @@
 import re
 from collections import Counter, defaultdict
 
-from vaultmem.base import disk
 from vaultmem.base.regex import lazy
-from vaultmem.git import ancestry
-from vaultmem.git.commits import CommitInfo
-from vaultmem.git.renames import find_renames
-from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Entry
-from vaultmem.page import names, secrets
-from vaultmem.page.encoding import decode
-from vaultmem.page.model import Page
+from vaultmem.page import names
 from vaultmem.page.types import STEERING
 from vaultmem.replies.text import plural
-from vaultmem.results.pages import ProposedChange
-from vaultmem.sync.review.verdict import changes_proposed
+from vaultmem.results.pages import ProposedChange, ProposedText
 from vaultmem.validation import one_line
 
 TITLE_START = "Memory: "
@@ -25,46 +16,8 @@ _BEGIN, _END = "<!-- vaultmem: rewritten by each `review open` -->", "<!-- /vaul
 _OURS = lazy(rf"^{re.escape(_BEGIN)}.*?^{re.escape(_END)}", re.S | re.M)
 _MAX_CHARACTERS = 50_000  # GitHub takes 65,536
 _MAX_SUMMARIES = 5
-
-
-def proposed_changes(repository: Repository, head: str, shared: str | None) -> list[ProposedChange]:
-    """List the proposed changes, one for each file and each episode or agent that changed it."""
-    changes = changes_proposed(repository, head, shared)
-    origins = {new: old for old, new in find_renames(repository.objects, changes).items()}
-    summaries: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
-    for commit in map(repository.commit, ancestry.oldest_first(repository, ancestry.only_in(repository, head, shared))):
-        if len(commit.parents) < 2:
-            for path in repository.trees.diff(repository.tree_of(next(iter(commit.parents), None)), commit.tree):
-                summaries[path][_source(commit)].append(secrets.masked(commit.summary))
-    found = []
-    for path in sorted(changes.keys() - set(origins.values())):
-        before, after = changes[origins.get(path, path)].before, changes[path].after
-        types = [_type_of(repository, path, entry) for entry in (after, before) if entry]
-        kind = "moved" if path in origins else "changed" if before and after else "added" if after else "removed"
-        found += [
-            ProposedChange(
-                path=secrets.masked(disk.printable(path)),
-                change=kind,
-                old_path=disk.printable(origins[path]) if path in origins else None,
-                type=next((name for name in types if name in STEERING), types[0]),
-                by=source,
-                summaries=list(dict.fromkeys(said)),
-            )
-            for source, said in (summaries.get(path) or {"a merge": []}).items()
-        ]
-    return sorted(found, key=lambda change: change.type not in STEERING)
-
-
-def _source(commit: CommitInfo) -> str:
-    agent, episode = commit.trailer("Agent"), commit.trailer("Episode")
-    if not episode:
-        return agent or f"{commit.author}, by hand"
-    return f"episode {episode} ({agent})" if agent else f"episode {episode}"
-
-
-def _type_of(repository: Repository, path: str, entry: Entry) -> str:
-    is_page = entry.is_file and names.is_page(path)
-    return Page(path, decode(repository.objects.read(entry.id)).text).type if is_page else ""
+_FACT_CHARACTERS = 2000
+_OF_FACTS = ("Remember ", "Correct ", "Restate ", "Pin ", "Forget the fact ")  # subjects that the facts' lines replace
 
 
 def title(changes: list[ProposedChange]) -> str:
@@ -104,14 +57,32 @@ def _item(change: ProposedChange, with_source: bool) -> str:
     line += f" from {_literal(change.old_path)}" if change.old_path else ""
     line += f" ({change.type})" if change.type in STEERING else ""
     line += f", by {_literal(change.by)}" if with_source else ""
-    said = [_literal(summary) for summary in change.summaries[:_MAX_SUMMARIES]]
-    if (more := len(change.summaries) - len(said)) > 0:
+    summaries = [summary for summary in change.summaries if not summary.startswith(_OF_FACTS)]
+    said = [f"Why: {_literal(summary)}" for summary in summaries[:_MAX_SUMMARIES]]
+    if (more := len(summaries) - len(said)) > 0:
         said.append(f"and {more:,} more")
-    return line + "".join(f"\n  - {summary}" for summary in said)
+    return line + "".join(f"\n  - {detail}" for detail in [*map(_text_line, change.texts), *said])
 
 
-def _literal(text: str) -> str:
+def _text_line(text: ProposedText) -> str:
+    """Say what a fact or a paragraph says, whose word it is, and which code it cites."""
+    what = {"added": "New fact", "changed": "Changed fact", "removed": "Removed fact"}[text.change]
+    is_guess = "inferred" in text.marks and text.change != "removed"
+    marks = [f"**{mark}**" for mark in dict.fromkeys(text.marks) if mark != "inferred"]
+    parts = [f"{what}: {_literal(text.text, _FACT_CHARACTERS)}" if text.is_fact else f"Says: {_literal(text.text)}"]
+    parts += [f"in place of {_literal(text.was)}"] if text.was else []
+    if text.author and is_guess:
+        parts.append(f"inferred by {_literal(text.agent or 'an agent')} while working for {_literal(text.author)}")
+    elif text.author:
+        verb = "removed" if text.change == "removed" else "said" if text.is_fact else "written"
+        parts.append(f"{verb} by {_literal(text.author)}" + (f" through {_literal(text.agent)}" if text.agent else ""))
+    parts += [f"cites {', '.join(map(_literal, text.code))}"] if text.code else []
+    return "; ".join(parts + marks)
+
+
+def _literal(text: str, most: int = 300) -> str:
     """Wrap text in a code span, in which no host renders markup, mentions anyone or closes an issue."""
-    text = one_line(text)[:300]
+    text = one_line(text)
+    text = text if len(text) <= most else f"{text[:most]}…"
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if len(fence) > 1 or not text else f"`{text}`"

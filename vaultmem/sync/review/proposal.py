@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -30,6 +31,8 @@ class Proposal:
     rebuilt: str = ""  # likewise, saved before the local history is replaced by this commit
     number: int = 0  # of the pull request, once it is known
     url: str = ""
+    pushed: float = 0.0  # when the branch last moved
+    refs: list[str] = field(default_factory=list)  # that the host was seen to have for the pull request
 
     @classmethod
     def new(cls, machine: str) -> Self:
@@ -58,6 +61,8 @@ class Proposal:
         _path(repository).unlink(missing_ok=True)
 
     def record(self, push: Push) -> None:
+        if not self.pushes or self.pushes[-1].tip != push.tip:
+            self.pushed = time.time()
         self.pushes = [*(old for old in self.pushes if old.tip != push.tip), push][-_MAX_PUSHES:]
         self.attempt, self.rebuilt = None, ""
 

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from vaultmem.base import disk
 from vaultmem.errors import SyncError
 from vaultmem.git import ancestry
 from vaultmem.git.commit_guard import Guard
@@ -48,7 +49,7 @@ class Proposer:
     def send_setting(self, head: str) -> bool:
         """Push a commit that changes only the review mode to the shared branch. True if it was accepted."""
         repository, shared = self._repository, self._remote.tip()
-        review = mode.reviews(repository, head)
+        review, base = mode.reviews(repository, head), shared or self._template(head)
         proposal = Proposal.load(repository)
         proposed = proposal and proposal.pushes and mode.reviews(repository, proposal.pushes[-1].tip) == review
         if review == mode.reviews(repository, shared) or proposed or self._setting_was_refused:
@@ -59,13 +60,11 @@ class Proposer:
             return False  # the proposal fixes it
 
         def commit_setting() -> str:
-            data = mode.with_review(
-                mode.config_in(repository, shared) or mode.config_in(repository, head) or b"", review
-            )
+            data = mode.with_review(mode.config_in(repository, base) or mode.config_in(repository, head) or b"", review)
             entry = Entry(FILE, repository.objects.add(BLOB, data))
-            tree = repository.trees.splice(repository.tree_of(shared), {config.VAULT_CONFIG: entry})
-            commit = repository.new_commit(tree, [shared] if shared else [], Note(mode.summary(review), "vaultmem"))
-            outgoing_checks.check(self._worktree, self._guard, {commit}, [shared])
+            tree = repository.trees.splice(repository.tree_of(base), {config.VAULT_CONFIG: entry})
+            commit = repository.new_commit(tree, [base] if base else [], Note(mode.summary(review), "vaultmem"))
+            outgoing_checks.check(self._worktree, self._guard, ancestry.only_in(repository, commit, shared), [shared])
             repository.persist(commit)
             return commit
 
@@ -80,6 +79,16 @@ class Proposer:
         self._report.pushed += 1
         self._report.pulled -= 1  # the next round pulls this commit back, which should not be counted
         return True
+
+    def _template(self, head: str) -> str | None:
+        """Return the vault's first commit if it has only what vaultmem ships, which nobody need review."""
+        repository, shipped = self._repository, disk.Folder(config.shipped_folder("template-vault"))
+        first = ancestry.oldest_first(repository, ancestry.only_in(repository, head))[0]
+        files = repository.trees.files(repository.tree_of(first))
+        pages = {path: entry for path, entry in files.items() if not path.startswith(".vaultmem/")}
+        return (
+            first if all(shipped.read(path) == repository.objects.read(one.id) for path, one in pages.items()) else None
+        )
 
     def propose(self) -> bool:
         """Push the proposal and return True if it did. Another round then checks for a merge just before the push."""

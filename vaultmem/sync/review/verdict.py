@@ -11,8 +11,8 @@ from vaultmem.git.trees import Change, Entry
 from vaultmem.merge import matching
 from vaultmem.page import frontmatter, names
 from vaultmem.page.encoding import decode
-from vaultmem.sync.review.hosts import Request
 from vaultmem.sync.review.proposal import Proposal, Push
+from vaultmem.sync.review.request_state import RequestState
 from vaultmem.sync.treemerge import base_tree, merge_commits, merge_trees
 
 
@@ -28,11 +28,12 @@ def judge(
     proposal: Proposal,
     branch_tip: str | None,
     shared: str,
-    request: Request | None,
+    state: RequestState,
     *,
     just_pushed: bool = False,
 ) -> Verdict | None:
     """Return the proposal's outcome, or None while it is under review."""
+    request = state.request
     if not proposal.pushes or (branch_tip and request and request.state == "open"):
         return None
     last = proposal.pushes[-1]
@@ -53,10 +54,16 @@ def judge(
         return Verdict("merged", seen)
     if _landed_in_part(repository, proposal.branch, branch_tip or last.tip, shared, sure=bool(branch_tip)):
         return Verdict("merged", last)
-    if branch_tip:
+    closed = next((push for push in proposal.pushes if push.tip == state.closed_at), None) if branch_tip else last
+    if not closed:
         return None
     since = changes_proposed(repository, shared, last.tip)
-    return Verdict("rejected", last, certain=since.keys().isdisjoint(changes_proposed(repository, last.tip, shared)))
+    is_clean = since.keys().isdisjoint(changes_proposed(repository, last.tip, shared))
+    return (
+        None
+        if branch_tip and state.needs_clean_merge and not is_clean
+        else Verdict("rejected", closed, certain=is_clean)
+    )
 
 
 def has_landed(repository: Repository, tip: str, shared: str, since: str | None = None) -> bool:

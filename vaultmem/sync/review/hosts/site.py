@@ -26,9 +26,14 @@ class Site(NamedTuple):
         is_cloud = self.host == "github.com" or self.host.endswith(".ghe.com")
         return f"https://api.{self.host}" if is_cloud else None
 
-    def link_to_propose(self, branch: str, base: str) -> str:
+    def splits(self) -> list[tuple[str, str]]:
+        """Return each way to read the address as a site's root and a project's path, the shortest root first."""
+        parts, count = f"{self.root}/{self.project}".split("/"), self.root.count("/") + 1
+        return [("/".join(parts[:cut]), "/".join(parts[cut:])) for cut in range(3, count + 1)]
+
+    def link_to_propose(self, branch: str, base: str, *, is_gitlab: bool) -> str:
         page, branch, base = f"{self.root}/{self.project}", quote(branch), quote(base)
-        if "gitlab" in self.host:
+        if is_gitlab:
             query = f"merge_request%5Bsource_branch%5D={branch}&merge_request%5Btarget_branch%5D={base}"
             return f"{page}/-/merge_requests/new?{query}"
         if self.host == "bitbucket.org":
@@ -56,7 +61,8 @@ def _site(repository: Repository, url: str) -> Site | None:
     if parts.scheme in ("http", "https"):
         return Site(f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{'/'.join(prefix)}", project, url)
     host = "github.com" if parts.hostname == "ssh.github.com" else parts.hostname
-    root = (repository.setting("vaultmem", "web") or f"https://{host}{'/'.join(prefix)}").rstrip("/")
+    root = (repository.setting("vaultmem", "web") or f"https://{host}").rstrip("/")
+    root = root.removesuffix("/".join(prefix)) + "/".join(prefix)
     if not re.fullmatch(r"https?://(?:[\w.-]+|\[[\da-fA-F:]+\])(?::\d+)?(?:/[^@\s]*)?", root):
         raise ConfigError(
             "vaultmem.web must be an HTTP(S) address without a login. Fix it with `git config` in the vault."

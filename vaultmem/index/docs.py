@@ -1,0 +1,125 @@
+"""The index of a project's own docs. It lives in the cache, and nothing is written in the project."""
+
+import os
+import re
+import sqlite3
+import stat
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from vaultmem.base import disk
+from vaultmem.base.locks import exclusive
+from vaultmem.base.sqlite import AMONG, Database, among
+from vaultmem.errors import StorageError
+from vaultmem.git.program import READ_ONLY, git_output, has_git
+from vaultmem.index.catalog import Catalog
+from vaultmem.index.fulltext import FullText
+from vaultmem.index.scan import Progress, parse_all, store_parsed
+from vaultmem.index.schema import CATALOG, DOCS_CHECKSUM, FOLDER, DamagedIndexError
+from vaultmem.page import limits, names
+from vaultmem.page.encoding import REV_LENGTH, rev_of
+from vaultmem.settings import doc_folders
+
+_GIT_SECONDS = 2.0
+_TICK_SECONDS = 0.05  # a second save this soon may leave a file's times as they were
+_LOGGED = re.compile(rb"(?:^|\0)(\d+)(?=\0)|:\d+ \d+ \w+ (\w+) \w\0([^\0]+)")
+
+
+class DocsIndex:
+    def __init__(self, root: Path) -> None:
+        self.root, self._files = root, disk.Folder(root)
+        self.folder = Path(doc_folders.cache_folder(str(root)), FOLDER)
+        self.progress: Progress | None = None
+        self._database = Database(self.folder / "catalog.sqlite", [CATALOG])
+        self.catalog, self.fulltext = Catalog(self._database), FullText(self.folder)
+
+    def update(self, folders: list[str]) -> None:
+        """Index the pages that have changed. A damaged index is built again."""
+        for is_last_try in (False, True):
+            try:
+                self._database.was_replaced()
+                self._update(folders)
+                self.fulltext.searcher()
+                return
+            except (DamagedIndexError, sqlite3.Error) as error:
+                if is_last_try:
+                    raise StorageError(f"The index in {self.folder} cannot be used ({error}). Delete it.") from None
+                self.discard()
+
+    def read(self, path: str) -> bytes | None:
+        info = self._files.stat_file(path)
+        with suppress(OSError):
+            return self._files.read(path) if info and info.st_size <= limits.PAGE_BYTES else None
+        return None
+
+    def discard(self) -> None:
+        self._database.destroy()
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _update(self, folders: list[str]) -> None:
+        found = doc_folders.entries(str(self.root), folders)
+        checksum = doc_folders.checksum(str(self.root), found)
+        if checksum == self._database.meta(DOCS_CHECKSUM) and self._is_searchable():
+            return
+        with exclusive(self.folder / "index.lock", "indexing"):
+            if not self._is_searchable():
+                self._database.rows("DELETE FROM files")
+                self._database.set_meta("generation", self.fulltext.reset())
+            is_settled = all(abs(time.time() - info.st_mtime) > _TICK_SECONDS for info in found.values())
+            pages = {path: info for path, info in found.items() if stat.S_ISREG(info.st_mode)}
+            self._index({path: pages[path] for path in self._not_ignored([*filter(names.has_page_suffix, pages)])})
+            self._database.set_meta(DOCS_CHECKSUM, checksum if is_settled else "")
+            self._database.set_meta("scanned", "yes")
+
+    def _is_searchable(self) -> bool:
+        return self._database.meta("generation") == self.fulltext.generation() != ""
+
+    def _index(self, pages: dict[str, os.stat_result]) -> None:
+        from vaultmem.index.parse import Job
+
+        known = dict(self._database.rows("SELECT path, rev FROM files"))
+        files = {path: data for path in pages if (data := self.read(path)) is not None}
+        changed = [path for path, data in files.items() if rev_of(data) != known.get(path)]
+        jobs = (Job(path, files[path], ignored=False, for_catalog=True, for_text=True) for path in changed)
+        parsed = dict(zip(changed, parse_all(jobs, len(changed)), strict=True))
+        gone, times = [*known.keys() - files.keys()], self._commit_times(changed)
+        if gone or parsed:
+            self.fulltext.replace(dict.fromkeys(gone) | {path: made.document for path, made in parsed.items()})
+        with self._database.transaction() as connection:
+            connection.execute(f"DELETE FROM files WHERE path IN {AMONG}", [among(gone)])
+            for path, made in parsed.items():
+                # They belong to this project whatever they say, and are never a routine.
+                made.columns.update(project="", card=None)
+                store_parsed(connection, path, rev := rev_of(files[path]), pages[path].st_mtime, made)
+                if moment := times.get((path, rev)):
+                    seq = connection.execute("INSERT INTO commits (time) VALUES (?)", [moment]).lastrowid
+                    connection.execute("INSERT INTO changes (seq, path, rev) VALUES (?, ?, ?)", [seq, path, rev])
+            connection.executemany("UPDATE files SET mtime = ? WHERE path = ?", [(pages[p].st_mtime, p) for p in files])
+            connection.execute("DELETE FROM pending")
+
+    def _not_ignored(self, paths: list[str]) -> list[str]:
+        listed = self._git("ls-files", "--others", "--ignored", "--exclude-standard", "-z", "--", *_parents(paths))
+        return sorted(set(paths) - set(listed.decode(errors="replace").split("\0"))) if paths else []
+
+    def _commit_times(self, paths: list[str]) -> dict[tuple[str, str], int]:
+        """Return when each rev of each page was committed. A checkout gives every file the time of the clone."""
+        options = ("--raw", "--no-abbrev", "--no-renames", "--no-show-signature", "--format=%at", "-z", "--relative")
+        times: dict[tuple[str, str], int] = {}
+        moment = 0
+        for when, blob, path in _LOGGED.findall(self._git("log", *options, "--", *_parents(paths)) if paths else b""):
+            moment = int(when) if when else moment
+            times.setdefault((path.decode(errors="replace"), blob[:REV_LENGTH].decode()), moment)
+        return times
+
+    def _git(self, *arguments: str) -> bytes:
+        words = [os.fsdecode(disk.to_bytes(word)) for word in (*READ_ONLY, "--literal-pathspecs", *arguments)]
+        return (git_output(self.root, *words, timeout=_GIT_SECONDS) if has_git() else None) or b""
+
+
+def _parents(paths: list[str]) -> list[str]:
+    """Return the outermost folders of the paths, which fit on a command line as the paths may not."""
+    folders = {names.folder_of(path) for path in paths}
+    return ["."] if "" in folders else sorted(one for one in folders if folders.isdisjoint(disk.parents(one)))

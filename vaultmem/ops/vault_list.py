@@ -1,0 +1,122 @@
+"""`vaults`: list, add and remove the vaults beside the default one. Only the user's own config is changed."""
+
+import os
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+from vaultmem import validation
+from vaultmem.errors import InvalidInputError, NotFoundError, VaultError
+from vaultmem.results.pages import VaultEntry, VaultsResult
+from vaultmem.settings import added, config, project, project_keys
+from vaultmem.settings.caller import Caller
+from vaultmem.settings.vault_names import DEFAULT
+from vaultmem.store.store import Store
+from vaultmem.sync.remote import Remote
+
+_OWN_FIRST = (
+    "Make one of your own the default first: `vaultmem init ~/vault`, then `vaultmem vaults add default ~/vault`."
+)
+
+
+def manage(
+    caller: Caller, action: str, name: str | None, path: str | None, projects: Sequence[str], read_only: bool
+) -> VaultsResult:
+    name = validation.text(name or "", "vault's name").strip().lower()
+    if action == "add" and name and path:
+        notes = _add(name, Path(caller.path(path)), keys_of(projects), read_only)
+    elif action == "remove" and name and not (path or projects or read_only):
+        notes = _remove(name)
+    elif action == "list" and not (name or path or projects or read_only):
+        notes = []
+    else:
+        raise InvalidInputError("Use `vaults list`, `vaults add NAME PATH` or `vaults remove NAME`.")
+    return _listed(caller, notes)
+
+
+def keys_of(projects: Sequence[str]) -> list[str]:
+    keys = [added.pattern_of(validation.text(key, "project")) for key in validation.texts(projects)]
+    if not all(keys):
+        raise InvalidInputError("A project's key is empty. Give one such as github.com/acme/shop or github.com/acme/*.")
+    return list(dict.fromkeys(keys))
+
+
+def check_free(name: str, root: Path, url: str | None) -> None:
+    """Refuse a name that is taken, and a folder or a remote that another vault has."""
+    user = config.load_user_config()
+    if fault := name != DEFAULT and added.fault_in_name(name):
+        raise InvalidInputError(fault)
+    others = {vault.name: vault.root for vault in user.vaults} | (
+        {DEFAULT: user.default_root} if user.default_root else {}
+    )
+    if name != DEFAULT and others.get(name, root) != root:
+        raise InvalidInputError(f"The name {name} is taken by {others[name]}. Choose another, or remove that one.")
+    for other, folder in others.items():
+        way_out = _OWN_FIRST if other == DEFAULT else f"To rename it, run `vaultmem vaults remove {other}` first."
+        if other == name:
+            continue
+        if folder == root:
+            raise InvalidInputError(f"{root} is your vault {other} already. {way_out}")
+        if folder in root.parents or root in folder.parents:
+            raise InvalidInputError(f"{root} and the vault {folder} lie inside one another. Move one of them out.")
+        if url and _same_remote(url) == _same_remote(_remote_of(folder) or ""):
+            raise InvalidInputError(
+                f"Your vault {other} syncs with the same remote, so each would get all that the other holds. {way_out}"
+            )
+
+
+def _add(name: str, root: Path, keys: list[str], read_only: bool) -> list[str]:
+    if not (root / config.VAULT_CONFIG).is_file():
+        raise NotFoundError(f"There is no vault at {root}. Make one with `vaultmem init`, or `vaultmem clone` it.")
+    check_free(name, root, _remote_of(root))
+    if name == DEFAULT and (keys or read_only):
+        raise InvalidInputError("The default vault is for every project, and takes your writes. Give only its path.")
+    with closing(Store(root)) as store:
+        store.read(store.settings, upto="full text")  # or the first session would go without it
+    if name == DEFAULT:
+        config.set_user_key("vault", config.path_text(root))
+        return []
+    table = {"path": config.path_text(root), "projects": keys} | ({"read_only": True} if read_only else {})
+    config.set_user_key(f"vaults.{name}", table)
+    has_default = config.load_user_config().vault
+    return [] if has_default else ["You have no vault of your own yet. Run `vaultmem init ~/vault`."]
+
+
+def _remove(name: str) -> list[str]:
+    known = {vault.name: vault for vault in config.load_user_config().vaults}
+    if name not in known:
+        others = f"The added ones are: {', '.join(known)}." if known else "None has been added."
+        raise NotFoundError(f"There is no added vault {name[:60]!r}. {others}")
+    config.set_user_key(f"vaults.{name}", None)
+    return [f"Its files stay in {known[name].root}."]
+
+
+def _listed(caller: Caller, notes: list[str]) -> VaultsResult:
+    user = config.load_user_config()
+    here = project.own_key(caller, user.default_root or Path.home(), user)
+    team = added.team_vault(user.vaults, here)
+    own = [added.AddedVault(DEFAULT, user.default_root, (), read_only=False)] if user.default_root else []
+    entries = [
+        VaultEntry(
+            name=vault.name,
+            path=str(vault.root),
+            projects=list(vault.projects),
+            read_only=vault.read_only,
+            applies_here=vault.applies_in(here),
+            takes_writes_here=vault == team if team else vault.name == DEFAULT,
+            missing=not os.path.isfile(vault.root / config.VAULT_CONFIG),
+        )
+        for vault in (*own, *user.vaults)
+    ]
+    return VaultsResult(vaults=entries, project=here, notes=notes)
+
+
+def _remote_of(root: Path) -> str | None:
+    with suppress(VaultError, OSError), closing(Store(root)) as store:
+        return Remote(store.repository).url
+    return None
+
+
+def _same_remote(url: str) -> str:
+    """Return a form of the address that is the same over SSH and HTTPS."""
+    return project_keys.from_url(url) or url.removeprefix("file://").rstrip("/")

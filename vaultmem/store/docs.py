@@ -1,0 +1,54 @@
+"""A project's own docs, open for reading, and as a source for the recall pipeline."""
+
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from vaultmem.index.catalog import Listing
+from vaultmem.index.docs import DocsIndex
+from vaultmem.index.text_search import TextSearcher
+from vaultmem.index.vectors import Neighbours
+from vaultmem.index.vectors.loading import Models, load_embedder
+from vaultmem.page.encoding import rev_of, text_of
+from vaultmem.recall.source import Source
+from vaultmem.settings.config import UserConfig
+from vaultmem.settings.vault_names import DOCS
+
+if TYPE_CHECKING:
+    from vaultmem.index.vectors.embedder import Embedder
+
+
+class Docs:
+    def __init__(self, root: Path, user: UserConfig, models: Models, on_backlog: Callable[[], None]) -> None:
+        self.index = DocsIndex(root)
+        self._load = partial(load_embedder, user, self.index, models, on_backlog)
+        self._embedder: Embedder | None = None
+        self._loading = threading.Lock()
+
+    def embedder(self) -> "Embedder | None":
+        with self._loading:
+            self._embedder = self._embedder or self._load()
+            return self._embedder
+
+    def close(self) -> None:
+        if self._embedder:
+            self._embedder.close()
+        self.index.close()
+
+
+class DocsSource(Source):
+    def __init__(self, docs: Docs) -> None:
+        super().__init__(docs.index.catalog, {}, DOCS, f"{DOCS}:")
+        self._docs = docs
+
+    def searcher(self) -> TextSearcher:
+        return self._docs.index.fulltext.searcher()
+
+    def read(self, listing: Listing) -> tuple[str, str] | None:
+        data = self._docs.index.read(listing.path)
+        return None if data is None else (rev_of(data), text_of(data))
+
+    def nearest(self, text: str) -> Neighbours | None:
+        return embedder.nearest(text) if (embedder := self._docs.embedder()) else None

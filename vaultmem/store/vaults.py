@@ -1,0 +1,259 @@
+"""The vaults that are in play for one call: the default one, those of the caller's project, and its docs."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+from vaultmem import validation
+from vaultmem.base import disk
+from vaultmem.base.locks import is_held
+from vaultmem.errors import ConfigError, InvalidInputError, NotFoundError, VaultError
+from vaultmem.index.manager import Scan
+from vaultmem.index.schema import DamagedIndexError
+from vaultmem.results.origin import InVault
+from vaultmem.settings import project
+from vaultmem.settings.added import AddedVault
+from vaultmem.settings.caller import Caller
+from vaultmem.settings.config import UserConfig
+from vaultmem.settings.vault_names import ALL, DEFAULT, DOCS
+from vaultmem.state.vault_state import VaultState
+from vaultmem.store import code
+from vaultmem.store.store import Depth, Store
+
+if TYPE_CHECKING:
+    from vaultmem.anchors.checkout import Checkout
+    from vaultmem.store.docs import Docs
+
+T = TypeVar("T")
+R = TypeVar("R", bound=InVault)
+
+_LOCK_SECONDS = 2.0
+
+
+class Pool(Protocol):
+    """What keeps the vaults open between calls."""
+
+    root: Path  # of the default vault, or of the one that is used alone
+    state: VaultState  # that vault's
+    user: UserConfig
+
+    def added(self) -> list[AddedVault]: ...
+
+    def store(self, root: Path) -> Store: ...
+
+    def docs(self, root: Path, caller: Caller) -> "Docs": ...
+
+
+class Vaults:
+    """Make one for each call. A vault that fails leaves a warning and drops out, unless it is the last."""
+
+    def __init__(self, pool: Pool, caller: Caller) -> None:
+        self._pool, self.caller, self.state = pool, caller, pool.state
+        self.warnings: list[str] = []
+        self.project_fault = ""
+        self.added = pool.added()
+        self._roots = {DEFAULT: pool.root} | {vault.name: vault.root for vault in self.added}
+        self._names = [DEFAULT, *(vault.name for vault in self.added if vault.applies_in(self.own_key))]
+        self._with_docs = True
+        self._opened: dict[Path, Store] = {}
+        self.is_labelled = len(self._names) > 1
+
+    # Which ones
+
+    @cached_property
+    def project(self) -> project.Project | None:
+        """None if the project's config is broken."""
+        try:
+            return project.detect(self.caller, self._pool.root, self._pool.user)
+        except ConfigError as error:
+            self.project_fault = str(error)
+            return None
+
+    @cached_property
+    def own_key(self) -> str:
+        return self.project.own_key if self.project else project.own_key(self.caller, self._pool.root, self._pool.user)
+
+    @property
+    def default(self) -> Store:
+        return self._open(self._pool.root)
+
+    @property
+    def personal(self) -> Store | None:
+        """The default vault, if it is in play and opens."""
+        return next((store for store in self.stores if store.root == self._pool.root), None)
+
+    def named(self, name: str) -> Store:
+        """Return a vault by its name, whether or not it applies here."""
+        name = validation.text(name, "vault's name").strip().lower().removesuffix(":")
+        if name == DOCS:
+            raise InvalidInputError("The project's own docs are read-only here. Change the file in the repository.")
+        if name not in self._roots and not self.added and name == self.default.name:
+            return self.default
+        if name not in self._roots:
+            known = ", ".join(self._roots) if self.added else f"only {self.default.name}"
+            raise NotFoundError(f"No vault {name[:60]!r} is in use here; there is {known}. See `vaultmem vaults list`.")
+        self.is_labelled |= name != DEFAULT
+        return self._open(self._roots[name])
+
+    def narrow(self, name: str | None) -> None:
+        """Put one vault in play in place of the usual ones, or only the docs, or all."""
+        name = validation.text(name or "", "vault's name").strip().lower()
+        if name == ALL:
+            self._names, self.is_labelled = [*self._roots], bool(self.added)
+        elif name == DOCS and not self.doc_folders:
+            raise NotFoundError('This project has no docs. Name their folders in .vaultmem.toml: docs = ["docs/adr"].')
+        elif name:
+            self._names = [] if name == DOCS else [self._name_of(self.named(name))]
+            self._with_docs = name == DOCS
+
+    def widen_outside_projects(self) -> None:
+        """Put every vault in play, unless the caller is in a project."""
+        if self.added and not (self.project and self.project.is_certain):
+            self.narrow(ALL)
+
+    @property
+    def stores(self) -> list[Store]:
+        """Those that open, the default one first."""
+        return list(self.each(lambda store: store))
+
+    @property
+    def are_several(self) -> bool:
+        return self._names != [DEFAULT]
+
+    @property
+    def doc_folders(self) -> list[str]:
+        return self.project.docs if self._with_docs and self.project else []
+
+    @cached_property
+    def docs(self) -> "Docs | None":
+        """The project's docs, up to date."""
+        if not (self.project and self.doc_folders):
+            return None
+        try:
+            with disk.translate_os_errors():
+                (docs := self._pool.docs(Path(self.project.code_root), self.caller)).index.update(self.doc_folders)
+        except VaultError as error:
+            self.warnings.append(f"The project's docs were left out. {error}")
+            return None
+        return docs
+
+    def _open(self, root: Path) -> Store:
+        if root not in self._opened:
+            (store := self._pool.store(root)).settings()
+            self._opened[root] = store
+        return self._opened[root]
+
+    def _name_of(self, store: Store) -> str:
+        return DEFAULT if store.root == self._pool.root else store.name
+
+    # Working on them
+
+    def checkout(self, seconds: float = code.READ_SECONDS) -> "Checkout | None":
+        """Return the caller's code, under the names that any of the vaults has for its repository."""
+        renames = {old: new for store in self.stores[::-1] for old, new in store.settings().projects.items()}
+        return code.checkout_in(self.project, renames, self.caller, seconds) if self.project else None
+
+    def each(self, work: Callable[[Store], T]) -> dict[Store, T]:
+        """Call `work` on each vault."""
+        if not self.is_labelled:
+            return {store: work(store) for store in [self.default] * len(self._names)}
+        done: dict[Store, T] = {}
+        failures: dict[str, VaultError] = {}
+        for name in self._names:
+            try:
+                with disk.translate_os_errors():
+                    store = self._open(self._roots[name])
+                    done[store] = work(store)
+            except VaultError as error:
+                failures[name] = error
+        warnings = [f"The vault {name} was left out. {for_vault(name, str(error))}" for name, error in failures.items()]
+        if failures and not done:
+            (first := next(iter(failures.values()))).args = ("\n".join([*self.warnings, *warnings]),)
+            raise first
+        self._names = [name for name in self._names if name not in failures]
+        self.warnings += warnings
+        return done
+
+    def read(
+        self, work: Callable[[], T], scan: Scan = "unless watched", *, upto: Depth = "history", within: float = 0.0
+    ) -> T:
+        """Like `Store.read` for all of them, or with `within` like `Store.read_within`."""
+
+        def refreshed(store: Store, then: Callable[[], Any]) -> Any:
+            return store.read_within(within / len(self._names), then) if within else store.read(then, scan, upto=upto)
+
+        def refresh(store: Store) -> None:
+            if upto != "full text":
+                refreshed(store, store.catalog.is_built)
+            elif len(self._names) > 1 and is_held(store.index.folder / "index.lock", _LOCK_SECONDS):
+                raise VaultError("Another process is indexing it. Try again when that is done.")
+            else:
+                refreshed(store, store.index.fulltext.searcher)
+
+        def attempt() -> T:
+            self.each(refresh)
+            return work()
+
+        if not (self.are_several or self.doc_folders):
+            return refreshed(self.default, work)  # type: ignore[no-any-return]
+        try:
+            return attempt()
+        except (DamagedIndexError, sqlite3.DatabaseError) as error:
+            if isinstance(error, DamagedIndexError) or type(error) is sqlite3.DatabaseError:  # nothing says whose
+                for owner in (*self.stores, *filter(None, [vars(self).pop("docs", None)])):
+                    owner.index.discard()
+        return self.stores[0].index.retry_after_rebuild(attempt) if self._names else attempt()
+
+    def run(self, store: Store, work: Callable[[], R]) -> R:
+        """Call `work`, which concerns one vault, and say which in its result or its error."""
+        with self.naming(store):
+            result = self.label(store, work())
+        if isinstance(told := getattr(result, "hints", None), list):
+            told += self.warnings
+        return result
+
+    @contextmanager
+    def naming(self, store: Store) -> Iterator[None]:
+        try:
+            yield
+        except VaultError as error:
+            error.args = (self.note(store, str(error)),)
+            raise
+
+    # Labels
+
+    def prefix(self, store: Store) -> str:
+        """Return what goes before a path to say which vault has it. With one vault in play, nothing does."""
+        return f"{store.name}:" if self.is_labelled else ""
+
+    def label(self, store: Store, result: R) -> R:
+        path = getattr(result, "path", None)
+        return replace(result, vault=store.name, address=f"{self.prefix(store)}{path}" if path else "")
+
+    def paths(self, store: Store, paths: list[str]) -> list[str]:
+        """Return the paths for a list that covers several vaults. The default one's stay as they are."""
+        return paths if store.root == self._pool.root else [self.prefix(store) + path for path in paths]
+
+    def note(self, store: Store, text: str) -> str:
+        return f"In {store.name}: {for_vault(self._name_of(store), text)}" if self.is_labelled else text
+
+    def split(self, reference: str) -> tuple[str, str]:
+        """Split `VAULT:PAGE`. The vault is empty unless the text begins with the name of one."""
+        text = validation.text(reference, "page name").strip()
+        opening = "[[" if text.startswith("[[") else ""
+        name, colon, rest = text.removeprefix(opening).partition(":")
+        known = [*(self._roots if self.added else ()), *([DOCS] if name == DOCS and self.doc_folders else ())]
+        return (name, rest and opening + rest) if colon and name in known and rest[:1] != " " else ("", reference)
+
+
+def for_vault(name: str, advice: str) -> str:
+    """Make the commands that a message advises act on that vault."""
+    return (
+        advice
+        if name == DEFAULT
+        else advice.replace("`vaultmem ", f"`vaultmem --vault {name} ").replace(f"--vault {name} vaults ", "vaults ")
+    )

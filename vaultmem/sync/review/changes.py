@@ -1,0 +1,147 @@
+"""List what a proposal changes: each file, and in a page each fact, with who said it and the code that it cites."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from vaultmem.base import disk
+from vaultmem.git import ancestry
+from vaultmem.git.commits import CommitInfo
+from vaultmem.git.renames import find_renames, follow_renames
+from vaultmem.git.repository import Repository
+from vaultmem.git.trees import Change, Entry
+from vaultmem.page import claims, code_stamps, facts, fields, names, secrets
+from vaultmem.page.encoding import decode
+from vaultmem.page.model import Page
+from vaultmem.page.types import STEERING
+from vaultmem.results.pages import ProposedChange, ProposedText
+from vaultmem.sync.review.verdict import changes_proposed
+
+_MAX_PARAGRAPHS = 3  # of one page, by one writer
+
+
+class _Step(NamedTuple):
+    commit: CommitInfo
+    changes: dict[str, Change]
+
+
+class _Said(NamedTuple):
+    """A fact, or another claim of a page."""
+
+    words: str
+    is_fact: bool
+    marks: tuple[str, ...]
+    key: str
+
+
+def proposed_changes(repository: Repository, head: str, shared: str | None) -> list[ProposedChange]:
+    """List the proposed changes, one for each file and each episode or agent that changed it."""
+    changes = changes_proposed(repository, head, shared)
+    commits = map(repository.commit, ancestry.oldest_first(repository, ancestry.only_in(repository, head, shared)))
+    steps = [
+        _Step(one, repository.trees.diff(repository.tree_of(next(iter(one.parents), None)), one.tree))
+        for one in commits
+        if len(one.parents) < 2
+    ]
+    origins = _origins(repository, changes, steps)
+    found = []
+    for path in sorted(changes.keys() - set(origins.values())):
+        before, after = changes[old := origins.get(path, path)].before, changes[path].after
+        pages = _page(repository, old, before), _page(repository, path, after)
+        types = [page.type for page, entry in zip(pages[::-1], (after, before), strict=True) if entry]
+        kind = "moved" if path in origins else "changed" if before and after else "added" if after else "removed"
+        own = [step for step in steps if step.changes.keys() & {old, path}]
+        summaries, texts = defaultdict(list), defaultdict(list)
+        for step in own:
+            summaries[_source(step.commit)].append(secrets.masked(step.commit.summary))
+        for commit, text in _texts(repository, *pages, own):
+            texts[_source(commit) if commit else next(iter(summaries), "a merge")].append(text)
+        found += [
+            ProposedChange(
+                path=secrets.masked(disk.printable(path)),
+                change=kind,
+                old_path=disk.printable(origins[path]) if path in origins else None,
+                type=next((name for name in types if name in STEERING), types[0]),
+                by=source,
+                summaries=list(dict.fromkeys(said)),
+                texts=_shortened(texts[source]),
+            )
+            for source, said in (summaries or {"a merge": []}).items()
+        ]
+    return sorted(found, key=lambda change: change.type not in STEERING)
+
+
+def _origins(repository: Repository, changes: dict[str, Change], steps: list[_Step]) -> dict[str, str]:
+    """Map each renamed file to its old path. Going commit by commit finds one that was also rewritten."""
+    followed = follow_renames(repository.objects, (step.changes for step in steps), lambda *_: True)
+    gone, new = ({path for path, change in changes.items() if not change[side]} for side in (1, 0))
+    renames = {old: path for old, path in followed.items() if old in gone and path in new}
+    rest = {path: change for path, change in changes.items() if path not in {*renames, *renames.values()}}
+    return {path: old for old, path in (renames | find_renames(repository.objects, rest)).items()}
+
+
+def _texts(
+    repository: Repository, old: Page, new: Page, steps: list[_Step]
+) -> Iterator[tuple[CommitInfo | None, ProposedText]]:
+    """Yield each fact that differs, and each other claim that is new, with the last commit that changed it."""
+    before, after = _said_in(old), _said_in(new)
+    writers: dict[str, CommitInfo] = {}
+    for commit, changes in steps:
+        sides = changes.get(old.path, Change(None, None)).before, changes.get(new.path, Change(None, None)).after
+        one, other = (_said_in(_page(repository, new.path, entry)) for entry in sides)
+        writers |= {name: commit for name in one.keys() | other.keys() if one.get(name) != other.get(name)}
+    stamps = code_stamps.stamps_of(new.text)
+    for name, said in (
+        after | {name: one for name, one in before.items() if one.is_fact and name not in after}
+    ).items():
+        if (was := before.get(name)) != after.get(name):
+            anchors = (anchor for stamp in stamps if stamp.key == said.key for anchor in stamp.anchors)
+            writer = writers.get(name)
+            text = ProposedText(
+                change="removed" if name not in after else "changed" if was else "added",
+                text=secrets.masked(said.words),
+                was=secrets.masked(was.words) if was and was.words != said.words else "",
+                is_fact=said.is_fact,
+                marks=list(said.marks),
+                author=writer.author if writer else "",
+                agent=writer.trailer("Agent") if writer else "",
+                code=[*dict.fromkeys(f"{one.path}#{one.symbol}".removesuffix("#") for one in anchors)],
+            )
+            yield writer, text
+
+
+def _said_in(page: Page) -> dict[str, _Said]:
+    """Return the facts by their ids, and the other claims by their keys."""
+    stated = facts.facts_of(page)
+    found = {
+        fact.id: _Said(
+            " ".join(f"{fact.words} {facts.details(page, fact)}".split()),
+            is_fact=True,
+            marks=(*["pinned"] * facts.is_pinned(page, fact), *fields.labels(page.text[slice(*fact.span)])),
+            key=claims.key_at(page.text, fact.span.start),
+        )
+        for fact in stated
+    }
+    prose = (
+        one for one in claims.claims_of(page.text) if not any(f.span.start <= one.end <= f.span.end for f in stated)
+    )
+    return found | {one.key: _Said(one.words, is_fact=False, marks=(), key=one.key) for one in prose}
+
+
+def _shortened(texts: list[ProposedText]) -> list[ProposedText]:
+    """Keep every fact, the first paragraphs, and any later one that cites code."""
+    first = [text for text in texts if not text.is_fact][:_MAX_PARAGRAPHS]
+    return [text for text in texts if text.is_fact or text.code or text in first]
+
+
+def _source(commit: CommitInfo) -> str:
+    agent, episode = commit.trailer("Agent"), commit.trailer("Episode")
+    if not episode:
+        return agent or f"{commit.author}, by hand"
+    return f"episode {episode} ({agent})" if agent else f"episode {episode}"
+
+
+def _page(repository: Repository, path: str, entry: Entry | None) -> Page:
+    """Return the page, which is empty for a file that is absent or is no page."""
+    is_page = entry and entry.is_file and names.is_page(path)
+    return Page(path, decode(repository.objects.read(entry.id)).text if entry and is_page else "")

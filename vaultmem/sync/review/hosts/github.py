@@ -1,0 +1,51 @@
+"""GitHub, and Gitea or Forgejo, whose API follows it closely."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from vaultmem.sync.review.hosts.api import Api, HostError
+from vaultmem.sync.review.hosts.host import Host, Request
+from vaultmem.validation import one_line
+
+
+class GitHub(Host):
+    def __init__(self, api: Api, project: str) -> None:
+        super().__init__(api, f"/repos/{project}/pulls")
+        self._project = project
+
+    def create(self, branch: str, base: str, title: str, body: str) -> Request:
+        return self._call("POST", "", {"head": branch, "base": base, "title": title, "body": body})
+
+    def update(self, number: int, title: str, body: str) -> Request:
+        return self._call("PATCH", f"/{number}", {"title": title, "body": body})
+
+    def _query(self, branch: str, *, is_open: bool) -> Mapping[str, object]:
+        head, state = f"{self._project.partition('/')[0]}:{branch}", "open" if is_open else "closed"
+        return {"head": head, "state": state, "per_page": 100, "sort": "updated", "direction": "desc"}
+
+    def _is_from(self, item: Any, branch: str) -> bool:
+        head = item["head"]  # Gitea keeps a deleted branch only as the label
+        return branch in (head["ref"], head.get("label")) and head["repo"]["id"] == item["base"]["repo"]["id"]
+
+    def _parse(self, item: Any) -> Request:
+        state: Any = "merged" if item.get("merged_at") else "open" if item["state"] == "open" else "closed"
+        url, head = one_line(item["html_url"]), str(item["head"]["sha"])
+        return Request(int(item["number"]), url, state, head, str(item["title"]), str(item["body"] or ""))
+
+
+class Gitea(GitHub):
+    def find(self, branch: str, number: int = 0) -> Request | None:
+        """For a request that has ended, Gitea reports the branch's present tip. Its own ref has the right commit."""
+        if not (found := super().find(branch, number)) or found.state == "open":
+            return found
+        name = f"refs/pull/{found.number}/head"
+        with suppress(HostError, KeyError, TypeError):
+            answer = self._api.call("GET", f"/repos/{self._project}/git/{name}")[0]
+            for ref in answer if isinstance(answer, list) else [answer]:
+                if ref["ref"] == name:
+                    return found._replace(head=str(ref["object"]["sha"]))
+        return found
+
+    def _query(self, branch: str, *, is_open: bool) -> Mapping[str, object]:
+        return {"state": "open" if is_open else "closed", "limit": 50, "sort": "recentupdate"}
