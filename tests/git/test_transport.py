@@ -62,6 +62,8 @@ def test_contract(vault, url, bare, tmp_path, keep_open):
         line.replace("vaultmem/x", theirs, None)
     line.replace("vaultmem/x", mine, theirs)
     assert git(bare, "rev-parse", "vaultmem/x") == git(vault, "rev-parse", "origin/vaultmem/x") == theirs
+    git(bare, "update-ref", "refs/pull/1/head", mine)
+    assert line.list_refs(("refs/pull/", "refs/merge-requests/")) == {"refs/pull/1/head": mine}
     line.replace("vaultmem/x", theirs, None)
     assert git(bare, "branch", "--list", "vaultmem/*") == git(vault, "branch", "-r", "--list", "*/vaultmem/*") == ""
     settle(vault, other)

@@ -3,6 +3,8 @@ import shutil
 import pytest
 
 from tests.helpers import TOPIC, git, own_home, save
+from tests.review import stand_ins
+from tests.review.gitea import running_gitea
 from tests.review.team import Reviewer
 from vaultmem import Vault
 from vaultmem.settings import config
@@ -41,3 +43,26 @@ def team(team_template, bare, tmp_path, keep_open):
         config.set_user_key("machine", name)
         authors.append(keep_open(Vault(tmp_path / name, agent="test-agent")))
     return *authors, Reviewer(tmp_path / "reviewer")
+
+
+@pytest.fixture
+def gitea(tmp_path):
+    with running_gitea(tmp_path) as host:
+        yield host
+
+
+def _standing_in(host, vault, patch):
+    with host.running():
+        host.serve(vault)
+        patch.setenv(host.variable, stand_ins.SECRET)
+        yield host
+
+
+@pytest.fixture
+def github(team, bare, monkeypatch):
+    yield from _standing_in(stand_ins.GitHub(bare), team[0], monkeypatch)
+
+
+@pytest.fixture
+def gitlab(team, bare, monkeypatch):
+    yield from _standing_in(stand_ins.GitLab(bare), team[0], monkeypatch)

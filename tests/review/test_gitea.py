@@ -1,110 +1,23 @@
-"""The whole round against a real Gitea on loopback."""
+"""Teams at work through a real Gitea on loopback."""
 
-import base64
-import getpass
-import os
-import shutil
-import subprocess
+import json
 
 import pytest
-import urllib3
 
-from tests.helpers import TOPIC, eventually, git, save
+from tests.helpers import PROGRAM, TOPIC, Server, eventually, everything_in, git, git_commit, run, save
+from tests.review.gitea import PASSWORD, number
 from tests.review.team import notes, propose
-from tests.servers import is_listening, unused_port
 from vaultmem import SyncError, Vault
+from vaultmem.sync.review import request_state
 
 pytestmark = pytest.mark.e2e
-PASSWORD = "correct-h0rse"
-SETTINGS = """\
-RUN_USER = {user}
-WORK_PATH = {folder}
-I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
-[server]
-HTTP_ADDR = 127.0.0.1
-HTTP_PORT = {port}
-ROOT_URL = http://127.0.0.1:{port}/
-OFFLINE_MODE = true
-DISABLE_SSH = true
-[database]
-DB_TYPE = sqlite3
-PATH = {folder}/gitea.db
-[security]
-INSTALL_LOCK = true
-[service]
-REQUIRE_SIGNIN_VIEW = true
-[api]
-MAX_RESPONSE_ITEMS = 1
-[cron.update_checker]
-ENABLED = false
-"""
-
-
-class Gitea:
-    """Acts as the reviewer, who owns the repository."""
-
-    def __init__(self, root):
-        self.root = root
-
-    def call(self, method, path, user="owner", **data):
-        headers = urllib3.make_headers(basic_auth=f"{user}:{PASSWORD}")
-        url = f"{self.root}/api/v1{path}"
-        return urllib3.request(method, url, json=data or None, headers=headers, retries=False, timeout=60)
-
-    def repo(self, method, path, **data):
-        response = self.call(method, f"/repos/owner/memory{path}", **data)
-        assert response.status < 300, response.data
-        return response.json() if response.data else None
-
-    def merge(self, url, style, *, delete):
-        path = f"/repos/owner/memory/pulls/{number(url)}/merge"  # refused until Gitea has tried the merge
-        eventually(lambda: self.call("POST", path, Do=style, delete_branch_after_merge=delete).status == 200)
-
-    def edit(self, branch, old, new):
-        file = self.repo("GET", f"/contents/P.md?ref={branch}")
-        content = base64.b64encode(base64.b64decode(file["content"]).replace(old, new)).decode()
-        self.repo("PUT", "/contents/P.md", branch=branch, sha=file["sha"], content=content, message="Apply a comment")
-
-
-def number(url):
-    return url.rpartition("/")[2]
-
-
-@pytest.fixture
-def gitea(tmp_path):
-    program = shutil.which("gitea") or pytest.skip("gitea is not on PATH; docs/review.md says how to get it")
-    folder, port = tmp_path / "gitea", unused_port()
-    settings = save(folder, "app.ini", SETTINGS.format(user=getpass.getuser(), folder=folder, port=port))
-    command = [program, "--config", settings, "--work-path", folder]
-    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "env": os.environ | {"USER": getpass.getuser()}}
-    subprocess.run([*command, "migrate"], check=True, **quiet)
-    for user in ("owner", "ann", "bob"):
-        account = ["--username", user, "--password", PASSWORD, "--email", f"{user}@example.com"]
-        subprocess.run(
-            [*command, "admin", "user", "create", *account, "--must-change-password=false"], check=True, **quiet
-        )
-    with subprocess.Popen([*command, "web"], **quiet) as server:
-        try:
-            eventually(lambda: is_listening(port), 60)
-            host = Gitea(f"http://127.0.0.1:{port}")
-            assert host.call("POST", "/user/repos", name="memory", private=True).status == 201
-            for user in ("ann", "bob"):
-                host.repo("PUT", f"/collaborators/{user}", permission="write")
-            yield host
-        finally:
-            server.terminate()
 
 
 def test_the_whole_round(gitea, vault, tmp_path, home, keep_open, monkeypatch):
-    git(home, "config", "--global", "credential.helper", "store")
-    save(
-        home,
-        ".git-credentials",
-        "".join(gitea.root.replace("//", f"//{user}:{PASSWORD}@") + "\n" for user in ("ann", "bob")),
-    )
+    gitea.log_in(home, "ann", "bob")
     ann = vault
     save(ann, "P.md", f"{TOPIC}## Notes\n\n- an old note\n")
-    ann.remote(gitea.root.replace("//", "//ann@") + "/owner/memory.git")
+    ann.remote(gitea.url("ann"))
     ann.sync()
     gitea.repo("POST", "/branch_protections", rule_name="main")
 
@@ -120,7 +33,7 @@ def test_the_whole_round(gitea, vault, tmp_path, home, keep_open, monkeypatch):
     assert "merged with changes" in second.notes[0]
     assert notes(ann) == ["better", "keep", "later"]
 
-    bob = keep_open(Vault.clone(gitea.root.replace("//", "//bob@") + "/owner/memory.git", tmp_path / "bob"))
+    bob = keep_open(Vault.clone(gitea.url("bob"), tmp_path / "bob"))
     propose(bob, "bananas")
     third = bob.review("open")
     propose(ann, "more")
@@ -132,13 +45,10 @@ def test_the_whole_round(gitea, vault, tmp_path, home, keep_open, monkeypatch):
     accepted = ["bananas", "better", "keep", "later", "more"]
     assert notes(ann) == notes(bob) == accepted
 
-    scopes = ["write:repository"]
-    monkeypatch.setenv(
-        "GITEA_TOKEN", gitea.call("POST", "/users/ann/tokens", "ann", name="t", scopes=scopes).json()["sha1"]
-    )
+    monkeypatch.setenv("GITEA_TOKEN", gitea.token("ann"))
     propose(ann, "unwanted")
     fourth = ann.review("open")
-    gitea.repo("PATCH", f"/pulls/{number(fourth.url)}", state="closed")
+    gitea.close(fourth.url)
     with monkeypatch.context() as patch:
         patch.setenv("GITEA_TOKEN", "0" * 40)
         ann.edit("P", "Unseen", append="- unseen")
@@ -146,3 +56,98 @@ def test_the_whole_round(gitea, vault, tmp_path, home, keep_open, monkeypatch):
             ann.review("open")
     assert "was rejected" in ann.sync().notes[0]
     assert notes(ann) == [*accepted, "unseen"]
+
+
+class Teammate:
+    """A person with a home folder, a personal vault and a checkout of the project, who runs the real program."""
+
+    def __init__(self, name, folder, gitea):
+        self.home, self.shop = folder / name, folder / name / "shop"
+        self.env = {"HOME": str(self.home), "VAULTMEM_HOME": str(self.home / "vaultmem")}
+        login = gitea.root.replace("//", f"//{name}:{PASSWORD}@")
+        save(self.home, ".git-credentials", f"{login}\n")
+        save(
+            self.home,
+            ".gitconfig",
+            f"[user]\nname = {name}\nemail = {name}@example.com\n[credential]\nhelper = store\n",
+        )
+        save(self.shop, "billing/ledger.py", "SEAL_AFTER_DAYS = 14\n")
+        git(self.shop, "init", "-q")
+        git(self.shop, "remote", "add", "origin", "git@example.com:acme/shop.git")
+        git_commit(self.shop)
+        self("init", self.home / "vault")
+        self("clone", gitea.url(name), self.home / "team", "--project", "example.com/acme/*")
+
+    def __call__(self, *arguments, input=b""):
+        done = run(*arguments, input=input, env=self.env, cwd=self.shop)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def briefing(self):
+        event = {"hook_event_name": "SessionStart", "source": "startup", "session_id": "s", "cwd": str(self.shop)}
+        return self("hook", input=json.dumps(event).encode())
+
+
+def test_two_teammates_each_with_a_personal_vault(gitea, tmp_path, monkeypatch):
+    ann = Teammate("ann", tmp_path, gitea)
+    ann("review", "on")
+    monkeypatch.chdir(ann.shop)
+    with Server(None, "claude-code", ann.env, command=[PROGRAM, "mcp"]) as agent:
+        agent.call("episode", action="start", participants=["Quokka"])
+        fact = "`SEAL_AFTER_DAYS` in billing/ledger.py seals a period after 14 days"
+        assert "Stored in team:" in agent.call("remember", entity="Ledger", fact=fact)
+        assert "Stored in default:" in agent.call("remember", entity="Me", fact="prefers quokka jokes", general=True)
+        agent.call("episode", action="end", summary="A quokka of a day", todo="ask the quokka for a raise")
+    opened = json.loads(ann("review", "open", "--json"))
+    assert [file["filename"] for file in gitea.repo("GET", f"/pulls/{number(opened['url'])}/files")] == [
+        "entities/Ledger.md"
+    ]
+    request = gitea.repo("GET", f"/pulls/{number(opened['url'])}")
+    assert (
+        "seals a period after 14 days ``; said by `ann` through `claude-code`; cites `billing/ledger.py"
+        in request["body"]
+    )
+
+    bob = Teammate("bob", tmp_path, gitea)
+    bob("remember", "Me: prefers wombat jokes", "--general")
+    assert "14 days" not in bob.briefing()
+    gitea.merge(opened["url"], "squash", delete=True)
+    bob("sync")
+    briefing = bob.briefing()
+    assert [word in briefing for word in ("Ledger (team, ", "14 days", "wombat", "quokka")] == [True, True, True, False]
+
+    bob("write", "Refunds", "-m", "Draft", "--to", "default", input=f"{TOPIC}A wombat draft.\n".encode())
+    bob("edit", "Refunds", "-m", "Drop the wombat", "--old", "A wombat draft", "--new", "Refunds reopen the period")
+    bob("move", "Refunds", "team:")
+    gitea.merge(json.loads(bob("review", "open", "--json"))["url"], "rebase")
+    ann("sync")
+    recalled = ann("recall", "refunds period, and quokka jokes")
+    assert [address in recalled for address in ("[team:topics/Refunds.md", "[default:entities/Me.md")] == [True, True]
+
+    on_the_host = everything_in(gitea.storage) + json.dumps(request)
+    assert [word in on_the_host.lower() for word in ("14 days", "reopen", "quokka", "wombat")] == [
+        True,
+        True,
+        False,
+        False,
+    ]
+
+
+def test_a_closed_request_is_noticed_with_git_alone(gitea, vault, monkeypatch):
+    save(vault, "P.md", f"{TOPIC}## Notes\n\n- an old note\n")
+    git(vault, "config", "http.extraHeader", f"Authorization: token {gitea.token('ann')}")  # for git; the API has none
+    vault.remote(f"{gitea.root}/owner/memory.git")
+    vault.sync()
+    vault.review("on")
+    branch = propose(vault, "unwanted")
+    url = gitea.repo("POST", "/pulls", head=branch, base="main", title="By hand")["html_url"]
+    propose(vault, "also unwanted")
+    eventually(
+        lambda: git(gitea.storage, "rev-parse", f"refs/pull/{number(url)}/head") == git(vault, "rev-parse", "HEAD")
+    )
+    gitea.close(url)
+    assert "`vaultmem review withdraw`" in " ".join(vault.status().notes)
+    assert propose(vault, "later") == branch
+    monkeypatch.setattr(request_state, "_LAG_SECONDS", -1)
+    assert "was rejected" in vault.sync().notes[0]
+    assert notes(vault) == ["later"]

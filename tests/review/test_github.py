@@ -1,94 +1,29 @@
-"""GitHub's REST calls, against a stand-in on loopback that answers as an Enterprise Server."""
+"""Review through a host's API, with GitHub's stand-in."""
 
-import json
-from types import SimpleNamespace
-from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 
 from tests.helpers import git, invoke, save
+from tests.review.stand_ins import SECRET
 from tests.review.team import notes, propose
-from tests.servers import QuietHandler, serving
 from vaultmem import SyncError
 from vaultmem.sync.review.hosts.connecting import github_variables
 from vaultmem.sync.review.hosts.site import site_of
 
-SECRET = "s3cret-for-the-api"
-PULLS = "/api/v3/repos/team/memory/pulls"
-
-
-@pytest.fixture
-def github(team, bare, monkeypatch):
-    state = SimpleNamespace(pulls=[], calls=[], failure=None)
-
-    def add(branch, repository=1, **fields):
-        number = len(state.pulls) + 1
-        head = {"ref": branch, "sha": git(bare, "rev-parse", branch), "repo": {"id": repository}}
-        pull = {"number": number, "html_url": f"{state.root}/team/memory/pull/{number}", "state": "open"}
-        state.pulls.append(
-            pull | {"merged_at": None, "title": "", "body": None, "head": head, "base": {"repo": {"id": 1}}} | fields
-        )
-        return state.pulls[-1]
-
-    class Handler(QuietHandler):
-        def do_GET(self):
-            state.calls.append((self.command, self.path, self.headers["Authorization"]))
-            status, answer, *headers = self.answer(
-                json.loads(self.rfile.read(int(self.headers["Content-Length"] or 0)) or "{}")
-            )
-            self.reply(status, dict(headers), json.dumps(answer).encode())
-
-        do_POST = do_PATCH = do_GET
-
-        def answer(self, data):
-            path, query = urlsplit(self.path).path, dict(parse_qsl(urlsplit(self.path).query))
-            if path == "/api/v3/meta":
-                return 200, {"installed_version": "3.17.0"}
-            if not path.startswith(PULLS):
-                return 404, {"message": "Not Found"}
-            if self.headers["Authorization"] != f"Bearer {SECRET}":
-                return 401, {"message": "Bad credentials"}
-            if state.failure and self.command == state.failure[0]:
-                return state.failure[1:]
-            if path != PULLS:
-                pull = state.pulls[int(path.rpartition("/")[2]) - 1]
-                pull.update(data)
-                return 200, pull
-            if self.command == "POST":
-                assert data["base"] == "main"
-                return 201, add(data["head"], title=data["title"], body=data["body"])
-            found = [
-                p for p in state.pulls if (p["state"], f"team:{p['head']['ref']}") == (query["state"], query["head"])
-            ]
-            page = int(query["page"])  # one to a page
-            return (
-                200,
-                found[page - 1 : page],
-                ("Link", f'<{state.root}/next>; rel="{"next" if page < len(found) else "first"}"'),
-            )
-
-    with serving(Handler) as state.root:
-        state.add = add
-        url = f"{state.root}/team/memory.git"
-        git(team[0], "config", f"url.{bare}.insteadOf", url)
-        git(team[0], "remote", "set-url", "origin", url)
-        monkeypatch.setenv("GH_ENTERPRISE_TOKEN", SECRET)
-        yield state
-
 
 def test_open_creates_then_updates_and_keeps_what_a_person_wrote(team, github):
     ann, _, _ = team
-    github.add(propose(ann, "apples"), repository=2, state="open")  # a fork's, on the first page
+    github.open_from_fork(propose(ann, "apples"))
     first = ann.review("open")
-    pull = github.pulls[1]
+    pull = github.requests[1]
     assert (first.state, first.url, pull["title"]) == ("open", pull["html_url"], "Memory: 1 page changed")
     pull.update(title="My title", body=f"Please look.\r\n{pull['body']}\r\nThanks.")
     ann.write("New", "x", "Add a page")
     assert first.url in invoke("--vault", ann.path, "review", "open").stdout
-    assert (len(github.pulls), pull["title"]) == (2, "My title")
+    assert (len(github.requests), pull["title"]) == (2, "My title")
     assert pull["body"] == f"Please look.\r\n{ann.review().description}\r\nThanks."
     assert "Add a page" in pull["body"]
-    assert {path.startswith(PULLS) for _, path, authorization in github.calls if authorization} == {True}
+    assert {path.startswith(github.path) for _, path, authorization in github.calls if authorization} == {True}
 
 
 @pytest.mark.parametrize("opened_by_hand", [False, True])
@@ -96,11 +31,11 @@ def test_a_closed_request_is_a_rejection_though_its_branch_is_left(team, github,
     ann, _, reviewer = team
     branch = propose(ann, "apples")
     github.add(branch) if opened_by_hand else ann.review("open")
-    github.pulls[0]["state"] = "closed"
+    github.requests[0]["state"] = "closed"
     assert ann.review().state == "rejected"
     ann.edit("P", "Later", append="- later")
     result = ann.review("open")
-    assert (result.url, result.state) == (github.pulls[1]["html_url"], "open")
+    assert (result.url, result.state) == (github.requests[1]["html_url"], "open")
     assert notes(ann) == reviewer.sees(result.branch) == ["later"]
 
 
@@ -108,7 +43,7 @@ def test_work_pushed_while_the_host_could_not_be_asked_is_not_rejected_unseen(te
     ann, _, _ = team
     propose(ann, "apples")
     ann.review("open")
-    github.pulls[0]["state"], github.failure = "closed", ("GET", 502, None)
+    github.requests[0]["state"], github.failure = "closed", ("GET", 502, None)
     ann.edit("P", "Later", append="- later")
     assert "still open is not known" in ann.sync().notes[0]
     github.failure = None
@@ -179,7 +114,7 @@ def test_turning_review_off_pushes_no_proposal_whose_fate_is_unknown(team, githu
     ann, _, reviewer = team
     propose(ann, "apples")
     ann.review("open")
-    github.pulls[0]["state"], github.failure = "closed", ("GET", 502, None)
+    github.requests[0]["state"], github.failure = "closed", ("GET", 502, None)
     ann.review("off")
     said = " ".join(ann.sync().notes)
     assert "nothing was pushed" in said

@@ -63,6 +63,7 @@ class Proposal:
     def record(self, push: Push) -> None:
         if not self.pushes or self.pushes[-1].tip != push.tip:
             self.pushed = time.time()
+            self.refs = [name for name in self.refs if name.endswith("/head")]  # the host tries the merge anew
         self.pushes = [*(old for old in self.pushes if old.tip != push.tip), push][-_MAX_PUSHES:]
         self.attempt, self.rebuilt = None, ""
 
