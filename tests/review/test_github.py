@@ -1,6 +1,5 @@
 """Review through a host's API, with GitHub's stand-in."""
 
-
 import pytest
 
 from tests.helpers import git, invoke, save

@@ -145,6 +145,7 @@ def test_a_locked_vault_costs_a_warning(memory, team, vault, tmp_path, monkeypat
     git(tmp_path, "init", "-q", "--bare", "own.git")
     vault.remote(tmp_path / "own.git")
     memory.remember("Queue: retries", to="default")
+    memory.remember("Queue: waits to be indexed")
     with exclusive(team._store.index.folder / "index.lock", ""), exclusive(team.path / ".git/vaultmem/write.lock", ""):
         found, synced = memory.recall("queue"), memory.sync()
     assert (len(found.passages), "team was left out" in found.notes[0]) == (1, True)

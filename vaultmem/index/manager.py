@@ -182,6 +182,10 @@ class Index:
         """Whether the full-text index was built from this catalog. It may still lag behind it."""
         return self._database.meta("generation") == self.fulltext.generation() != ""
 
+    def is_behind(self) -> bool:
+        """Whether pages wait to be indexed, as far as is known without a scan."""
+        return self.retry_after_rebuild(lambda: bool(self.catalog.pending(1)) or not self.is_searchable())
+
     def _reset_text(self) -> None:
         for schema in range(SCHEMA):
             shutil.rmtree(self.folder.with_name(f"index-{schema}"), ignore_errors=True)

@@ -60,11 +60,19 @@ class Lexical:
         if len(self.searchers) == 1:
             return dict.fromkeys(self.searchers, clauses)
         sizes = [searcher.size(unit) for searcher in self.searchers.values()]
+        shared: dict[tuple[str, str], float] = {}
+        own: list[dict[tuple[str, str], float]] = [{} for _ in sizes]
+        for name in {name for name, _, _ in clauses}:
+            terms = [*{term for field, phrase, _ in clauses if field == name for term in phrase}]
+            by_source = [searcher.counts(unit, terms, name) for searcher in self.searchers.values()]
+            for term, *counts in zip(terms, *by_source, strict=True):
+                shared[name, term] = idf(sum(counts), sum(sizes))
+                for weights, count, size in zip(own, counts, sizes, strict=True):
+                    weights[name, term] = idf(count, size) if count else 0.0
         boosted: dict[int, list[Clause]] = {index: [] for index in self.searchers}
-        for name, terms, boost in clauses:
-            counts = [searcher.counts(unit, terms, name) for searcher in self.searchers.values()]
-            shared = sum(idf(sum(of_term), sum(sizes)) for of_term in zip(*counts, strict=True))
-            for own, own_counts, size in zip(boosted.values(), counts, sizes, strict=True):
-                if all(own_counts):
-                    own.append((name, terms, boost * shared / sum(idf(count, size) for count in own_counts)))
+        for name, phrase, boost in clauses:
+            wanted = boost * sum(shared[name, term] for term in phrase)
+            for found, weights in zip(boosted.values(), own, strict=True):
+                if all(present := [weights[name, term] for term in phrase]):
+                    found.append((name, phrase, wanted / sum(present)))
         return dict(boosted)

@@ -6,7 +6,7 @@ import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -152,6 +152,11 @@ def load_user_config() -> UserConfig:
         data = path.read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         data = b""
+    return _parse_user_config(data, path)
+
+
+@lru_cache(1)  # a server loads it for every call
+def _parse_user_config(data: bytes, path: Path) -> UserConfig:
     values = _parse(data, str(path))
     _check(values, {key: list for key in values if key.startswith("docs.")}, str(path))
     vaults, docs = (_take_table(values, name) for name in ("vaults", "docs"))

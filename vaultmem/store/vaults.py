@@ -187,12 +187,10 @@ class Vaults:
             return store.read_within(within / len(self._names), then) if within else store.read(then, scan, upto=upto)
 
         def refresh(store: Store) -> None:
-            if upto != "full text":
-                refreshed(store, store.catalog.is_built)
-            elif len(self._names) > 1 and is_held(store.index.folder / "index.lock", _LOCK_SECONDS):
+            is_behind = upto == "full text" and len(self._names) > 1 and store.index.is_behind()
+            if is_behind and is_held(store.index.folder / "index.lock", _LOCK_SECONDS):
                 raise VaultError("Another process is indexing it. Try again when that is done.")
-            else:
-                refreshed(store, store.index.fulltext.searcher)
+            refreshed(store, lambda: None)
 
         def attempt() -> T:
             self.each(refresh)
