@@ -19,7 +19,7 @@ test: .venv/.installed-dev
 	"$(BIN)/python" -m compileall -q vaultmem
 	"$(BIN)/pytest" -n auto --dist worksteal
 
-e2e: .venv/.installed-dev $(CLIENTS)/node_modules $(TOOLS)
+e2e: .venv/.installed-dev $(CLIENTS)/node $(TOOLS)
 	CLIENTS="$(CLIENTS)" PYTHONS="$(PYTHONS)" PATH="$$PATH:$(TOOLS)/bin" "$(BIN)/pytest" -m e2e
 
 bench: .venv/.installed-dev
@@ -31,8 +31,12 @@ docs: .venv/.installed-dev
 	"$(BIN)/python" scripts/reference.py > docs/reference.md
 	"$(BIN)/python" scripts/chart.py > docs/benchmarks.svg
 
-$(CLIENTS)/node_modules:
-	npm install --prefix "$(CLIENTS)" --ignore-scripts @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
+# Pi needs a newer Node.js than many systems have.
+$(CLIENTS)/node:
+	micromamba create --yes --quiet --prefix "$@" --channel conda-forge 'nodejs>=22.19'
+	PATH="$@/bin:$$PATH" npm install --prefix "$(CLIENTS)" --ignore-scripts \
+		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 \
+		opencode-ai@1.19.5 @github/copilot@1.0.102 @earendil-works/pi-coding-agent@1.10.0
 
 # The newest Python, Gitea and LFS.
 $(TOOLS):

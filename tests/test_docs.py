@@ -53,7 +53,9 @@ def test_links_and_commands_in_the_docs_exist(page):
     assert [link for link in re.findall(r"\]\(([^)#:]+)[)#]", prose) if not (page.parent / link).exists()] == []
     assert set(
         re.findall(
-            r"(?:`|^)vaultmem ([a-z-]+)(?=[` \n])", "\n".join(re.findall(r"```.*?```|`[^`]*`", text, re.S)), re.M
+            r"(?:`|^)vaultmem (?:--vault \S+ )?([a-z-]+)(?=[` \n])",
+            "\n".join(re.findall(r"```.*?```|`[^`]*`", text, re.S)),
+            re.M,
         )
     ) <= set(cli.commands)
     assert not re.search(r"(pip install|uvx) vaultmem\b(?!-)", text), "that name on PyPI is another project's"

@@ -132,7 +132,7 @@ def test_a_programs_write_joins_no_other_episode_and_counts_for_no_session(vault
 def test_a_relative_path_starts_at_the_callers_folder(vault, tmp_path):
     api = Api(vault._pool, Caller("agent", folder=str(tmp_path)))
     save(tmp_path, "wiki/Page.md", "Text.")
-    assert api.import_folder("wiki").files == ["Page.md"]
+    assert api.import_from("wiki").files == ["Page.md"]
     api.export("out")
     assert (tmp_path / "out/Page.md").read_bytes() == b"Text."
 

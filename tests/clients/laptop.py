@@ -9,9 +9,40 @@ from pathlib import Path
 import pytest
 
 from tests.clients.sandbox import PORT
-from tests.helpers import PROGRAM, git
+from tests.helpers import PROGRAM, git, save
 
-BINARIES = {"claude": "@anthropic-ai/claude-code-linux-*/claude", "codex": "@openai/codex-linux-*/vendor/*/bin/codex"}
+BINARIES = {
+    "claude": "@anthropic-ai/claude-code-linux-*/claude",
+    "codex": "@openai/codex-linux-*/vendor/*/bin/codex",
+    "copilot": "@github/copilot-linux-*/copilot",
+    "opencode": "opencode-linux-*64/bin/opencode",
+    "gemini": ".bin/gemini",
+    "pi": ".bin/pi",
+}
+MODEL_URL = f"http://127.0.0.1:{PORT}"
+# What points each of the other clients at the scripted model: its files, and its options before the prompt.
+MODEL_FILES = {
+    "gemini": {".gemini/settings.json": {"security": {"auth": {"selectedType": "gemini-api-key"}}}},
+    "opencode": {
+        ".config/opencode/opencode.json": {
+            "model": "anthropic/m",
+            "provider": {"anthropic": {"options": {"baseURL": f"{MODEL_URL}/v1", "apiKey": "x"}, "models": {"m": {}}}},
+        }
+    },
+    "pi": {
+        ".pi/agent/models.json": {
+            "providers": {
+                "s": {"baseUrl": MODEL_URL, "api": "anthropic-messages", "apiKey": "x", "models": [{"id": "m"}]}
+            }
+        }
+    },
+}
+OPTIONS = {
+    "gemini": ["-m", "gemini-2.5-flash", "--yolo", "-p"],
+    "opencode": ["run"],
+    "copilot": ["--allow-all-tools", "-p"],
+    "pi": ["--provider", "s", "--model", "m", "-p"],
+}
 CODEX_MODEL = f"""model = "gpt-5.5"
 model_provider = "scripted"
 check_for_update_on_startup = false
@@ -66,8 +97,23 @@ class Laptop:
             "MADE_UP_KEY": "made-up",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
+            "GEMINI_API_KEY": "made-up",
+            "GOOGLE_GEMINI_BASE_URL": MODEL_URL,
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_ALLOW_ALL": "true",
+            "COPILOT_PROVIDER_TYPE": "anthropic",
+            "COPILOT_PROVIDER_BASE_URL": MODEL_URL,
+            "COPILOT_PROVIDER_API_KEY": "made-up",
+            "COPILOT_MODEL": "claude-sonnet-4.5",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "PI_OFFLINE": "1",
             "HF_HUB_OFFLINE": "1",  # or `install` would download the model into each home
         }
+
+    def add_client(self, client):
+        for path, settings in MODEL_FILES.get(client, {}).items():
+            save(self.home, path, json.dumps(settings))
 
     def vaultmem(self, *arguments, check=True):
         done = subprocess.run([PROGRAM, *map(str, arguments)], env=self.env, cwd=self.project, capture_output=True)
@@ -77,7 +123,14 @@ class Laptop:
     def client(self, client, *arguments, steps=(), turns=()):
         """Its output, and each request to the model as text."""
         binary = next(Path(os.environ["CLIENTS"], "node_modules").glob(BINARIES[client]))
-        job = {"command": [binary, *arguments], "env": self.env, "cwd": self.project, "steps": steps, "turns": turns}
+        node = [Path(os.environ["CLIENTS"], "node/bin/node")] if binary.parent.name == ".bin" else []
+        job = {
+            "command": [*node, binary, *arguments],
+            "env": self.env,
+            "cwd": self.project,
+            "steps": steps,
+            "turns": turns,
+        }
         done = subprocess.run(
             ["unshare", "-rn" if os.geteuid() else "-n", sys.executable, Path(__file__).with_name("sandbox.py")],
             input=json.dumps(job | {"beside": self.beside}, default=str).encode(),
@@ -91,6 +144,8 @@ class Laptop:
 
     def session(self, client, prompt, *steps):
         """The requests. Codex's review of hooks, which needs a person, is skipped."""
+        if client in OPTIONS:
+            return self.client(client, *OPTIONS[client], prompt, steps=steps)[1]
         if client == "claude":
             return self.client(client, "-p", prompt, "--allowedTools", "Bash", steps=steps)[1]
         options = ["--dangerously-bypass-hook-trust", "-s", "workspace-write"]

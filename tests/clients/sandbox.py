@@ -43,11 +43,21 @@ def codex_events(step, number):
     yield "response.completed", {"response": {"id": f"r{number}", "usage": usage}}
 
 
+def gemini_events(step, _):
+    part = {"functionCall": {"name": step["tool"], "args": step["input"]}} if "tool" in step else {"text": step["say"]}
+    yield "", {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+
+
 def serve(steps, requests):
     class Model(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-            events = {"/v1/messages": claude_events, "/v1/responses": codex_events}.get(self.path.partition("?")[0])
+            ends = {
+                "/v1/messages": claude_events,
+                "/v1/responses": codex_events,
+                "streamGenerateContent": gemini_events,
+            }
+            events = ends.get(self.path.partition("?")[0].rpartition(":")[2])
             if not events:
                 self.send_error(404)
                 return
@@ -59,7 +69,8 @@ def serve(steps, requests):
             self.send_header("content-type", "text/event-stream")
             self.end_headers()
             for kind, data in events(step, len(requests)):
-                self.wfile.write(f"event: {kind}\ndata: {json.dumps({'type': kind} | data)}\n\n".encode())
+                name, data = (f"event: {kind}\n", {"type": kind} | data) if kind else ("", data)
+                self.wfile.write(f"{name}data: {json.dumps(data)}\n\n".encode())
 
         def log_message(self, *_):
             pass

@@ -7,7 +7,7 @@ import pytest
 from tests.helpers import ProcessApi, Server, files, save
 from vaultmem import validation
 from vaultmem.errors import InvalidInputError
-from vaultmem.importers import folder
+from vaultmem.importers import loader
 from vaultmem.mcp.stdio import MESSAGE_BYTES
 from vaultmem.ops import bench
 
@@ -37,11 +37,12 @@ def test_input_is_read_no_further_than_its_limit(vault, tmp_path):
         bench.read_cases(huge, "vault", None)
 
 
-def test_a_large_import_is_made_in_several_commits(vault, tmp_path, monkeypatch):
-    monkeypatch.setattr(folder, "_COMMIT_BYTES", 25)
+def test_a_large_import_stops_at_one_commit_and_the_next_brings_the_rest(vault, tmp_path, monkeypatch):
+    monkeypatch.setattr(loader, "_COMMIT_BYTES", 25)
     wiki = {f"{name}.png": name.encode() * 10 for name in "abc"}
     for name, data in wiki.items():
         save(tmp_path / "wiki", name, data)
-    assert ProcessApi(vault).import_folder(str(tmp_path / "wiki")).files == list(wiki)
-    assert [commit.paths for commit in vault.history(limit=2).commits] == [["c.png"], ["a.png", "b.png"]]
+    first, second = (vault.import_from(tmp_path / "wiki") for _ in range(2))
+    assert (first.files, second.files) == (["a.png", "b.png"], ["c.png"])
+    assert "Import again" in first.skipped[0].message
     assert files(vault).items() >= wiki.items()

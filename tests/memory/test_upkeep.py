@@ -112,14 +112,14 @@ def test_importing_a_wiki(memory, tmp_path):
     ).items():
         save(wiki, path, data)
     (wiki / "link.md").symlink_to(wiki / "index.md")
-    result = memory.import_folder(str(wiki))
+    result = memory.import_from(str(wiki))
     assert (sorted(result.files), commits(memory)) == (sorted([*good, "a - b.md"]), 2)
     assert good.items() <= files(vault).items()
     assert {problem.path for problem in result.skipped} == {"index.md", "log.md", "home.md", "Key.md", "link.md"}
     assert TOKEN not in repr(result)
     vault.move("Queue", "Jobs")
     save(wiki, "topics/index.md", "Changed.")
-    again = memory.import_folder(str(wiki))
+    again = memory.import_from(str(wiki))
     assert (again.commit, text(vault, "topics/index.md")) == (None, "Real.")
     assert_clean(vault)
 
@@ -134,7 +134,7 @@ def test_importing_claude_codes_auto_memory(memory, tmp_path, home, monkeypatch)
         "---\nname: code-style\ndescription: Tabs\nmetadata:\n  type: feedback\n---\nUse tabs. [[me]]\n",
     )
     save(folder, "me.md", "---\nname: me\ntype: user\n---\nAda.\n")
-    result = memory.import_folder()
+    result = memory.import_from()
     assert (result.files, [problem.path for problem in result.skipped]) == (
         ["entities/me.md", "decisions/style.md"],
         ["MEMORY.md"],
@@ -142,7 +142,7 @@ def test_importing_claude_codes_auto_memory(memory, tmp_path, home, monkeypatch)
     page = memory.vault.read("code-style")
     assert (page.type, page.links) == ("decision", ["entities/me.md"])
     assert "project: my-shop\n" in page.content
-    assert memory.import_folder(str(folder)).files == []
+    assert memory.import_from(str(folder)).files == []
 
 
 def test_export(memory, tmp_path):
@@ -157,12 +157,12 @@ def test_export(memory, tmp_path):
 
 def test_an_undone_import_can_be_made_again(memory, tmp_path):
     wiki = save(tmp_path, "wiki/P.md", "x").parent
-    memory.vault.undo(memory.import_folder(str(wiki)).commit)
-    assert memory.import_folder(str(wiki)).files == ["P.md"]
+    memory.vault.undo(memory.import_from(str(wiki)).commit)
+    assert memory.import_from(str(wiki)).files == ["P.md"]
 
 
 def test_two_projects_memories_of_one_name_are_both_imported(memory, tmp_path, home, monkeypatch):
     for name, path in (("shop", "topics/notes.md"), ("blog", "topics/notes (blog).md")):
         monkeypatch.chdir(project := save(tmp_path, f"{name}/x", "").parent)
         save(home, f".claude/projects/{re.sub('[^A-Za-z0-9]', '-', str(project))}/memory/notes.md", name)
-        assert [memory.import_folder().files for _ in range(2)] == [[path], []]
+        assert [memory.import_from().files for _ in range(2)] == [[path], []]

@@ -70,7 +70,7 @@ def test_otherwise_status_says_how_to_settle_it(team, bare):
     for result in (ann.status(), ann.review()):
         assert "`vaultmem review withdraw`" in " ".join(result.notes)
     ann.edit("P", "Not pushed yet", append="- later")
-    result = ann.review("withdraw")
-    assert (notes(ann), git(bare, "branch", "--list", "vaultmem/*").split()) == (["later"], [result.branch])
+    ann.review("withdraw")
+    assert (notes(ann), git(bare, "branch", "--list", "vaultmem/*")) == (["later"], "")
     ann.review("restore")
     assert notes(ann) == ["later", "unwanted"]

@@ -63,4 +63,4 @@ def test_the_prompt_hook_has_a_damaged_index_rebuilt(vault):
     for file in vault._store.index.folder.rglob("meta.json"):
         file.write_bytes(b"junk")
     settings, prompt = cache.load(str(vault.path), Caller("test")), "Which port does the gateway listen on?"
-    assert "8443" in Unasked(settings, "", vault.index).for_prompt(prompt).context
+    assert "8443" in Unasked(settings, Caller(""), vault.index).for_prompt(prompt).context

@@ -123,7 +123,7 @@ def test_nothing_is_moved_imported_or_adopted_into_a_private_place(tmp_path, kee
     for folder in ("My Diary/", "private/"):
         with pytest.raises(InvalidInputError, match="cannot be committed"):
             vault.move("Open", folder)
-    assert ProcessApi(vault).import_folder(str(tmp_path / "wiki")).files == ["Other.md"]
+    assert ProcessApi(vault).import_from(str(tmp_path / "wiki")).files == ["Other.md"]
     assert PRIVATE not in everything_in(vault)
 
 

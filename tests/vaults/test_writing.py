@@ -86,7 +86,7 @@ def test_a_change_goes_to_the_pages_own_vault(memory, team, vault):
     memory.remember("Queue: retries")
     assert memory.forget("Queue", fact.id).vault == "default"
     assert memory.move("Notes", "Thoughts").address == "default:topics/Thoughts.md"
-    with pytest.raises(InvalidInputError, match="`move` one over first"):
+    with pytest.raises(InvalidInputError, match="First `move` one over"):
         memory.merge("Thoughts", "team:Queue")
     assert set(files(team)) - set(files(vault)) == set()
     assert "slow" not in text(team, "entities/Queue.md")
@@ -251,3 +251,35 @@ def test_undo_never_leaves_a_moved_page_in_neither_vault(memory, team):
     with pytest.raises(InvalidInputError, match="`move` it back"):
         memory.undo(moved.commit)
     assert memory.read("Plan").vault == "default"
+
+
+def test_a_fact_that_may_be_misrouted(memory, team, bare):
+    memory.remember("Salary: is private", general=True)
+    stored = memory.remember("Salary: is reviewed in March")
+    assert (stored.vault, "default:entities/Salary.md" in stored.hints[0]) == ("team", True)
+    for way in ({"general": True}, {"to": "default"}):
+        with pytest.raises(InvalidInputError, match="a correction stays there"):
+            memory.remember("Salary: is reviewed in May", replaces=stored.id, **way)
+    memory.forget("team:Salary", stored.id)
+    memory.sync()
+    assert "Salary" not in everything_in(bare)
+
+
+def test_the_advice_after_a_move_brings_a_rejected_page_back(memory, team, vault, bare):
+    memory.review("on")
+    memory.write("Parcel", f"{TOPIC}Mine.", "Add", to="default")
+    commit = memory.move("Parcel", "team:").hints[-1].partition("vaultmem undo ")[2][:12]
+    git(bare, "branch", "-D", memory.sync().proposal)
+    memory.remember("Coffee: black", general=True)
+    memory.sync()
+    memory.undo(commit)
+    assert (memory.read("Parcel").vault, memory.read("Coffee").vault) == ("default", "default")
+
+
+def test_undo_does_not_guess_the_latest_write_while_a_vault_is_missing(memory, team):
+    kept = memory.remember("Keep: this", general=True)
+    memory.remember("Oops: that")
+    team.path.rename(team.path.with_name("unmounted"))
+    with pytest.raises(InvalidInputError, match="name a commit"):
+        memory.undo()
+    assert memory.undo(kept.commit).undone == kept.commit

@@ -94,11 +94,6 @@ class Api(PublicApi):
 
     # The vault as a whole
 
-    def import_folder(self, path: str | None = None) -> memories.Transfer:
-        from vaultmem.importers import folder
-
-        return self._run(lambda store: folder.import_folder(store, self.caller, path))
-
     def export(self, path: str) -> memories.Transfer:
         from vaultmem.ops import export
 

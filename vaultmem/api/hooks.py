@@ -62,7 +62,7 @@ class HookApi:
             return Shown("", "", ["prompt_enrichment is off."])
         from vaultmem.ops.unasked import Unasked
 
-        found = find(Unasked(self.settings, self.caller.folder, lambda: self._job("index", _INDEXING_SECONDS)))
+        found = find(Unasked(self.settings, self.caller, lambda: self._job("index", _INDEXING_SECONDS)))
         if not (self._context and found.items):
             return Shown(found.context, found.notice, found.reasons)
         from vaultmem.ops.showing import show

@@ -230,11 +230,39 @@ class PublicApi(ABC):
         )
         return self._run(lambda store: capture.episode(store, self._caller, step))
 
-    def inbox(self, action: str | None = "list", items: Sequence[str] = ()) -> memories.InboxResult:
-        """List the memories that wait for the user, or accept or drop `items`, which are ids or "all"."""
-        from vaultmem.memory import capture
+    def inbox(
+        self,
+        action: str | None = "list",
+        items: Sequence[str] = (),
+        *,
+        kind: str | None = None,
+        match: str | None = None,
+        project: str | None = None,
+        min_times: int | None = None,
+    ) -> memories.InboxResult:
+        """List the memories that wait for the user, or accept or drop `items`, which are ids or "all".
 
-        return self._in_play(lambda vaults: capture.review_inbox(vaults, action, items))
+        The other arguments filter both. With a filter and no `items`, all that pass it are meant.
+        """
+        from vaultmem.memory.inbox_review import Filter, review
+
+        return self._in_play(lambda vaults: review(vaults, action, items, Filter(kind, match, project, min_times)))
+
+    def import_from(
+        self,
+        path: PathLike | None = None,
+        *,
+        into: str | None = None,
+        project: str | None = None,
+        sessions: bool = False,
+        dry_run: bool = False,
+    ) -> memories.Imported:
+        """Copy in another tool's file or folder, in one commit; or propose lessons from past `sessions`."""
+        from vaultmem.importers.loader import Options, import_path
+        from vaultmem.importers.sessions.proposing import import_sessions
+
+        run, options = import_sessions if sessions else import_path, Options(into, project, dry_run)
+        return self._run(lambda store: run(store, self._caller, os.fspath(path or ""), options))
 
     def history(self, page: str | None = None, *, limit: int = 20) -> results.HistoryResult:
         """List the latest commits of the vault, or of one page under all its names."""

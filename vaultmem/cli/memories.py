@@ -1,5 +1,7 @@
 """Commands for facts, episodes and their upkeep."""
 
+from typing import Any
+
 import click
 
 from vaultmem.cli.base import FREE_TEXT, TO, Output, command, native_path, open_api
@@ -141,14 +143,24 @@ def episode(
 @command("inbox")
 @click.argument("action", type=click.Choice(["list", "accept", "drop"]), default="list")
 @click.argument("items", nargs=-1, metavar="[ID...|all]")
-def inbox(action: str, items: tuple[str, ...]) -> Output:
-    """List, accept or drop what agents were unsure of.
+@click.option("--kind", metavar="KIND", help="Only this kind, such as fact, lesson or instruction.")
+@click.option("--match", metavar="WORDS", help="Only items that have all these words.")
+@click.option("--project", metavar="KEY", help="Only this project's.")
+@click.option("--min-times", type=click.IntRange(1), metavar="N", help="Only what past sessions had this often.")
+@click.option("--limit", type=click.IntRange(1), default=30, metavar="N", help="How many to print. --json has all.")
+def inbox(action: str, items: tuple[str, ...], limit: int, **filters: Any) -> Output:
+    """List, accept or drop what agents were unsure of, or past sessions taught.
+
+    With a filter and no ID, accept and drop take all that pass it.
 
     \b
-    Example:
+    Examples:
       vaultmem inbox accept i1a2b3c4
+      vaultmem inbox accept --kind lesson --min-times 2
+      vaultmem inbox drop --match AssertionError
     """
-    return Output(open_api().inbox(action, items), replies.inbox)
+    result = open_api().inbox(action, items, **filters)
+    return Output(result, replies.inbox(result, limit, "Raise --limit, or filter with --kind, --match or --min-times."))
 
 
 @command("consolidate")
@@ -165,17 +177,25 @@ def consolidate(dry_run: bool) -> Output:
 
 @command("import")
 @click.argument("path", required=False, callback=native_path)
-def import_folder(path: str | None) -> Output:
-    """Copy in a folder wiki, or Claude Code's auto-memory.
+@click.option("--into", metavar="FOLDER", help="Put the files in this folder of the vault.")
+@click.option("--project", metavar="KEY", help='The project that the pages belong to, or "" for none.')
+@click.option("--sessions", is_flag=True, help="Propose lessons from this project's Claude Code and Codex transcripts.")
+@click.option("--dry-run", is_flag=True, help="Only say what it would import.")
+def import_from(path: str | None, **options: Any) -> Output:
+    """Copy in rule files, ADRs or another tool's notes, or learn from past sessions.
 
-    With no PATH, this project's auto-memory. Nothing is overwritten, and it can be run again.
+    With no PATH, Claude Code's auto-memory for this project. It makes one commit, overwrites nothing,
+    and can be run again. No transcript is ever committed.
 
     \b
-    Example:
-      vaultmem import ~/notes/wiki
+    Examples:
+      vaultmem import CLAUDE.md
+      vaultmem import ~/notes/wiki --into wiki --dry-run
+      vaultmem import --sessions
     """
-    result = open_api().import_folder(path)
-    return Output(result, replies.transfer(result, "Imported from"))
+    from vaultmem.replies.imports import imported
+
+    return Output(open_api().import_from(path, **options), imported)
 
 
 @command("export")
@@ -188,4 +208,4 @@ def export(path: str) -> Output:
       vaultmem export ~/Desktop/memory
     """
     result = open_api().export(path)
-    return Output(result, replies.transfer(result, "Exported to"))
+    return Output(result, replies.exported)

@@ -174,7 +174,7 @@ def edit(
 @click.argument("to", required=False)
 @click.option("-m", "--summary", "--message", help="The commit's subject.")
 @click.option("--to", "vault", metavar="VAULT", help="Move it to this vault.")
-@click.option("--force", is_flag=True, help="Share it even with personal facts or links in it.")
+@click.option("--force", is_flag=True, help="Share even a personal record, mixed facts, or a link to a personal page.")
 def move(page: str, to: str | None, summary: str | None, vault: str | None, force: bool) -> Output:
     """Rename a page and update the links to it, or share it.
 

@@ -4,17 +4,17 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from vaultmem.base import client_folders
 from vaultmem.clients import config_entries, plugin_files
 from vaultmem.clients.config_entries import NAME, Target
 from vaultmem.clients.plan import Plan, Table, dig, inner
-from vaultmem.memory.skills import claude_folder
 from vaultmem.replies.text import plural
 
 _PERMISSION = f"mcp__{NAME}__*"
 
 
 def folder(project: Path | None) -> Path:
-    return project / ".claude" if project else claude_folder()
+    return project / ".claude" if project else Path(client_folders.claude())
 
 
 def servers_file(project: Path | None) -> Path:
@@ -60,11 +60,11 @@ def prepare(plan: Plan, target: Target) -> None:
 def _auto_memory_offer() -> list[str]:
     folders = set()
     with suppress(OSError):
-        folders = {file.parent for file in claude_folder().glob("projects/*/memory/*.md")}
+        folders = {file.parent for file in Path(client_folders.claude()).glob("projects/*/memory/*.md")}
     if not folders:
         return []
     return [
         f"Claude Code's auto-memory has notes for {plural(len(folders), 'project')}, and stays on. To copy a project's "
         "into the vault, run `vaultmem import` in its folder. To stop it competing with the vault, set "
-        f'"autoMemoryEnabled": false in {claude_folder() / "settings.json"}.'
+        f'"autoMemoryEnabled": false in {Path(client_folders.claude()) / "settings.json"}.'
     ]

@@ -2,14 +2,17 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from dulwich.objects import Commit, ObjectID
 
 from vaultmem.base.regex import lazy
 from vaultmem.validation import one_line
 
+_DATED = lazy(r"^(\d{4}-\d\d-\d\dT\d\d:\d\dZ) (.+)", re.M)
 _TRAILER = lazy(r"^(Agent|Machine|Episode|Operation|Target): *(.*)$", re.M)
 # Earlier releases write no Operation trailer, so the subjects of their commits stand in for it.
 _OLD_SUBJECTS = (
@@ -64,9 +67,25 @@ class CommitInfo:
                 return name, match[1] if match.lastindex else ""
         return "", ""
 
+    @property
+    def dates(self) -> dict[str, int]:
+        """When each page that an import brought was written, as `dates_body` has it."""
+        found = {}
+        for stamp, path in _DATED.findall(self.message) if self.operation[0] == "import" else ():
+            with suppress(ValueError):
+                found[path] = int(datetime.fromisoformat(stamp).timestamp())
+        return found
+
     def trailer(self, name: str) -> str:
         _, gap, last = self.message.strip().rpartition("\n\n")
         return dict(_TRAILER.findall(last)).get(name, "").strip() if gap else ""
+
+
+def dates_body(times: Mapping[str, float]) -> str:
+    """Return the body of an import's commit. It takes the pages' own dates to every machine, and changes no page."""
+    return "\n".join(
+        f"{datetime.fromtimestamp(at, UTC):%Y-%m-%dT%H:%MZ} {one_line(path)}" for path, at in times.items()
+    )
 
 
 def message_of(note: Note, machine: str) -> str:

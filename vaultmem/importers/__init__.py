@@ -1,1 +1,1 @@
-"""Copy other tools' notes into a vault."""
+"""Other tools' notes and transcripts. `Format` is the interface, and `loader` does the rest."""

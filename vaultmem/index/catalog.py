@@ -15,7 +15,7 @@ from vaultmem.page.types import JOURNAL, Card
 # A git-ignored page has a row with no rev, so that its path opens it, and no names, links or text.
 IGNORED = "(rev IS NULL AND path LIKE '%.md')"
 _LISTING = f"""SELECT path, title, type, {CHANGED} AS changed, {COMMITTED} IS NOT NULL, builtin, rev, secrets,
-    project, confidence, body, conflicts, mtime FROM files"""
+    project, confidence, body, conflicts, mtime, coalesce(loaded_by, '') FROM files"""
 _IN_PROJECTS = "(?1 = '[]' OR project IN (SELECT value FROM json_each(?1)))"
 _FACTS = "SELECT path, title, facts.project, fact, words, terms FROM facts JOIN files ON id = file"
 _IN_FORCE = f"visible AND facts.project IN {AMONG} AND (until = '' OR until >= ?)"
@@ -35,6 +35,7 @@ class Listing(NamedTuple):
     body: int  # where it starts
     conflicts: int
     mtime: float
+    loaded_by: str  # the agents that load the file which it is a copy of, with spaces between
 
 
 class FactRow(NamedTuple):
@@ -264,6 +265,10 @@ class Catalog:
         """Return when the claim with that key was committed, as far as the claim log has read."""
         sql = "SELECT time FROM claims JOIN commits USING (seq) WHERE path = ? AND key = ?"
         return next(iter(self._database.column(sql, path, key)), None)
+
+    def globs(self) -> list[tuple[str, str, str]]:
+        """List each glob as a regular expression, with the path and rev of its page."""
+        return self._database.rows("SELECT pattern, path, rev FROM globs JOIN files ON id = file WHERE visible")
 
     def cited_files(self) -> list[str]:
         """List the paths of the code files that stamps name, in any repository."""

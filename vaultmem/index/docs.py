@@ -1,7 +1,6 @@
 """The index of a project's own docs. It lives in the cache, and nothing is written in the project."""
 
 import os
-import re
 import sqlite3
 import stat
 import time
@@ -12,18 +11,17 @@ from vaultmem.base import disk
 from vaultmem.base.locks import exclusive
 from vaultmem.base.sqlite import AMONG, Database, among
 from vaultmem.errors import StorageError
-from vaultmem.git.program import READ_ONLY, git_output, has_git
+from vaultmem.git import other_repository
 from vaultmem.index.catalog import Catalog
 from vaultmem.index.fulltext import FullText
 from vaultmem.index.scan import Progress, parse_all, store_parsed
 from vaultmem.index.schema import CATALOG, DOCS_CHECKSUM, FOLDER, DamagedIndexError
 from vaultmem.page import limits, names
-from vaultmem.page.encoding import REV_LENGTH, rev_of
+from vaultmem.page.encoding import rev_of
 from vaultmem.settings import doc_folders
 
 _GIT_SECONDS = 2.0
 _TICK_SECONDS = 0.05  # a second save this soon may leave a file's times as they were
-_LOGGED = re.compile(rb"(?:^|\0)(\d+)(?=\0)|:\d+ \d+ \w+ (\w+) \w\0([^\0]+)")
 
 
 class DocsIndex:
@@ -70,7 +68,10 @@ class DocsIndex:
                 self._database.set_meta("generation", self.fulltext.reset())
             is_settled = all(abs(time.time() - info.st_mtime) > _TICK_SECONDS for info in found.values())
             pages = {path: info for path, info in found.items() if stat.S_ISREG(info.st_mode)}
-            self._index({path: pages[path] for path in self._not_ignored([*filter(names.has_page_suffix, pages)])})
+            paths = {*filter(names.has_page_suffix, pages)}
+            self._index(
+                {one: pages[one] for one in sorted(paths - other_repository.ignored(self.root, paths, _GIT_SECONDS))}
+            )
             self._database.set_meta(DOCS_CHECKSUM, checksum if is_settled else "")
             self._database.set_meta("scanned", "yes")
 
@@ -85,7 +86,7 @@ class DocsIndex:
         changed = [path for path, data in files.items() if rev_of(data) != known.get(path)]
         jobs = (Job(path, files[path], ignored=False, for_catalog=True, for_text=True) for path in changed)
         parsed = dict(zip(changed, parse_all(jobs, len(changed)), strict=True))
-        gone, times = [*known.keys() - files.keys()], self._commit_times(changed)
+        gone, times = [*known.keys() - files.keys()], other_repository.commit_times(self.root, changed, _GIT_SECONDS)
         if gone or parsed:
             self.fulltext.replace(dict.fromkeys(gone) | {path: made.document for path, made in parsed.items()})
         with self._database.transaction() as connection:
@@ -99,27 +100,3 @@ class DocsIndex:
                     connection.execute("INSERT INTO changes (seq, path, rev) VALUES (?, ?, ?)", [seq, path, rev])
             connection.executemany("UPDATE files SET mtime = ? WHERE path = ?", [(pages[p].st_mtime, p) for p in files])
             connection.execute("DELETE FROM pending")
-
-    def _not_ignored(self, paths: list[str]) -> list[str]:
-        listed = self._git("ls-files", "--others", "--ignored", "--exclude-standard", "-z", "--", *_parents(paths))
-        return sorted(set(paths) - set(listed.decode(errors="replace").split("\0"))) if paths else []
-
-    def _commit_times(self, paths: list[str]) -> dict[tuple[str, str], int]:
-        """Return when each rev of each page was committed. A checkout gives every file the time of the clone."""
-        options = ("--raw", "--no-abbrev", "--no-renames", "--no-show-signature", "--format=%at", "-z", "--relative")
-        times: dict[tuple[str, str], int] = {}
-        moment = 0
-        for when, blob, path in _LOGGED.findall(self._git("log", *options, "--", *_parents(paths)) if paths else b""):
-            moment = int(when) if when else moment
-            times.setdefault((path.decode(errors="replace"), blob[:REV_LENGTH].decode()), moment)
-        return times
-
-    def _git(self, *arguments: str) -> bytes:
-        words = [os.fsdecode(disk.to_bytes(word)) for word in (*READ_ONLY, "--literal-pathspecs", *arguments)]
-        return (git_output(self.root, *words, timeout=_GIT_SECONDS) if has_git() else None) or b""
-
-
-def _parents(paths: list[str]) -> list[str]:
-    """Return the outermost folders of the paths, which fit on a command line as the paths may not."""
-    folders = {names.folder_of(path) for path in paths}
-    return ["."] if "" in folders else sorted(one for one in folders if folders.isdisjoint(disk.parents(one)))

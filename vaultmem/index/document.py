@@ -1,6 +1,5 @@
 """What the full-text index holds of a page. It is plain data, so that another process can build it."""
 
-import hashlib
 from typing import NamedTuple
 
 from vaultmem.index import analysis, layout
@@ -20,11 +19,6 @@ class Document(NamedTuple):
     layout: bytes
 
 
-def number_of(path: str, rev: str) -> int:
-    """Return a number that names one rev of one page in both indexes."""
-    return int.from_bytes(hashlib.blake2b(f"{rev}{path}".encode(), digest_size=7).digest())
-
-
 def document_of(page: Page, rev: str) -> Document:
     names = dict.fromkeys([page.name, page.title, *page.aliases, page.frontmatter.text("id")])
     title = analysis.prepare("\n".join(names))
@@ -38,7 +32,7 @@ def document_of(page: Page, rev: str) -> Document:
     labels[0] += f"\n{tags}\n{bare}"
     return Document(
         rev=rev,
-        number=number_of(page.path, rev),
+        number=layout.number_of(page.path, rev),
         types=[builtins.type_of(page), *([BUILTIN] if builtins.is_builtin(page) else [])],
         title=title,
         text="\n".join([title, tags, *headings.values(), *texts]),

@@ -74,7 +74,7 @@ class History:
                         (commit.id, commit.time, among(commit.parents), *_columns_of(commit)),
                     ).lastrowid
                     connection.executemany(
-                        "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?)", [(seq, *row) for row in changes]
+                        "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", [(seq, *row) for row in changes]
                     )
                 self._database.set_meta("tip", head if keep else "")
 
@@ -101,6 +101,7 @@ class History:
         )
         changes = {path: change for path, change in first.items() if all(path in other for other in others)}
         origins = {new: old for old, new in find_renames(repository.objects, changes).items()}
+        dates = commit.dates
         return [
             (
                 name := disk.printable(path),
@@ -110,6 +111,7 @@ class History:
                 disk.printable(origins[path]) if path in origins else None,
                 _blob_of(after),
                 _blob_of(changes[origins[path]].before if path in origins else before),
+                dates.get(name),
             )
             for path, (before, after) in changes.items()
         ]

@@ -17,6 +17,13 @@ class Chunk(NamedTuple):
     about: str = ""
 
 
+def number_of(path: str, rev: str) -> int:
+    """Return a number that names one rev of one page in both indexes."""
+    import hashlib  # slow to import for a hook
+
+    return int.from_bytes(hashlib.blake2b(f"{rev}{path}".encode(), digest_size=7).digest())
+
+
 def encode(rev: str, chunks: Sequence[Chunk]) -> bytes:
     return json.dumps(
         [rev, *(chunk if chunk.is_entry else chunk[:3] for chunk in chunks)], separators=(",", ":")

@@ -7,7 +7,19 @@ from typing import NamedTuple
 from vaultmem.index import analysis
 from vaultmem.index.document import Document, document_of
 from vaultmem.index.schema import FAULTY
-from vaultmem.page import builtins, cards, code_stamps, copies, entries, facts, faults, names, properties, secrets
+from vaultmem.page import (
+    builtins,
+    cards,
+    code_stamps,
+    copies,
+    entries,
+    facts,
+    faults,
+    globs,
+    names,
+    properties,
+    secrets,
+)
 from vaultmem.page.confidence import confidence_of
 from vaultmem.page.encoding import is_utf8, rev_of, text_of
 from vaultmem.page.model import Page
@@ -72,6 +84,7 @@ def _columns(page: Page, *, has_faults: bool, visible: bool) -> dict[str, object
         "confidence": confidence_of(block.text("confidence")),
         "body": block.body_start,
         "successor": _successor_of(page),
+        "loaded_by": " ".join(block.items("loaded_by")).casefold(),
     }
 
 
@@ -91,6 +104,7 @@ def _rows(page: Page) -> dict[str, list[tuple[object, ...]]]:
             for project, fact in stated
         ],
         "cited": [*cited],
+        "globs": [(pattern,) for pattern in globs.patterns_of(page.frontmatter)],
         "pins": [*{(project,) for project, fact in stated if facts.is_pinned(page, fact)}],
         "properties": [*properties.comparable_pairs(page.frontmatter)],
     }

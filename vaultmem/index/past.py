@@ -17,6 +17,7 @@ from vaultmem.index.catalog import IGNORED, Catalog
 from vaultmem.index.claim_log import ClaimLog
 from vaultmem.index.fulltext import FullText
 from vaultmem.index.history import History
+from vaultmem.index.layout import number_of
 from vaultmem.index.scan import BATCH, Progress, is_visible, parse_all, store_parsed
 from vaultmem.index.schema import CATALOG, PAST_FOLDER
 from vaultmem.page import limits, names
@@ -53,8 +54,6 @@ class PastIndex:
     @cached_property
     def restored(self) -> frozenset[int]:
         """The numbers of the pages that were put back."""
-        from vaultmem.index.document import number_of
-
         return frozenset(
             number_of(*row) for row in self._database.rows("SELECT path, rev FROM files JOIN pending USING (path)")
         )

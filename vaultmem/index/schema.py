@@ -1,6 +1,6 @@
 """The tables of the catalog and the history cache."""
 
-SCHEMA = 7  # raise it with any change to what is stored, or to how text becomes terms
+SCHEMA = 8  # raise it with any change to what is stored, or to how text becomes terms
 FOLDER = f"index-{SCHEMA}"
 TEXT_FOLDER = "text-"  # and the generation: Windows cannot delete files that another process has mapped
 PAST_FOLDER = "past"
@@ -13,7 +13,7 @@ CREATE TABLE IF NOT EXISTS files (
     id INTEGER PRIMARY KEY, path TEXT UNIQUE NOT NULL, key TEXT NOT NULL, signature TEXT, mtime REAL,
     rev TEXT, title TEXT, type TEXT, visible INTEGER, problem TEXT, skipped INTEGER, conflicts INTEGER,
     retired INTEGER, card TEXT, project TEXT, secrets INTEGER, builtin INTEGER, confidence REAL,
-    body INTEGER, successor TEXT);
+    body INTEGER, successor TEXT, loaded_by TEXT);
 CREATE INDEX IF NOT EXISTS files_superseded ON files (path) WHERE successor != '';
 CREATE INDEX IF NOT EXISTS files_cards ON files (path) WHERE card IS NOT NULL;
 CREATE INDEX IF NOT EXISTS files_builtin ON files (path) WHERE builtin;
@@ -43,6 +43,8 @@ CREATE INDEX IF NOT EXISTS facts_project ON facts (project);
 CREATE INDEX IF NOT EXISTS facts_file ON facts (file);
 CREATE TABLE IF NOT EXISTS cited (file INTEGER REFERENCES files ON DELETE CASCADE, path TEXT, stamp TEXT);
 CREATE INDEX IF NOT EXISTS cited_file ON cited (file);
+CREATE TABLE IF NOT EXISTS globs (file INTEGER REFERENCES files ON DELETE CASCADE, pattern TEXT);
+CREATE INDEX IF NOT EXISTS globs_file ON globs (file);
 CREATE TABLE IF NOT EXISTS accepted (path TEXT PRIMARY KEY, rev TEXT);
 CREATE TABLE IF NOT EXISTS pending (turn INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE);
 CREATE TABLE IF NOT EXISTS commits (
@@ -51,7 +53,7 @@ CREATE TABLE IF NOT EXISTS commits (
 CREATE INDEX IF NOT EXISTS commits_place ON commits (place, seq);
 CREATE INDEX IF NOT EXISTS commits_episode ON commits (episode);
 CREATE TABLE IF NOT EXISTS changes (
-    seq INTEGER, path TEXT, key TEXT, rev TEXT, added INTEGER, old_path TEXT, blob TEXT, old_blob TEXT);
+    seq INTEGER, path TEXT, key TEXT, rev TEXT, added INTEGER, old_path TEXT, blob TEXT, old_blob TEXT, dated INTEGER);
 CREATE INDEX IF NOT EXISTS changes_seq ON changes (seq);
 CREATE INDEX IF NOT EXISTS changes_path ON changes (path, rev);
 CREATE INDEX IF NOT EXISTS changes_rev ON changes (rev);
@@ -61,9 +63,10 @@ CREATE INDEX IF NOT EXISTS claims_removed ON claims (removed) WHERE removed IS N
 CREATE TABLE IF NOT EXISTS claims_read (path TEXT PRIMARY KEY, seq INTEGER);
 """
 
-COMMITTED = "(SELECT max(time) FROM changes c JOIN commits USING (seq) WHERE (c.path, c.rev) = (files.path, files.rev))"
-# A page is as old as the commit that gave it this content. The file's own time stands in when the
-# content is uncommitted, or when it is earlier, as in a folder that was adopted.
+COMMITTED = """(SELECT max(min(time, coalesce(dated, time))) FROM changes c JOIN commits USING (seq)
+    WHERE (c.path, c.rev) = (files.path, files.rev))"""
+# A page is as old as the commit that gave it this content, or as an import dated it. The file's time stands in when
+# the content is uncommitted, or when it is earlier, as in a folder that was adopted.
 CHANGED = f"min(coalesce({COMMITTED}, mtime), CASE WHEN mtime > 86400 THEN mtime ELSE 1e18 END)"
 
 

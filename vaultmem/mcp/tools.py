@@ -259,7 +259,8 @@ class Manage(Tool):
             case "inspect":
                 return memory_replies.inspection(api.inspect(self.target))
             case "inbox":
-                return memory_replies.inbox(api.inbox(self.target, self.items))
+                words = " ".join(self.items) if self.target in (None, "list") else ""
+                return memory_replies.inbox(api.inbox(self.target, self.items, match=words or None))
             case "consolidate":
                 return memory_replies.consolidation(api.consolidate(dry_run=bool(self.target)))
             case "merge":

@@ -33,7 +33,8 @@ def related(vaults: Vaults, sources: Sequence[Source]) -> list[Candidate]:
         return []
     ready = {store.name for store in vaults.stores if _is_searchable(store)}
     sources = [source for source in sources if source.is_docs or source.name in ready]
-    return retrieve(sources, Request(words, project=vaults.project.key, clues=clues), BRANCH).kept if sources else []
+    request = Request(words, project=vaults.project.key, agent=vaults.caller.agent, clues=clues)
+    return retrieve(sources, request, BRANCH).kept if sources else []
 
 
 def _is_searchable(store: Store) -> bool:

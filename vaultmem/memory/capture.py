@@ -1,8 +1,7 @@
-"""`remember`, `forget`, `episode` and `inbox`: check a change, then make it or hold it as the capture mode says."""
+"""`remember`, `forget` and `episode`: check a change, then make it or hold it as the capture mode says."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple
 
 from vaultmem import validation
@@ -14,16 +13,14 @@ from vaultmem.memory import (
     episodes,
     fact_routing,
     forgetting,
-    inbox,
     pins,
     proposals,
-    rejections,
     remembering,
     rivals,
 )
 from vaultmem.memory.remembering import checked_text
 from vaultmem.replies import memory as memory_replies
-from vaultmem.results.memory import EpisodeResult, Forgotten, InboxResult, NewMemory, Stored
+from vaultmem.results.memory import EpisodeResult, Forgotten, NewMemory, Stored
 from vaultmem.settings.caller import PROGRAM, REMOTE, Caller
 from vaultmem.state.counts import CAPTURE
 from vaultmem.store import privacy
@@ -78,12 +75,14 @@ def remember(
     memory = replace(memory, replaces=replaces or "", project=project, until=last_day)
     if auto and (instead := fact_routing.settled_elsewhere(vaults, store, memory)):
         return instead
-    stored = vaults.run(store, lambda: _keep(store, caller, memory, auto, pin=pin and not auto))
+    stored = vaults.run(store, lambda: keep(store, caller, memory, auto, pin=pin and not auto))
     told = [] if not pin else [_NOT_PINNED] if auto else ["It is pinned.", *pins.warnings(vaults)]
     if last_day and stored.commit:
         told.append(f"It holds until {last_day}{', which has passed, so recall leaves it out' * (last_day < today())}.")
     if is_foreign and stored.commit and not general:
         told.append(f"It is general there, since {store.name} is not for this project.")
+    if store.added and stored.outcome == "stored" and not to:
+        told += fact_routing.personal_namesake(vaults, name)
     if stored.outcome == "corrected" and stored.id:
         told += fact_routing.copies(vaults, store, stored.id)
     is_new = stored.outcome in ("stored", "corrected", "inbox")
@@ -127,36 +126,12 @@ def episode(store: Store, caller: Caller, step: Step) -> Stored | EpisodeResult:
         source = checked_text(step.source, "source") if step.source else ""
         store.guard.refuse_in("The source", source)
         memory = replace(memory, source=source, episode=episodes.current_or_new(store, caller))
-        return _keep(store, caller, memory, step.auto)
+        return keep(store, caller, memory, step.auto)
     OpenEpisodes(store, caller).count_write()
     given = {"outcome": step.outcome or "", "summary": f"{step.summary or ''} {step.content or ''}"}
     outcome, summary = (checked_text(text, name) if text.strip() else "" for name, text in given.items())
     todo, done = ([checked_text(item, "open item") for item in validation.texts(own)] for own in (step.todo, step.done))
     return episodes.end(store, caller, episodes.Ending(outcome, summary, todo, done))
-
-
-def review_inbox(vaults: Vaults, action: str | None, ids: Sequence[str]) -> InboxResult:
-    if action not in (None, "list", "accept", "drop"):
-        raise InvalidInputError(f"The inbox has no action {action!r}. Use list, accept or drop.")
-    chosen = inbox.chosen(vaults.state, validation.texts(ids)) if action in ("accept", "drop") else []
-    for item in chosen:
-        store, caller = fact_routing.for_item(vaults, item, action), vaults.caller
-        author, is_new_memory = caller._replace(agent=item.agent), item.kind in ("fact", "observation")
-        if action == "accept" and item.was and store.write(caller, partial(proposals.is_outdated, item)):
-            raise InvalidInputError(
-                f"What {item.id} concerns has changed since it was proposed, so it and any later items were not "
-                "accepted. Drop it, or make the change yourself."
-            )
-        if action == "accept" and is_new_memory:
-            _keep(store, author, item, auto=False)
-        elif action == "accept":
-            forget(store, author, item.entity, item.replaces or None, hard=item.kind == "delete", auto=False)
-        elif is_new_memory:
-            rejections.record_drop(store, item)
-        vaults.state.inbox.remove(item.id)
-    settled = [item.id for item in chosen]
-    accepted, dropped = (settled, []) if action == "accept" else ([], settled)
-    return InboxResult(items=inbox.waiting(vaults.state), accepted=accepted, dropped=dropped)
 
 
 def _candidate(store: Store, caller: Caller, kind: str, entity: str, text: str, confidence: Confidence) -> NewMemory:
@@ -166,18 +141,18 @@ def _candidate(store: Store, caller: Caller, kind: str, entity: str, text: str, 
     return NewMemory(id="", kind=kind, entity=entity, text=text, confidence=level, project=project, agent=caller.agent)
 
 
-def _keep(store: Store, caller: Caller, memory: NewMemory, auto: bool, *, pin: bool = False) -> Stored:
+def keep(store: Store, caller: Caller, memory: NewMemory, auto: bool, *, pin: bool = False) -> Stored:
     OpenEpisodes(store, caller).count_write()
     quota = _quota_key(store, caller) if auto else ""
 
     def work(transaction: Transaction) -> Stored:
         if auto and (instead := proposals.instead_of_storing(transaction, memory, quota)):
             return instead
-        if memory.kind != "fact":
+        if memory.kind == "observation":
             stored = episodes.observe(transaction, memory)
         else:
-            keep = correcting.correct if memory.replaces else remembering.add_fact
-            stored = keep(transaction, memory, pin=pin, inferred=auto)
+            add = correcting.correct if memory.replaces else remembering.add_fact
+            stored = add(transaction, memory, pin=pin, inferred=auto)
         if auto and stored.commit:
             store.session_state.counts.add(CAPTURE, [quota])
         return stored

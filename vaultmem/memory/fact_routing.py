@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import partial
 
-from vaultmem.errors import VaultError
+from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.memory import entities, proposals
 from vaultmem.ops import routing
 from vaultmem.page.types import is_log
@@ -19,9 +19,15 @@ def destination(
 ) -> tuple[Store, str]:
     """Return the vault that is named, else that of the fact to replace, else the project's; and the entity."""
     store, name = routing.asked_for(vaults, entity, to)
+    holders = list(with_fact(vaults, replaces)) if replaces and vaults.added else []
+    wanted = store or (vaults.personal if general else None)
+    if wanted and holders and wanted not in holders:
+        raise InvalidInputError(
+            f"^{_bare(replaces or '')} is in {holders[0].name}, and a correction stays there. "
+            f"To have it in {wanted.name}, `forget` it, and `remember` it without `replaces`."
+        )
     if store or not vaults.added:
         return store or vaults.default, name
-    holders = list(with_fact(vaults, replaces)) if replaces else []
     if len(holders) == 1:
         return holders[0], name
     usual = routing.for_project(vaults, "" if general or is_log(name) else None)
@@ -44,6 +50,14 @@ def for_item(vaults: Vaults, item: NewMemory, action: str | None) -> Store:
         if item.vault:
             return vaults.named(item.vault)
     return vaults.default
+
+
+def personal_namesake(vaults: Vaults, entity: str) -> list[str]:
+    """Return a hint if a fact went to a team, though the user's own vault has a page of its entity."""
+    own = vaults.personal
+    path = own and own.try_read(lambda: entities.find(own, entity))
+    advice = "If this is personal too, `undo` it before a sync, and `remember` it with `to` default."
+    return [f"You have a page of your own by that name, {own.name}:{path}. {advice}"] if own and path else []
 
 
 def copies(vaults: Vaults, store: Store, fact_id: str) -> list[str]:

@@ -12,6 +12,7 @@ from vaultmem.results.memory import Forgotten
 from vaultmem.store import code, lookup
 from vaultmem.store.transaction import Transaction
 from vaultmem.sync import forgotten_facts
+from vaultmem.sync.remote import Remote
 
 
 def page_of(transaction: Transaction, reference: str, fact_id: str | None) -> str:
@@ -41,6 +42,8 @@ def forget(transaction: Transaction, path: str, fact_id: str | None, hard: bool,
         hints = _drop_fact(transaction, page, fact)
         body = forgotten_facts.note(fact.id, path)
         hints += observations.drop(transaction, page, fact.text)
+        if _is_unshared_and_empty(transaction, path):  # or its name would still reach the team
+            transaction.put(path, None)
         outcome, summary = "removed", f"Forget the fact {fact.id} about {page.name}"
     elif hard:
         hints = observations.drop(transaction, page, None)
@@ -53,6 +56,15 @@ def forget(transaction: Transaction, path: str, fact_id: str | None, hard: bool,
         outcome, summary, hints = "archived", f"Archive {page.name}", []
     commit = transaction.commit("forget-auto" if auto else "forget", summary, body=body)
     return Forgotten(path=path, outcome=outcome, commit=commit, hints=hints)
+
+
+def _is_unshared_and_empty(transaction: Transaction, path: str) -> bool:
+    store, page = transaction.store, transaction.page(path)
+    is_plain = {entry.name for entry in page.frontmatter.entries} <= {"type", "title"}
+    if not (store.added and is_plain and page.text[page.frontmatter.body_start :].strip() == f"## {facts.HEADING}"):
+        return False
+    shared = store.repository.tree_of(Remote(store.repository).tip())
+    return not (store.repository.trees.lookup(shared, path) or store.catalog.backlinks(path))
 
 
 def _drop_fact(transaction: Transaction, page: Page, fact: Entry) -> list[str]:

@@ -1,9 +1,7 @@
 """What an agent wants to keep on its own initiative: stored, held for a person in the inbox, or not kept."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, replace
 
-from vaultmem.errors import NotFoundError
 from vaultmem.page import claims, facts, names
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
@@ -60,13 +58,3 @@ def why_protected(store: Store, page: Page, fact: Entry) -> str:
 
 def waiting(state: VaultState) -> list[NewMemory]:
     return [NewMemory(**item) for item in state.inbox.all()]
-
-
-def chosen(state: VaultState, ids: Sequence[str]) -> list[NewMemory]:
-    items = {item.id: item for item in waiting(state)}
-    if "all" in ids:
-        return list(items.values())
-    if not ids or (unknown := [item_id for item_id in ids if item_id not in items]):
-        problem = f"The inbox has no item {unknown[0][:40]!r}" if ids else "No item was named"
-        raise NotFoundError(f"{problem}. Give ids that `inbox` lists, or all.")
-    return [items[item_id] for item_id in dict.fromkeys(ids)]

@@ -1,11 +1,10 @@
 """`promote`: write a routine out as a skill that Claude Code or Codex loads."""
 
 import hashlib
-import os
 import re
 from pathlib import Path
 
-from vaultmem.base import disk
+from vaultmem.base import client_folders, disk
 from vaultmem.errors import InvalidInputError
 from vaultmem.memory import routines
 from vaultmem.page import cards, properties
@@ -16,10 +15,6 @@ from vaultmem.state.counts import USE, Count
 from vaultmem.store.store import Store
 
 _MARK = re.compile(r"\n<!-- Written by `vaultmem \w+` \((\w+)\) -->\n\Z")
-
-
-def claude_folder() -> Path:
-    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
 
 
 def promote(store: Store, routine_id: str, client: str, folder: str | None) -> Promoted:
@@ -34,7 +29,7 @@ def promote(store: Store, routine_id: str, client: str, folder: str | None) -> P
     text += page.text[page.frontmatter.body_start :].strip("\n") + "\n"
     if card.checklist:
         text += "\n## Checklist\n\n" + "".join(f"- [ ] {step}\n" for step in card.checklist)
-    usual = claude_folder() / "skills" if client == "claude" else Path.home() / ".agents" / "skills"
+    usual = Path(client_folders.claude(), "skills") if client == "claude" else Path.home() / ".agents" / "skills"
     file = (Path(folder) if folder else usual) / name / "SKILL.md"
     if file.exists() and not is_untouched(decode(file.read_bytes()).text):
         raise InvalidInputError(f"{file} exists and holds text that vaultmem did not write. Move it aside first.")

@@ -28,7 +28,13 @@ _NEAR_SUFFIXES = (".markdown", ".mdown", ".mkd", ".md.txt")
 def doctor(store: Store, caller: Caller) -> CheckResult:
     store.index.fulltext.searcher()
     warnings = [
-        Problem(path=config.VAULT_CONFIG, line=0, kind="config", message=text) for text in store.warnings(caller)
+        Problem(
+            path=config.VAULT_CONFIG if text in store.settings().warnings else "project",
+            line=0,
+            kind="config",
+            message=text,
+        )
+        for text in store.warnings(caller)
     ]
     try:  # the reranker is not asked, since that would take the network
         if embedder := store.embedder():

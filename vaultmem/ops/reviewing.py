@@ -84,7 +84,7 @@ def _withdraw(store: Store) -> list[str]:
     if not Proposal.load(store.repository):
         raise NotFoundError("No proposal is open. `vaultmem review` shows what is pending.")
     syncing.session(store, SyncOptions()).delete_proposal()
-    return syncing.sync(store, SyncOptions()).notes
+    return syncing.sync(store, SyncOptions(), push=False).notes
 
 
 def _pending(store: Store, known: RequestState | None = None) -> ReviewResult:

@@ -62,6 +62,7 @@ def for_review(vaults: Vaults) -> Store:
         return vaults.named(team.name)
     vaults.widen_outside_projects()
     with suppress(ValueError):
-        (only,) = [store for store in vaults.stores if store.settings().review and not store.is_read_only]
+        reviewed = [store for store in vaults.stores if store.settings().review]
+        (only,) = [store for store in reviewed if not store.is_read_only] or reviewed
         return only
     return vaults.default

@@ -40,9 +40,9 @@ def move(vaults: Vaults, reference: str, to: str, summary: str | None, force: bo
         old, data = source.write(vaults.caller, partial(_take, reference, target, force), "always")
     add = partial(_add, old, data, wanted, summary, pair, force)
     added = vaults.run(target, lambda: target.write(vaults.caller, add, "always"))
-    hints = source.write(vaults.caller, partial(_remove, old, data, added.address, pair))
+    removal, hints = source.write(vaults.caller, partial(_remove, old, data, added.address, pair))
     if target.settings().review:
-        hints.append("If review rejects it, `vaultmem undo` or `vaultmem review restore` brings it back.")
+        hints.append(f"If review rejects it, `vaultmem undo {removal[:12]}` brings it back to {source.name}.")
     return replace(added, old_path=vaults.prefix(source) + old, hints=[*added.hints, *hints])
 
 
@@ -89,8 +89,8 @@ def _add(
     return MoveResult(path=path, old_path=old, rev=rev_of(data), commit=commit or "", mended=[], hints=[])
 
 
-def _remove(path: str, data: bytes, address: str, pair: str, transaction: Transaction) -> list[str]:
-    """Delete the page, and return the hints. A shared vault is not told where it went."""
+def _remove(path: str, data: bytes, address: str, pair: str, transaction: Transaction) -> tuple[str, list[str]]:
+    """Delete the page, and return the commit and the hints. A shared vault is not told where it went."""
     store = transaction.store
     if (now := lookup.load(store, path)) != data:
         raise ConflictError(
@@ -99,5 +99,5 @@ def _remove(path: str, data: bytes, address: str, pair: str, transaction: Transa
         )
     linking = store.catalog.backlinks(path)
     transaction.put_file(path, data, None)
-    transaction.commit(MOVE_OUT, f"Remove {path}" if store.added else f"Move {path} to {address}", target=pair)
-    return [f"These in {store.name} still link to it: {listed(linking, 5)}."] if linking else []
+    commit = transaction.commit(MOVE_OUT, f"Remove {path}" if store.added else f"Move {path} to {address}", target=pair)
+    return commit or "", [f"These in {store.name} still link to it: {listed(linking, 5)}."] if linking else []

@@ -17,11 +17,11 @@ def session(store: Store, options: SyncOptions) -> Session:
     return Session(store.worktree, store.writer, store.guard, options, store.user.sync_timeout)
 
 
-def sync(store: Store, options: SyncOptions) -> SyncResult:
+def sync(store: Store, options: SyncOptions, *, push: bool = True) -> SyncResult:
     store.settings()
     running = session(store, replace(options, is_shared=bool(store.added)))
     try:
-        report = running.run(push=not store.is_read_only)
+        report = running.run(push=push and not store.is_read_only)
     finally:
         store.state.rejections.add(running.report.cuts)
         store.notify("synced")

@@ -14,6 +14,7 @@ from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import FAILURE, FILE, PROMPT, Clue, Policy, Request
 from vaultmem.settings import project_keys
 from vaultmem.settings.cache import Settings
+from vaultmem.settings.caller import Caller
 
 if TYPE_CHECKING:
     from vaultmem.anchors.checkout import Checkout
@@ -33,8 +34,9 @@ _COMPLAINTS = """is are was not won't can't doesn't isn't keeps fails failed fai
 class Unasked:
     """Uses the index as it is. `update_index` is called first if that is damaged, or behind for want of a server."""
 
-    def __init__(self, settings: Settings, folder: str, update_index: Callable[[], object]) -> None:
-        self._settings, self._folder, self._update_index = settings, folder, update_index
+    def __init__(self, settings: Settings, caller: Caller, update_index: Callable[[], object]) -> None:
+        self._settings, self._update_index = settings, update_index
+        self._folder, self._agent = caller.folder, caller.agent
 
     def for_prompt(self, prompt: str) -> Suggestion:
         if _is_simple_command(prompt):
@@ -56,7 +58,7 @@ class Unasked:
         return self._suggest(Request(clues=clues), FILE, subject if subject.isprintable() else "this file", paths)
 
     def _suggest(self, request: Request, policy: Policy, subject: str, paths: Sequence[str] = ()) -> Suggestion:
-        request = request._replace(project=self._settings.project, folder=self._folder)
+        request = request._replace(project=self._settings.project, folder=self._folder, agent=self._agent)
 
         def attempt(sources: list[IndexSource]) -> Suggestion:
             own = self._in_checkout(paths)

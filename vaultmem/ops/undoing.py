@@ -47,13 +47,15 @@ def undo_anywhere(vaults: Vaults, name: str | None, *, episode: bool) -> UndoRes
             left.append(store)
     done = {store: run(store) for store in left or [*parts][:1] or vaults.stores[:1]}
     paths = [path for store, result in done.items() for path in vaults.paths(store, result.paths)]
-    return replace(next(iter(done.values())), paths=paths, hints=vaults.warnings)
+    return replace(next(iter(done.values())), paths=paths, hints=[*dict.fromkeys(vaults.warnings)])
 
 
 def _parts(vaults: Vaults, name: str, episode: bool) -> dict[Store, str]:
     """Return what to undo in each vault, in order."""
     logs = vaults.each(lambda store: store.read(store.history, "never"))
     latest = {store: log.latest_by(store.repository.machine, in_episode=episode) for store, log in logs.items()}
+    if vaults.warnings and not (name or episode):
+        raise InvalidInputError(f"The latest write is not known, so name a commit from `history`. {vaults.warnings[0]}")
     if not name and (written := [(store, commit) for store, commit in latest.items() if commit]):
         name = max(written, key=lambda pair: across.moment_of(*pair))[1]
     own = across.with_commit(vaults, name) if name and not any(log.of_episode(name) for log in logs.values()) else None

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from vaultmem.page import callouts, frontmatter, links, markdown, markers, names
+from vaultmem.page import callouts, frontmatter, links, logseq, markdown, markers, names
 from vaultmem.page.markdown import Span
 from vaultmem.page.markers import Markers
 from vaultmem.page.retirement import retirement
@@ -41,7 +41,7 @@ class Page:
     @cached_property
     def tags(self) -> list[str]:
         inline = links.inline_tags(self.prose.replace("\0", "`")) if "#" in self.text else []
-        tags = (names.fold(tag.lstrip("#")) for tag in self.frontmatter.items("tags") + inline)
+        tags = (names.fold(tag.lstrip("#")) for tag in self._items("tags", "tags") + inline)
         return list(dict.fromkeys(filter(None, tags)))
 
     @cached_property
@@ -61,7 +61,8 @@ class Page:
 
     @property
     def title(self) -> str:
-        return self.frontmatter.text("title") or self.name
+        stated = self.frontmatter.text("title") or self._logseq.get("title", "").removeprefix("[[").removesuffix("]]")
+        return stated or logseq.title_in_name(self.name) or self.name
 
     @property
     def type(self) -> str:
@@ -69,7 +70,14 @@ class Page:
 
     @property
     def aliases(self) -> list[str]:
-        return self.frontmatter.items("aliases")
+        return self._items("aliases", "alias")
+
+    @cached_property
+    def _logseq(self) -> dict[str, str]:
+        return {} if self.frontmatter.body_start else logseq.properties(self.text)
+
+    def _items(self, key: str, logseq_key: str) -> list[str]:
+        return logseq.items(self._logseq[logseq_key]) if logseq_key in self._logseq else self.frontmatter.items(key)
 
     @cached_property
     def retirement(self) -> str:

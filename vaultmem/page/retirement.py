@@ -29,12 +29,21 @@ def retirement(path: str, text: str, block: Frontmatter) -> str:
         return status
     stated = [status, *(f"superseded by {heir}" for heir in block.items("superseded_by"))]
     # adr-tools adds a line to the section, and leaves the frontmatter alone.
-    if found := _STATUS.search(text, block.body_start, block.body_start + _HEAD_CHARACTERS):
-        first, *rest = filter(str.strip, [*(found["section"] or found["line"] or "").split("\n"), "."])
-        stated += [first, *(line for line in rest if re.match(r"(?i)\W*super[sc]eded by\b", line))]
+    first, *rest = _status_lines(text[block.body_start : block.body_start + _HEAD_CHARACTERS])
+    stated += [first, *(line for line in rest if re.match(r"(?i)\W*super[sc]eded by\b", line))]
     stated = [re.sub(r"~~.*?~~", "", line) for line in stated]
     words = next((line for line in stated if _IS_RETIRED.match(line)), "")
     return words.strip(" *_|-") if words and _is_decision(path, text, block) else ""
+
+
+def stated_status(body: str) -> str:
+    """Return what a decision record's Status section or line says first, or ""."""
+    return _status_lines(body[:_HEAD_CHARACTERS])[0]
+
+
+def _status_lines(head: str) -> list[str]:
+    found = _STATUS.search(head)
+    return [*filter(str.strip, (found["section"] or found["line"] or "" if found else "").split("\n")), ""]
 
 
 def _is_decision(path: str, text: str, block: Frontmatter) -> bool:

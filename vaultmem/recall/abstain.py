@@ -8,6 +8,7 @@ from vaultmem.recall.query import Query
 from vaultmem.recall.relevance import Relevance
 
 ESTIMATED = 5  # candidates; the rest are too far down to matter
+_BY_GLOB = 0.9  # below a memory that names the file by its path
 _NEAR_COSINE = 0.35
 _RIVAL_SHARE = 0.9  # of the best score
 
@@ -44,9 +45,8 @@ def for_unasked(
     verbatim = []
     for found in ranked:
         said = f"{found.page.listing.title}\n{found.words}"
-        clue, why, is_error = max(
-            ((*one.found_in(said), one.is_error) for one in request.clues), default=(0.0, "", False)
-        )
+        by_glob = (_BY_GLOB, "one of its globs matches", False) if "glob" in found.parts else (0.0, "", False)
+        clue, why, is_error = max([by_glob, *((*one.found_in(said), one.is_error) for one in request.clues)])
         found.relevance = relevance.probability(found, needs.model) if found in topical else 0.0
         has_other_value = (clue or found in topical) and any(one.rules_out(said) for one in request.clues)
         if has_other_value:

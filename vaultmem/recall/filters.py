@@ -30,6 +30,8 @@ def reason_to_drop(candidate: Candidate, request: Request, policy: Policy) -> st
         return f"it held until {last_day}"
     if candidate.is_foreign and not policy.other_projects:
         return f"it belongs to the project {candidate.project}"
+    if request.agent and request.agent in page.listing.loaded_by.split():
+        return f"{request.agent} loads the file that it was imported from"
     if page.source.is_docs and page.path in request.open_files:
         return "it is the file itself"
     if page.source.catalog.is_forgotten(chunk.about):

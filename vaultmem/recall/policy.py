@@ -36,6 +36,7 @@ class Request(NamedTuple):
     within: PageFilter = PageFilter()
     project: str = ""  # the caller's
     folder: str = ""  # the caller's
+    agent: str = ""  # set where memory comes unasked: it is not given a copy of a file that it loads itself
     clues: Sequence[Clue] = ()
     open_files: Sequence[str] = ()  # that the caller has just read, relative to its checkout
     moment: float = 0.0  # that stands for now, if it is asked of the past

@@ -1,11 +1,12 @@
 """The candidates for a request: search every source, fuse the scores, and read the matches from their files."""
 
+import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from vaultmem.errors import VaultError
-from vaultmem.index.layout import Chunk
+from vaultmem.index.layout import PROPERTIES, Chunk, number_of
 from vaultmem.index.schema import BUILTIN
 from vaultmem.index.text_search import Scope
 from vaultmem.recall import fusion, hits
@@ -97,7 +98,7 @@ class Search:
             good = [hit for hit in theirs if hit.score >= _MIN_BUILTIN_SHARE * found[0].score]
             own = [scope._replace(without_types=[*scope.without_types, BUILTIN]) for scope in self._scopes]
             found = self._ranked(own, indexed) + good[:_MAX_BUILTINS]
-        verbatim = {hit.place: hit for hit in self._verbatim(indexed)}
+        verbatim = {hit.place: hit for hit in (*self._verbatim(indexed), *self._by_glob(indexed))}
         return found + [hit for hit in verbatim.values() if all(hit.place != other.place for other in found)]
 
     def _ranked(self, scopes: Sequence[Scope], indexed: Lookup) -> list[Hit]:
@@ -117,6 +118,17 @@ class Search:
             for place, score in self.lexical.matches(clue.phrases, self._scopes, clue.candidates).items()
             if (page := indexed(place[0]))
         ]
+
+    def _by_glob(self, indexed: Lookup) -> Iterator[Hit]:
+        """Yield the first passage of each page whose `globs` match one of the caller's open files."""
+        files = self._request.open_files
+        for index in self.lexical.searchers if files else ():
+            for pattern, path, rev in self._sources[index].catalog.globs():
+                if any(re.match(pattern, file) for file in files) and (
+                    page := indexed(key := (index, number_of(path, rev)))
+                ):
+                    first = next((at for at, chunk in enumerate(page.chunks) if chunk.section != PROPERTIES), 0)
+                    yield Hit((key, first), page, {"verbatim": 0.0, "glob": 1.0})
 
     def _meaning_within(self, scopes: Sequence[Scope]) -> fusion.Meaning | None:
         if not (meaning := self.meaning):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from vaultmem.results import memory as results
     from vaultmem.results.pages import Problem
 
-_HISTORY = "Git history still has it, here and on the remote."
+_HISTORY = "Git history still has it, and so may the remote's."
 _MAX_PER_KIND = 10
 _MAX_LOOPS = 20
 
@@ -106,19 +106,35 @@ def episode(result: results.Stored | results.EpisodeResult, action: str) -> str:
     return lines(f"Ended episode {result.id}. It made {result.memories} {noun}: {result.path}", *result.hints)
 
 
-def inbox(result: results.InboxResult) -> str:
-    items = (
-        f"{item.id} {item.kind}{f' about {item.entity}' if item.entity else ''}: {item.text}"
+def inbox(result: results.InboxResult, most: int = 20, advice: str = "Words in `items` filter the list.") -> str:
+    """List the first items. After accepting or dropping some, a long rest is only counted."""
+    rest = len(result.items) - most
+    is_counted = bool(result.accepted or result.dropped) and (rest > 0 or not result.items)
+    none = f"None of the inbox's {result.total:,} items passes that filter." if result.total else "The inbox is empty."
+    return lines(
+        result.accepted and f"Accepted {len(result.accepted)}.",
+        result.dropped and f"Dropped {len(result.dropped)}.",
+        *result.notes,
+        f"{result.total:,} left."
+        if is_counted and result.total
+        else lines(*map(inbox_item, result.items[:most])) or none,
+        rest > 0 and not is_counted and f"And {rest:,} more. {advice}",
+    )
+
+
+def inbox_item(item: results.NewMemory) -> str:
+    about = (
+        f" ({plural(item.times, 'time')}, last on {item.date})"
+        if item.times
+        else f" about {item.entity}" * bool(item.entity)
+    )
+    return (
+        f"{item.id} {item.kind}{about}: {item.text}"
         + (f" ({'replaces ' * (item.kind == 'fact')}^{item.replaces})" if item.replaces else "")
         + (f" (it says: {item.was})" if item.was and item.kind == "fact" else "")
         + (f" (until {item.until})" if item.until else "")
         + (f" (for the vault {item.vault})" if item.vault else "")
-        for item in result.items
-    )
-    return lines(
-        result.accepted and f"Accepted {len(result.accepted)}.",
-        result.dropped and f"Dropped {len(result.dropped)}.",
-        lines(*items) or "The inbox is empty.",
+        + (f" (the agent said: {item.explanation})" if item.explanation else "")
     )
 
 
@@ -186,6 +202,6 @@ def _some_of_each(problems: list[Problem]) -> list[str]:
     return shown + [f"{kind}: {count - _MAX_PER_KIND:,} more" for kind, count in seen.items() if count > _MAX_PER_KIND]
 
 
-def transfer(result: results.Transfer, verb: str) -> str:
+def exported(result: results.Transfer) -> str:
     skipped = [f"{problem.path}: {problem.message}" for problem in result.skipped]
-    return lines(f"{verb} {result.path}: {plural(len(result.files), 'file')}.", *_block("Skipped", skipped))
+    return lines(f"Exported to {result.path}: {plural(len(result.files), 'file')}.", *_block("Skipped", skipped))

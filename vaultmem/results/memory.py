@@ -76,7 +76,7 @@ class EpisodeResult:
 @dataclass(frozen=True, kw_only=True)
 class NewMemory:
     id: str
-    kind: str  # fact or observation; or a request to forget (a fact), archive or delete (a page)
+    kind: str  # fact, observation, lesson or instruction; or a request to forget (a fact), archive or delete (a page)
     entity: str
     text: str
     confidence: float | None
@@ -88,13 +88,18 @@ class NewMemory:
     until: str = ""
     was: str = ""  # the words of the fact that it replaces or forgets, or the rev of the page, when it was proposed
     vault: str = ""  # that it is for; empty for the default one
+    times: int = 0  # how often past sessions had it
+    date: str = ""  # the last of those times
+    explanation: str = ""  # what the agent said after the fix. It is never committed
 
 
 @dataclass(frozen=True, kw_only=True)
 class InboxResult:
-    items: list[NewMemory]
+    items: list[NewMemory]  # that pass the filter
+    total: int = 0  # that wait
     accepted: list[str]
     dropped: list[str]
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,6 +162,27 @@ class Transfer:
     files: list[str]
     skipped: list[Problem]
     commit: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SessionsRead:
+    transcripts: int  # of this project, that had something new
+    lines: int
+    unknown: int  # this and the next two are lines that were skipped
+    cut: int
+    damaged: int
+    lessons: int  # this and the next are new in the inbox
+    instructions: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported(Transfer):
+    dry_run: bool
+    pages: int = 0  # of the files: those that recall can find
+    kinds: dict[str, int] = field(default_factory=dict)  # of those pages
+    sessions: SessionsRead | None = None
+    proposals: list[NewMemory] = field(default_factory=list)  # from those sessions, the best first
+    notes: list[str] = field(default_factory=list)
 
 
 class LoopOrder(NamedTuple):

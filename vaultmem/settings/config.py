@@ -136,6 +136,8 @@ def locate_vault(path: str | os.PathLike[str] | None) -> Path:
         return root
     user = load_user_config()
     named = {DEFAULT: user.default_root} | {vault.name: vault.root for vault in user.vaults}
+    if chosen and user.vaults and chosen not in named and Path(chosen).name == chosen and not root.exists():
+        raise NotFoundError(f"No vault has the name or the path {chosen!r}. The names are: {', '.join(named)}.")
     if found := named.get(str(chosen or DEFAULT)) or (chosen and root):
         return found
     raise NotFoundError("No vault yet. Run `vaultmem init PATH` or `vaultmem clone URL`, or pass --vault PATH.")

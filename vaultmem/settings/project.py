@@ -113,6 +113,11 @@ def own_key(caller: Caller, vault: Path, user: UserConfig) -> str:
     return detect(caller._replace(environment=variables), vault, user, read_config=False).own_key
 
 
+def has_project_files(folder: Path) -> bool:
+    """Whether the folder has a file such as package.json."""
+    return any(os.path.exists(folder / name) for name in _ROOT_FILES.split() if name[0] != ".")
+
+
 def _marked_root(folders: list[Path], client_folder: str) -> Path | None:
     """Outside git, return the nearest folder that the client was started in, or that has a project's usual files."""
     started = Path(os.path.realpath(client_folder)) if client_folder else None

@@ -22,6 +22,11 @@ MIGRATIONS = [
     CREATE TABLE IF NOT EXISTS rejections (
         entity TEXT, words TEXT, project TEXT, how TEXT, time REAL, PRIMARY KEY (entity, words, project));
     """,
+    """
+    CREATE TABLE IF NOT EXISTS transcripts (project TEXT, path TEXT, position TEXT, PRIMARY KEY (project, path));
+    CREATE TABLE IF NOT EXISTS proposals (
+        id TEXT PRIMARY KEY, occurrences TEXT, date TEXT, memory TEXT, settled INTEGER);
+    """,
 ]
 
 

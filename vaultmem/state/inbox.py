@@ -4,9 +4,10 @@ import json
 import time
 from typing import Any
 
+from vaultmem.base.sqlite import AMONG, among
 from vaultmem.state.database import StateDatabase
 
-_NEWER_KEYS = ("until", "was", "vault")
+_NEWER_KEYS = ("until", "was", "vault", "times", "date", "explanation")
 
 
 class Inbox:
@@ -14,9 +15,14 @@ class Inbox:
         self._database = database
 
     def all(self) -> list[dict[str, Any]]:
-        """Return the items, oldest first."""
+        """Return the agents' items, oldest first, and then those from past sessions, the most frequent first."""
         sql = "SELECT memory, added FROM inbox UNION ALL SELECT memory, added FROM requests ORDER BY added"
-        return [json.loads(item) for item, _ in self._database.run(sql)]
+        proposals = self._database.run(
+            """SELECT memory, json_array_length(occurrences) AS times, date FROM proposals WHERE memory IS NOT NULL
+            ORDER BY times DESC, date DESC, id"""
+        )
+        own = [json.loads(item) for item, _ in self._database.run(sql)]
+        return own + [json.loads(item) | {"times": times, "date": date} for item, times, date in proposals]
 
     def add(self, item: dict[str, Any]) -> None:
         """An item that an older release would misread goes in a table that it does not know."""
@@ -28,6 +34,7 @@ class Inbox:
         )
         self._database.run(f"INSERT OR IGNORE INTO {table} VALUES (?, ?, ?)", item["id"], time.time(), json.dumps(item))
 
-    def remove(self, item_id: str) -> None:
+    def remove(self, ids: list[str]) -> None:
         for table in ("inbox", "requests"):
-            self._database.run(f"DELETE FROM {table} WHERE id = ?", item_id)
+            self._database.run(f"DELETE FROM {table} WHERE id IN {AMONG}", among(ids))
+        self._database.run(f"UPDATE proposals SET memory = NULL, settled = 1 WHERE id IN {AMONG}", among(ids))

@@ -10,6 +10,7 @@ from vaultmem.state.database import StateDatabase
 from vaultmem.state.episodes import Episodes
 from vaultmem.state.inbox import Inbox
 from vaultmem.state.loops import LoopBindings
+from vaultmem.state.past_sessions import PastSessions
 from vaultmem.state.rejections import Rejections
 
 
@@ -19,7 +20,7 @@ class VaultState:
         self._database = database = StateDatabase(self.folder, timeout)
         self.counts, self.inbox = Counts(database), Inbox(database)
         self.episodes, self.loops = Episodes(database), LoopBindings(database)
-        self.rejections = Rejections(database)
+        self.rejections, self.past_sessions = Rejections(database), PastSessions(database)
 
     def follow_move(self, old: str, new: str) -> None:
         """Give a moved page's counts and running loop its new path."""

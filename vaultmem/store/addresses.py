@@ -35,7 +35,8 @@ def common_holder(vaults: Vaults, one: str, other: str) -> tuple[Store, tuple[st
     (store, first), (second_store, second) = holder(vaults, one), holder(vaults, other)
     if store is not second_store:
         raise InvalidInputError(
-            f"{first[:100]!r} is in {store.name} and {second[:100]!r} in {second_store.name}. `move` one over first."
+            f"{first[:100]!r} is in {store.name} and {second[:100]!r} in {second_store.name}. "
+            f"First `move` one over under a new name, such as `{second_store.name}:{names.name_of(first)[:100]} 2`."
         )
     return store, (first, second)
 

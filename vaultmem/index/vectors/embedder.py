@@ -12,7 +12,7 @@ from vaultmem.base.locks import exclusive, is_held
 from vaultmem.base.timeouts import call_with_timeout
 from vaultmem.errors import StorageError, VaultError
 from vaultmem.index.chunking import chunks_of
-from vaultmem.index.document import number_of
+from vaultmem.index.layout import number_of
 from vaultmem.index.vectors import NEAREST, Neighbours
 from vaultmem.index.vectors.loading import Indexed, Models
 from vaultmem.index.vectors.model import Model, Vector

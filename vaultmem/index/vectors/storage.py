@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vaultmem.base.sqlite import AMONG, Database, among
-from vaultmem.index.document import number_of
+from vaultmem.index.layout import number_of
 from vaultmem.index.vectors import Neighbours
 from vaultmem.index.vectors.model import Vector
 

@@ -1,0 +1,45 @@
+"""What an agent's shell command does, and whether it failed. Light enough for a hook."""
+
+import os
+import re
+
+from vaultmem.base.regex import lazy
+
+# Commands that only inspect. Their failure teaches nothing.
+_READ_ONLY = """cd ls ll dir pwd echo printf cat head tail less wc grep egrep rg ag find fd tree sed awk sort uniq cut
+    tr tee which type file stat du df date env export source . sleep true false test [ diff jq nl mkdir touch xargs"""
+_GIT_READ_ONLY = "status diff log show branch blame grep ls-files rev-parse add remote"
+_WRAPPERS = ("sudo", "time", "env", "npx", "uvx", "exec", "timeout")
+_FAILED = lazy(
+    r"^(?:FAIL(?:ED)?\b|Traceback \(most|(?:[\w.]*Error|error|ERROR|fatal|panic)(?:\[\w+\]| TS\d+)?:|npm (?:ERR!|error)"
+    r"|make.*\*\*\*|--- FAIL|BUILD FAIL|Exit code:? [1-9])|\b[1-9]\d* (?:failed|failing|errors?)\b|: error\b"
+    r"|: command not found|: No such file or directory",
+    re.M,
+)
+
+
+def command_words(command: str) -> list[str]:
+    """Return its words without flags, redirections and read-only parts, so that a rerun has the same words."""
+    words: list[str] = []
+    for separator in ("&&", "||", "|", "\n"):
+        command = command[:2000].replace(separator, ";")
+    for part in command.split(";"):
+        own = [word.strip("()") for word in part.split()]
+        own = own[: next((n for n, word in enumerate(own) if word.lstrip("12&")[:1] in ("<", ">")), None)]
+        own = [word for word in own if not word.startswith("-")]
+        while own and (own[0] in _WRAPPERS or "=" in own[0] or own[0].isdigit()):
+            del own[0]
+        program = os.path.basename(own[0]) if own else "true"
+        if program not in _READ_ONLY.split() and not (
+            program == "git" and set(own[1:2]) <= set(_GIT_READ_ONLY.split())
+        ):
+            words += [program, *own[1:]]
+        if "<<" in part:  # the rest is a document
+            break
+    return words
+
+
+def has_failed(command: str, output: str, code: int | None) -> bool:
+    """`code` is None if unknown. A pipe hides the exit code of all but its last command."""
+    is_unsure = code is None or "|" in command
+    return bool(code) or (is_unsure and bool(_FAILED.search(f"{output[:500]}\n{output[-4000:]}")))

@@ -1,0 +1,114 @@
+"""The notes of other memory tools: Claude Code's auto-memory, Cline, Serena, basic-memory and Logseq."""
+
+import json
+import re
+from contextlib import suppress
+from datetime import date
+from functools import lru_cache
+from pathlib import Path
+from urllib.parse import unquote
+
+from vaultmem.base import client_folders
+from vaultmem.importers.format import Conversion, Document, Format, SkippedError
+from vaultmem.page import logseq, names
+from vaultmem.page.types import FOLDERS, folder_for
+
+_CLAUDE_INDEX = "MEMORY.md"
+_CLAUDE_TYPES = {"user": "entity", "feedback": "decision", "project": "topic", "reference": "knowledge"}
+_INDEX_LINE = re.compile(r"\s*(#.*|[-*] \[[^\]]*\]\([^)]*\).*)?")
+
+
+def auto_memory_folder(project_root: Path) -> Path:
+    claude = Path(client_folders.claude())
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return Path(json.loads((claude / "settings.json").read_bytes())["autoMemoryDirectory"]).expanduser().resolve()
+    return (claude / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project_root)) / "memory").resolve()
+
+
+def _claude_type(document: Document) -> str:
+    nested = document.metadata.get("metadata")
+    return str(nested.get("type") if isinstance(nested, dict) else document.metadata.get("type")).casefold()
+
+
+def _is_claudes(document: Document) -> bool:
+    """Other tools keep a MEMORY.md too, so that name alone proves nothing."""
+    folder = document.file.parent
+    if folder == auto_memory_folder(Path()) or re.search(r"/projects/\w?-[\w-]*/memory$", folder.as_posix()):
+        return True
+    is_typed = _claude_type(document) in _CLAUDE_TYPES and "name" in document.metadata
+    return "/" not in document.name and (folder / _CLAUDE_INDEX).is_file() and (is_typed or _is_index(document))
+
+
+def _is_index(document: Document) -> bool:
+    lines = document.text.split("\n")
+    return document.file.name == _CLAUDE_INDEX and all(map(_INDEX_LINE.fullmatch, lines))
+
+
+def _claudes(document: Document) -> Conversion:
+    """It keeps the name that others link to, and goes in the folder of its type."""
+    if _is_index(document):
+        raise SkippedError("it only lists the other memories")
+    page, kind = document.page, _claude_type(document)
+    keys: dict[str, object] = {"type": _CLAUDE_TYPES.get(kind) or (kind if kind in FOLDERS else "topic")}
+    if (given := page.frontmatter.text("name")) and given != page.name:
+        keys["aliases"] = [*dict.fromkeys([*page.aliases, given])]
+    return Conversion(keys, name=f"{folder_for(str(keys['type']))}/{page.name}.md", is_general=kind == "user")
+
+
+def _is_in_memory_bank(document: Document) -> bool:
+    return "memory-bank" in document.file.parts[-4:-1] or document.file.with_name("projectbrief.md").is_file()
+
+
+def _titled(document: Document) -> Conversion:
+    return Conversion(defaults={"type": "knowledge", "title": document.heading or None}, links_by_title=True)
+
+
+def _basic_memory(document: Document) -> Conversion:
+    permalink = str(document.metadata["permalink"])
+    return Conversion({"aliases": [*dict.fromkeys([*document.page.aliases, permalink])]}, links_by_title=True)
+
+
+@lru_cache(64)
+def logseq_graph(folder: Path) -> Path | None:
+    return next((one for one in (folder, *folder.parents[:2]) if (one / "logseq" / "config.edn").is_file()), None)
+
+
+def _is_logseqs(document: Document) -> bool:
+    is_marked = logseq.title_in_name(document.page.name) or "title" in logseq.properties(document.text)
+    return bool(is_marked or logseq_graph(document.file.parent))
+
+
+def _logseqs(document: Document) -> Conversion:
+    """Name the file by its title, with a folder for each namespace. Its own `key:: value` lines stay as text."""
+    page, day = document.page, _journal_day(document.page.name)
+    title = day.isoformat() if day else page.title if page.title != page.name else unquote(page.name)
+    tags = page.frontmatter.items("tags") or logseq.items(logseq.properties(document.text).get("tags", ""))
+    aliases = [*page.aliases, *([_as_logseq_writes(day)] if day else [])]
+    path = "/".join(names.portable(part) for part in title.split("/") if part.strip())
+    keys = {"title": title, "aliases": aliases, "tags": [re.sub(r"\s+", "-", tag) for tag in tags]}
+    name = names.join(names.folder_of(document.name), f"{path or page.name}.md")
+    return Conversion(
+        defaults={key: value or None for key, value in keys.items()}, name=name, date=day, links_by_title=True
+    )
+
+
+def _journal_day(name: str) -> date | None:
+    with suppress(ValueError):
+        return date.fromisoformat(name.replace("_", "-")) if re.fullmatch(r"\d{4}_\d\d_\d\d", name) else None
+    return None
+
+
+def _as_logseq_writes(day: date) -> str:
+    ending = {1: "st", 2: "nd", 3: "rd"}.get(0 if 10 < day.day < 14 else day.day % 10, "th")
+    return f"{day:%b} {day.day}{ending}, {day.year}"
+
+
+CLAUDE = Format("Claude Code's memories", _is_claudes, _claudes)
+CLINE = Format("memory bank pages", _is_in_memory_bank, _titled, is_of_project=True)
+SERENA = Format(
+    "Serena's memories", lambda one: "/.serena/memories/" in one.file.as_posix(), _titled, is_of_project=True
+)
+BASIC_MEMORY = Format(
+    "basic-memory notes", lambda one: {"permalink", "title", "type"} <= one.metadata.keys(), _basic_memory
+)
+LOGSEQ = Format("Logseq pages", _is_logseqs, _logseqs)

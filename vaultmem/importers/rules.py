@@ -1,0 +1,88 @@
+"""Instruction files such as CLAUDE.md, and Cursor's rules."""
+
+import re
+from pathlib import Path
+
+from vaultmem.base import agents, client_folders
+from vaultmem.importers.format import Conversion, Document, Format
+from vaultmem.page import globs, properties
+from vaultmem.page.encoding import text_of
+
+_EDITORS = (agents.COPILOT, agents.CURSOR, agents.VSCODE)
+# The clients that load a project's file by themselves.
+_LOADED_BY = {
+    "claude.md": (agents.CLAUDE, *_EDITORS),
+    "claude.local.md": (agents.CLAUDE,),
+    "agents.md": (agents.CODEX, agents.OPENCODE, agents.PI, *_EDITORS),
+    "agents.override.md": (agents.CODEX,),
+    "gemini.md": (agents.GEMINI, agents.COPILOT),
+    "copilot-instructions.md": (agents.COPILOT, agents.VSCODE),
+    ".cursorrules": (agents.CURSOR,),
+    ".windsurfrules": (),
+    ".clinerules": (),
+}
+NAMES_WITHOUT_SUFFIX = [name for name in _LOADED_BY if name.startswith(".")]
+_FOR_PATHS = ".instructions.md"
+
+
+def personal_files() -> dict[Path, str]:
+    """Map each of the user's own instruction files, which hold in every project, to its client."""
+    return {
+        Path(client_folders.claude(), "CLAUDE.md").resolve(): agents.CLAUDE,
+        Path(client_folders.codex(), "AGENTS.md").resolve(): agents.CODEX,
+        Path(client_folders.gemini(), "GEMINI.md").resolve(): agents.GEMINI,
+    }
+
+
+def _is_instructions(document: Document) -> bool:
+    file = document.file
+    is_named = file.name.lower() in _LOADED_BY and (file.stem.split(".")[0].isupper() or file.suffix != ".md")
+    return is_named or file.name.endswith(("copilot-instructions.md", _FOR_PATHS)) or _is_rule_of(file, ".claude")
+
+
+def _is_rule_of(file: Path, client_folder: str) -> bool:
+    return f"/{client_folder}/rules/" in file.as_posix()
+
+
+def _instructions(document: Document) -> Conversion:
+    file, stated = document.file, document.metadata
+    own_client = personal_files().get(file)
+    paths = globs.split(stated.get("applyTo") or stated.get("paths"))
+    keys = {"loaded_by": [own_client] if own_client else _clients_that_load(file), "globs": paths}
+    return Conversion(
+        {key: value for key, value in keys.items() if value}, {"type": "knowledge"}, is_general=bool(own_client)
+    )
+
+
+def _clients_that_load(file: Path) -> list[str]:
+    if _is_rule_of(file, ".claude"):
+        return [agents.CLAUDE]
+    clients = [*_LOADED_BY.get(file.name.lower(), _LOADED_BY["copilot-instructions.md"])]
+    if file.name == "CLAUDE.md" and not file.with_name("AGENTS.md").exists():
+        clients += [agents.OPENCODE, agents.PI]
+    for name, client in (("CLAUDE.md", agents.CLAUDE), ("GEMINI.md", agents.GEMINI)):
+        if client not in clients and (other := file.with_name(name)).is_file():
+            includes = re.search(rf"(?<!\S)@(?:\./)?{re.escape(file.name)}\b", text_of(other.read_bytes()))
+            clients += [client] if includes or other.samefile(file) else []
+    return clients
+
+
+def _cursor_rule(document: Document) -> Conversion:
+    """Cursor writes frontmatter that is often not YAML, as in `globs: *.ts`, so it is written anew."""
+    block = document.page.frontmatter
+    lines = re.findall(r"(?m)^(\w+):[ \t]*(.*\S)", document.text[block.start : block.end])
+    stated = {key: value.strip("[]") if key == "globs" else value for key, value in lines} | document.metadata
+    keys: dict[str, object] = {"globs": globs.split(stated.get("globs")) or None, "loaded_by": [agents.CURSOR]}
+    kept = {key: value for key, value in stated.items() if key not in keys and value}
+    return Conversion(
+        keys, {"type": "knowledge"}, text=properties.set_keys(document.body, kept) if block.problem else None
+    )
+
+
+INSTRUCTIONS = Format("instruction files", _is_instructions, _instructions, is_of_project=True)
+CURSOR = Format(
+    "Cursor rules",
+    lambda document: document.file.suffix.lower() == ".mdc" or _is_rule_of(document.file, ".cursor"),
+    _cursor_rule,
+    is_of_project=True,
+)

@@ -1,0 +1,1 @@
+"""`import --sessions`: propose lessons and standing instructions from past sessions. It commits nothing."""

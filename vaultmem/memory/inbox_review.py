@@ -1,0 +1,101 @@
+"""`inbox`: list what waits for the user, and accept or drop one item or many."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+
+from vaultmem import validation
+from vaultmem.errors import InvalidInputError, NotFoundError
+from vaultmem.git.commits import dates_body
+from vaultmem.memory import capture, fact_routing, inbox, proposals, rejections
+from vaultmem.page import names
+from vaultmem.replies.text import plural
+from vaultmem.results.memory import InboxResult, NewMemory
+from vaultmem.settings import project_keys
+from vaultmem.store.transaction import Transaction
+from vaultmem.store.vaults import Vaults
+
+_STATEMENTS = ("fact", "observation", "instruction")
+KINDS = (*_STATEMENTS, "lesson", "forget", "archive", "delete")
+
+
+class Filter(NamedTuple):
+    kind: str | None = None
+    match: str | None = None  # words that its entity or its text must have
+    project: str | None = None
+    min_times: int | None = None
+
+    def passes(self, item: NewMemory) -> bool:
+        said = names.fold(f"{item.kind} {item.entity} {item.text}")
+        return (
+            self.kind in (None, item.kind)
+            and all(word in said for word in names.fold(self.match or "").split())
+            and (self.project is None or project_keys.current_key(self.project, {}) == item.project)
+            and max(item.times, 1) >= (self.min_times or 0)
+        )
+
+
+def review(vaults: Vaults, action: str | None, ids: Sequence[str], wanted: Filter) -> InboxResult:
+    if action not in (None, "list", "accept", "drop"):
+        raise InvalidInputError(f"The inbox has no action {action!r}. Use list, accept or drop.")
+    if wanted.kind not in (None, *KINDS):
+        raise InvalidInputError(f"The inbox has no kind {wanted.kind!r}. Use one of: {', '.join(KINDS)}.")
+    chosen = _chosen(vaults, validation.texts(ids), wanted) if action in ("accept", "drop") else []
+    notes = _accept(vaults, chosen) if action == "accept" else _drop(vaults, chosen)
+    settled, waiting = [item.id for item in chosen], inbox.waiting(vaults.state)
+    accepted, dropped = (settled, []) if action == "accept" else ([], settled)
+    items = [*filter(wanted.passes, waiting)]
+    return InboxResult(items=items, total=len(waiting), accepted=accepted, dropped=dropped, notes=notes)
+
+
+def _chosen(vaults: Vaults, ids: list[str], wanted: Filter) -> list[NewMemory]:
+    items = {item.id: item for item in inbox.waiting(vaults.state)}
+    if "all" in ids or (not ids and any(wanted)):
+        ids = [*items]
+    elif not ids or (unknown := [item_id for item_id in ids if item_id not in items]):
+        problem = f"The inbox has no item {unknown[0][:40]!r}" if ids else "No item was named"
+        raise NotFoundError(f"{problem}. Give ids that `inbox` lists, or all.")
+    return [items[item_id] for item_id in dict.fromkeys(ids) if wanted.passes(items[item_id])]
+
+
+def _drop(vaults: Vaults, chosen: list[NewMemory]) -> list[str]:
+    for item in chosen:
+        if item.kind in _STATEMENTS:
+            rejections.record_drop(fact_routing.for_item(vaults, item, "drop"), item)
+    vaults.state.inbox.remove([item.id for item in chosen])
+    return []
+
+
+def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[str]:
+    """Store the items, and say which went to a vault that others read."""
+    if lessons := [item for item in chosen if item.kind == "lesson"]:
+        vaults.default.write(vaults.caller, partial(_file_lessons, lessons))
+        vaults.state.inbox.remove([item.id for item in lessons])
+    for item in (item for item in chosen if item.kind != "lesson"):
+        store, author = fact_routing.for_item(vaults, item, "accept"), vaults.caller._replace(agent=item.agent)
+        if item.was and store.write(vaults.caller, partial(proposals.is_outdated, item)):
+            raise InvalidInputError(
+                f"What {item.id} concerns has changed since it was proposed, so it and any later items were not "
+                "accepted. Drop it, or make the change yourself."
+            )
+        if item.kind in _STATEMENTS:
+            capture.keep(store, author, item, auto=False)
+        else:
+            capture.forget(store, author, item.entity, item.replaces or None, hard=item.kind == "delete", auto=False)
+        vaults.state.inbox.remove([item.id])
+    return [f"{item.id} went to the vault {item.vault}." for item in chosen if item.vault]
+
+
+def _file_lessons(lessons: list[NewMemory], transaction: Transaction) -> None:
+    """Make a page of each, in one commit. As facts they would crowd the user's own out of the briefing."""
+    store, times = transaction.store, {}
+    for item in lessons:
+        known = (transaction.page(name.path) for name in store.catalog.names_like(item.entity))
+        if not any(item.text in page.text and page.frontmatter.text("project") == item.project for page in known):
+            path = transaction.create(item.entity, "incident", {"project": item.project})
+            transaction.put(path, f"{transaction.page(path).text}{item.text}\n")
+            with suppress(ValueError):
+                times[path] = datetime.fromisoformat(f"{item.date}T12:00").timestamp()
+    transaction.commit("import", f"Import {plural(len(lessons), 'lesson')} from past sessions", body=dates_body(times))
