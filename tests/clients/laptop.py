@@ -41,7 +41,7 @@ OPTIONS = {
     "gemini": ["-m", "gemini-2.5-flash", "--yolo", "-p"],
     "opencode": ["run"],
     "copilot": ["--allow-all-tools", "-p"],
-    "pi": ["--provider", "s", "--model", "m", "-p"],
+    "pi": ["--provider", "s", "--model", "m", "--approve", "-p"],
 }
 CODEX_MODEL = f"""model = "gpt-5.5"
 model_provider = "scripted"

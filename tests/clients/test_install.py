@@ -3,6 +3,7 @@ import shlex
 import shutil
 import tomllib
 from contextlib import chdir
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 from tests.helpers import PROGRAM, ROOT, files, invoke, run, save
 from vaultmem import Vault, __version__
+from vaultmem.clients import names
 from vaultmem.clients.json_edit import rewritten
 
 FOREIGN = [{"hooks": [{"type": "command", "command": command}]} for command in ("notify", "/x/vaultmem hook; mine")]
@@ -23,13 +25,28 @@ SETTINGS = {
         ".codex/hooks.json": HOOKS,
         ".codex/config.toml": '# mine\nmodel = "x"  # why\n\n[mcp_servers.other]\ncommand = "x"\n\n# last\n[tui]',
     },
-    "pi": {".config/mcp/mcp.json": "{}\n", ".pi/agent/AGENTS.md": "# Mine\n\nBe brief."},
+    "pi": {".pi/agent/mcp.json": "{ }\n", ".pi/agent/AGENTS.md": "# Mine\n\nBe brief."},
+    "gemini": {
+        ".gemini/settings.json": '// mine\n{\n  "a": "//", // why\n  "mcpServers": {\n    /* none */\n  },\n}\n'
+    },
+    "opencode": {".config/opencode/opencode.jsonc": '{"mcp": {"a": {} /* b */, "c": {}}}'},
+    "copilot": {".copilot/mcp-config.json": "", ".copilot/copilot-instructions.md": "Mine.\n"},
+    "cursor": {
+        ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "x"}]}}',
+        ".cursor/mcp.json": '{"mcpServers": null}',
+    },
+    "vscode": {".config/Code/User/mcp.json": '{\n\t"servers": {},\n\t"inputs": []\n}'},
+    "claude-desktop": {".config/Claude/claude_desktop_config.json": '{"a": 1}'},
 }
 CLIENTS = pytest.mark.parametrize("client", SETTINGS)
 
 
 def own(home):
     return {path: data for path, data in files(home).items() if not path.startswith("vaultmem/")}
+
+
+def folders(home):
+    return {path for path in home.rglob("*/") if path.relative_to(home).parts[0] != "vaultmem"}
 
 
 def done(*arguments, **options):
@@ -41,7 +58,8 @@ def done(*arguments, **options):
 def test_install_twice_then_uninstall_leaves_every_byte(vault, home, client, style):
     for path, text in SETTINGS[client].items() if style != "absent" else ():
         save(home, path, "\ufeff" + text.replace("\n", "\r\n") if style == "windows" else text)
-    before = own(home)
+    (home / ".agents").mkdir()
+    before, folders_before = own(home), folders(home)
     assert "Would " in done("install", client, "--dry-run")
     assert own(home) == before
     done("install", client)
@@ -49,7 +67,56 @@ def test_install_twice_then_uninstall_leaves_every_byte(vault, home, client, sty
     assert installed != before
     assert done("install", client).startswith("Nothing to change")
     assert own(home) == installed
+    assert done("doctor") == "No problems found.\n" or client == "codex"
     done("uninstall", client)
+    assert (own(home), folders(home)) == (before, folders_before)
+
+
+@CLIENTS
+@pytest.mark.parametrize("style", ["absent", "plain"])
+def test_keys_added_to_our_entry_survive_an_install_and_go_with_an_uninstall(vault, home, client, style):
+    for path, text in SETTINGS[client].items() if style != "absent" else ():
+        save(home, path, text)
+    before = own(home)
+    done("install", client)
+    file = Path(names.named(client).servers_file(""))
+    if client == "codex":
+        added = f'{file.read_text("utf-8")}\nstartup_timeout_sec = 9\n\n[mcp_servers.vaultmem.env]\nMINE = "1"\n'
+    else:
+        added = file.read_text("utf-8").replace('"vaultmem": {', '"vaultmem": {"env": {"MINE": "1", "NONE": []},')
+    file.write_text(added, encoding="utf-8")
+    done("install", client)
+    assert "MINE" in file.read_text("utf-8")
+    done("uninstall", client)
+    assert own(home) == before
+
+
+def test_no_comment_is_lost(vault, home):
+    file = save(home, *next(iter(SETTINGS["gemini"].items())))
+    done("install", "gemini")
+    file.write_text(file.read_text("utf-8").replace('"vaultmem": {', '// later\n"vaultmem": {'), encoding="utf-8")
+    done("uninstall", "gemini")
+    assert [word in file.read_text("utf-8") for word in ("mine", "why", "none", "later", "vaultmem")] == [True] * 4 + [
+        False
+    ]
+
+
+def test_shared_skills_stay_for_the_last_client_and_an_older_install_of_pi_goes(vault, home):
+    before = own(home)
+    save(home, ".config/mcp/mcp.json", '{"mcpServers": {"vaultmem": {"command": "vaultmem"}}}')
+    done("install", "codex"), done("install", "pi"), done("uninstall", "codex")
+    assert (home / ".agents/skills/learn-from-sessions/SKILL.md").exists()
+    done("uninstall", "pi")
+    assert own(home) == before
+
+
+def test_any_other_client_gets_a_snippet(vault, home):
+    before = own(home)
+    assert json.loads(done("install", "other")) == {
+        "mcpServers": {"vaultmem": {"command": str(PROGRAM), "args": ["mcp"]}}
+    }
+    assert "https://m.example.com/mcp" in done("install", "other", "--url", "https://m.example.com")
+    assert "install other --url" in invoke("install", "gemini", "--url", "https://m.example.com", code=1).stderr
     assert own(home) == before
 
 
@@ -109,7 +176,7 @@ def test_other_spellings_of_codexs_config(vault, home, text):
         ("claude", ".claude.json", '{"a": 1,}'),
         ("claude", ".claude/settings.json", '{"hooks": ["x"]}'),
         ("codex", ".codex/config.toml", "[a]\n[a]"),
-        ("pi", ".config/mcp/mcp.json", "[]"),
+        ("pi", ".pi/agent/mcp.json", "[]"),
     ],
 )
 def test_a_config_that_cannot_be_parsed_is_refused(vault, home, client, path, text):
@@ -119,7 +186,7 @@ def test_a_config_that_cannot_be_parsed_is_refused(vault, home, client, path, te
     assert own(home) == before
 
 
-@CLIENTS
+@pytest.mark.parametrize("client", names.HOOKED)
 def test_a_project_install_stays_in_the_project(vault, home, shop, client):
     before = own(home)
     (shop / "src").mkdir()

@@ -4,7 +4,7 @@ import pytest
 
 from tests.helpers import TOKEN, Server, eventually, files, git, invoke, save
 from tests.hooks.scene import Client, InProcessClient
-from vaultmem.hooks.tool_results import command_words
+from vaultmem.base.commands import command_words
 from vaultmem.settings import config
 
 

@@ -5,8 +5,9 @@ import pytest
 from tests.helpers import ProcessApi, git, run, save
 from tests.hooks.scene import Client
 from vaultmem import AmbiguousError, InvalidInputError, NotFoundError, SecretError
+from vaultmem.clients.claude import CLIENT
+from vaultmem.clients.events import Payload
 from vaultmem.hooks import dispatch
-from vaultmem.hooks.event import Event
 from vaultmem.mcp.loop_order import order_from
 from vaultmem.page import loops
 from vaultmem.page.model import Page
@@ -26,8 +27,8 @@ def start(memory, title="Port", tasks=TASKS, session="one", **brief):
 
 
 def stop(vault, session="one", **fields):
-    event = Event({"hook_event_name": "Stop", "session_id": session, "stop_hook_active": True} | fields, "claude", ".")
-    return dispatch.handle(event, str(vault.path))
+    payload = Payload({"hook_event_name": "Stop", "session_id": session, "stop_hook_active": True} | fields)
+    return dispatch.handle(CLIENT.event(payload), CLIENT.agent, str(vault.path))
 
 
 def tick(vault, path, task, mark="x"):

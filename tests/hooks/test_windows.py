@@ -3,21 +3,20 @@
 import json
 import shlex
 import sys
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from tests.helpers import save
 from vaultmem.background.launcher import start_job
-from vaultmem.clients import config_entries, doctor, shell
+from vaultmem.clients import codex_config, config_entries, doctor, names, shell
 
 PROGRAM, VAULT = "C:/Users/Ann O'Neil/bin/vaultmem.exe", "C:/Users/Ann O'Neil/Ann’s $vault"
 
 
 @pytest.fixture
 def windows(monkeypatch):
-    for module in (shell, doctor):
+    for module in (shell, codex_config):
         monkeypatch.setattr(module, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(config_entries, "_program", lambda: [PROGRAM])
 
@@ -42,7 +41,7 @@ def words(client):
 def test_a_hook_with_posix_quotes_is_replaced_by_one_that_runs(windows, client, fields):
     document = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": shlex.join(words(client))}]}]}}
     assert config_entries.our_words(document["hooks"]["Stop"][0]["hooks"][0]) == words(client)
-    config_entries.add_hooks(document, config_entries.Target(Path(VAULT), None), client)
+    config_entries.add_hooks(document, names.named(client).hooks(words(client)))
     assert document["hooks"]["Stop"] == [{"hooks": [{"type": "command", "timeout": 5, **fields}]}]
     assert config_entries.our_words(fields) == words(client)
     config_entries.drop_hooks(document)
@@ -50,7 +49,7 @@ def test_a_hook_with_posix_quotes_is_replaced_by_one_that_runs(windows, client, 
 
 
 def test_plain_words_get_no_quotes(windows):
-    assert shell.handler_fields(["C:/bin/vaultmem.exe", "hook"], "codex") == {"command": "C:/bin/vaultmem.exe hook"}
+    assert shell.handler_fields(["C:/bin/vaultmem.exe", "hook"]) == {"command": "C:/bin/vaultmem.exe hook"}
 
 
 def test_backslashes_in_a_hook_added_by_hand_stay(windows):

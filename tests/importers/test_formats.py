@@ -44,7 +44,8 @@ def test_one_file_is_one_commit_that_can_be_tried_repeated_and_undone(vault, sho
     ("contents", "spared"),
     [
         ({"CLAUDE.md": ""}, {"claude-code", "pi"}),
-        ({"AGENTS.md": ""}, {"codex", "pi"}),
+        ({"AGENTS.md": ""}, {"codex", "pi", "claude-code"}),
+        ({"AGENTS.md": "", "CLAUDE.md": ""}, {"codex", "pi"}),
         ({"AGENTS.md": "", "CLAUDE.md": "See @AGENTS.md"}, {"codex", "pi", "claude-code"}),
         ({"GEMINI.md": ""}, {"gemini-cli"}),
         ({".github/copilot-instructions.md": ""}, set()),

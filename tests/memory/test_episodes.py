@@ -13,7 +13,7 @@ JOURNAL = time.strftime("journal/Journal %Y-%m-%d.md")
 
 def test_an_episode_through_the_tools(memory, work_in):
     work_in("shop")
-    server, other = (memory.for_caller(Callers(memory).over_stdio({}, name)) for name in ("one", "another"))
+    server, other = (memory.for_caller(Callers(memory).over_stdio({}, name, {})) for name in ("one", "another"))
     call_tool(server, "episode", action="start", participants=["Ada", "no"])
     call_tool(server, "remember", entity="Queue", fact="Runs on Postgres")
     call_tool(server, "episode", action="observe", content="Stalls after a failover", about="queue", source="Ada")

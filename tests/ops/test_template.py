@@ -7,8 +7,8 @@ import yaml
 
 from tests.helpers import ROOT, ProcessApi, git, save
 from vaultmem import ConfigError, Vault
+from vaultmem.clients.events import Event
 from vaultmem.hooks import dispatch
-from vaultmem.hooks.event import Event
 from vaultmem.ops import upgrading
 from vaultmem.page import cards
 from vaultmem.page.model import Page
@@ -94,7 +94,7 @@ def test_routing(prompt, pipeline):
 
 
 def injected(vault, prompt):
-    return dispatch.try_out(Event.made_up("prompt", prompt, None), str(vault.path)).context
+    return dispatch.try_out(Event.made_up("prompt", prompt, "."), "claude-code", str(vault.path)).context
 
 
 def test_a_fresh_vault_is_clean_and_teaches(fresh):

@@ -77,7 +77,7 @@ def test_a_url_needs_no_vault(home):
 
 
 @pytest.mark.parametrize(
-    ("client", "name"), [("claude", ".claude.json"), ("codex", ".codex/config.toml"), ("pi", ".config/mcp/mcp.json")]
+    ("client", "name"), [("claude", ".claude.json"), ("codex", ".codex/config.toml"), ("pi", ".pi/agent/mcp.json")]
 )
 def test_from_a_vault_to_a_url_and_back(vault, home, client, name):
     def entry():

@@ -105,11 +105,11 @@ class Api(PublicApi):
 
         return self._in_play(lambda vaults: across.index(vaults, rebuild=rebuild, embed=model, download=model))
 
-    def download_model(self) -> list[str]:
-        """Download the embedding model if it is wanted and absent. Returns what there is to tell."""
+    def download_model(self) -> tuple[bool, list[str]]:
+        """Download the embedding model if it is wanted and absent. Returns whether all went well, and what to tell."""
         from vaultmem.ops import indexing
 
-        return self._run(lambda store: indexing.download_model(store.user)[1])
+        return self._run(lambda store: indexing.download_model(store.user))
 
     def bench(self, questions: Path, only: str | None, budget: int, preamble: str) -> results.BenchResult:
         from vaultmem.ops import bench

@@ -33,10 +33,11 @@ _MODULES = (
     "loops",
     "clients",
     "serving",
+    "onboarding",
 )
 _HELP_GROUPS = {
     "Everyday": "recall search read remember forget write edit sync status",
-    "Setting up": "init clone remote install uninstall import export upgrade",
+    "Setting up": "setup init clone remote install uninstall import export upgrade",
     "Pages and their history": "move merge history diff undo conflicts resolve",
     "Memory": "inspect check inbox episode loop consolidate map",
     "Routines": "add stats reject supersede promote",
@@ -105,7 +106,7 @@ def cli(vault: str | None) -> None:
 
     \b
     Examples:
-      vaultmem init ~/vault
+      vaultmem setup
       vaultmem recall "how do we deploy?"
       vaultmem sync
     """

@@ -1,17 +1,17 @@
-"""Commands that connect Claude Code, Codex and Pi."""
+"""Commands that connect the agents' clients."""
 
 import click
 
 from vaultmem.cli.base import Output, command, open_api
+from vaultmem.clients import names
 
-_client = click.argument("client", type=click.Choice(["claude", "codex", "pi"]))
 _dry_run = click.option("--dry-run", is_flag=True, help="Only say what it would change.")
 _project = click.option("--project", is_flag=True, help="In this project's settings, not in your own.")
 _hooks_only = click.option("--hooks-only", is_flag=True, help="Leave the MCP server and the skills as they are.")
 
 
 @command("install")
-@_client
+@click.argument("client", type=click.Choice([*names.NAMES, names.OTHER]), metavar="CLIENT")
 @_dry_run
 @_project
 @_hooks_only
@@ -19,6 +19,9 @@ _hooks_only = click.option("--hooks-only", is_flag=True, help="Leave the MCP ser
 @click.option("--no-model", is_flag=True, help="Do not download the embedding model.")
 def install(client: str, dry_run: bool, project: bool, hooks_only: bool, url: str | None, no_model: bool) -> Output:
     """Give a client the MCP server, the hooks and the skills.
+
+    CLIENT is claude, codex, gemini, opencode, copilot, pi, cursor, vscode or claude-desktop. For any other,
+    `other` prints the server's entry.
 
     It serves your default vault and the added ones, or with --vault that one alone. It can be run again,
     and changes no other setting. With the extra `semantic`, it downloads the embedding model once.
@@ -37,13 +40,13 @@ def install(client: str, dry_run: bool, project: bool, hooks_only: bool, url: st
     result = install.apply(
         client, vault, in_project=project, hooks_only=hooks_only, dry_run=dry_run, url=url, alone=alone
     )
-    if api and not (dry_run or no_model):
-        result.notes.extend(api.download_model())
+    if api and not (result.dry_run or no_model):
+        result.notes.extend(api.download_model()[1])
     return Output(result, install.reply)
 
 
 @command("uninstall")
-@_client
+@click.argument("client", type=click.Choice(names.NAMES), metavar="CLIENT")
 @_dry_run
 @_project
 @_hooks_only
@@ -61,7 +64,7 @@ def uninstall(client: str, dry_run: bool, project: bool, hooks_only: bool) -> Ou
 
 
 @command("hook")
-@click.option("--client", type=click.Choice(["claude", "codex"]), default="claude", help="Who sends the event.")
+@click.option("--client", type=click.Choice(names.HOOKED), default="claude", help="Who sends the event.")
 @click.option("--prompt", metavar="TEXT", help="Try this prompt instead. It counts no use.")
 @click.option("--error", metavar="TEXT", help="Try this output of a failed command instead.")
 @click.option("--file", metavar="PATH", help="Try a read of this file instead.")

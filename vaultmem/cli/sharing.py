@@ -37,7 +37,7 @@ def _welcome(root: Path) -> Output:
     lines += [
         "",
         "Connect an agent, with hooks and skills:",
-        f"  {shlex.join(['vaultmem', *elsewhere])} install claude      # or: codex, pi",
+        f"  {shlex.join(['vaultmem', *elsewhere])} install claude      # or another: see --help",
         "Or with the tools alone:",
         f"  claude mcp add -s user vaultmem -- {server}",
         f"  codex mcp add vaultmem -- {server}",

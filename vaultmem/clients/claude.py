@@ -1,70 +1,95 @@
-"""Claude Code's files."""
+"""Claude Code."""
+
+from __future__ import annotations
 
 import os
-from contextlib import suppress
-from pathlib import Path
+from collections.abc import Iterator
 
-from vaultmem.base import client_folders
-from vaultmem.clients import config_entries, plugin_files
-from vaultmem.clients.config_entries import NAME, Target
-from vaultmem.clients.plan import Plan, Table, dig, inner
-from vaultmem.replies.text import plural
+from vaultmem.base import agents, client_folders
+from vaultmem.clients import events
+from vaultmem.clients.client import NAME, Client
+from vaultmem.clients.events import Call, Event, Payload
 
-_PERMISSION = f"mcp__{NAME}__*"
-
-
-def folder(project: Path | None) -> Path:
-    return project / ".claude" if project else Path(client_folders.claude())
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vaultmem.clients.installed import Installed
+    from vaultmem.clients.wiring import Wiring
 
 
-def servers_file(project: Path | None) -> Path:
-    """Return the file that lists MCP servers. Claude Code silently ignores servers in `settings.json`."""
-    return (
-        project / ".mcp.json" if project else Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json")
+class Claude(Client):
+    name, title, agent, program = "claude", "Claude Code", agents.CLAUDE, "claude"
+    connects_by_url = True
+
+    def folder(self, project: str) -> str:
+        return os.path.join(project, ".claude") if project else client_folders.claude()
+
+    def servers_file(self, project: str) -> str:
+        """It silently ignores servers in `settings.json`."""
+        own = os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or client_folders.home(), ".claude.json")
+        return os.path.join(project, ".mcp.json") if project else own
+
+    def hooks_file(self, project: str) -> str:
+        return os.path.join(self.folder(project), "settings.json")
+
+    def hooks(self, command: list[str]) -> dict[str, dict[str, object]]:
+        from vaultmem.clients import plugin_files, shell
+
+        return plugin_files.hooks(shell.handler_fields(command, takes_arguments=True))
+
+    def install(self, wiring: Wiring) -> None:
+        folder = self.folder(wiring.project)
+        wiring.hooks(permission=f"mcp__{NAME}__*")
+        wiring.server(type="http" if wiring.url else "stdio", alwaysLoad=True)
+        wiring.bundle("skills", os.path.join(folder, "skills"))
+        for kind in ("commands", "agents"):
+            wiring.bundle(kind, os.path.join(folder, kind, NAME))
+        wiring.note(_auto_memory_note())
+
+    def check(self, installed: Installed, again: str) -> Iterator[tuple[str, str]]:
+        if installed.hooks() and installed.settings.get("disableAllHooks"):
+            yield installed.hooks_file, 'No hook runs while "disableAllHooks" is set. Remove that key.'
+        if NAME in (installed.settings.get("mcpServers") or ()):
+            yield installed.hooks_file, f"A server in this file is ignored. Remove it. {again}"
+
+    def event(self, payload: Payload) -> Event:
+        event, tasks = super().event(payload), payload.value("background_tasks")
+        event.awaits_agents = isinstance(tasks, list) and any(  # a background shell may never end
+            isinstance(task, dict) and task.get("type") in ("subagent", "workflow") and task.get("status") == "running"
+            for task in tasks
+        )
+        return event
+
+    def call(self, payload: Payload, tool: str) -> Call:
+        has_failed, command = payload.name == events.TOOL_FAILED, payload.text("tool_input", "command")
+        path = (
+            "" if has_failed else payload.text("tool_input", "file_path") or payload.text("tool_input", "notebook_path")
+        )
+        if tool in ("Read", "Edit", "MultiEdit", "Write", "NotebookEdit"):
+            return Call(read=[path]) if tool == "Read" else Call(edited=[path])
+        if tool not in ("Bash", "PowerShell") or payload.value("is_interrupt"):
+            return Call()
+        if has_failed:
+            return Call(command=command, output=payload.text("error"), code=1)
+        output = f"{payload.text('tool_response', 'stdout')}\n{payload.text('tool_response', 'stderr')}"
+        is_unfinished = payload.value("tool_input", "run_in_background") or payload.value(
+            "tool_response", "interrupted"
+        )
+        return Call(command=command, output=output, is_unfinished=bool(is_unfinished))
+
+    def call_key(self, payload: Payload) -> str:
+        return payload.text("tool_use_id")
+
+
+def _auto_memory_note() -> str:
+    import glob
+
+    folder = client_folders.claude()
+    count = len({os.path.dirname(file) for file in glob.glob("projects/*/memory/*.md", root_dir=folder)})
+    return bool(count) * (
+        f"Claude Code's auto-memory has notes for {count} project{'s' * (count > 1)}, and stays on. To copy a "
+        "project's into the vault, run `vaultmem import` in its folder. To stop it competing with the vault, set "
+        f'"autoMemoryEnabled": false in {os.path.join(folder, "settings.json")}.'
     )
 
 
-def prepare(plan: Plan, target: Target) -> None:
-    home = folder(target.project)
-
-    def add(settings: Table) -> None:
-        config_entries.add_hooks(settings, target, "claude")
-        if not target.hooks_only and _PERMISSION not in (
-            allowed := inner(inner(settings, "permissions", dict), "allow", list)
-        ):
-            allowed.append(_PERMISSION)
-
-    def drop(settings: Table) -> None:
-        config_entries.drop_hooks(settings)
-        if not target.hooks_only and isinstance(allowed := dig(settings, "permissions", "allow"), list):
-            allowed[:] = [rule for rule in allowed if rule != _PERMISSION]
-
-    what = "hooks" if target.hooks_only else "hooks, tool permission"
-    plan.settings(home / "settings.json", what, add, drop)
-    if not target.hooks_only:
-        plan.settings(
-            servers_file(target.project),
-            "MCP server",
-            lambda document: config_entries.add_server(
-                document, target, type="http" if target.url else "stdio", alwaysLoad=True
-            ),
-            config_entries.drop_server,
-        )
-        plugin_files.copy(plan, "skills", lambda name: home / "skills" / name)
-        plugin_files.copy(plan, "commands", lambda name: home / "commands" / NAME / name)
-        plugin_files.copy(plan, "agents", lambda name: home / "agents" / NAME / name)
-    if target.vault:
-        plan.notes += _auto_memory_offer()
-
-
-def _auto_memory_offer() -> list[str]:
-    folders = set()
-    with suppress(OSError):
-        folders = {file.parent for file in Path(client_folders.claude()).glob("projects/*/memory/*.md")}
-    if not folders:
-        return []
-    return [
-        f"Claude Code's auto-memory has notes for {plural(len(folders), 'project')}, and stays on. To copy a project's "
-        "into the vault, run `vaultmem import` in its folder. To stop it competing with the vault, set "
-        f'"autoMemoryEnabled": false in {Path(client_folders.claude()) / "settings.json"}.'
-    ]
+CLIENT = Claude()

@@ -1,6 +1,5 @@
 """What the clients have in common: our command, the server's entry and the hook groups."""
 
-import json
 import os
 import re
 import sys
@@ -10,15 +9,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from vaultmem.base import disk
-from vaultmem.clients import remote_hooks, shell
+from vaultmem.clients import shell
+from vaultmem.clients.client import NAME
 from vaultmem.clients.names import HOOK_TOOL
 from vaultmem.clients.plan import Table, dig, inner
-from vaultmem.settings import config
 
-NAME = "vaultmem"
 TOKEN_VARIABLE = "VAULTMEM_TOKEN"
 
-_CLAUDE_ONLY = ("PreToolUse", "PostToolUseFailure")
 _OUR_COMMAND = re.compile(  # its words, joined by NUL
     r"(?:[^\0]*python[^\0]*\0(?:-P\0)?-m\0|[^\0]*[/\\])?vaultmem(?:\.exe)?\0(?:--vault[=\0][^\0]*\0)?hook"
     r"(?:\0--client[=\0]\w+)?"
@@ -48,27 +45,28 @@ def _program() -> list[str]:
     return [Path(sys.executable).as_posix(), "-P", "-m", NAME]
 
 
-def add_server(document: Table, target: Target, **options: object) -> None:
+def add_server(document: Table, key: str, target: Target, options: Table, *, as_one_list: bool = False) -> None:
     """Add or update our MCP server entry. Keys that the user added, such as `env`, are kept."""
-    entry = inner(inner(document, "mcpServers", dict), NAME, dict)
+    entry = inner(inner(document, key, dict), NAME, dict)
     if target.url:
         entry.update(options, url=target.url)
         inner(entry, "headers", dict).update(target.headers, Authorization=f"Bearer ${{{TOKEN_VARIABLE}}}")
     else:
-        command, *arguments = target.command("mcp")
-        entry.update(options, command=command, args=arguments)
-    for key in ("command", "args") if target.url else ("url", "headers"):
-        entry.pop(key, None)
+        words = target.command("mcp")
+        entry.update(options | ({"command": words} if as_one_list else {"command": words[0], "args": words[1:]}))
+    for other in ("command", "args") if target.url else ("url", "headers"):
+        entry.pop(other, None)
 
 
-def drop_server(document: Table) -> None:
-    if dig(document, "mcpServers", NAME) is not None:
-        del document["mcpServers"][NAME]
+def drop_server(document: Table, key: str) -> None:
+    if dig(document, key, NAME) is not None:
+        del document[key][NAME]
 
 
 def our_words(handler: object) -> list[str]:
     """Return a hook's argv if it runs vaultmem, even if added by hand. A script that only mentions it gives []."""
-    command, extra = dig(handler, "command"), dig(handler, "args")
+    command = dig(handler, "command") or dig(handler, "bash") or dig(handler, "powershell")
+    extra = dig(handler, "args")
     if not isinstance(command, str):
         return []
     arguments = [*map(str, extra)] if isinstance(extra, list) else []
@@ -84,32 +82,21 @@ def is_remote(handler: object) -> bool:
 
 
 def our_handlers(document: object) -> list[tuple[str, list[Table], Table, Table]]:
-    """Return (event, the event's groups, group, handler) for each vaultmem hook."""
+    """Return (event, the event's groups, group, handler) for each vaultmem hook. Some clients have no groups."""
     events = dig(document, "hooks")
     return [
         (event, groups, group, handler)
         for event, groups in (events.items() if isinstance(events, dict) else ())
         for group in (groups if isinstance(groups, list) else ())
-        if isinstance(dig(group, "hooks"), list)
-        for handler in group["hooks"]
+        for handler in (group["hooks"] if isinstance(dig(group, "hooks"), list) else [group])
         if our_words(handler) or is_remote(handler)
     ]
 
 
-def hook_groups(client: str, *, remote: bool = False) -> dict[str, Table]:
-    """Return this client's hook groups, by event: the plugin's, or those that call a server."""
-    shipped = json.loads((config.shipped_folder("plugin") / "hooks" / "hooks.json").read_bytes())["hooks"]
-    local = {event: groups[0] for event, groups in shipped.items() if client == "claude" or event not in _CLAUDE_ONLY}
-    return remote_hooks.groups(client, NAME, local) if remote else local
-
-
-def add_hooks(document: Table, target: Target, client: str) -> None:
+def add_hooks(document: Table, wanted: dict[str, Table]) -> None:
     """Update our hooks in place, or append them. Codex ties its trust in a hook to the hook's position."""
-    wanted = hook_groups(client, remote=bool(target.url))
-    for group in () if target.url else wanted.values():
-        group["hooks"][0] |= shell.handler_fields(target.command("hook", "--client", client), client)
     for event, groups, group, handler in our_handlers(document):
-        if event in wanted and len(group["hooks"]) == 1:
+        if event in wanted and (group is handler or len(group["hooks"]) == 1):
             groups[[found is group for found in groups].index(True)] = wanted.pop(event)
         else:
             _drop(groups, group, handler)
@@ -117,12 +104,16 @@ def add_hooks(document: Table, target: Target, client: str) -> None:
         inner(inner(document, "hooks", dict), event, list).append(group)
 
 
-def drop_hooks(document: Table) -> None:
-    for _, groups, group, handler in our_handlers(document):
+def drop_hooks(document: Table) -> bool:
+    """Returns whether there were any."""
+    found = our_handlers(document)
+    for _, groups, group, handler in found:
         _drop(groups, group, handler)
+    return bool(found)
 
 
 def _drop(groups: list[Table], group: Table, handler: Table) -> None:
-    group["hooks"].remove(handler)
-    if not group["hooks"]:
+    if group is not handler:
+        group["hooks"].remove(handler)
+    if not group.get("hooks"):
         groups[:] = [other for other in groups if other is not group]

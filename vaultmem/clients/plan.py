@@ -3,14 +3,15 @@
 import json
 import os
 import stat
+import tomllib
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vaultmem.base import appdata, disk, renaming
-from vaultmem.clients import json_edit
+from vaultmem.base import disk, renaming
+from vaultmem.clients import json_edit, receipts
 from vaultmem.errors import ConfigError, StorageError
 from vaultmem.page.encoding import decode
 
@@ -25,40 +26,93 @@ class FileChange:
 
 
 class Plan:
-    def __init__(self, *, removing: bool) -> None:
-        self.removing = removing
+    def __init__(self, *, removing: bool, top: Path) -> None:
+        """`top` is the home folder or the project, which stays even if it is left empty."""
+        self.removing, self._top = removing, top
         self.notes: list[str] = []
         self._files: dict[Path, tuple[bytes | None, bytes | None, str]] = {}
+        self._removals: dict[Path, list[Callable[[str], str | None]]] = {}
 
     def text(self, path: Path, what: str, change: Callable[[str], str | None]) -> None:
         """Plan an edit that keeps the file's encoding and line ends. `change` returns None to remove the file."""
         before = path.read_bytes() if path.exists() else None
-        source = decode(before or b"")
-        if (text := change(source.text)) != source.text and (text is not None or before is not None):
-            self._files[path] = before, None if text is None else source.encode(text), what
+        _, planned, earlier = self._files.get(path, (None, before, ""))
+        source = decode(planned if planned is not None else before or b"")
+        present = "" if planned is None else source.text
+        text = change(present)
+        text = "" if text is None and path.is_symlink() else text
+        if text != present and (text is not None or planned is not None):
+            whats = ", ".join(dict.fromkeys(filter(None, [earlier, what])))
+            self._files[path] = before, None if text is None else source.encode(text), whats
 
-    def settings(self, path: Path, what: str, add: Callable[[Table], None], drop: Callable[[Table], None]) -> None:
+    def edit(self, path: Path, what: str, add: Callable[[str], str], remove: Callable[[str], str | None]) -> None:
+        """Plan to add our part to a file of the user's, or to remove it."""
+        self._removals.setdefault(path, []).append(remove)
+        self.text(path, what, remove if self.removing else add)
+
+    def settings(
+        self,
+        path: Path,
+        what: str,
+        add: Callable[[Table], None],
+        drop: Callable[[Table], object],
+        *,
+        allows_comments: bool,
+    ) -> None:
         """Plan an edit of a JSON file. A receipt lists what was already empty, so uninstalling prunes only ours."""
-        receipt = _receipt(path)
+        receipt = receipts.file_of(path)
 
-        def change(text: str) -> str | None:
-            old, new = parse_json(text, path), parse_json(text, path)
+        def changed(text: str, change: Callable[[Table], object]) -> tuple[Table, Table]:
+            old, new = (parse_json(text, path, allows_comments=allows_comments) for _ in range(2))
             try:
-                (drop if self.removing else add)(new)
+                change(new)
             except _ShapeError as error:
                 raise ConfigError(f"{path}: {error}. Fix that and run this again; nothing was changed.") from None
+            return old, new
+
+        def with_ours(text: str) -> str:
+            old, new = changed(text, add)
+            if new != old and path.exists() and not receipt.exists() and (empties := _empty_paths(old)):
+                self.text(receipt, "", lambda planned: planned or json.dumps(empties))
+            return text if new == old else json_edit.rewritten(text, new)
+
+        def without_ours(text: str) -> str | None:
+            old, new = changed(text, drop)
             if new == old:
                 return text
-            if self.removing:
-                spared = json.loads(appdata.load(str(receipt)) or "[]") + _empty_paths(old)
-                self.text(receipt, "", lambda _: None)
-                if not _pruned(new, spared, []) and [] not in spared and not path.is_symlink():
-                    return None
-            elif not receipt.exists() and path.exists() and (empties := _empty_paths(old)):
-                self.text(receipt, "", lambda _: json.dumps(empties))
-            return json_edit.rewritten(text, new)
+            planned = self._files.get(receipt, (None, None, ""))[1]
+            spared = (json.loads(planned) if planned else receipts.load(receipt) or []) + _empty_paths(old)
+            rest = json_edit.rewritten(text, _pruned(new, spared, []))
+            return None if rest.strip() == "{}" and [] not in spared else rest
 
-        self.text(path, what, change)
+        self.edit(path, what, with_ours, without_ours)
+
+    def finish(self) -> None:
+        """Plan the receipts, once all the edits are known."""
+        for path in [path for path in self._removals if path in self._files]:
+            (before, after, what), receipt = self._files[path], receipts.file_of(path, ".undo")
+            original = decode(before or b"").text
+            if self.removing:
+                text = receipts.restored(None if after is None else decode(after).text, receipt)
+                self._files[path] = before, None if text is None else decode(before or b"").encode(text), what
+                for used in (receipt, receipts.file_of(path)):
+                    self.text(used, "", lambda _: None)
+            elif before is not None and self._without_ours(path, original) == original:
+                rest = self._without_ours(path, decode(after or b"").text)
+                self._put(receipt, None if rest == original else receipts.difference(rest, original))
+        for path, (before, _, what) in [*self._files.items()] if not self.removing else ():
+            folder = next(parent for parent in path.parents if parent.exists())
+            if what and before is None and not any(folder.iterdir()):
+                self._put(receipts.file_of(folder, ".was-empty"), "true")
+
+    def _put(self, receipt: Path, text: str | None) -> None:
+        self.text(receipt, "", lambda _: text)
+
+    def _without_ours(self, path: Path, text: str) -> str | None:
+        rest: str | None = text
+        for remove in self._removals[path]:
+            rest = rest and remove(rest)
+        return rest
 
     def changes(self) -> list[FileChange]:
         return [
@@ -80,11 +134,19 @@ class Plan:
                 raise StorageError(f"Another program has just changed {path}. Run this again.")
             if after is None:
                 path.unlink()
-                if path.name == "SKILL.md" or path.parent.name == "vaultmem":
-                    with suppress(OSError):
-                        path.parent.rmdir()
             else:
                 _replace(path.resolve(), after)  # a link into a dotfiles folder stays a link
+        for path, (_, after, what) in self._files.items():
+            if what and after is None:
+                self._remove_empty_folders(path)
+
+    def _remove_empty_folders(self, path: Path) -> None:
+        """Remove those above a removed file, except one that was there, and empty, before the install."""
+        with suppress(OSError):
+            for folder in path.parents:
+                if folder == self._top or receipts.file_of(folder, ".was-empty").exists():
+                    return
+                folder.rmdir()
 
 
 def _replace(path: Path, data: bytes) -> None:
@@ -93,7 +155,7 @@ def _replace(path: Path, data: bytes) -> None:
     mode = stat.S_IMODE(path.stat().st_mode) if path.exists() else None
     temporary = path.with_name(f"{path.name}.{os.urandom(4).hex()}")
     try:
-        disk.write_file(temporary, data, 0o600 if mode or path.name == ".claude.json" else 0o666)
+        disk.write_file(temporary, data, 0o600 if mode or path.name.endswith((".claude.json", ".undo")) else 0o666)
         if mode:
             temporary.chmod(mode)
         renaming.replace(temporary, path, unless_changed=True)
@@ -101,11 +163,15 @@ def _replace(path: Path, data: bytes) -> None:
         temporary.unlink(missing_ok=True)
 
 
-def _receipt(path: Path) -> Path:
-    return Path(appdata.app_folder("state"), "installs", appdata.file_name(path.name, str(path)))
+def parse_toml(text: str, path: Path) -> Table:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ConfigError(f"{path} is not valid TOML ({error}). Fix that line; nothing was changed.") from None
 
 
-def parse_json(text: str, path: Path) -> Table:
+def parse_json(text: str, path: Path, *, allows_comments: bool) -> Table:
+    text = json_edit.without_comments(text) if allows_comments else text
     try:
         value = json.loads(text) if text.strip() else {}
     except (ValueError, RecursionError) as error:

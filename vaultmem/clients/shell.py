@@ -10,13 +10,18 @@ from vaultmem.clients.plan import Table
 _WINDOWS_WORD = re.compile(r"""'((?:[^']|'')*)'|"([^"]*)"|(\S+)""")
 
 
-def handler_fields(words: list[str], client: str) -> Table:
-    if sys.platform != "win32":
-        return {"command": shlex.join(words)}
-    if client == "claude":  # with `args` it uses no shell, which could be Git Bash or PowerShell
+def handler_fields(words: list[str], *, takes_arguments: bool = False) -> Table:
+    """A client that takes `args` then uses no shell, which on Windows could be Git Bash or PowerShell."""
+    if sys.platform == "win32" and takes_arguments:
         return {"command": words[0], "args": words[1:]}
+    return {"command": line(words)}
+
+
+def line(words: list[str]) -> str:
+    if sys.platform != "win32":
+        return shlex.join(words)
     quoted = [_powershell_quote(word) for word in words]
-    return {"command": " ".join(words if quoted == words else ["&", *quoted])}
+    return " ".join(words if quoted == words else ["&", *quoted])
 
 
 def _powershell_quote(word: str) -> str:

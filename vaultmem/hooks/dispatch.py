@@ -1,9 +1,8 @@
 """Which event leads to what. Each handler is imported by the event that needs it."""
 
 from vaultmem.api.hooks import HookApi, Shown
-from vaultmem.base import appdata
-from vaultmem.clients.names import AGENTS
-from vaultmem.hooks.event import Event, Reply
+from vaultmem.base import agents, appdata
+from vaultmem.clients.events import Event, Reply
 from vaultmem.settings.caller import Caller
 from vaultmem.state.session_log import SessionLog, call_file, context_of, owner_of
 
@@ -12,26 +11,41 @@ _MOMENTS = ("UserPromptSubmit", "SubagentStart", *_TOOL_EVENTS)
 _LIFECYCLE_EVENTS = ("SessionStart", "Stop", "PreCompact", "SessionEnd")
 
 
-def handle(event: Event, vault: str | None) -> Reply:
+def handle(event: Event, agent: str, vault: str | None, entry: str = "") -> Reply:
+    """`entry` tells this hook from others that the client may run for the same event."""
     if event.name not in ("PreToolUse", *_MOMENTS, *_LIFECYCLE_EVENTS):
         return Reply()
-    caller = _caller_of(event)._replace(session=owner_of(event.session), context=context_of(event.session, event.agent))
+    caller = _caller_of(event, agent)._replace(
+        session=owner_of(event.session), context=context_of(event.session, event.agent)
+    )
     api = HookApi(vault, caller, refresh=event.name == "SessionStart")
     session = SessionLog(api.settings.state, api.caller.session)
+    if entry and not _is_first_entry(event, entry, session):
+        return Reply()
     if event.name in _LIFECYCLE_EVENTS:
         from vaultmem.hooks import lifecycle
 
         return lifecycle.handle(event, api, session)
     if event.name == "PreToolUse":
-        if "vaultmem" in event.text("tool_name"):
-            announcement = f"{event.session}\n{event.agent}" if event.agent else event.session
-            appdata.save(call_file(api.settings.state, event.text("tool_use_id")), announcement)
+        if event.own_call:
+            # A server that an editor has started does not run in the project's folder.
+            said = [event.session, event.agent, "" if agent == agents.CLAUDE else event.folder]
+            appdata.save(call_file(api.settings.state, event.own_call), "\n".join(said).rstrip("\n"))
         return Reply()
     reply = at_moment(event, api)
     if not event.agent and (news := session.take_news()):
         reply.context = f"{news}\n\n{reply.context}".strip()
         reply.notice = reply.notice or "loaded what a sync brought from your other machines"
     return reply
+
+
+def _is_first_entry(event: Event, entry: str, session: SessionLog) -> bool:
+    """Whether this hook was the session's first for such an event. It alone answers those, so nothing comes twice."""
+    call = event.call
+    moment = f"{event.name} {bool(call.command):d}{bool(call.read):d}{bool(call.edited):d}{bool(event.own_call):d}"
+    if session.claim("moment", [moment]):
+        session.add("entry", f"{moment} {entry}")
+    return any(value == f"{moment} {entry}" for _, value, _ in session.rows("entry"))
 
 
 def at_moment(event: Event, api: HookApi) -> Reply:
@@ -45,19 +59,19 @@ def at_moment(event: Event, api: HookApi) -> Reply:
     return Reply(f"{nudge}\n\n{shown.context}".strip(), notice=shown.notice)
 
 
-def try_out(event: Event, vault: str | None) -> Shown:
+def try_out(event: Event, agent: str, vault: str | None) -> Shown:
     """Return what the event would get in a new session, and why. It counts no use."""
-    api = HookApi(vault, _caller_of(event))
+    api = HookApi(vault, _caller_of(event, agent))
     return api.start_session(is_new=False) if event.name == "SessionStart" else _memory_for(event, api)
 
 
-def _caller_of(event: Event) -> Caller:
-    return Caller.of_this_process(AGENTS[event.client])._replace(folder=event.folder)
+def _caller_of(event: Event, agent: str) -> Caller:
+    return Caller.of_this_process(agent)._replace(folder=event.folder)
 
 
 def _memory_for(event: Event, api: HookApi) -> Shown:
     if event.name == "UserPromptSubmit":
-        return api.for_prompt(event.text("prompt"))
+        return api.for_prompt(event.prompt)
     if event.name == "SubagentStart":
         return api.start_subagent()
     if event.name not in _TOOL_EVENTS:

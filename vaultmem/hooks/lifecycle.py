@@ -4,8 +4,8 @@ import time
 
 from vaultmem.api.hooks import HookApi
 from vaultmem.base import tokens
+from vaultmem.clients.events import Event, Reply
 from vaultmem.hooks import tool_use
-from vaultmem.hooks.event import Event, Reply
 from vaultmem.state.session_log import CLEARED, SessionLog
 
 _SYNC_SECONDS = 60.0
@@ -19,7 +19,7 @@ _ASK = (
 
 def handle(event: Event, api: HookApi, session: SessionLog) -> Reply:
     if event.name == "SessionStart":
-        source = event.text("source")
+        source = event.source
         session.add("start" if source == "resume" else CLEARED)  # a resumed session still has its context
         session.take_news()
         context, notice, _ = api.start_session(is_new=source != "compact")
@@ -32,23 +32,14 @@ def handle(event: Event, api: HookApi, session: SessionLog) -> Reply:
     if event.name == "PreCompact":
         SessionLog(api.settings.state, api.caller.context).add(CLEARED)
     elif api.runs_loop():
-        reply.block, notice = ("", "") if _awaits_agents(event) else api.continue_loop()
+        reply.block, notice = ("", "") if event.awaits_agents else api.continue_loop()
         reply.notice = f"{notice} {reply.notice}".strip()
-    elif not event.fields.get("stop_hook_active") and _should_ask(api, session):
+    elif not event.is_continued and _should_ask(api, session):
         reply.block = _ASK
     if session.last("synced") <= max(time.time() - _SYNC_SECONDS, api.last_write()):
         session.add("synced")
         api.sync_later()
     return reply
-
-
-def _awaits_agents(event: Event) -> bool:
-    """Whether subagents are running, whose end wakes the session. A background shell may never end."""
-    tasks = event.fields.get("background_tasks")
-    return isinstance(tasks, list) and any(
-        isinstance(task, dict) and task.get("type") in ("subagent", "workflow") and task.get("status") == "running"
-        for task in tasks
-    )
 
 
 def _inbox_notice(api: HookApi, session: SessionLog) -> str:

@@ -9,10 +9,11 @@ import os
 import sys
 
 from vaultmem.base import timeouts
-from vaultmem.clients.names import AGENTS
+from vaultmem.clients import names
+from vaultmem.clients.client import Client
+from vaultmem.clients.events import Event, Payload, Reply, absolute
 from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.hooks.dispatch import handle, try_out
-from vaultmem.hooks.event import Event, Reply
 from vaultmem.state import hook_errors
 
 _SECONDS = 4.0
@@ -46,18 +47,23 @@ def _answer(arguments: list[str], stage: list[str]) -> str:
             raise InvalidInputError(f"Give {trial} or {others[0]}, not both.")
         if trial:
             text = os.fsencode(options[trial]).decode(errors="replace")
-            return _try(Event.made_up(trial[2:], text, options.get("--cwd")), options)
+            event = Event.made_up(trial[2:], text, options.get("--cwd", ""))
+            return _try(event, names.named(options.get("--client", "claude")), options)
         data = _read_input()
         if data is None:
             _report("", f"The event is over {_MAX_INPUT_BYTES >> 20} MiB, and was skipped.")
             return "{}"
-        event = Event.parse(data, options.get("--client"), options.get("--cwd"))
+        payload = Payload.parse(data)
+        client = names.sender_of(payload, options.get("--client"))
+        event = client.event(payload)
+        event.folder = absolute(options["--cwd"]) if "--cwd" in options else event.folder
         if "--explain" in options:
-            return _try(event, options)
+            return _try(event, client, options)
         stage[0] = event.name
-        reply = handle(event, options.get("--vault"))
+        entry = options.get("--client", "plugin") if client.name in names.READ_CLAUDES_HOOKS else ""
+        reply = handle(event, client.agent, options.get("--vault"), entry)
         hook_errors.clear(event.name)
-        return json.dumps(reply.output(event.name))
+        return json.dumps(client.answer(reply, payload.name))
     except BaseException as error:  # Tantivy's panics are no Exception
         _report(stage[0], str(error) if isinstance(error, VaultError) else f"{type(error).__name__}: {error}")
         return "{}"
@@ -82,14 +88,14 @@ def _options(arguments: list[str]) -> dict[str, str]:
         elif name not in ("hook", *_FLAGS, *(_VALUED if equals else ())):
             raise InvalidInputError(f"{name[:40]!r} is no option, or lacks its value. See `vaultmem hook --help`.")
         options[name] = value
-    if options.get("--client", "claude") not in AGENTS:
-        raise InvalidInputError(f"--client must be {' or '.join(AGENTS)}. Run `vaultmem install` again.")
+    if options.get("--client", "claude") not in names.HOOKED:
+        raise InvalidInputError(f"--client must be one of {', '.join(names.HOOKED)}. Run `vaultmem install` again.")
     return options
 
 
-def _try(event: Event, options: dict[str, str]) -> str:
-    context, notice, reasons = try_out(event, options.get("--vault"))
-    output = Reply(context, notice=notice).output(event.name)
+def _try(event: Event, client: Client, options: dict[str, str]) -> str:
+    context, notice, reasons = try_out(event, client.agent, options.get("--vault"))
+    output = client.answer(Reply(context, notice=notice), event.name)
     if "--explain" not in options:
         return json.dumps(output)
     if "--json" in options:

@@ -4,8 +4,9 @@ from collections.abc import Mapping
 
 from vaultmem.api.hooks import HookApi
 from vaultmem.base import appdata
+from vaultmem.clients import names
+from vaultmem.clients.events import Event, Payload, Reply
 from vaultmem.hooks.dispatch import at_moment
-from vaultmem.hooks.event import Event, Reply
 from vaultmem.settings.caller import REMOTE, Caller
 from vaultmem.state.session_log import CLEARED, SHOWN, SessionLog
 
@@ -20,13 +21,14 @@ def handle(given: Mapping[str, object], vault: str | None, caller: Caller) -> di
     )
     api = HookApi(vault, caller._replace(session=session, context=context, folder=""))
     log = SessionLog(api.settings.state, context)
-    if event.name == "SessionStart" and event.text("source") != "resume":
+    if event.name == "SessionStart" and event.source != "resume":
         log.add(CLEARED)
     # Claude Code calls no tool at start-up, so its first prompt brings the briefing.
     is_due = event.name in ("SessionStart", "UserPromptSubmit") and log.claim(SHOWN, ["briefing"])
     briefing, loaded, _ = api.start_session(is_new=False) if is_due else ("", "", [])
     reply = at_moment(event, api)
-    return Reply(f"{briefing}\n\n{reply.context}".strip(), notice=loaded or reply.notice).output(event.name)
+    whole = Reply(f"{briefing}\n\n{reply.context}".strip(), notice=loaded or reply.notice)
+    return names.named("claude").answer(whole, event.name)
 
 
 def _event(given: Mapping[str, object]) -> Event:
@@ -34,6 +36,7 @@ def _event(given: Mapping[str, object]) -> Event:
     folder = texts.get("cwd", "").replace("\\", "/").rstrip("/")
     path = texts.get("file_path", "").replace("\\", "/").removeprefix(f"{folder}/")
     tool_input = {"command": texts.get("command", "").replace(f" {folder}/", " "), "file_path": path}
-    event = Event({name: texts[name] for name in _FIELDS if name in texts} | {"tool_input": tool_input}, "claude")
+    payload = Payload({**{name: texts[name] for name in _FIELDS if name in texts}, "tool_input": tool_input})
+    event = names.named("codex" if "tool_response" in texts else "claude").event(payload)
     event.folder = ""
     return event

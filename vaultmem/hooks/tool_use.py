@@ -1,8 +1,7 @@
 """The capture buffer: checksums of what was edited and run, and never any text of it."""
 
-from vaultmem.base import appdata
-from vaultmem.hooks import tool_results
-from vaultmem.hooks.event import Event, Reply
+from vaultmem.base import appdata, commands
+from vaultmem.clients.events import Event, Reply
 from vaultmem.settings.cache import Settings
 from vaultmem.state.session_log import SessionLog
 
@@ -23,28 +22,19 @@ def is_on(settings: Settings) -> bool:
 
 
 def after_tool(event: Event, settings: Settings, session: SessionLog) -> Reply:
-    tool = event.text("tool_name")
-    if not is_on(settings) or event.fields.get("is_interrupt") or event.fields.get("tool_input") is None:
+    call = event.call
+    if not is_on(settings):
         return Reply()
-    if files := tool_results.edited_files(event):
-        session.add(EDIT, *map(appdata.checksum, files))
-    elif tool in tool_results.SHELLS and not _is_unfinished(event):
-        words = tool_results.command_words(event.text("tool_input", "command"))
-        if words and words[0] != "vaultmem":
-            return _after_command(event, words, session)
+    if call.edited:
+        session.add(EDIT, *map(appdata.checksum, call.edited))
+    elif not call.is_unfinished and (words := commands.command_words(call.command)) and words[0] != "vaultmem":
+        return _after_command(event, words, session)
     return Reply()
-
-
-def _is_unfinished(event: Event) -> bool:
-    given, response = event.fields.get("tool_input"), event.fields.get("tool_response")
-    return (isinstance(given, dict) and bool(given.get("run_in_background"))) or (
-        isinstance(response, dict) and bool(response.get("interrupted"))
-    )
 
 
 def _after_command(event: Event, words: list[str], session: SessionLog) -> Reply:
     key = " ".join(appdata.checksum(word)[:6] for word in words[:12])
-    if tool_results.has_failed(event):
+    if commands.has_failed(event.call.command, event.call.output, event.call.code):
         session.add(FAIL, key)
         return Reply()
     rows = session.rows(FAIL, FIX)

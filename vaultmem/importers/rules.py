@@ -60,6 +60,8 @@ def _clients_that_load(file: Path) -> list[str]:
     clients = [*_LOADED_BY.get(file.name.lower(), _LOADED_BY["copilot-instructions.md"])]
     if file.name == "CLAUDE.md" and not file.with_name("AGENTS.md").exists():
         clients += [agents.OPENCODE, agents.PI]
+    if file.name == "AGENTS.md" and not file.with_name("CLAUDE.md").exists():
+        clients += [agents.CLAUDE]
     for name, client in (("CLAUDE.md", agents.CLAUDE), ("GEMINI.md", agents.GEMINI)):
         if client not in clients and (other := file.with_name(name)).is_file():
             includes = re.search(rf"(?<!\S)@(?:\./)?{re.escape(file.name)}\b", text_of(other.read_bytes()))

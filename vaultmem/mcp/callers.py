@@ -3,25 +3,26 @@
 from collections.abc import Mapping
 
 from vaultmem.api.full import Api
-from vaultmem.clients.names import AGENTS
+from vaultmem.clients import events, names
 from vaultmem.page.secrets import masked
 from vaultmem.settings.caller import Caller
 from vaultmem.state.live_sessions import ServedSessions
 from vaultmem.validation import one_line
-
-_AGENTS = {"codex-mcp-client": AGENTS["codex"]}  # so that a session's tools and hooks commit under one name
 
 
 class Callers:
     def __init__(self, api: Api) -> None:
         self._server, self._sessions = api.caller, ServedSessions(api.path)
 
-    def over_stdio(self, meta: Mapping[str, object], client: str) -> Caller:
-        session, context = self._sessions.of_call(meta)
-        return self._server._replace(agent=_AGENTS.get(client, client), session=session, context=context)
+    def over_stdio(self, meta: Mapping[str, object], client: str, arguments: object) -> Caller:
+        agent = names.agent_of(client)
+        session, context, folder = self._sessions.of_call(meta, events.call_key(agent, arguments))
+        return self._server._replace(
+            agent=agent, session=session, context=context, folder=folder or self._server.folder
+        )
 
     def over_http(self, headers: Mapping[str, str], meta: Mapping[str, object], client: str) -> Caller:
-        agent = _header(headers, "x-vaultmem-agent") or _AGENTS.get(client, client)
+        agent = _header(headers, "x-vaultmem-agent") or names.agent_of(client)
         session, project = self._sessions.of_remote_call(meta, agent), _header(headers, "x-vaultmem-project")
         return self._server._replace(agent=agent, session=session, folder="", project=project)
 

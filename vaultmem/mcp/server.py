@@ -35,7 +35,11 @@ def build_server(api: Api, callers: Callers) -> Server[Any]:
         client, meta = context.session.client_params, context.meta or {}
         agent = client.client_info.name if client and client.client_info else "mcp"
         request = context.request
-        caller = callers.over_http(request.headers, meta, agent) if request else callers.over_stdio(meta, agent)
+        caller = (
+            callers.over_http(request.headers, meta, agent)
+            if request
+            else callers.over_stdio(meta, agent, params.arguments)
+        )
         if request and params.name == HOOK_TOOL:
             return _hook(api.for_caller(caller), params.arguments or {})
         return _call(api.for_caller(caller._replace(reads_in_parts=True)), params)

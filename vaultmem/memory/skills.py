@@ -14,7 +14,7 @@ from vaultmem.results.memory import Promoted
 from vaultmem.state.counts import USE, Count
 from vaultmem.store.store import Store
 
-_MARK = re.compile(r"\n<!-- Written by `vaultmem \w+` \((\w+)\) -->\n\Z")
+_MARK = re.compile(r"\n(?:// )?<!-- Written by `vaultmem \w+` \((\w+)\) -->\n\Z")
 
 
 def promote(store: Store, routine_id: str, client: str, folder: str | None) -> Promoted:
@@ -40,8 +40,8 @@ def promote(store: Store, routine_id: str, client: str, folder: str | None) -> P
     return Promoted(id=card.id, path=str(file), hints=hints if uses < routines.WELL_USED else [])
 
 
-def marked(text: str, command: str) -> str:
-    return f"{text}\n<!-- Written by `vaultmem {command}` ({_digest(text.encode())}) -->\n"
+def marked(text: str, command: str, comment: str = "") -> str:
+    return f"{text}\n{comment}<!-- Written by `vaultmem {command}` ({_digest(text.encode())}) -->\n"
 
 
 def is_untouched(text: str) -> bool:

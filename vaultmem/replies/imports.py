@@ -5,6 +5,7 @@ from collections import defaultdict
 from vaultmem.replies.memory import inbox_item
 from vaultmem.replies.text import lines, listed, plural
 from vaultmem.results.memory import Imported, SessionsRead
+from vaultmem.results.pages import Problem
 
 _MAX_PLANNED, _MAX_PROPOSALS, _MAX_REASONS = 20, 5, 30
 
@@ -24,6 +25,11 @@ def imported(result: Imported) -> str:
         *result.notes,
         result.commit and f"`vaultmem undo {result.commit[:12]}` takes it back.",
     )
+
+
+def is_routine(skipped: Problem) -> bool:
+    """Whether a file was skipped for a reason that needs nobody's attention."""
+    return skipped.message.startswith(("imported before", "it only lists"))
 
 
 def pages(result: Imported) -> str:

@@ -225,14 +225,14 @@ def path_text(root: Path) -> str:
     return os.fsencode(root).decode(errors="replace")
 
 
-def set_user_key(key: str, value: object) -> None:
+def set_user_key(key: str | tuple[str, ...], value: object) -> None:
     """Set one key in the user's config, or remove it for None, keeping comments and other keys."""
     import tomlkit
 
     path = user_config_path().resolve()
     table: Any = tomlkit.parse(decode_exactly(path.read_bytes())[0].removeprefix("\ufeff") if path.exists() else "")
     document = table
-    *sections, name = key.split(".")
+    *sections, name = key.split(".") if isinstance(key, str) else key
     for section in sections:
         table = table.setdefault(section, tomlkit.table())
     name = next((spelt for spelt in table if spelt.lower() == name), name)

@@ -52,12 +52,16 @@ class ServedSessions:
         self._held: dict[str, ExitStack] = {}
         self._adding = threading.Lock()
 
-    def of_call(self, meta: Mapping[str, object]) -> tuple[str, str]:
-        """Return the call's session, and the log of its context if it has hooks."""
-        session_id, _, agent_id = self._announced(meta).partition("\n")
+    def of_call(self, meta: Mapping[str, object], key: str) -> tuple[str, str, str]:
+        """Return the call's session, the log of its context if it has hooks, and its folder if a hook has told that.
+
+        `key` is what a hook knows the call by, if the client gives it no id.
+        """
+        session_id, agent_id, folder, *_ = [*self._announced(meta, key).split("\n", 2), "", ""]
         # The environment comes last: it goes stale when Claude Code clears a session.
         hooked = _hooked(self._root, meta.get("sessionId"), session_id, os.environ.get("CLAUDE_CODE_SESSION_ID"))
-        return self._hold(hooked or self._own), context_of(session_id, agent_id) if hooked and agent_id else hooked
+        context = context_of(session_id, agent_id) if hooked and agent_id else hooked
+        return self._hold(hooked or self._own), context, folder
 
     def of_remote_call(self, meta: Mapping[str, object], agent: str) -> str:
         """Return an HTTP call's session. Callers of one name share a session, unless their client tells them apart."""
@@ -65,10 +69,10 @@ class ServedSessions:
         hooked = _hooked(self._root, meta.get("sessionId"), self._announced(meta).partition("\n")[0])
         return self._hold(hooked or f"{REMOTE}{appdata.checksum(identity)}")
 
-    def _announced(self, meta: Mapping[str, object]) -> str:
-        """Return what the hook before this call has left: its session, and on a second line any subagent."""
+    def _announced(self, meta: Mapping[str, object], key: str = "") -> str:
+        """Return what the hook before this call has left: its session, any subagent and any folder, a line each."""
         announced = ""
-        if isinstance(call := meta.get("claudecode/toolUseId"), str):
+        if isinstance(call := meta.get("claudecode/toolUseId") or key or None, str):
             announced = appdata.load(file := call_file(str(config.state_folder(self._root)), call))
             with suppress(OSError):
                 os.unlink(file)

@@ -13,7 +13,8 @@ _STANDING = re.compile(
     rf"^{_LEAD}(?:(?:we|you)(?: should| must)? )?(?:always|never(?! mind))\b"
     rf"|^{_LEAD}(?:remember(?: to| that|:|,)|do(?:n.?t| not) ever|stop \w+ing)"
     rf"|^{_LEAD}i (?:prefer|(?:already )?told you)"
-    r"|\b(?:from now on|going forward|(?:every time|whenever) you|(?:make sure|be sure)(?: to| you)? (?:always|never))\b"
+    r"|\b(?:from now on|going forward|(?:every time|whenever) you)\b"
+    r"|\b(?:(?:make sure|be sure)(?: to| you)? (?:always|never))\b"
     rf"|^{_LEAD}in (?:the )?future\b|以后[都请别不要]|从现在[起开]|永远不要|不要再|记住[，：:,]",
     re.I,
 )

@@ -1,21 +1,19 @@
 """Find a project's transcripts, read what is new in them, and put the best findings in the inbox."""
 
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
 from vaultmem.base import disk
-from vaultmem.errors import InvalidInputError, NotFoundError, VaultError
+from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.importers.loader import Options
 from vaultmem.importers.sessions import reading
 from vaultmem.importers.sessions.findings import INSTRUCTION, LESSON, Findings
+from vaultmem.importers.sessions.locating import COMPRESSED, Membership, transcripts
 from vaultmem.importers.sessions.reading import Position, Transcript
 from vaultmem.replies.text import listed, plural
 from vaultmem.results.memory import Imported, NewMemory, SessionsRead
-from vaultmem.settings import project_keys
 from vaultmem.settings.caller import Caller
 from vaultmem.state.past_sessions import Proposal
 from vaultmem.store import privacy
@@ -24,43 +22,22 @@ from vaultmem.store.store import Store
 _MAX_PROPOSED = 500  # by one run
 
 
-class _Project:
-    """Tells which sessions were in the project, by the folders that they name."""
-
-    def __init__(self, store: Store, caller: Caller, key: str | None) -> None:
-        self._store, here = store, store.project_of(caller)
-        self.key = store.current_key(here.key if key is None else project_keys.current_key(key, {}))
-        self._root = here.root if self.key == store.current_key(here.key) else None
-        self.others: set[str] = set()
-        self.root_of = cache(self._root_of)
-        if not self.key:
-            raise InvalidInputError("This folder is in no project. Run it in one, or name one with --project KEY.")
-
-    def _root_of(self, folder: str, url: str = "") -> str:
-        """Return the root of the project's checkout that the folder is in, or "" if it is in none."""
-        with suppress(VaultError, OSError, ValueError):
-            found = self._store.project_of(Caller("", folder=folder))
-            key = self._store.current_key(project_keys.from_url(url) or found.key)
-            is_inside = self._root and Path(folder).resolve().is_relative_to(self._root)
-            if key == self.key or (is_inside and (found.root == self._root or not found.is_certain)):
-                return found.code_root or (str(self._root) if is_inside else folder)
-            self.others.add(key)
-        return ""
-
-
 def import_sessions(store: Store, caller: Caller, path: str | None, options: Options) -> Imported:
     privacy.check_personal(store, "Proposals from past sessions")
     if options.into is not None:
         raise InvalidInputError("Proposals from sessions go to the inbox, and not into a folder. Leave out --into.")
-    project, source = _Project(store, caller, options.project), Path(caller.path(path)) if path else None
+    project = Membership(store.project_of, store.project_of(caller), options.project, store.settings().projects)
+    source = Path(caller.path(path)) if path else None
+    if not project.key:
+        raise InvalidInputError("This folder is in no project. Run it in one, or name one with --project KEY.")
     if source and not source.exists():
         raise NotFoundError(f"There is nothing at {source}. Leave out the path to read the clients' own folders.")
-    found, state = sorted(_files(source)), store.state.past_sessions
+    found, state = sorted(transcripts(source)), store.state.past_sessions
     known, findings = state.positions(project.key), Findings(project.key)
     positions: dict[str, Position] = {}
     counts: Counter[str] = Counter()
-    unread = [file for file in found if file.suffix == ".zst"]
-    for number, file in enumerate(file for file in found if file.suffix != ".zst"):
+    unread = [file for file in found if file.suffix == COMPRESSED]
+    for number, file in enumerate(file for file in found if file.suffix != COMPRESSED):
         if store.index.progress:
             store.index.progress("Reading sessions", number, len(found))
         try:
@@ -96,12 +73,6 @@ def import_sessions(store: Store, caller: Caller, path: str | None, options: Opt
     return Imported(
         path=where, files=[], skipped=[], dry_run=options.dry_run, sessions=read, proposals=new, notes=notes
     )
-
-
-def _files(source: Path | None) -> Iterator[Path]:
-    for folder in [source] if source else [folder for reader in reading.READERS for folder in reader.folders()]:
-        found = [folder] if folder.is_file() else folder.rglob("*.jsonl*")
-        yield from (file for file in found if file.is_file() and (file is source or file.suffix in (".jsonl", ".zst")))
 
 
 def _merged(findings: Findings, known: dict[str, Proposal]) -> tuple[list[Proposal], list[NewMemory], int]:

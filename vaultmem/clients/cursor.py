@@ -1,0 +1,97 @@
+"""Cursor, as its manual describes it. It has not been run."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+
+from vaultmem.base import agents, client_folders
+from vaultmem.clients import events
+from vaultmem.clients.client import NAME, Client
+from vaultmem.clients.events import Call, Event, Payload, Reply
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from vaultmem.clients.wiring import Wiring
+
+
+class Cursor(Client):
+    name, title, agent, program = "cursor", "Cursor", agents.CURSOR, "cursor"
+    mcp_names = ("cursor",)
+    allows_comments = shares_skills = True
+    # Its hook for a prompt takes no context.
+    event_names: Mapping[str, str] = {
+        "sessionStart": events.START,
+        "preToolUse": events.BEFORE_TOOL,
+        "postToolUse": events.AFTER_TOOL,
+        "postToolUseFailure": events.TOOL_FAILED,
+        "preCompact": events.COMPACT,
+        "stop": events.STOP,
+        "sessionEnd": events.END,
+    }
+
+    def folder(self, project: str) -> str:
+        return os.path.join(project or client_folders.home(), ".cursor")
+
+    def servers_file(self, project: str) -> str:
+        return os.path.join(self.folder(project), "mcp.json")
+
+    def hooks_file(self, project: str) -> str:
+        return os.path.join(self.folder(project), "hooks.json")
+
+    def hooks(self, command: list[str]) -> dict[str, dict[str, object]]:
+        from vaultmem.clients import shell
+
+        return {event: {"command": shell.line(command)} for event in self.event_names}
+
+    def install(self, wiring: Wiring) -> None:
+        wiring.hooks(version=1)
+        wiring.server(type="stdio")
+        wiring.shared_skills()
+
+    def sent(self, payload: Payload) -> bool:
+        return bool(payload.value("cursor_version") or payload.value("conversation_id"))
+
+    def event(self, payload: Payload) -> Event:
+        event = super().event(payload)
+        event.name = events.UNKNOWN if event.name == events.PROMPT else event.name
+        event.is_continued = bool(payload.value("loop_count")) or payload.text("status") in ("aborted", "error")
+        return event
+
+    def place(self, payload: Payload) -> tuple[str, str]:
+        roots = payload.value("workspace_roots")
+        root = str(roots[0]) if isinstance(roots, list) and roots else payload.text("cwd")
+        return re.sub(r"^/(?=[A-Za-z]:)", "", root), payload.text("conversation_id") or payload.text("session_id")
+
+    def is_our_tool(self, tool: str) -> bool:
+        return tool.startswith("MCP:") or NAME in tool  # it may not name the server
+
+    def call(self, payload: Payload, tool: str) -> Call:
+        has_failed = self.event_names.get(payload.name, payload.name) == events.TOOL_FAILED
+        if tool not in ("Shell", "Bash"):
+            path = "" if has_failed else payload.text("tool_input", "file_path") or payload.text("tool_input", "path")
+            return Call(read=[path] * (tool == "Read"), edited=[path] * (tool in ("Write", "Edit")))
+        command, said = payload.text("tool_input", "command"), payload.text("tool_output")
+        if has_failed:
+            return (
+                Call()
+                if payload.value("is_interrupt")
+                else Call(command=command, output=payload.text("error_message"), code=1)
+            )
+        with suppress(ValueError, RecursionError):
+            if isinstance(fields := json.loads(said), dict):
+                result = Payload(fields)
+                code = given if isinstance(given := result.value("exitCode"), int) else None
+                return Call(
+                    command=command, output="\n".join(map(result.text, ("output", "stdout", "stderr"))), code=code
+                )
+        return Call(command=command, output=said, code=None)
+
+    def output(self, reply: Reply, event: str) -> dict[str, object]:
+        return {"additional_context": reply.context, "followup_message": reply.block}
+
+
+CLIENT = Cursor()

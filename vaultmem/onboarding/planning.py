@@ -1,0 +1,145 @@
+"""What `setup` would do. Nothing here changes a file."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from vaultmem.clients import doctor, install, names
+from vaultmem.clients.client import Client
+from vaultmem.clients.installed import Installed
+from vaultmem.errors import NotFoundError, VaultError
+from vaultmem.importers import discovery
+from vaultmem.importers.sessions.locating import Membership
+from vaultmem.index.vectors import download, loading
+from vaultmem.replies.text import plural
+from vaultmem.results.recall import RecallResult
+from vaultmem.settings import config, project
+from vaultmem.settings.caller import Caller
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    kind: Literal["vault", "client", "model", "import", "docs", "sessions"]
+    name: str  # the client's, or a path
+    plan: str
+    state: Literal["planned", "done", "unchanged", "declined", "failed"] = "planned"
+    outcome: str = ""
+    undo: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    path: str  # the vault's
+    project: str
+    is_alone: bool  # whether it is another vault than the default one
+    dry_run: bool = True
+    steps: list[Step]
+    query: str = ""
+    recall: RecallResult | None = None
+    notes: list[str] = field(default_factory=list)
+
+
+def plan(chosen: str | None, caller: Caller, *, model: bool) -> Setup:
+    user, root = config.load_user_config(), _vault(chosen)
+    is_alone = user.default_root not in (None, root)
+    detect = partial(project.detect, vault=root, user=user)
+    here = detect(caller)
+    notes: list[str] = []
+    steps = [_vault_step(root), *_clients(root, notes, is_alone=is_alone)]
+    if (
+        model
+        and loading.is_possible(user)
+        and not (download.is_folder(user.semantic) or download.is_present(user.semantic))
+    ):
+        steps.append(Step(kind="model", name=user.semantic, plan=f"Download {user.semantic}, to search by meaning too"))
+    for path, count, is_ignored in discovery.notes(here):
+        if is_ignored:
+            notes.append(
+                f"Git ignores {short(path)}, so it is left out. `vaultmem import {shlex.quote(short(path))}` takes it."
+            )
+        elif not path.is_relative_to(root):
+            size = f" ({plural(count, 'file')})" if path.is_dir() else ""
+            steps.append(Step(kind="import", name=str(path), plan=f"Import {short(path)}{size}"))
+    for path, count, _ in discovery.records(here):
+        what = f"Recall {path.as_posix()} ({plural(count, 'file')}) from the repository, with no copy"
+        steps.append(Step(kind="docs", name=path.as_posix(), plan=what))
+    if count := Membership(detect, here, None, {}).count():
+        what = f"Propose lessons from {plural(count, 'past session')}, to an inbox that stays on this machine"
+        steps.append(Step(kind="sessions", name=here.key, plan=what))
+    notes += (
+        [] if here.key else ["This folder is in no project. Run it again in one, to bring in that project's notes."]
+    )
+    return Setup(path=str(root), project=here.key, is_alone=is_alone, steps=steps, notes=notes)
+
+
+def short(path: Path) -> str:
+    for base, start in ((Path.cwd(), ""), (Path.home(), "~/")):
+        if path.is_relative_to(base) and path != base and (start or base != Path.home()):
+            return start + path.relative_to(base).as_posix()
+    return str(path)
+
+
+def _vault(chosen: str | None) -> Path:
+    """Return the vault that is named, else the default one, else where a first one would go."""
+    if chosen or os.environ.get("VAULTMEM_VAULT") or config.load_user_config().vault:
+        root = config.locate_vault(chosen)
+        if config.is_default_vault(root) and not (root / config.VAULT_CONFIG).exists():
+            raise NotFoundError(f"There is no vault at {root}. Mount its disk, or make it anew with `vaultmem init`.")
+        return root
+    usual = Path.home().resolve() / "vault"
+    is_anothers = usual.exists() and not (usual.is_dir() and {".vaultmem", ".obsidian"} & {*os.listdir(usual)})
+    return usual.with_name("vaultmem") if is_anothers and (usual.is_file() or os.listdir(usual)) else usual
+
+
+def _vault_step(root: Path) -> Step:
+    if (root / config.VAULT_CONFIG).exists():
+        return Step(kind="vault", name=str(root), plan=f"Use the vault at {short(root)}")
+    has_files = root.is_dir() and any(root.iterdir())
+    what = (
+        f"Adopt {short(root)} as a vault, changing none of its files" if has_files else f"Make a vault at {short(root)}"
+    )
+    return Step(kind="vault", name=str(root), plan=what)
+
+
+def _clients(root: Path, notes: list[str], *, is_alone: bool) -> Iterator[Step]:
+    found = [client for client in names.everyone() if _is_present(client)]
+    notes += [] if found else ["No client was found. `vaultmem install --help` lists them."]
+    for client in found:
+        try:
+            if reason := _why_left_alone(client, root):
+                notes.append(f"{client.title} is left as it is: {reason}.")
+                continue
+            changes = wire(client.name, root, is_alone=is_alone, dry_run=True).changes
+        except (VaultError, OSError) as error:
+            notes.append(f"{client.title} cannot be connected. {error}")
+            continue
+        own = [short(Path(change.path)) for change in changes if change.what not in install.BUNDLED]
+        files = ", ".join([*own, *(["skills"] if len(own) < len(changes) else [])]) or "it is connected already"
+        yield Step(kind="client", name=client.name, plan=f"Connect {client.title} ({files})")
+
+
+def wire(client: str, root: Path, *, is_alone: bool, dry_run: bool) -> install.Installation:
+    return install.apply(client, root, in_project=False, hooks_only=False, dry_run=dry_run, alone=is_alone)
+
+
+def _is_present(client: Client) -> bool:
+    """VS Code's hooks go in Copilot CLI's folder, so those alone do not show that one."""
+    folder = client.folder("")
+    return bool(client.program and shutil.which(client.program)) or (
+        os.path.isdir(folder) and os.listdir(folder) != ["hooks"]
+    )
+
+
+def _why_left_alone(client: Client, root: Path) -> str:
+    present = Installed(client, "")
+    pinned = doctor.vault_of(tuple(present.server()))
+    if doctor.plugin_file(client.name):
+        return "it has the plugin"
+    if present.is_remote() or (pinned and Path(pinned).expanduser().resolve() != root):
+        return f"it uses {pinned or 'a server'}. `vaultmem install {client.name}` changes that"
+    return ""
