@@ -128,5 +128,5 @@ def _first_recall(api: Api, imported: list[str]) -> tuple[str, RecallResult | No
         sentences = [line.lstrip("-* ") for line in lines if len(line) > 12 and line[0] not in "#`|<@"]
         query = " ".join(next(iter([*headings, *sentences]), hit.title).split()[:_QUERY_WORDS])
         if (found := api.recall(query, budget=_BUDGET)).passages and found.passages[0].address == hit.address:
-            return query, found
+            return query, replace(found, notes=[])  # such as that the new pages are still being embedded
     return "", None

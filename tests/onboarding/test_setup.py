@@ -1,0 +1,107 @@
+"""`vaultmem setup`, as a new user meets it."""
+
+import json
+import os
+import pty
+import re
+import shlex
+import subprocess
+
+import pytest
+
+from tests.helpers import PROGRAM, TOKEN, everything_in, git, git_commit, invoke, run, save
+from tests.importers.sessions import PLACES, sample
+
+ADR = "# 1. Use Postgres for the job queue\n\n## Status\nAccepted\n\n## Decision\nSKIP LOCKED, not Redis.\n"
+
+
+@pytest.fixture(autouse=True)
+def laptop(home, shop, monkeypatch):
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    save(home, ".gemini/settings.json", '{\n  // mine\n  "theme": "dark"\n}\n')
+    save(home, PLACES["claude"], sample("claude", shop))
+    save(shop, "CLAUDE.md", "# Shop\n\nThe tests need Postgres on port 5433.\n")
+    save(shop, "docs/adr/0001-queue.md", ADR)
+    git(shop, "add", "-A")
+    git_commit(shop)
+
+
+def snapshot(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def states(*options, vault=(), code=0):
+    steps = json.loads(invoke(*vault, "setup", "--no-model", "--json", *options, code=code).stdout)["steps"]
+    return {(step["kind"], os.path.basename(step["name"])): step["state"] for step in steps}
+
+
+def on_a_terminal(answers):
+    ours, theirs = pty.openpty()
+    os.write(ours, answers.encode())
+    try:
+        return subprocess.run([PROGRAM, "setup", "--no-model"], stdin=theirs, capture_output=True, text=True)
+    finally:
+        os.close(ours)
+        os.close(theirs)
+
+
+def test_a_dry_run_and_a_run_without_a_terminal_show_the_plan_and_change_nothing(home, shop):
+    before = snapshot(home), snapshot(shop)
+    plan = invoke("setup", "--dry-run", "--no-model").stdout
+    for part in ("Make a vault", "Claude Code", "Gemini CLI", "Import CLAUDE.md", "docs/adr", "1 past session"):
+        assert part in plan
+    assert "Codex" not in plan
+    done = run("setup", "--no-model")
+    assert (done.returncode, done.stdout, "--yes" in done.stderr) == (1, plan, True)
+    assert (snapshot(home), snapshot(shop)) == before
+
+
+def test_it_ends_with_a_real_recall_and_a_second_run_changes_nothing(home, shop):
+    before = snapshot(shop)
+    output = invoke("setup", "--yes", "--no-model").stdout
+    command, _, shown = output.partition("$ vaultmem ")[2].partition("\n")
+    assert "SKIP LOCKED" in shown
+    assert "SKIP LOCKED" in invoke(*shlex.split(command)).stdout
+    assert "went away after changing `price.py`" in invoke("inbox").stdout
+    assert [word in everything_in(home / "vault") for word in ("5433", "SKIP LOCKED", "price.py")] == [1, 0, 0]
+    head = git(home / "vault", "rev-parse", "HEAD")
+    assert set(states("--yes").values()) == {"unchanged"}
+    assert (git(home / "vault", "rev-parse", "HEAD"), snapshot(shop)) == (head, before)
+
+
+def test_each_command_that_it_names_undoes_its_part(home):
+    before = snapshot(home / ".gemini"), snapshot(home / ".claude")
+    commands = re.findall(r"To undo: `vaultmem ([^`]+)`", invoke("setup", "--yes", "--no-model").stdout)
+    assert [command.split()[0] for command in commands] == ["uninstall", "uninstall", "undo", "inbox"]
+    for command in commands:
+        invoke(*shlex.split(command))
+    assert (snapshot(home / ".gemini"), snapshot(home / ".claude")) == before
+    assert "5433" not in invoke("recall", "Postgres port").stdout
+    assert json.loads(invoke("inbox", "--json").stdout)["items"] == []
+
+
+def test_on_a_terminal_it_asks_and_lets_one_choose(home):
+    assert (on_a_terminal("n\n").stdout, (home / "vault").exists()) == ("Nothing was changed.\n", False)
+    done = on_a_terminal("c\nn\ny\ny\nn\nn\n")
+    assert re.findall(r"(?m)^Connected (.*)\.", done.stdout) == ["Gemini CLI"]
+    assert ("port 5433" in done.stdout, "Proposed" in done.stdout) == (True, False)
+
+
+def test_it_adopts_notes_and_leaves_another_folder_of_that_name_alone(home):
+    save(home, "vault/keys.kdbx", "not notes")
+    assert ("vault", "vaultmem") in states("--dry-run")
+    note = save(home, "Notes/Idea.md", "An idea.\r\n")
+    assert states("--yes", vault=["--vault", home / "Notes"])["vault", "Notes"] == "done"
+    assert (note.read_bytes(), os.listdir(home / "vault")) == (b"An idea.\r\n", ["keys.kdbx"])
+
+
+def test_private_files_credentials_and_a_broken_config_cost_a_note_each(home, shop):
+    save(shop, ".gitignore", "AGENTS.md\n")
+    save(shop, "AGENTS.md", "My salary talk is on Monday.\n")
+    save(shop, "GEMINI.md", f"Deploy with {TOKEN}\n")
+    broken = save(home, ".gemini/settings.json", "{ broken")
+    output = invoke("setup", "--yes", "--no-model").stdout
+    for part in ("Git ignores AGENTS.md", "skipped GEMINI.md", "Gemini CLI cannot be", "Connected Claude Code"):
+        assert part in output
+    assert [word in everything_in(home / "vault") + output for word in ("salary", TOKEN)] == [False, False]
+    assert broken.read_bytes() == b"{ broken"
