@@ -177,7 +177,7 @@ def test_bench(vault, tmp_path):
     assert scores == [0.3333, 0.6667, 0.3333, 0.5, 0.5, 0.5]
     assert result["misses"] == ["zebra"]
     assert "Gone.md" in result["notes"][0]
-    assert 1000 < result["session_tokens"] - result["reply_tokens"] < 2200
+    assert 1000 < result["session_tokens"] - result["reply_tokens"] < 2300
     assert vault._store.state.counts.all("visit") == {}
 
 

@@ -4,7 +4,7 @@ import random
 import time
 from unittest.mock import patch
 
-from tests.helpers import ProcessApi, save
+from tests.helpers import ProcessApi, git, save
 from vaultmem import Vault
 from vaultmem.results.memory import LoopOrder
 
@@ -76,7 +76,7 @@ def make_sample(root):
             for name, (kind, text) in PAGES.items()
         ),
     ]
-    with Vault(root) as vault:
+    with Vault(root, agent="claude-code") as vault:
         memory = ProcessApi(vault)
         for step, days in zip(steps, sorted((chance.randrange(1, 28, 2) for _ in steps), reverse=True), strict=True):
             agent = chance.choice(["claude-code", "claude-code", "codex"])
@@ -91,5 +91,11 @@ def make_sample(root):
             )
             own.remember("Checkout", "may double-charge when the gateway times out", 0.4, auto=True)
             own.loop(LoopOrder("start", "Move webhooks to the queue", ["List the webhooks", "Queue the refund hook"]))
+        memory.remember("Job Queue", "retries a failed job three times")
+        memory.for_caller(memory.caller._replace(agent="codex")).recall("How are payments retried?")
+        with Vault.clone(root, root.with_name("laptop"), agent="codex") as other:
+            other.edit("Search ranking", "Put new items first", old="Items in stock", new="New items")
+            vault.edit("Search ranking", "Put sale items first", old="Items in stock", new="Items on sale")
+            git(root, "pull", "-q", "--no-rebase", other.path)
     save(root, "topics/Ideas.md", "Try gift cards. See [[Checkout]].\n")
     return root

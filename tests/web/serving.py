@@ -22,10 +22,10 @@ class Answer(NamedTuple):
 
 
 class Served:
-    def __init__(self, vault, token=TOKEN, env=None):
+    def __init__(self, vault, token=TOKEN, env=None, flags=(), alone=True):
         self.root, self.token = getattr(vault, "path", vault), token
         environment = os.environ | ({"VAULTMEM_TOKEN": token} if token else {}) | (env or {})
-        command = [PROGRAM, "--vault", self.root, "serve", "--listen", "127.0.0.1:0"]
+        command = [PROGRAM, *["--vault", self.root] * alone, "serve", "--listen", "127.0.0.1:0", *flags]
         self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, env=environment)
         self.said = [self.process.stdout.readline().decode().strip() for _ in range(3)]
         self.url = self.said[0].rpartition(" ")[2]
@@ -56,6 +56,8 @@ class Served:
         return self
 
     def __exit__(self, *_):
+        if self.process.returncode is not None:
+            return
         self.process.terminate()
         try:
             self.process.communicate(timeout=60)

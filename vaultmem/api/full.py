@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from vaultmem.results import memory as memories
     from vaultmem.results import pages as results
     from vaultmem.store.store import Store
-    from vaultmem.views import activity, dashboard, graph, pages
 
 
 class Api(PublicApi):
@@ -92,6 +91,14 @@ class Api(PublicApi):
 
         return self._in_play(lambda vaults: consolidating.consolidate_all(vaults, dry_run=dry_run))
 
+    def dismiss(self, pair: str) -> memories.Consolidation:
+        """Stop reporting a pair that `consolidate` found."""
+        from vaultmem.memory import duplicates
+        from vaultmem.results.memory import Consolidation
+
+        commit = self._in_play(lambda vaults: duplicates.dismiss(vaults, pair))
+        return Consolidation(folded=[], promoted=[], findings=[], commit=commit)
+
     # The vault as a whole
 
     def export(self, path: str) -> memories.Transfer:
@@ -155,51 +162,6 @@ class Api(PublicApi):
         """Return `auto_capture`, or "off" if the settings cannot be read. The first call that needs them says why."""
         project = self._in_play(lambda vaults: vaults.project)
         return project.settings.auto_capture if project else "off"
-
-    # The web UI
-
-    def page_view(self, page: str, rev: str | None) -> pages.PageView:
-        from vaultmem.views import pages
-
-        return self._look_at(page, lambda store, name: pages.page_view(store, self.caller, name, rev))
-
-    def image(self, path: str) -> tuple[bytes, str]:
-        from vaultmem.views import pages
-
-        return self._read(lambda store: pages.image(store, path), "never", upto="catalog")
-
-    def journal(self) -> pages.Journal:
-        from vaultmem.views import pages
-
-        return self._read(pages.journal)
-
-    def commit(self, commit: str) -> results.Commit:
-        from vaultmem.ops import history
-
-        return self._read(lambda store: history.one_commit(store, commit), "never")
-
-    def graph(self) -> graph.Graph:
-        from vaultmem.views import graph
-
-        return self._read(graph.graph, upto="catalog")
-
-    def dashboard(self) -> dashboard.Dashboard:
-        from vaultmem.views import dashboard
-
-        return self._read(lambda store: dashboard.dashboard(store, self.caller))
-
-    def activity(self, days: int) -> activity.Activity:
-        from vaultmem.views import activity
-
-        return self._read(lambda store: activity.activity(store, days))
-
-    def web_settings(self, new: dict[str, object] | None = None) -> dict[str, object]:
-        """Return the web UI's settings, after replacing them if `new` is given."""
-        from vaultmem.state import web_settings
-
-        return self._run(
-            lambda store: web_settings.load(store.root) if new is None else web_settings.save(store.root, new)
-        )
 
     def _look_at(self, page: str, operation: Callable[[Store, str], T]) -> T:
         """Run an operation that only reads, in the vault that has the page."""

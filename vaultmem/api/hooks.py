@@ -42,10 +42,10 @@ class HookApi:
         return VaultState(self.settings.root, timeout=1.0)
 
     def for_prompt(self, prompt: str) -> Shown:
-        return self._show(lambda unasked: unasked.for_prompt(prompt))
+        return self._show(lambda unasked: unasked.for_prompt(prompt), "prompt")
 
     def for_failure(self, output: str) -> Shown:
-        return self._show(lambda unasked: unasked.for_failure(output))
+        return self._show(lambda unasked: unasked.for_failure(output), "error")
 
     def for_files(self, paths: Sequence[str]) -> Shown:
         """Look up the files that this context has not met before."""
@@ -55,9 +55,9 @@ class HookApi:
         new = self._context.claim(SHOWN, keys) if self._context and self.settings.prompt_enrichment else keys
         if not (wanted := [path for key, path in keys.items() if key in new]):
             return Shown("", "", ["No file of the project is read or edited for the first time."])
-        return self._show(lambda unasked: unasked.for_files(wanted), for_files=True)
+        return self._show(lambda unasked: unasked.for_files(wanted), "file")
 
-    def _show(self, find: Callable[[Unasked], Suggestion], *, for_files: bool = False) -> Shown:
+    def _show(self, find: Callable[[Unasked], Suggestion], moment: str) -> Shown:
         if not self.settings.prompt_enrichment:
             return Shown("", "", ["prompt_enrichment is off."])
         from vaultmem.ops.unasked import Unasked
@@ -67,7 +67,7 @@ class HookApi:
             return Shown(found.context, found.notice, found.reasons)
         from vaultmem.ops.showing import show
 
-        shown = Shown(*show(found, self._context, self.settings, for_files=for_files), found.reasons)
+        shown = Shown(*show(found, self._context, self.settings, self.caller.agent, moment), found.reasons)
         if found.routine and shown.context:
             from vaultmem.state.counts import USE
             from vaultmem.state.vault_state import VaultState

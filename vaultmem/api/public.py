@@ -239,14 +239,17 @@ class PublicApi(ABC):
         match: str | None = None,
         project: str | None = None,
         min_times: int | None = None,
+        text: str | None = None,
     ) -> memories.InboxResult:
         """List the memories that wait for the user, or accept or drop `items`, which are ids or "all".
 
         The other arguments filter both. With a filter and no `items`, all that pass it are meant.
+        `text` accepts one item in other words.
         """
         from vaultmem.memory.inbox_review import Filter, review
 
-        return self._in_play(lambda vaults: review(vaults, action, items, Filter(kind, match, project, min_times)))
+        wanted = Filter(kind, match, project, min_times)
+        return self._in_play(lambda vaults: review(vaults, action, items, wanted, text))
 
     def import_from(
         self,

@@ -20,7 +20,7 @@ from vaultmem.ops import indexing, syncing
 from vaultmem.page.secrets import masked
 from vaultmem.settings import cache, doc_folders
 from vaultmem.settings.caller import PROGRAM, Caller
-from vaultmem.state import hook_errors, live_sessions
+from vaultmem.state import deliveries, hook_errors, live_sessions
 from vaultmem.state.counts import CONSOLIDATED, Count
 from vaultmem.state.session_log import SHOWN, SessionLog, folder_of
 from vaultmem.store import review_status
@@ -121,6 +121,7 @@ def _unseen_briefing(vaults: Vaults, lead: str, size: str = "") -> tuple[str, st
     if context := vaults.caller.context:
         unseen = SessionLog(vaults.state.folder, context).claim(SHOWN, [line.key for line in made.lines])
         made = made._replace(lines=[line for line in made.lines if line.key in unseen])
+        deliveries.record(vaults.state.folder, vaults.caller.agent, made.project, "briefing", briefing.delivered(made))
     return briefing.render(made, lead), briefing.headline(made), briefing.reasons(made)
 
 

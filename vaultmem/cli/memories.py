@@ -147,6 +147,7 @@ def episode(
 @click.option("--match", metavar="WORDS", help="Only items that have all these words.")
 @click.option("--project", metavar="KEY", help="Only this project's.")
 @click.option("--min-times", type=click.IntRange(1), metavar="N", help="Only what past sessions had this often.")
+@click.option("--text", metavar="WORDS", help="Accept one item in these words.")
 @click.option("--limit", type=click.IntRange(1), default=30, metavar="N", help="How many to print. --json has all.")
 def inbox(action: str, items: tuple[str, ...], limit: int, **filters: Any) -> Output:
     """List, accept or drop what agents were unsure of, or past sessions taught.
@@ -165,13 +166,18 @@ def inbox(action: str, items: tuple[str, ...], limit: int, **filters: Any) -> Ou
 
 @command("consolidate")
 @click.option("--dry-run", is_flag=True, help="Only say what it would do.")
-def consolidate(dry_run: bool) -> Output:
+@click.option("--dismiss", metavar="PAIR", help="Only record that this pair is fine, so that it is not reported again.")
+def consolidate(dry_run: bool, dismiss: str | None) -> Output:
     """Fold duplicate facts, promote observations, and report.
 
     \b
     Example:
       vaultmem consolidate --dry-run
     """
+    if dismiss and dry_run:
+        raise click.UsageError("Give --dismiss or --dry-run, not both.")
+    if dismiss:
+        return Output(open_api().dismiss(dismiss), "That pair is not reported again, on any machine.")
     return Output(open_api().consolidate(dry_run=dry_run), replies.consolidation)
 
 

@@ -34,7 +34,8 @@ def mcp() -> None:
     type=click.Choice(["systemd", "launchd", "windows"]),
     help="Only print a service that runs it.",
 )
-def serve(listen: str, manager: str | None) -> Output | None:
+@click.option("--read-only", is_flag=True, help="Let browsers only read. The token can still write.")
+def serve(listen: str, manager: str | None, read_only: bool) -> Output | None:
     """Serve a web UI, a JSON API and the MCP tools over HTTP.
 
     \b
@@ -53,9 +54,9 @@ def serve(listen: str, manager: str | None) -> Output | None:
         if manager:
             from vaultmem.web.service_files import definition
 
-            text = definition(manager, vault.path, where, alone=bool(vault.chosen_vault()))
+            text = definition(manager, vault.path, where, alone=bool(vault.chosen_vault()), read_only=read_only)
             return Output({"service": text}, text)
         from vaultmem.web import server
 
-        server.serve(vault, where, announce)
+        server.serve(vault, where, announce, read_only=read_only)
     return None

@@ -96,7 +96,7 @@ class Catalog:
 
     def backlinks(self, path: str) -> list[str]:
         key = names.link_key(path)
-        candidates = self.files_by_key([key])[key]
+        candidates = [*self.files_by_key([key])[key], path]  # it may have been deleted
         links = self.links_by_key([key])
         return list(
             dict.fromkeys(source for source, to in links if source != path and resolve(to, source, candidates) == path)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from vaultmem.index import analysis, layout
 from vaultmem.index.chunking import chunks_of
 from vaultmem.index.schema import BUILTIN
-from vaultmem.page import builtins, fields
+from vaultmem.page import builtins, escaping, fields
 from vaultmem.page.model import Page
 
 
@@ -25,7 +25,9 @@ def document_of(page: Page, rev: str) -> Document:
     tags = analysis.prepare(" ".join(page.frontmatter.items("tags")))
     headings = {section.label: analysis.prepare(section.trail[-1]) for section in page.sections}
     chunks = chunks_of(page)
-    texts = [analysis.prepare(fields.searchable(page.text[chunk.start : chunk.end])) for chunk in chunks]
+    texts = [
+        analysis.prepare(escaping.as_given(fields.searchable(page.text[chunk.start : chunk.end]))) for chunk in chunks
+    ]
     # A heading with no text of its own is in no passage, so the first one carries it.
     bare = " ".join(headings[label] for label in headings.keys() - {chunk.section for chunk in chunks})
     labels = [f"{title}\n{headings.get(chunk.section, '')}" for chunk in chunks]

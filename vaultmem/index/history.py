@@ -16,6 +16,7 @@ from vaultmem.page import names
 from vaultmem.page.encoding import REV_LENGTH, text_of
 
 _COLUMNS = "seq, id, time, author, summary, agent, machine, episode, operation, target"
+_HAS_CHANGES = "EXISTS (SELECT 1 FROM changes WHERE changes.seq = commits.seq)"
 _NEVER = 2**62
 
 
@@ -118,8 +119,7 @@ class History:
 
     def latest(self, limit: int) -> list[Logged]:
         rows = self._database.rows(
-            f"""SELECT {_COLUMNS} FROM commits WHERE EXISTS (SELECT 1 FROM changes WHERE changes.seq = commits.seq)
-            ORDER BY place DESC, seq DESC LIMIT ?""",
+            f"""SELECT {_COLUMNS} FROM commits WHERE {_HAS_CHANGES} ORDER BY place DESC, seq DESC LIMIT ?""",
             limit,
         )
         return [Logged(*row) for row in rows]
@@ -132,20 +132,57 @@ class History:
         return Logged(*rows[0]) if rows else None
 
     def since(self, moment: float) -> list[tuple[int, str, list[str]]]:
-        """Return each write's time and agent, and the types that its pages have now."""
+        """Return each write's time and agent, and the types that its pages have now, whatever their names."""
+        types = dict(self._database.rows("SELECT path, type FROM files WHERE rev IS NOT NULL AND NOT builtin"))
         rows = self._database.rows(
-            """SELECT time, agent,
-            json_group_array(DISTINCT CASE WHEN files.rev IS NOT NULL AND NOT builtin THEN type END)
-            FROM commits JOIN changes USING (seq) LEFT JOIN files USING (path) WHERE time >= ? AND NOT is_merge
-            GROUP BY seq""",
+            """SELECT time, agent, is_merge, json_group_array(json_array(path, old_path))
+            FROM commits JOIN changes USING (seq) WHERE place >= ? GROUP BY seq ORDER BY place DESC, seq DESC""",
             moment,
         )
-        return [(when, agent, [name for name in json.loads(types) if name is not None]) for when, agent, types in rows]
+        writes = []
+        for when, agent, is_merge, listed in rows:
+            changes = json.loads(listed)
+            if when >= moment and not is_merge:
+                writes.append((when, agent, [*{types[path] for path, _ in changes if path in types}]))
+            types |= {old: types.pop(path) for path, old in changes if old and path in types}
+        return writes
+
+    def matching(self, agent: str | None, machine: str | None, limit: int) -> tuple[list[Logged], int]:
+        """Return the latest commits of that agent and machine, by their own times, and how many there are in all."""
+        rows = self._database.rows(
+            f"""SELECT {_COLUMNS}, count(*) OVER () FROM commits WHERE {_HAS_CHANGES}
+            AND agent = coalesce(?, agent) AND machine = coalesce(?, machine) ORDER BY time DESC, seq DESC LIMIT ?""",
+            agent,
+            machine,
+            limit,
+        )
+        return [Logged(*row[:-1]) for row in rows], rows[0][-1] if rows else 0
+
+    def writers(self) -> list[tuple[str, str]]:
+        """List each agent with each machine that it wrote on."""
+        return self._database.rows(f"SELECT DISTINCT agent, machine FROM commits WHERE {_HAS_CHANGES}")
+
+    def fate(self, path: str, seq: int) -> tuple[str, str | None]:
+        """Follow a file from that commit on. Returns its latest path, and its last rev if it was deleted."""
+        while removals := self._database.rows(
+            """SELECT seq, old_blob FROM changes gone WHERE path = ?1 AND seq >= ?2 AND rev IS NULL AND NOT EXISTS (
+                SELECT 1 FROM changes WHERE path = ?1 AND seq > gone.seq AND blob = gone.old_blob)
+            ORDER BY seq LIMIT 1""",
+            path,
+            seq,
+        ):
+            seq, blob = removals[0]
+            if not (
+                moved := self._database.column("SELECT path FROM changes WHERE seq = ? AND old_path = ?", seq, path)
+            ):
+                return path, blob and blob[:REV_LENGTH]
+            path, seq = moved[0], seq + 1
+        return path, None
 
     def latest_by(self, machine: str, *, in_episode: bool = False) -> str | None:
         """Return the newest write made through vaultmem there, as opposed to a merge or an edit in an editor."""
         found = self._database.column(
-            f"""SELECT id FROM commits WHERE {"episode" if in_episode else "agent"} != '' AND machine = ?
+            f"""SELECT id FROM commits WHERE {"episode" if in_episode else "agent || operation"} != '' AND machine = ?
             ORDER BY place DESC, seq DESC LIMIT 1""",
             machine,
         )

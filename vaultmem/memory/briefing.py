@@ -102,6 +102,12 @@ def render(made: Briefing, lead: str) -> str:
     return "\n".join(parts)
 
 
+def delivered(made: Briefing) -> list[tuple[str, str, str]]:
+    """List each line's page, text and section. The pipelines are left out, since they are there every time."""
+    own = (line for line in made.lines if line.section != "pipeline")
+    return [(line.address, line.text + line.ending, _SECTIONS[line.section][0].partition(" (")[0]) for line in own]
+
+
 def headline(made: Briefing) -> str:
     """Say in a few words what was loaded, other than the pipelines, which are there every time."""
     news = _counted(Counter(line.section for line in made.lines if line.section != "pipeline"))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from vaultmem.base import tokens
 from vaultmem.index.chunking import entry_chunk
 from vaultmem.index.layout import Chunk
-from vaultmem.memory import branch, journal, pins, recent_lessons, rivalry, rivals
+from vaultmem.memory import branch, duplicates, journal, pins, recent_lessons, rivalry, rivals
 from vaultmem.memory.loops import Loops
 from vaultmem.memory.rivalry import Statement
 from vaultmem.ops import suggestion
@@ -35,6 +35,7 @@ class Line(NamedTuple):
     key: str  # by which a context knows that it holds these words
     ending: str = ""  # a fact's id and any warnings, which stay when the text is cut
     entity: str = ""  # a fact's page; the same words on another say something else
+    address: str = ""
 
 
 class Sections:
@@ -106,7 +107,10 @@ class Sections:
         )
         rows = [row for row in every if (row.path, row.id) in by_id]
         found: dict[tuple[str, str], Candidate] = {}
+        dismissed = {pair for store in self._own for pair in duplicates.dismissed(store)}
         for one, other in rivals.among(self._vaults.stores[0], rows, _MODEL_SECONDS):
+            if duplicates.id_of((one, other)) in dismissed:
+                continue
             if rivalry.is_rewording(Statement(one.entity, one.words), Statement(other.entity, other.words)):
                 continue
             found.setdefault((one.path, one.id), by_id[other.path, other.id])
@@ -128,7 +132,7 @@ class Sections:
         if fact := _fact_of(found):
             return self._fact("related", found, fact, fact.words)
         item = suggestion.pointer(found)
-        return Line("related", item.text.removeprefix("- "), item.key)
+        return Line("related", item.text.removeprefix("- "), item.key, address=item.path)
 
     def _choose(self, policy: Policy, *types: str) -> list[Candidate]:
         return retrieve(self._sources, Request(types=types, project=self._key), policy).kept
@@ -173,7 +177,7 @@ class Sections:
 
 def _line(section: str, source: Source, page: Page, text: str, words: str) -> Line:
     unreviewed = isinstance(source, StoreSource) and source.review.are_words_unreviewed(page, words)
-    return Line(section, _labelled(text, unreviewed=unreviewed), text_key(words))
+    return Line(section, _labelled(text, unreviewed=unreviewed), text_key(words), address=source.prefix + page.path)
 
 
 def _vault_of(found: Candidate) -> list[str]:

@@ -48,6 +48,8 @@ def check(vaults: Vaults, confirm: Sequence[str], base: str | None) -> CodeRepor
     """Check the project's memories, after confirming those with these ids. With `base`, keep only the new doubts."""
     caller = vaults.caller
     checkouts = vaults.each(lambda store: code.checkout_of(store, caller, _SECONDS, use_cache=False))
+    if caller.counts_visits and not base:
+        code.note_checkout(vaults.stores[0], caller)
     before = _base_tree(next(iter(checkouts.values())), base) if base else None
     wanted: dict[Store, list[str]] = defaultdict(list)
     for one in validation.texts(confirm):
@@ -87,6 +89,7 @@ def _id_of(vaults: Vaults, store: Store, path: str, memory_id: str) -> str:
 def prepare(store: Store, caller: Caller) -> None:
     """Stamp older memories and cache the findings for a while, since a hook has no time for either."""
     if checkout := code.checkout_of(store, caller, _BACKGROUND_SECONDS):
+        code.note_checkout(store, caller)
         store.read(lambda: [memory.findings() for memory in _memories(store, caller, checkout)])
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from vaultmem.errors import VaultError
 from vaultmem.memory import consolidation_report, entities, rejections
+from vaultmem.memory.duplicates import live_pages
 from vaultmem.memory.remembering import identity, set_marks
 from vaultmem.page import entries, facts, names
 from vaultmem.page.confidence import confidence_of
@@ -15,7 +16,7 @@ from vaultmem.page.model import Page
 from vaultmem.replies.text import plural
 from vaultmem.results.memory import Consolidation, NewMemory
 from vaultmem.settings.caller import Caller
-from vaultmem.store import lookup, write_checks
+from vaultmem.store import write_checks
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
@@ -43,7 +44,7 @@ def consolidate_all(vaults: Vaults, *, dry_run: bool) -> Consolidation:
 
 
 def consolidate(store: Store, caller: Caller, *, dry_run: bool) -> Consolidation:
-    pages = store.read(lambda: _live_pages(store), "always")  # the slow part, so before the lock
+    pages = store.read(lambda: live_pages(store), "always")  # the slow part, so before the lock
     with_twins = [page.path for page in pages if _duplicates(store, page)]
     repeated = store.read(lambda: list(_repeated(store, pages)))
 
@@ -56,12 +57,8 @@ def consolidate(store: Store, caller: Caller, *, dry_run: bool) -> Consolidation
         return folded, promoted, None if dry_run else transaction.commit("consolidate", summary, episode="")
 
     folded, promoted, commit = store.write(caller, work)
-    found = store.read(lambda: consolidation_report.report(store, _live_pages(store) if commit else pages))
+    found = store.read(lambda: consolidation_report.report(store, live_pages(store) if commit else pages))
     return Consolidation(folded=folded, promoted=promoted, findings=found, commit=commit)
-
-
-def _live_pages(store: Store) -> list[Page]:
-    return [lookup.load_page(store, path) for path in sorted(listing.path for listing in store.catalog.recent(10**9))]
 
 
 def _duplicates(store: Store, page: Page) -> list[Entry]:

@@ -1,37 +1,26 @@
 """What `consolidate` points out and leaves for a person or an agent to judge."""
 
-import heapq
 import time
-import zlib
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import combinations
 
-from vaultmem.index import analysis
-from vaultmem.index.catalog import Listing
-from vaultmem.memory import rivals
+from vaultmem.index.catalog import FactRow, Listing
+from vaultmem.memory import duplicates
 from vaultmem.memory.routines import WELL_USED
 from vaultmem.page import facts, names
 from vaultmem.page.model import Page
-from vaultmem.page.types import KINDS, SCRATCHPAD
+from vaultmem.page.types import KINDS
 from vaultmem.results.pages import Problem
 from vaultmem.state.counts import USE, VISIT, Count
 from vaultmem.store.store import Store
 
 _STALE_DAYS = 180
-_ALIKE_PAGES = 0.7
-_MODEL_SECONDS = 120.0
-_MIN_PHRASES = 10
-_SKETCH, _LARGEST_BUCKET = 6, 40
 
 
 def report(store: Store, pages: list[Page]) -> list[Problem]:
-    lasting = [
-        page for page in pages if page.type not in KINDS["episodic"] and page.path not in ("Home.md", SCRATCHPAD)
-    ]
+    lasting = [*filter(duplicates.is_lasting, pages)]
     return [
         *_contradictions(store, {page.path: page for page in pages}),
-        *_near_duplicates(lasting),
+        *_near_duplicates(store, lasting),
         *_promotable_routines(store),
         *_stale(store, lasting),
         *_orphans(store, lasting),
@@ -43,7 +32,7 @@ def _finding(path: str, kind: str, message: str, line: int = 0) -> Problem:
 
 
 def _contradictions(store: Store, pages: dict[str, Page]) -> Iterator[Problem]:
-    for one, other in rivals.among(store, store.catalog.facts(), _MODEL_SECONDS):
+    for one, other in duplicates.of_facts(store):
         page = pages.get(other.path)
         lines = (
             (page.line_of(fact.lead.start) for fact in facts.facts_of(page) if fact.id == other.id)
@@ -52,32 +41,19 @@ def _contradictions(store: Store, pages: dict[str, Page]) -> Iterator[Problem]:
         )
         where = "" if one.path == other.path else f" in {one.path}"
         pair = f'"{one.words}" ^{one.id}{where} and "{other.words}" ^{other.id}'
-        message = f"has a fact that may contradict or repeat another: {pair}"
+        message = f"has a fact that may contradict or repeat another: {pair}{_how_to_dismiss(store, (one, other))}"
         yield _finding(other.path, "contradiction", store.redact(message), next(lines, 0))
 
 
-def _near_duplicates(pages: list[Page]) -> Iterator[Problem]:
-    """Find pages that are nearly the same. Only those that share a min-hash are compared, so it scales."""
-    phrases: dict[str, set[int]] = {}
-    buckets: dict[object, list[str]] = defaultdict(list)
-    for page in pages:
-        words = analysis.words(page.text[page.frontmatter.body_start :])
-        phrases[page.path] = found = {zlib.crc32(" ".join(words[n : n + 3]).encode()) for n in range(len(words) - 2)}
-        for key in heapq.nsmallest(_SKETCH, found) if len(found) >= _MIN_PHRASES else ():
-            buckets[key].append(page.path)
-        if page.type:
-            buckets[names.loose(page.title).replace(" ", "").removesuffix("s")].append(page.path)
-    pairs = {
-        (one, other)
-        for key, paths in buckets.items()
-        for one, other in combinations(paths[:_LARGEST_BUCKET], 2)
-        if isinstance(key, str)
-        or len(phrases[one] & phrases[other]) >= _ALIKE_PAGES * len(phrases[one] | phrases[other])
-    }
-    return (
-        _finding(one, "near-duplicate", f"is nearly the same as {other}, in name or text")
-        for one, other in sorted(pairs)
-    )
+def _near_duplicates(store: Store, pages: list[Page]) -> Iterator[Problem]:
+    for pair in duplicates.of_pages(store, pages):
+        message = f"is nearly the same as {pair[1]}, in name or text{_how_to_dismiss(store, pair)}"
+        yield _finding(pair[0], "near-duplicate", message)
+
+
+def _how_to_dismiss(store: Store, pair: Iterable[FactRow | str]) -> str:
+    is_beside = store.session_state is not store.state
+    return f" (if it is fine: --dismiss {f'{store.name}:' * is_beside}{duplicates.id_of(pair)})"
 
 
 def _promotable_routines(store: Store) -> Iterator[Problem]:

@@ -41,7 +41,8 @@ def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred:
     else:
         fields = {"confidence": "", **old.fields}
         fields["confidence"] = facts.spelled(memory.confidence) or fields["confidence"]
-        transaction.put(path, entries.rewrite(page.text, old, memory.text, fields))
+        is_same = old.text == memory.text and fields == {"confidence": "", **old.fields} and f"^{old.id}" in page.text
+        transaction.put(path, page.text if is_same else entries.rewrite(page.text, old, memory.text, fields))
         kept_path, kept = path, old.id
         stamp_fact(transaction, page, kept)
         hints += [f"^{twin[1].id} says the same; `forget` it."] if twin else []

@@ -25,9 +25,9 @@ def checked_name(name: str) -> str:
 def find(store: Store, name: str) -> str | None:
     """Find the entity's page. Among several, a live one wins, then an entity, then a name over an alias."""
     catalog = store.catalog
-    key = names.link_key(name)
+    key, wanted = names.link_key(name), name.removeprefix("/") if names.has_page_suffix(name) else name
     for path in catalog.files_by_key([key])[key] if "/" in name else ():
-        if names.is_page(path) and names.fold(names.without_suffix(name)) == names.fold(names.without_suffix(path)):
+        if names.is_page(path) and names.fold(names.without_suffix(wanted)) == names.fold(names.without_suffix(path)):
             return path
     known = [found for found in catalog.names_like(name) if store.worktree.folder.stat_file(found.path)]
     listings = catalog.listings(found.path for found in known)

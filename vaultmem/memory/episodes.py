@@ -12,6 +12,7 @@ from vaultmem.index.history import Logged
 from vaultmem.memory import entities, journal
 from vaultmem.memory.remembering import live_page
 from vaultmem.page import edits, entries, facts, properties
+from vaultmem.page.escaping import as_given
 from vaultmem.page.model import Page
 from vaultmem.replies.text import listed, plural
 from vaultmem.results.memory import EpisodeResult, NewMemory, Stored
@@ -87,13 +88,13 @@ def close(store: Store, caller: Caller, is_over: Callable[[str], bool], outcome:
 
 def summaries_of(page: Page) -> list[str]:
     own = (section for section in page.sections if section.trail[-1] == "Summary")
-    return [entries.one_line(page.text[section.start : section.own_end].partition("\n")[2]) for section in own]
+    return [entries.one_line(as_given(page.text[one.start : one.own_end].partition("\n")[2])) for one in own]
 
 
 def is_handoff(store: Store, page: Page) -> bool:
     """Whether someone wrote the episode's summary. One that `_describe` made only lists what was stored."""
     commits = store.index.history.of_episode(page.frontmatter.text("id"))
-    subjects = [entries.render(commit.summary, {}, marker="")[:_SUMMARY_CHARACTERS] for commit in commits]
+    subjects = [entries.one_line(commit.summary)[:_SUMMARY_CHARACTERS] for commit in commits]
     return any(
         summary and not _DESCRIBED.match(summary) and not any(f"{summary}; ".startswith(f"{one}; ") for one in subjects)
         for summary in summaries_of(page)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import asdict, replace
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from vaultmem import validation
 from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.git.commits import dates_body
 from vaultmem.memory import capture, fact_routing, inbox, proposals, rejections
+from vaultmem.memory.remembering import checked_text
 from vaultmem.page import names
 from vaultmem.replies.text import plural
 from vaultmem.results.memory import InboxResult, NewMemory
@@ -37,17 +39,40 @@ class Filter(NamedTuple):
         )
 
 
-def review(vaults: Vaults, action: str | None, ids: Sequence[str], wanted: Filter) -> InboxResult:
+def review(
+    vaults: Vaults, action: str | None, ids: Sequence[str], wanted: Filter, text: str | None = None
+) -> InboxResult:
     if action not in (None, "list", "accept", "drop"):
         raise InvalidInputError(f"The inbox has no action {action!r}. Use list, accept or drop.")
     if wanted.kind not in (None, *KINDS):
         raise InvalidInputError(f"The inbox has no kind {wanted.kind!r}. Use one of: {', '.join(KINDS)}.")
     chosen = _chosen(vaults, validation.texts(ids), wanted) if action in ("accept", "drop") else []
-    notes = _accept(vaults, chosen) if action == "accept" else _drop(vaults, chosen)
+    worded = chosen if text is None else _reworded(chosen if action == "accept" else [], text)
+    commits = _accept(vaults, worded) if action == "accept" else _drop(vaults, chosen)
     settled, waiting = [item.id for item in chosen], inbox.waiting(vaults.state)
     accepted, dropped = (settled, []) if action == "accept" else ([], settled)
-    items = [*filter(wanted.passes, waiting)]
-    return InboxResult(items=items, total=len(waiting), accepted=accepted, dropped=dropped, notes=notes)
+    return InboxResult(
+        items=[*filter(wanted.passes, waiting)],
+        total=len(waiting),
+        accepted=accepted,
+        dropped=dropped,
+        notes=[f"{item.id} went to the vault {item.vault}." for item in chosen if item.vault and accepted],
+        settled=chosen,
+        commits=commits,
+    )
+
+
+def restore(vaults: Vaults, items: Sequence[NewMemory]) -> None:
+    """Put items back that were accepted or dropped."""
+    for item in items:
+        fact_routing.for_item(vaults, item, "drop").state.rejections.remove(item.text, item.project)
+        vaults.state.inbox.add(asdict(item))
+
+
+def _reworded(chosen: list[NewMemory], text: str) -> list[NewMemory]:
+    if len(chosen) != 1 or chosen[0].kind not in (*_STATEMENTS, "lesson"):
+        raise InvalidInputError("`text` goes with accepting one fact, observation, lesson or instruction. Name one.")
+    return [replace(chosen[0], text=checked_text(text, chosen[0].kind))]
 
 
 def _chosen(vaults: Vaults, ids: list[str], wanted: Filter) -> list[NewMemory]:
@@ -69,9 +94,10 @@ def _drop(vaults: Vaults, chosen: list[NewMemory]) -> list[str]:
 
 
 def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[str]:
-    """Store the items, and say which went to a vault that others read."""
+    """Store the items, and return the commits."""
+    commits = []
     if lessons := [item for item in chosen if item.kind == "lesson"]:
-        vaults.default.write(vaults.caller, partial(_file_lessons, lessons))
+        commits.append(vaults.default.write(vaults.caller, partial(_file_lessons, lessons)))
         vaults.state.inbox.remove([item.id for item in lessons])
     for item in (item for item in chosen if item.kind != "lesson"):
         store, author = fact_routing.for_item(vaults, item, "accept"), vaults.caller._replace(agent=item.agent)
@@ -81,14 +107,15 @@ def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[str]:
                 "accepted. Drop it, or make the change yourself."
             )
         if item.kind in _STATEMENTS:
-            capture.keep(store, author, item, auto=False)
+            commits.append(capture.keep(store, author, item, auto=False).commit)
         else:
-            capture.forget(store, author, item.entity, item.replaces or None, hard=item.kind == "delete", auto=False)
+            hard = item.kind == "delete"
+            commits.append(capture.forget(store, author, item.entity, item.replaces or None, hard, auto=False).commit)
         vaults.state.inbox.remove([item.id])
-    return [f"{item.id} went to the vault {item.vault}." for item in chosen if item.vault]
+    return [commit for commit in commits if commit]
 
 
-def _file_lessons(lessons: list[NewMemory], transaction: Transaction) -> None:
+def _file_lessons(lessons: list[NewMemory], transaction: Transaction) -> str | None:
     """Make a page of each, in one commit. As facts they would crowd the user's own out of the briefing."""
     store, times = transaction.store, {}
     for item in lessons:
@@ -98,4 +125,5 @@ def _file_lessons(lessons: list[NewMemory], transaction: Transaction) -> None:
             transaction.put(path, f"{transaction.page(path).text}{item.text}\n")
             with suppress(ValueError):
                 times[path] = datetime.fromisoformat(f"{item.date}T12:00").timestamp()
-    transaction.commit("import", f"Import {plural(len(lessons), 'lesson')} from past sessions", body=dates_body(times))
+    summary = f"Import {plural(len(lessons), 'lesson')} from past sessions"
+    return transaction.commit("import", summary, body=dates_body(times))

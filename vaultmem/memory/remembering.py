@@ -59,9 +59,7 @@ def already_known(transaction: Transaction, memory: NewMemory) -> Stored | None:
     store = transaction.store
     path = None if memory.replaces else entities.find(store, memory.entity)
     if path and not (page := transaction.page(path)).retired:
-        # As it would be read back, in case it holds what looks like one of our escapes.
-        written = entries.parse(entries.render(memory.text, {}))
-        wanted = identity(store, written.text if written else memory.text, memory.project)
+        wanted = identity(store, memory.text, memory.project)
         for fact in facts.facts_of(page):
             # A general fact holds in this project too.
             if wanted in (identity(store, text, fact.project or memory.project) for text in (fact.text, fact.words)):

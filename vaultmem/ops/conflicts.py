@@ -3,7 +3,7 @@
 from typing import get_args
 
 from vaultmem.base import disk
-from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
+from vaultmem.errors import AmbiguousError, ConflictError, InvalidInputError, NotFoundError
 from vaultmem.git.objects import BLOB
 from vaultmem.ops.history import described
 from vaultmem.page import callouts, copies, markers
@@ -36,9 +36,10 @@ def _open_in(page: Page) -> list[callouts.Callout | Markers]:
     return sorted(found, key=lambda conflict: conflict.span)
 
 
-def conflicts(store: Store) -> ConflictsResult:
+def conflicts(store: Store, only: str | None = None) -> ConflictsResult:
+    """List those of the vault, or of one file."""
     found = []
-    for path in store.catalog.with_conflicts():
+    for path in (path for path in store.catalog.with_conflicts() if only in (None, path)):
         page = lookup.load_page(store, path)
         for number, callout in enumerate(_open_in(page), 1):
             if isinstance(callout, Markers):
@@ -53,16 +54,20 @@ def conflicts(store: Store) -> ConflictsResult:
                     path=path,
                     number=number,
                     line=line,
-                    text=text,
-                    other=callout.other or (callouts.remark_of(page.text, callout) if callout.kind == "note" else ""),
+                    text=store.redact(text),
+                    other=store.redact(
+                        callouts.remark_of(page.text, callout) if callout.kind == "note" else callout.other
+                    ),
+                    kind=callout.kind if callout.kind in ("note", "page") else "text",
                     text_by=text_by,
                     other_by=other_by,
                 )
             )
-    for path in _copies(store):
-        found.append(
-            Conflict(path=path, number=1, line=0, text=original_of(path) or "", other=path, text_by=None, other_by=None)
-        )
+    found += [
+        Conflict(path=path, number=1, line=0, text=original, other=path, text_by=None, other_by=None, kind="copy")
+        for path in _copies(store)
+        if only in (None, path, original := original_of(path) or "")
+    ]
     return ConflictsResult(conflicts=found)
 
 
@@ -75,6 +80,7 @@ def _marked(store: Store, page: Page, number: int, conflict: Markers) -> Conflic
         line=page.line_of(conflict.span.start),
         text=text,
         other=other if conflict.sides else "(the markers are not clear; edit the page)",
+        kind="markers",
         text_by=None,
         other_by=None,
     )
@@ -105,8 +111,10 @@ def _authors(store: Store, path: str, standing: str, callout: callouts.Callout) 
     return found[0], found[1]
 
 
-def resolve_anywhere(vaults: Vaults, reference: str, keep: callouts.Keep, number: int | None) -> WriteResult:
-    """Settle a conflict in the vault where that page has one."""
+def resolve_anywhere(
+    vaults: Vaults, reference: str, keep: callouts.Keep, number: int | None, shown: tuple[str, str] | None = None
+) -> WriteResult:
+    """Settle a conflict in the vault where that page has one. With `shown`, only if those are still its versions."""
 
     def conflicted(store: Store, name: str) -> str | None:
         path = lookup.find_page(store, name) or name
@@ -114,7 +122,14 @@ def resolve_anywhere(vaults: Vaults, reference: str, keep: callouts.Keep, number
 
     vaults.widen_outside_projects()
     store, name = addresses.holder(vaults, reference, conflicted, lookup.find_page)
-    return vaults.run(store, lambda: store.write(vaults.caller, lambda own: resolve(own, name, keep, number), "always"))
+
+    def work(transaction: Transaction) -> WriteResult:
+        now = conflicts(store, conflicted(store, name) or "").conflicts if shown else []
+        if shown and (number, *shown) not in [(one.number, one.text, one.other) for one in now]:
+            raise ConflictError("Nothing was changed, since that conflict has been settled or edited meanwhile.", "")
+        return resolve(transaction, name, keep, number)
+
+    return vaults.run(store, lambda: store.write(vaults.caller, work, "always"))
 
 
 def resolve(transaction: Transaction, reference: str, keep: callouts.Keep, number: int | None) -> WriteResult:

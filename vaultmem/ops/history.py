@@ -29,10 +29,21 @@ def history(store: Store, reference: str | None, limit: int) -> HistoryResult:
     return HistoryResult(commits=[described(store, revision.commit, revision.rev) for revision in revisions])
 
 
-def one_commit(store: Store, name: str) -> Commit:
+def logged(store: Store, name: str) -> Logged:
     if not (found := store.index.history.find(store.repository.find_commit(name))):
         raise NotFoundError("That commit is not on the vault's branch. `history` lists those that are.")
-    return described(store, found)
+    return found
+
+
+def changed_paths(store: Store, commit: str) -> list[str]:
+    """List the files of a commit's diff. For a merge those are all that it brought."""
+    repository = store.repository
+    info = repository.commit(commit)
+    return [*map(disk.printable, repository.trees.diff(repository.tree_of(info.parents[0]), info.tree))]
+
+
+def uncommitted_diff(store: Store, path: str) -> str:
+    return _render(_uncommitted(store, path)).diff
 
 
 def described(store: Store, commit: Logged, rev: str | None = None) -> Commit:

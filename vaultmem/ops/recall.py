@@ -18,6 +18,7 @@ from vaultmem.recall.snippets import snippet
 from vaultmem.recall.source import SourcePage
 from vaultmem.replies.recall import RECALL_NOTICE, recall_text
 from vaultmem.results.recall import Code, Passage, RecallResult, SearchHit, SearchResult
+from vaultmem.state import deliveries
 from vaultmem.state.counts import USE, VISIT
 from vaultmem.state.session_log import SessionLog, page_key
 from vaultmem.store import sources
@@ -86,6 +87,11 @@ def _record(vaults: Vaults, own: list[StoreSource], found: Retrieval, given: lis
         showing.mark(
             SessionLog(vaults.state.folder, caller.context), [*keys, *(page_key(one.address) for one in pages)]
         )
+    if caller.counts_visits:
+        items = [(one.page.address, one.text(), f"it asked, and this scored {one.score:.2f}") for one in given]
+        deliveries.record(
+            vaults.state.folder, caller.agent, vaults.project.key if vaults.project else "", "recall", items
+        )
     for source in own:
         source.keep_revs(shown := [page for page in pages if page.source is source])
         if caller.counts_visits and shown:
@@ -146,6 +152,7 @@ def search(vaults: Vaults, query: str | None, page_type: str | None, limit: int,
 
 
 def _hit(page: SourcePage, terms: list[str]) -> SearchHit:
+    body = page.redacted[page.listing.body :].strip() or page.redacted.strip("-\n ")
     return SearchHit(
         vault=page.source.name,
         address=page.address,
@@ -153,7 +160,7 @@ def _hit(page: SourcePage, terms: list[str]) -> SearchHit:
         title=page.listing.title,
         type=page.listing.type,
         date=date_of(page.listing.changed),
-        snippet=snippet(page.redacted[page.listing.body :].strip() or page.redacted.strip("-\n "), terms),
+        snippet=snippet(page.as_given(body, is_entry=page.listing.type == "entity"), terms),
         unreviewed=page.source.is_unreviewed(page),
     )
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from vaultmem.base import tokens
 from vaultmem.ops.suggestion import Suggestion
 from vaultmem.settings.cache import Settings
-from vaultmem.state import showings
+from vaultmem.state import deliveries, showings
 from vaultmem.state.session_log import SHOWN, SessionLog, page_key, whole_page_key
 
 _SPENT, _SPENT_ON_FILES = "spent", "spent on files"
@@ -14,8 +14,9 @@ _FILES_SHARE = 0.5  # of the budget, so that reading many files leaves room for 
 _FULL = "this session's budget for unasked memory is used up. `recall` still works; max_unasked_tokens raises it."
 
 
-def show(found: Suggestion, log: SessionLog, settings: Settings, *, for_files: bool = False) -> tuple[str, str]:
+def show(found: Suggestion, log: SessionLog, settings: Settings, agent: str, moment: str) -> tuple[str, str]:
     """Return the context for the model and the notice for the user, and record what was shown."""
+    for_files = moment == "file"
     seen = set(log.since_cleared(SHOWN)) if found.items else set()
     unseen = (item for item in found.items if seen.isdisjoint([item.key, whole_page_key(item.path, item.rev)]))
     items = new = [*{item.key: item for item in unseen}.values()]
@@ -31,6 +32,8 @@ def show(found: Suggestion, log: SessionLog, settings: Settings, *, for_files: b
         log.add(_SPENT_ON_FILES if for_files else _SPENT, str(tokens.count(found.context)))
         mark(log, [page_key(item.path) for item in found.items])
         showings.record(settings.state, SHOWN, [item.path for item in found.items])
+        given = [(item.path, item.text, item.why) for item in found.items]
+        deliveries.record(settings.state, agent, settings.project, moment, given)
     return found.context, found.notice
 
 

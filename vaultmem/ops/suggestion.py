@@ -31,6 +31,7 @@ class Item(NamedTuple):
     path: str  # with its vault, where several are in play
     rev: str
     is_pointer: bool = False
+    why: str = "the prompt asks for this routine"
 
 
 class Suggestion(NamedTuple):
@@ -72,7 +73,7 @@ def of_retrieval(found: Retrieval, policy: Policy, subject: str) -> Suggestion:
     reasons += ["It was searched by words and by meaning." if found.has_meaning else "It was searched by words."]
     reasons += [f"  {candidate.explain()}" for candidate in explained[:_MAX_EXPLAINED]]
     made = Suggestion(reasons, f"vaultmem: this may bear on {subject[:80]} {_DATA}.")
-    pointers = [pointer(one) for one in found.kept[is_sure:][: policy.pointers]]
+    pointers = [pointer(one)._replace(why=one.kept_because) for one in found.kept[is_sure:][: policy.pointers]]
     while True:
         room = MAX_TOKENS - tokens.count(made._replace(items=pointers).context or made.lead)
         best = [_passage(found.kept[0], room)] if is_sure else []
@@ -124,7 +125,13 @@ def _passage(found: "Candidate", room: int) -> Item | None:
     if (start := tokens.cut(quoted, room)) != quoted and room < _LEAST_TOKENS:
         return None
     key = entry_key(found) if found.chunk.is_entry else text_key(first)
-    return Item(f"{origin}\n{start if start == quoted else f'{start} …'}{warning}", key, page.address, page.rev)
+    return Item(
+        f"{origin}\n{start if start == quoted else f'{start} …'}{warning}",
+        key,
+        page.address,
+        page.rev,
+        why=found.kept_because,
+    )
 
 
 def _routine(routine: Routine) -> Suggestion:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vaultmem.base.hashes import short_hash
 from vaultmem.base.regex import lazy
-from vaultmem.page import fields
+from vaultmem.page import escaping, fields
 
 _OPENER = r"(?:[-*+]|\d{1,9}[.)])[^\S\n]"
 _BLOCK = lazy(
@@ -40,10 +40,14 @@ def claims_of(text: str, start: int | None = None, end: int | None = None) -> li
     """Return the claims of the body, or of the part that begins with the line at `start`."""
     start = body_start(text) if start is None else text.rfind("\n", 0, start) + 1
     return [
-        Claim(*block.span(), fields.BLOCK_ID.sub("", fields.without_fields(" ".join(block["words"].split()))))
+        Claim(*block.span(), _plain(" ".join(block["words"].split())))
         for block in _BLOCK.finditer(text, start, len(text) if end is None else end)
         if block["words"]
     ]
+
+
+def _plain(line: str) -> str:
+    return escaping.unescape(fields.BLOCK_ID.sub("", fields.without_fields(line)))
 
 
 def key_at(text: str, start: int) -> str:

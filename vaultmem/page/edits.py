@@ -6,7 +6,7 @@ from difflib import get_close_matches
 
 from vaultmem.base.regex import lazy
 from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
-from vaultmem.page import code_stamps
+from vaultmem.page import code_stamps, escaping
 from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
 from vaultmem.page.sections import find_section, title_key
@@ -28,6 +28,8 @@ def replace_snippet(page: Page, old: str, new: str, section: str | None) -> str:
         start, end = found.start, found.end
     searched = text if code_stamps.PREFIX.strip() in old else code_stamps.masked(text)
     first = searched.find(old, start, end)
+    if first < 0 and (line := _escaped_line_with(old, searched[start:end])) and "\n" not in new:
+        return replace_snippet(page, line, escaping.as_stored(escaping.as_given(line).replace(old, new, 1)), section)
     if first < 0:
         lines = [line for line in searched[start:end].split("\n") if len(line) < 2000]
         closest = get_close_matches(old.strip().partition("\n")[0][:2000], lines[:5000], n=1)
@@ -39,6 +41,12 @@ def replace_snippet(page: Page, old: str, new: str, section: str | None) -> str:
             f"{page.line_of(second)}). Include more of the text around it, or name a section."
         )
     return text[:first] + new + text[first + len(old) :]
+
+
+def _escaped_line_with(words: str, text: str) -> str:
+    """Return the one line that has these words as recall gives them, or ""."""
+    found = [line for line in text.split("\n") if "\\" in line and escaping.as_given(line).count(words) == 1]
+    return found[0] if len(found) == 1 and escaping.as_stored(escaping.as_given(found[0])) == found[0] else ""
 
 
 def append(page: Page, addition: str, section: str | None) -> str:

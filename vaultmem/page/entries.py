@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from vaultmem.base.regex import lazy
-from vaultmem.page.fields import BLOCK_ID, CODE, FIELD, KEY, SPACE, without_fields
+from vaultmem.page.escaping import escape, unescape
+from vaultmem.page.fields import BLOCK_ID, CODE, FIELD, SPACE, without_fields
 from vaultmem.page.fields import KEYS as KEYS
 from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
@@ -29,14 +30,6 @@ _ITEM = lazy(
 _SIGN_OF_FACT = lazy(rf"(?<![#\[\\])\^{OWN_ID}\b|\S{SPACE}*\[{SPACE}*(?i:confidence){SPACE}*::")
 # A line that stands for a heading: bold, with hashes but no space, or ending in a colon.
 _LABEL = lazy(rf"^(?!{_BULLET}\s)(?:(?:\*\*|__).+(?:\*\*|__):?|#{{2,6}}.+|\S.*[:：]){SPACE}*$", re.M)
-# What would open a block, a comment or a field, or be taken for the id.
-_HAZARD = (
-    rf"\[(?={KEY})|<(?=!--|(?i:script|style|pre|textarea)\b)|%(?=\\?%)|\$(?=\\?\$)|\[(?=\\?\[(?![^\[\]]+\]\]))"
-    r"|\^(?=[A-Za-z0-9-]+\Z)"
-)
-_OPENER = r"[#>+*-](?= |\Z)|#(?=#)|[-*_](?=[ *_-]*\Z)|`(?=``)|~(?=~~)|<|\[(?=.\]|!|[^\]]*\]:)"
-_ESCAPABLE = lazy(rf"{CODE}|\A(?:{_OPENER})|\A(?P<number>\d{{1,9}})(?P<mark>[.)])(?= |\Z)|{_HAZARD}")
-_ESCAPED = lazy(rf"{CODE}|\A\\(?={_OPENER})|\A(?P<number>\d{{1,9}})\\(?=[.)](?: |\Z))|\\(?={_HAZARD})")
 
 
 @dataclass(frozen=True)
@@ -70,12 +63,8 @@ def one_line(text: str) -> str:
 
 def render(text: str, fields: Mapping[str, str], entry_id: str = "", *, marker: str = "- ") -> str:
     """Write an entry as one line, escaped so that whatever the text holds stays text."""
-
-    def escaped(match: re.Match[str]) -> str:
-        return match["code"] or (f"{match['number']}\\{match['mark']}" if match["number"] else f"\\{match[0]}")
-
     parts = [f"[{key}:: {_value(value)}]" for key, value in fields.items() if value]
-    return " ".join([marker + _ESCAPABLE.sub(escaped, one_line(text)), *parts, *([f"^{entry_id}"] if entry_id else [])])
+    return " ".join([marker + escape(one_line(text)), *parts, *([f"^{entry_id}"] if entry_id else [])])
 
 
 def _value(value: str) -> str:
@@ -105,18 +94,16 @@ def _entry(match: re.Match[str]) -> Entry:
         found["key"].strip(": ").lower(): found["value"].strip() for found in FIELD.finditer(text) if found["key"]
     }
     lead = Span(match.start(), match.end("lead"))
-    return Entry(_unescaped(without_fields(text)), fields, block_id[1] if block_id else "", lead, Span(*match.span()))
-
-
-def _unescaped(text: str) -> str:
-    return _ESCAPED.sub(lambda found: found["code"] or found["number"] or "", text.strip())
+    entry_id = block_id[1] if block_id else ""
+    words = unescape(without_fields(text).strip(), entry_id, fields.get("project", ""))
+    return Entry(words, fields, entry_id, lead, Span(*match.span()))
 
 
 def with_inner_id(text: str, entry: Entry) -> Entry:
     """Return the entry with the id that fields or words follow, if it has one. `text` is the page's."""
     lead = without_fields(_MARKER.sub("", text[entry.lead.start : entry.lead.end], count=1))
     found = next((found for found in _INNER_ID.finditer(lead) if found["id"]), None)
-    if not found or not (words := _unescaped(one_line(lead[: found.start()]))):
+    if not found or not (words := unescape(one_line(lead[: found.start()]))):
         return entry
     remark = lead[found.end() :]
     return replace(entry, text=words, id=found["id"], remark=remark if remark.strip() else "")

@@ -1,30 +1,17 @@
 """Facts: the list items under `## Facts`, their identity and their confidence."""
 
-import hashlib
 import re
-import unicodedata
-from collections.abc import Collection
 from dataclasses import replace
-from itertools import count
 
 from vaultmem.base.regex import lazy
 from vaultmem.page import entries, fields
 from vaultmem.page.entries import Entry
+from vaultmem.page.fact_ids import id_for as id_for
+from vaultmem.page.fact_ids import normal as normal
 from vaultmem.page.model import Page
 
 HEADING, OBSERVATIONS = "Facts", "Observations"
 OWN_ID = lazy(entries.OWN_ID)
-
-
-def normal(text: str) -> str:
-    """Return a fact's comparison key, which ignores case, spacing, Unicode form and a final full stop."""
-    return re.sub(r" ?[.。]\Z", "", " ".join(unicodedata.normalize("NFKC", text).casefold().split()))
-
-
-def id_for(text: str, project: str, taken: Collection[str] = ()) -> str:
-    """Return a deterministic id that is not `taken`. A corrected fact keeps its id, so the first may be in use."""
-    hashes = (hashlib.sha256(f"{project}\n{normal(text)}{chr(10) * n}".encode()).hexdigest() for n in count())
-    return next(found for digest in hashes if (found := f"f{digest[:7]}") not in taken)
 
 
 def facts_of(page: Page) -> list[Entry]:

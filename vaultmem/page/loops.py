@@ -5,13 +5,17 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from vaultmem.base.regex import lazy
+from vaultmem.errors import InvalidInputError
 from vaultmem.page import entries
+from vaultmem.page.escaping import unescape
+from vaultmem.page.fields import without_fields
 from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
 
 OPEN, DONE, BLOCKED = "open", "done", "blocked"
 ASSUMPTIONS, FINDINGS, TASKS = "Assumptions", "Findings", "Tasks"
 _CHECKBOX = lazy(r"^[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]+\[([^\]\n]?)\][ \t]+(?=\S)", re.M)
+_ANY_BOX = lazy(r"((?:[\s>]|[-*+]\s|\d+[.)]\s)+)\[.\](.*)")
 _COMMENT = lazy(r"(?<!\\)%%.*?%%", re.S)
 _STATES = {"x": DONE, "✓": DONE, "✔": DONE} | dict.fromkeys("!-b?~", BLOCKED)
 _SAID_BLOCKED = lazy(r"[(\[#](?i:blocked)\b|\bBLOCKED\b|(?:^|[-—–:,.] +|\*\*)(?i:blocked)(?:\*\*|:|$| on\b| by\b)")
@@ -43,11 +47,20 @@ def tasks_of(page: Page) -> list[Task]:
     for start, end in _areas(page, TASKS):
         for box in _CHECKBOX.finditer(page.text, start, end):
             if not any(span.start <= box.start(1) < span.end for span in page.structure.literal + comments):
-                text = entries.one_line(page.text[box.end() : end].partition("\n")[0])
+                text = unescape(entries.one_line(page.text[box.end() : end].partition("\n")[0]))
                 found[box.start()] = Task(
                     text, _STATES.get(box[1].lower()) or (BLOCKED if says_blocked(text) else OPEN)
                 )
     return list(found.values())
+
+
+def ticked(text: str, line: int, *, done: bool) -> tuple[str, str]:
+    """Return the text with the checkbox on that line set, and the task's words."""
+    lines = text.split("\n")
+    if not (box := _ANY_BOX.match(lines[line - 1]) if 0 < line <= len(lines) else None):
+        raise InvalidInputError(f"Line {line} has no checkbox. Reload the page.")
+    lines[line - 1] = f"{box[1]}[{'x' if done else ' '}]{box[2]}"
+    return "\n".join(lines), unescape(without_fields(box[2]).strip())
 
 
 def says_blocked(text: str) -> bool:
@@ -62,7 +75,7 @@ def notes_of(page: Page, title: str) -> list[str]:
             if entries.parse(block):
                 notes += [entry.text for entry in entries.in_section(Page("", block), None)]
             elif not block.startswith("#"):
-                notes.append(entries.one_line(block))
+                notes.append(unescape(entries.one_line(block)))
     return list(dict.fromkeys(notes))
 
 

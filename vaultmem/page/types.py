@@ -57,6 +57,11 @@ def is_log(path: str) -> bool:
     return bool(re.fullmatch(r"(?i)(?:scratchpad|journal \d{4}-\d\d-\d\d)(?:\.md)?", path.rpartition("/")[2]))
 
 
+def holds_entries(page_type: str, path: str) -> bool:
+    """Whether vaultmem writes the page's lines from what agents say, and so escapes them."""
+    return page_type in ("episode", JOURNAL, "loop") or path.endswith(SCRATCHPAD)
+
+
 def folder_for(page_type: str) -> str:
     """Return a new page's folder. A vault's own type has a folder of its name; no type means the root."""
     return FOLDERS.get(page_type, page_type)

@@ -17,7 +17,8 @@ class Candidate:
     def __init__(self, page: SourcePage, chunk: Chunk, score: float, number: int = 0) -> None:
         """`number` is the chunk's place in its page."""
         self.page, self.chunk, self.number, self.score = page, chunk, number, score
-        self.text = page.text[chunk.start : chunk.end]
+        self.stored = page.text[chunk.start : chunk.end]
+        self.text = page.as_given(self.stored, is_entry=chunk.is_entry)
         self.project = page.source.current_key(chunk.project or page.listing.project)
         self.confidence = page.listing.confidence if chunk.confidence is None else chunk.confidence
         self.fact: Entry | None = None  # where the unit is a fact
@@ -45,7 +46,7 @@ class Candidate:
     @property
     def id_suffix(self) -> str:
         """An entry's id as it is written after its words, if it has one."""
-        found = fields.BLOCK_ID.search(self.text.partition("\n")[0]) if self.chunk.is_entry else None
+        found = fields.BLOCK_ID.search(self.stored.partition("\n")[0]) if self.chunk.is_entry else None
         return f" ^{found[1]}" if found else ""
 
     @property

@@ -43,11 +43,9 @@ class Excerpt:
         return "\n\n".join(self.shown(text[start:end]).strip("\n") for start, end in joined)
 
     def shown(self, text: str) -> str:
-        return (
-            fields.without_project(text)
-            if any(found.chunk.project for found in self.candidates) and not self.conflict
-            else text
-        )
+        text = self.page.as_given(text, is_entry=all(found.chunk.is_entry for found in self.candidates))
+        has_project = any(found.chunk.project for found in self.candidates)
+        return fields.without_project(text) if has_project and not self.conflict else text
 
     def adjoins(self, new: "Excerpt") -> bool:
         """Whether they can be shown as one passage, which has one date, one code check and one conflict label."""
@@ -81,7 +79,7 @@ def pack(ranked: Sequence[Candidate], room: int) -> list[Excerpt]:
         overhead = _heading_tokens(new, kin, neighbour) + (0 if neighbour else tokens.count(new.warning))
         cost = overhead + sum(tokens.count(new.shown(new.page.text[start:end])) for start, end in new.spans)
         may_cut = cost > room and not excerpts and len(new.spans) == 1
-        if may_cut and (start := tokens.cut(candidate.text, room - overhead - 2)):
+        if may_cut and (start := tokens.cut(candidate.stored, room - overhead - 2)):
             new.spans, new.is_cut, cost = [(candidate.chunk.start, candidate.chunk.start + len(start))], True, room
         if cost <= room:
             room -= cost

@@ -1,5 +1,6 @@
 """Choose the stretch of a page that `search` shows."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Collection
 
@@ -17,6 +18,8 @@ def snippet(body: str, terms: Collection[str]) -> str:
         from vaultmem.page.links import DATA_URI  # loads the Markdown parser
 
         body = DATA_URI.sub("", body)
+    if "[!conflict]" in body:
+        body = re.sub(r"(?m)^> \[!conflict\].*(?:\n> ?)?", "(in conflict with:) ", body)
     best = _densest(body, terms)
     start = max(min(best - _LEAD_CHARACTERS, len(body) - _SNIPPET_CHARACTERS), 0)
     if start and (space := body.find(" ", start, best)) >= 0:

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from vaultmem.index.catalog import Catalog, Listing
 from vaultmem.index.layout import Chunk
-from vaultmem.page import claims, code_stamps
-from vaultmem.page.types import PAST_TYPES
+from vaultmem.page import claims, code_stamps, escaping
+from vaultmem.page.types import PAST_TYPES, holds_entries
 from vaultmem.results.code import CodeCheck, Finding
 from vaultmem.settings import project_keys
 from vaultmem.settings.vault_names import DOCS
@@ -111,6 +111,10 @@ class SourcePage:
     def redacted(self) -> str:
         """The text with its credentials blanked. Positions stay the same."""
         return self.redact(self.text)
+
+    def as_given(self, text: str, *, is_entry: bool) -> str:
+        """Undo the escapes in a part that vaultmem wrote. Any other text stays as it is in the file."""
+        return escaping.as_given(text) if is_entry or holds_entries(self.listing.type, self.path) else text
 
     def redact(self, text: str) -> str:
         """Blank the credentials in a text that comes from this page. The patterns are slow to load."""

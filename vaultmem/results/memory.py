@@ -100,6 +100,8 @@ class InboxResult:
     accepted: list[str]
     dropped: list[str]
     notes: list[str] = field(default_factory=list)
+    settled: list[NewMemory] = field(default_factory=list)  # those two, as they were
+    commits: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

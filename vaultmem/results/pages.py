@@ -97,6 +97,7 @@ class Conflict(InVault):
     other: str  # the version in the callout; empty if that side removed the text
     text_by: Commit | None
     other_by: Commit | None
+    kind: str = "text"  # or note (no second version), page (it was also deleted), markers (git's), or copy (of a file)
 
 
 @dataclass(frozen=True, kw_only=True)

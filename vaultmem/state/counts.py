@@ -10,6 +10,7 @@ from vaultmem.errors import StorageError
 from vaultmem.state.database import StateDatabase
 
 READ = "read"  # a visit that was asked for by name; being recalled must not make a page rank higher
+CHECKOUT = "checkout"  # the folder of a project that was worked in
 VISIT, USE, CAPTURE, WRITE, CONSOLIDATED = "visit", "use", "capture", "write", "consolidated"
 
 

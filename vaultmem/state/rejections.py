@@ -23,6 +23,9 @@ class Rejections:
         """Return them newest first."""
         return [Rejection(*row) for row in self._database.run("SELECT * FROM rejections ORDER BY time DESC")]
 
+    def remove(self, words: str, project: str) -> None:
+        self._database.run("DELETE FROM rejections WHERE words = ? AND project = ?", words, project)
+
     def add(self, rejections: Iterable[Rejection]) -> None:
         for found in rejections:
             self._database.run(

@@ -19,6 +19,7 @@ from vaultmem.page.types import PAST_TYPES, SCRATCHPAD
 from vaultmem.settings import project_keys
 from vaultmem.settings.caller import Caller
 from vaultmem.settings.project import Project
+from vaultmem.state.counts import CHECKOUT
 from vaultmem.store.store import Store
 
 READ_SECONDS, _WRITE_SECONDS = 2.0, 3.0
@@ -65,8 +66,16 @@ def stamped(store: Store, caller: Caller, before: str, page: Page, *, is_own: bo
     ):
         old = {claim.key for claim in claims.claims_of(before)} | {stamp.key for stamp in stamps}
         new = (claim for claim in claims.claims_of(page.text) if claim.key not in old)
-        stamps += _stamps_for(new, checkout)
+        stamps += (made := _stamps_for(new, checkout))
+        if made:
+            note_checkout(store, caller)
     return with_stamps(page, stamps)
+
+
+def note_checkout(store: Store, caller: Caller) -> None:
+    """Record where the caller's code is, so that the web UI can check memories against it."""
+    with suppress(ConfigError):
+        store.session_state.counts.add(CHECKOUT, filter(None, [store.project_of(caller).code_root]))
 
 
 def with_stamps(page: Page, stamps: Iterable[Stamp]) -> str:

@@ -1,1 +1,1 @@
-"""What the web UI shows, as plain data: rendered pages, the dashboard, activity and the link graph."""
+"""What the web UI shows, as plain data: rendered pages, what waits for a person, history and figures."""

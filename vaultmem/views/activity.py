@@ -9,7 +9,7 @@ from vaultmem.base.times import date_of
 from vaultmem.store.store import Store
 
 _MAX_DAYS = 3660
-_PEOPLE = "people"  # for a commit that no agent made
+PEOPLE = "people"  # for a commit that no agent made
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +26,7 @@ def activity(store: Store, days: int) -> Activity:
     types: Counter[str] = Counter()
     for moment, agent, changed in store.index.history.since(datetime.combine(first, time()).timestamp()):
         if (day := date_of(moment)) in by_day:
-            by_day[day][agent or _PEOPLE] += 1
+            by_day[day][agent or PEOPLE] += 1
             types.update(page_type or "untyped" for page_type in changed)
     return Activity(
         days={day: dict(agents) for day, agents in by_day.items()},

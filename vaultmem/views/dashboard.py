@@ -6,13 +6,11 @@ from typing import NamedTuple
 from vaultmem.memory import consolidation_report, inbox
 from vaultmem.memory.loops import Loops
 from vaultmem.ops import conflicts, status
-from vaultmem.results.memory import Loop, NewMemory
-from vaultmem.results.pages import Conflict, MapResult, StatusResult
-from vaultmem.settings.caller import Caller
+from vaultmem.results.memory import Loop
+from vaultmem.results.pages import MapResult, StatusResult
 from vaultmem.store import review_status
 from vaultmem.store.store import Store
-
-_MAX_STALE = 50
+from vaultmem.store.vaults import Vaults
 
 
 class Stale(NamedTuple):
@@ -24,27 +22,30 @@ class Stale(NamedTuple):
 class Dashboard:
     map: MapResult
     status: StatusResult
-    conflicts: list[Conflict]
+    prefix: str  # of the addresses in this vault
+    builtins: int
+    conflicts: int
     under_review: bool
     unreviewed: list[str]
-    inbox: list[NewMemory]
+    inbox: int
     loops: list[Loop]
-    stale: list[Stale]  # the stalest
-    stale_count: int
+    stale: list[Stale]
 
 
-def dashboard(store: Store, caller: Caller) -> Dashboard:
+def dashboard(vaults: Vaults, store: Store) -> Dashboard:
+    caller = vaults.caller
     known = status.memory_map(store)
     stale = sorted(consolidation_report.stale_days(store, store.catalog.recent(10**9)).items(), key=lambda row: -row[1])
     accepted = review_status.ReviewStatus(store)
     return Dashboard(
         map=known,
         status=status.status(store, caller),
-        conflicts=conflicts.conflicts(store).conflicts,
+        prefix=vaults.prefix(store),
+        builtins=len(store.catalog.listings(store.catalog.builtins())),
+        conflicts=len(conflicts.conflicts(store).conflicts),
         under_review=accepted.applies,
         unreviewed=accepted.differing(),
-        inbox=inbox.waiting(store.session_state),
+        inbox=len(inbox.waiting(store.session_state)),
         loops=Loops(store, caller).unfinished(everywhere=True),
-        stale=[Stale(*row) for row in stale[:_MAX_STALE]],
-        stale_count=len(stale),
+        stale=[Stale(*row) for row in stale],
     )

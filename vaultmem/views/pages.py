@@ -1,52 +1,94 @@
-"""One page for reading, its images, and the journal's days."""
+"""One page for reading, a preview of an edit, images, and the journal's days."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
 from vaultmem.base.times import date_of
-from vaultmem.errors import NotFoundError
+from vaultmem.errors import NotFoundError, VaultError
 from vaultmem.memory import entities
 from vaultmem.ops import reading
-from vaultmem.page import names
+from vaultmem.page import facts, names, secrets
+from vaultmem.page.encoding import normalise
 from vaultmem.page.model import Page
 from vaultmem.page.types import JOURNAL, SCRATCHPAD
 from vaultmem.results.pages import ReadResult
-from vaultmem.settings.caller import Caller
-from vaultmem.store import lookup
+from vaultmem.store import lookup, write_checks
 from vaultmem.store.store import Store
-from vaultmem.views import rendering
+from vaultmem.store.vaults import Vaults
+from vaultmem.views import conflicts, rendering
+from vaultmem.views.conflicts import ConflictView
+from vaultmem.views.facts import Fact, fact_view
 
 _MAX_IMAGE_BYTES = 20_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class PageView:
-    page: ReadResult
+class Rendered:
     html: str
-    properties: list[tuple[str, str]]
+    properties: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageView(Rendered):
+    page: ReadResult
+    prefix: str  # of the addresses in its vault
     date: str
     deleted: bool  # then this is its last version
+    locked: str  # why it cannot be changed here, or ""
+    facts: list[Fact]
+    conflicts: list[ConflictView]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Journal:
-    days: list[str]  # paths, newest first
+    days: list[tuple[str, str]]  # each one's date and address, newest first
     scratchpad: str | None
 
 
-def page_view(store: Store, caller: Caller, reference: str, rev: str | None) -> PageView:
-    path, last_rev = _locate(store, reference)
-    read = reading.read(store, caller._replace(counts_visits=False), path, None, rev or last_rev)
+def page_view(vaults: Vaults, store: Store, reference: str, rev: str | None) -> PageView:
+    path, last_rev = (lookup.existing_or_former(store, reference), None) if rev else _locate(store, reference)
+    read = reading.read(store, vaults.caller._replace(counts_visits=False), path, None, rev or last_rev)
     page, listing = Page(read.path, read.content), store.catalog.listings([read.path]).get(read.path)
-    resolve = cache(lambda target: store.catalog.resolve_links(page.path, [target])[target])
-    shown = [entry for entry in page.frontmatter.entries if entry.name not in ("type", "title") and entry.node.value]
+    is_current = not (rev or last_rev)
+    reasons = {
+        "This is an earlier version.": not is_current,
+        f"The vault {store.name} is read-only on this machine.": store.is_read_only,
+        "A credential in it is hidden, so edit it in Obsidian.": is_current and has_hidden_text(store, page),
+    }
     return PageView(
-        page=read,
-        html=rendering.to_html(page, resolve),
-        properties=[(entry.key.text, ", ".join(node.text for node in entry.node.scalars())) for entry in shown],
+        **vars(_rendered(vaults, store, page)),
+        page=vaults.label(store, read),
+        prefix=vaults.prefix(store),
         date=date_of(listing.changed) if listing and not rev else "",
         deleted=bool(last_rev),
+        locked=next((reason for reason, applies in reasons.items() if applies), ""),
+        facts=[fact_view(vaults, store, page, fact) for fact in facts.facts_of(page)] if is_current else [],
+        conflicts=conflicts.of_vault(vaults, store, path) if is_current else [],
     )
+
+
+def has_hidden_text(store: Store, page: Page) -> bool:
+    """Whether saving this text would put blanks in the place of a credential."""
+    return secrets.BLANK in page.text and bool(secrets.find(lookup.load_page(store, page.path).text))
+
+
+def preview(vaults: Vaults, store: Store, reference: str, content: str) -> Rendered:
+    write_checks.check_size(content.encode(errors="replace"))
+    return _rendered(vaults, store, Page(lookup.existing_or_former(store, reference), normalise(content)))
+
+
+def _rendered(vaults: Vaults, store: Store, page: Page) -> Rendered:
+    @cache
+    def load(path: str) -> Page | None:
+        with suppress(VaultError):
+            return Page(path, store.redact(lookup.load_page(store, path).text))
+        return None
+
+    resolve = cache(lambda source, target: store.catalog.resolve_links(source, [target])[target])
+    targets = rendering.Targets(resolve, load, vaults.prefix(store))
+    return Rendered(html=rendering.to_html(page, targets), properties=rendering.properties_html(page, targets))
 
 
 def _locate(store: Store, reference: str) -> tuple[str, str | None]:
@@ -70,6 +112,14 @@ def image(store: Store, path: str) -> tuple[bytes, str]:
     return store.worktree.folder.read(path) or b"", f"image/{rendering.IMAGES[path.rpartition('.')[2].lower()]}"
 
 
-def journal(store: Store) -> Journal:
-    days = sorted((listing.path for listing in store.catalog.recent(10**9, [JOURNAL])), key=names.name_of)
-    return Journal(days=days[::-1], scratchpad=entities.find(store, names.name_of(SCRATCHPAD)))
+def journal(store: Store, prefix: str) -> Journal:
+    """A day goes by the date in its name, else by its last change."""
+    days = [
+        ([date_of(listing.changed), *re.findall(r"\d{4}-\d\d-\d\d", names.name_of(listing.path))][-1], listing.path)
+        for listing in store.catalog.recent(10**9, [JOURNAL])
+    ]
+    scratchpad = entities.find(store, names.name_of(SCRATCHPAD))
+    return Journal(
+        days=[(day, prefix + path) for day, path in sorted(days, reverse=True)],
+        scratchpad=scratchpad and prefix + scratchpad,
+    )

@@ -1,4 +1,4 @@
-"""Authentication: the token, the cookie that is signed with it, and the rate limit on signing in."""
+"""Authentication: the token, the sessions that it opens, and the rate limit on signing in."""
 
 import hashlib
 import hmac
@@ -13,9 +13,10 @@ from pathlib import Path
 from vaultmem.base import appdata, disk
 from vaultmem.errors import ConfigError
 from vaultmem.page.encoding import text_of
+from vaultmem.web.sessions import SECONDS, Sessions
 
 COOKIE = "vaultmem_session"
-COOKIE_SECONDS = 30 * 86400
+COOKIE_SECONDS = SECONDS
 WINDOW_SECONDS = 60
 _MIN_CHARACTERS = 16
 _MAX_ATTEMPTS = 5  # that fail, from one address in one window
@@ -41,24 +42,27 @@ def load_token() -> tuple[str, str]:
 
 
 class Access:
-    def __init__(self, token: str) -> None:
-        self._token = token
+    def __init__(self, token: str, *, read_only: bool = False) -> None:
+        """With `read_only`, no browser may write."""
+        self._token, self._read_only = token, read_only
         # Slow to derive, so that a stolen cookie is no quick way to test guesses at a weak token.
-        self._key = hashlib.pbkdf2_hmac("sha256", token.encode(), b"vaultmem cookie", 100_000)
+        self.sessions = Sessions(hashlib.pbkdf2_hmac("sha256", token.encode(), b"vaultmem cookie", 100_000))
         self._failures: dict[str, list[float]] = defaultdict(list)
 
     def is_token(self, given: str) -> bool:
         return _same(given.strip(), self._token)
 
     def new_cookie(self) -> str:
-        return self._signed(str(int(time.time()) + COOKIE_SECONDS))
+        return self.sessions.begin("read" if self._read_only else "write")
 
     def is_cookie(self, value: str) -> bool:
-        expiry = value.partition(".")[0]
-        return _same(value, self._signed(expiry)) and int(expiry) > time.time()
+        return self.sessions.right_of(value) is not None
 
-    def _signed(self, expiry: str) -> str:
-        return f"{expiry}.{hmac.digest(self._key, expiry.encode(errors='replace'), 'sha256').hex()}"
+    def why_read_only(self, cookie: str) -> str:
+        """Return "" if that session may write."""
+        if self._read_only:
+            return "This server was started with --read-only, so a browser can change nothing."
+        return "" if self.sessions.right_of(cookie) == "write" else "This sign-in can only read. Sign in again."
 
     def may_try(self, address: str) -> bool:
         since = time.monotonic() - WINDOW_SECONDS

@@ -10,13 +10,14 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from vaultmem.web.auth import COOKIE, Access
 
-VIEWS = ("", "search", "dashboard", "timeline", "journal", "activity", "graph", "settings")
+VIEWS = ("", "search", "needs", "given", "dashboard", "timeline", "journal", "activity", "graph", "settings")
 _PUBLIC = re.compile(rf"/(?:{'|'.join(VIEWS)}|(?:page|commit|static)/.*|api/session|favicon\.ico)", re.S)
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d{1,5})?")
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+    "font-src 'self'; frame-src 'self'; connect-src 'self'; "
+    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
@@ -74,9 +75,11 @@ class Guard:
             return None
         if "text/html" in request.headers.get("accept", "") and not path.startswith(("/api/", "/mcp")):
             return RedirectResponse(f"/{view}" if (view := path.strip("/")) in VIEWS else "/")  # a mistyped address
-        if "authorization" in request.headers or not self._access.is_cookie(request.cookies.get(COOKIE, "")):
+        if "authorization" in request.headers or not self._access.is_cookie(cookie := request.cookies.get(COOKIE, "")):
             message = "The token is missing or wrong. Send `Authorization: Bearer TOKEN`, or sign in."
             return refusal(401, message, {"WWW-Authenticate": "Bearer"})
         if path.startswith("/api/") and (request.method in ("GET", "HEAD") or path == "/api/settings"):
             return None
-        return refusal(403, "A sign-in can only read. Send `Authorization: Bearer TOKEN` to write.")
+        if not (path.startswith("/api/") and "origin" in request.headers):  # a browser sends it with every write
+            return refusal(403, "A sign-in writes only from the web UI. Send `Authorization: Bearer TOKEN`.")
+        return refusal(403, reason) if (reason := self._access.why_read_only(cookie)) else None

@@ -10,12 +10,14 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from vaultmem.api.full import Api
+from vaultmem.api.web import WebApi
 from vaultmem.base import tokens
 from vaultmem.errors import InvalidInputError
 from vaultmem.mcp.callers import Callers
 from vaultmem.page import limits
 from vaultmem.settings import config
 from vaultmem.state import web_settings
+from vaultmem.web import actions
 from vaultmem.web.bodies import answer, json_object
 
 MAX_BYTES = 4 * limits.PAGE_BYTES  # JSON may spell a character in more bytes than the page does
@@ -37,6 +39,7 @@ class _Arguments:
         self._given = request.query_params
         self.name: str = request.path_params.get("name", "")
         self.query = self.text("query") or self.text("q") or ""
+        self.offset = min(max(self.number("offset", 0), 0), 10**9) if request.url.path.startswith("/api/ui/") else 0
         self.keywords, self.where = self._given.getlist("keywords"), self._given.getlist("where")
 
     def text(self, name: str) -> str | None:
@@ -48,14 +51,15 @@ class _Arguments:
 
 def _recall(api: Api, given: _Arguments) -> dict[str, Any]:
     page_type, entity, confidence = map(given.text, ("type", "entity", "min_confidence"))
-    result = api.recall(given.query, given.keywords, page_type, entity, confidence, given.number("budget", 2000))
+    budget, as_of, vault = given.number("budget", 2000), given.text("as_of"), given.text("vault")
+    result = api.recall(given.query, given.keywords, page_type, entity, confidence, budget, as_of, vault)
     return vars(result) | {
         "passages": [vars(found) | {"tokens": tokens.count(found.text)} for found in result.passages]
     }
 
 
-_READS: dict[str, Callable[[Api, _Arguments], object]] = {
-    "pages/{name:path}": lambda api, given: api.read(given.name, given.text("section"), given.text("rev")),
+_READS: dict[str, Callable[[WebApi, _Arguments], object]] = {
+    "pages/{name:path}": lambda api, given: api.read(given.name, *map(given.text, ("section", "rev", "as_of"))),
     "search": lambda api, given: api.search(
         given.query,
         given.text("type"),
@@ -65,25 +69,38 @@ _READS: dict[str, Callable[[Api, _Arguments], object]] = {
         given.where,
         given.text("since"),
         given.text("until"),
+        given.text("vault"),
     ),
     "recall": _recall,
     "history": lambda api, given: api.history(given.text("page"), limit=given.number("limit", 20)),
     "diff": lambda api, given: api.diff(given.text("page"), commit=given.text("commit"), rev=given.text("rev")),
-    "graph": lambda api, _: api.graph(),
+    "graph": lambda api, given: api.graph(given.text("vault")),
     "ui/page": lambda api, given: api.page_view(given.text("name") or "", given.text("rev")),
     "ui/commit": lambda api, given: api.commit(given.text("id") or ""),
-    "ui/dashboard": lambda api, _: api.dashboard(),
+    "ui/dashboard": lambda api, given: api.dashboard(given.text("vault")),
     "ui/journal": lambda api, _: api.journal(),
-    "ui/activity": lambda api, given: api.activity(given.number("days", 30)),
+    "ui/activity": lambda api, given: api.activity(given.number("days", 30), given.text("vault")),
+    "ui/history": lambda api, given: api.page_history(given.text("name") or "", given.offset),
+    "ui/timeline": lambda api, given: api.writes(
+        given.text("agent"), given.text("machine"), given.offset, given.text("vault")
+    ),
+    "ui/given": lambda api, given: api.given(given.text("moment"), given.offset),
+    "ui/poll": lambda api, _: api.poll(),
+    "ui/needs/conflicts": lambda api, given: api.open_conflicts(given.offset),
+    "ui/needs/inbox": lambda api, given: api.inbox_items(given.offset, given.text("kind"), given.text("match")),
+    "ui/needs/code": lambda api, given: api.doubts(given.offset),
+    "ui/needs/pairs": lambda api, given: api.similar_pairs(given.offset),
 }
 
 
-def routes(api: Api, callers: Callers) -> list[Route]:
-    def api_for(request: Request) -> Api:
-        is_agent = request.state.has_token and request.query_params.get("visit", "").lower() not in ("false", "0", "no")
-        return api.for_caller(callers.over_http(request.headers, {}, "api")._replace(counts_visits=is_agent))
+def routes(api: Api, callers: Callers, folder: str) -> list[Route]:
+    def api_for(request: Request) -> WebApi:
+        if not request.state.has_token:
+            return WebApi(api, api.caller, folder).as_person()
+        counts = request.query_params.get("visit", "").lower() not in ("false", "0", "no")
+        return WebApi(api, callers.over_http(request.headers, {}, "api")._replace(counts_visits=counts), folder)
 
-    def read_route(path: str, read: Callable[[Api, _Arguments], object]) -> Route:
+    def read_route(path: str, read: Callable[[WebApi, _Arguments], object]) -> Route:
         def endpoint(request: Request) -> Response:
             return answer(read(api_for(request), _Arguments(request)))
 
@@ -102,17 +119,22 @@ def routes(api: Api, callers: Callers) -> list[Route]:
             raise InvalidInputError(f"`{name}`: {fault['msg']}. PUT takes {', '.join(_Put.model_fields)}.") from None
         return await run_in_threadpool(write, request, put)
 
+    async def act(request: Request) -> Response:
+        given = await json_object(request, MAX_BYTES)
+        return answer(await run_in_threadpool(actions.run, api_for(request), request.path_params["name"], given))
+
     async def settings(request: Request) -> Response:
         new = await json_object(request, web_settings.MAX_BYTES) if request.method == "PUT" else None
-        return answer(api.web_settings(new))
+        return answer(api_for(request).web_settings(new))
 
     def file(request: Request) -> Response:
-        data, media_type = api.image(request.path_params["name"])
+        data, media_type = api_for(request).image(request.path_params["name"])
         return Response(data, media_type=media_type, headers=_INERT)
 
     return [
         *(read_route(path, read) for path, read in _READS.items()),
         Route("/api/pages/{name:path}", put_page, methods=["PUT"]),
+        Route("/api/ui/actions/{name}", act, methods=["POST"]),
         Route("/api/settings", settings, methods=["GET", "PUT"]),
         Route("/api/files/{name:path}", file),
     ]

@@ -6,7 +6,6 @@ import socket
 import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -14,8 +13,6 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
-from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -25,14 +22,11 @@ from vaultmem.mcp import instructions
 from vaultmem.mcp.callers import Callers
 from vaultmem.mcp.server import build_server
 from vaultmem.settings import config
-from vaultmem.web import bodies, routes, signin
+from vaultmem.web import bodies, routes, signin, static_files
 from vaultmem.web.address import Address
 from vaultmem.web.auth import Access, load_token
-from vaultmem.web.guard import VIEWS, Guard
+from vaultmem.web.guard import Guard
 
-_STATIC = Path(__file__).with_name("static")
-# Not from the system's table, which on Windows may call a script plain text.
-_MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _MAP_SECONDS = 10.0
 
 
@@ -57,24 +51,10 @@ class _Mcp:
         await self.manager.handle_request(scope, receive, send)
 
 
-def _static_routes() -> list[Route]:
-    def route(path: str, file: Path) -> Route:
-        async def endpoint(_: Request) -> Response:
-            return Response(file.read_bytes(), media_type=_MEDIA_TYPES[file.suffix])
-
-        return Route(path, endpoint)
-
-    files = [file for file in _STATIC.rglob("*") if file.suffix in _MEDIA_TYPES]
-    return [
-        *(route(f"/static/{file.relative_to(_STATIC).as_posix()}", file) for file in files),
-        *(route(f"/{view}", _STATIC / "index.html") for view in (*VIEWS, "page/{name:path}", "commit/{id}")),
-        route("/favicon.ico", _STATIC / "icon.svg"),
-    ]
-
-
-def build_app(api: Api, token: str, hosts: Collection[str]) -> ASGIApp:
+def build_app(api: Api, token: str, hosts: Collection[str], *, read_only: bool = False) -> ASGIApp:
+    folder = api.caller.folder
     api = api.for_caller(api.caller._replace(folder=""))  # the server's own folder is no caller's project
-    callers, access = Callers(api), Access(token)
+    callers, access = Callers(api), Access(token, read_only=read_only)
     mcp = _Mcp(api, callers)
 
     @asynccontextmanager
@@ -89,8 +69,8 @@ def build_app(api: Api, token: str, hosts: Collection[str]) -> ASGIApp:
     table = [
         *(Route(path, mcp, methods=["POST"]) for path in ("/mcp", "/mcp/")),
         signin.route(access, api.path.name),
-        *routes.routes(api, callers),
-        *_static_routes(),
+        *routes.routes(api, callers, folder),
+        *static_files.routes(),
     ]
     app = Starlette(
         routes=table,
@@ -101,14 +81,14 @@ def build_app(api: Api, token: str, hosts: Collection[str]) -> ASGIApp:
     return Guard(app, access, hosts)
 
 
-def serve(api: Api, address: Address, announce: Callable[[str, str], None]) -> None:
+def serve(api: Api, address: Address, announce: Callable[[str, str], None], *, read_only: bool = False) -> None:
     """Serve until interrupted. `announce` gets its URL and where its token is."""
     token, source = load_token()
     hosts = [
         *config.load_user_config().serve_hosts,
         *os.environ.get("VAULTMEM_SERVE_HOSTS", "").replace(",", " ").split(),
     ]
-    app = build_app(api, token, hosts if address.is_any else [*hosts, address.host])
+    app = build_app(api, token, hosts if address.is_any else [*hosts, address.host], read_only=read_only)
     settings = uvicorn.Config(
         app, log_level="warning", proxy_headers=False, server_header=False, ws="none", timeout_graceful_shutdown=10
     )

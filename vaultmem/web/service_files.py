@@ -48,8 +48,10 @@ _TASK = """\
 """
 
 
-def definition(manager: str, root: Path, address: Address, *, alone: bool = True) -> str:
-    command = Target(root, None, alone=alone).command("serve", "--listen", address.authority)
+def definition(manager: str, root: Path, address: Address, *, alone: bool = True, read_only: bool = False) -> str:
+    command = Target(root, None, alone=alone).command(
+        "serve", "--listen", address.authority, *["--read-only"] * read_only
+    )
     given = {name: os.environ[name] for name in (*_KEPT, *variables.TOKENS) if os.environ.get(name)}
     if "com.apple.launchd" in given.get("SSH_AUTH_SOCK", ""):  # macOS gives each login a new one, and passes it on
         del given["SSH_AUTH_SOCK"]

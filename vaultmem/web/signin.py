@@ -12,13 +12,17 @@ _MAX_BYTES = 2048
 
 
 def route(access: Access, vault_name: str) -> Route:
+    def signed_in(cookie: str) -> Response:
+        return answer({"signed_in": True, "vault": vault_name, "read_only": access.why_read_only(cookie)})
+
     async def session(request: Request) -> Response:
+        cookie = request.cookies.get(COOKIE, "")
         if request.method == "DELETE":
+            access.sessions.end(cookie)
             return _with_cookie(request, answer({"signed_in": False}), "", 0)
-        signed_in = answer({"signed_in": True, "vault": vault_name})
         if request.method != "POST":
-            is_known = request.state.has_token or access.is_cookie(request.cookies.get(COOKIE, ""))
-            return signed_in if is_known else answer({"signed_in": False})
+            is_known = request.state.has_token or access.is_cookie(cookie)
+            return signed_in(cookie) if is_known else answer({"signed_in": False})
         given = (await json_object(request, _MAX_BYTES)).get("token")
         address = request.client.host if request.client else ""
         if not access.may_try(address):
@@ -26,7 +30,8 @@ def route(access: Access, vault_name: str) -> Route:
         if not (isinstance(given, str) and access.is_token(given)):
             access.note_failure(address)
             return refusal(401, "That is not the token. `vaultmem serve` says where it is when it starts.")
-        return _with_cookie(request, signed_in, access.new_cookie(), COOKIE_SECONDS)
+        cookie = access.new_cookie()
+        return _with_cookie(request, signed_in(cookie), cookie, COOKIE_SECONDS)
 
     return Route("/api/session", session, methods=["GET", "POST", "DELETE"])
 

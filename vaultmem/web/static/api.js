@@ -5,9 +5,12 @@ export function withQuery(path, values) {
 
 async function request(url, options) {
   const response = await fetch(url, options).catch(() => {
-    throw new Error("The server does not answer. Is vaultmem serve still running?");
+    throw Object.assign(new Error("The server does not answer. Is vaultmem serve still running?"), { isOffline: true });
   });
-  if (response.status === 401 && url !== "/api/session") location.reload();
+  if (response.status === 401 && url !== "/api/session") {
+    if (!document.querySelector("textarea")) location.reload();
+    throw Object.assign(new Error("You are signed out. Sign in in another tab, and go on here."), { isOffline: true });
+  }
   const body = await response.json().catch(() => ({ error: `The server answered with status ${response.status}.` }));
   if (!response.ok) throw Object.assign(new Error(body.error), body);
   return body;

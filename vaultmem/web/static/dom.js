@@ -29,6 +29,8 @@ const ICONS = {
   close: "M6 6l12 12M18 6L6 18",
   expand: "M14 4h6v6M20 4l-7 7M10 20H4v-6M4 20l7-7",
   page: "M6 3h8l4 4v14H6zM14 3v4h4",
+  needs: "M4 13l2.5-8h11L20 13v6H4zM4 13h5l1 2.5h4l1-2.5h5",
+  given: "M3 12h12M11 8l4 4-4 4M15 4h5v16h-5",
   check: "M5 12.5l4.5 4.5L19 7",
 };
 
@@ -38,6 +40,18 @@ export function icon(name) {
   for (const entry of Object.entries({ viewBox: "0 0 24 24", class: "icon", "aria-hidden": true })) svg.setAttribute(...entry);
   svg.append(path);
   return svg;
+}
+
+export const FOCUSABLE = "a[href], button, input, select, textarea, summary";
+
+// One that holds a form does not close at a click beside it, which would lose the text.
+export function dialog(label, content) {
+  document.querySelector("dialog")?.close();
+  const onclick = (event) => event.target === element && !content.matches("form") && element.close();
+  const element = h("dialog", { "aria-label": label, onclick, onclose: () => element.remove() }, content);
+  document.body.append(element);
+  element.showModal();
+  return element;
 }
 
 export function debounced(work, milliseconds) {

@@ -1,31 +1,26 @@
 // The keyboard: shortcuts, their list, and the palette.
 import { get } from "./api.js";
-import { debounced, fill, h, icon } from "./dom.js";
-import { go, here, openPage, params } from "./router.js";
+import { debounced, dialog, fill, h, icon } from "./dom.js";
+import { NO_PANEL, go, here, openPage, params } from "./router.js";
 
 const KEYS = [
   ["Search", "/"],
   ["Jump to a page or a view", "Ctrl/⌘ K"],
-  ["Go to a view, from top to bottom", "1 – 7"],
+  ["Go to a view, from top to bottom", "1 – 9"],
+  ["Edit the open page", "E"],
+  ["Save an edit", "Ctrl/⌘ S"],
+  ["Undo the last action", "U"],
   ["Move through the results", "↑ ↓"],
   ["Close the panel or a dialog", "Esc"],
   ["This list", "?"],
 ];
-
-function dialog(label, ...children) {
-  document.querySelector("dialog")?.remove();
-  const onclick = (event) => event.target === element && element.close();
-  const element = h("dialog", { "aria-label": label, onclick, onclose: () => element.remove() }, children);
-  document.body.append(element);
-  element.showModal();
-  return element;
-}
 
 export function showKeys() {
   dialog("Keys", h(".keys", h("h2", "Keys"), KEYS.map(([action, key]) => h("p", action, h("kbd", key)))));
 }
 
 export function showPalette(places) {
+  if (document.querySelector("dialog form")) return;
   const list = h(".options", { role: "listbox" });
   let options = [];
   let chosen = 0;
@@ -42,24 +37,28 @@ export function showPalette(places) {
     const views = places.filter(({ name }) => name.startsWith(text.toLowerCase()));
     options = [
       ...views.map(({ label, name, url }) => ({ label, icon: name, run: () => go(url) })),
-      ...pages.map(({ title, path }) => ({ label: title, detail: path, icon: "page", run: () => openPage(path) })),
+      ...pages.map(({ title, address }) => ({ label: title, detail: address, icon: "page", run: () => openPage(address) })),
       ...(text ? [{ label: `Recall “${text}”`, icon: "search", run: () => go(`/?q=${encodeURIComponent(text)}`) }] : []),
     ];
     chosen = 0;
     draw();
   };
-  const find = debounced(async (text) => {
-    const { results } = await get("search", { q: text, limit: 7 }).catch(() => ({ results: [] }));
-    if (text === input.value.trim()) offer(text, results);
-  }, 100);
+  let offered = null;
+  const findNow = async (text) => {
+    const { results } = await get("search", { q: text, limit: 7, vault: "all" }).catch(() => ({ results: [] }));
+    if (text === input.value.trim() && text !== offered) offer((offered = text), results);
+  };
+  const find = debounced(findNow, 100);
   const oninput = () => {
+    offered = null;
     offer(input.value.trim(), []);
     find(input.value.trim());
   };
-  const onkeydown = (event) => {
+  const onkeydown = async (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (event.isComposing || !(step || event.key === "Enter")) return;
     event.preventDefault();
+    if (!step && offered === null && !chosen) await findNow(input.value.trim());
     if (!step) return run(options[chosen]);
     chosen = (chosen + step + options.length) % options.length;
     draw();
@@ -78,21 +77,23 @@ function moveFocus(step) {
 
 export function listenForKeys(places) {
   addEventListener("keydown", (event) => {
-    const isTyping = event.target.matches("input, select, textarea");
+    const isTyping = event.target.matches("input:not([type=checkbox]), select, textarea");
     const act = (work) => {
       event.preventDefault();
       work();
     };
     if ((event.ctrlKey || event.metaKey) && event.key?.toLowerCase() === "k") return act(() => showPalette(places));
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing || document.querySelector("dialog")) return;
-    if (event.key === "Escape") return act(() => (params().open ? go(here({ open: null })) : event.target.blur()));
+    if (event.key === "Escape") return act(() => (params().open ? go(here(NO_PANEL)) : event.target.blur()));
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (step && moveFocus(step)) return event.preventDefault();
+    if (step && !event.target.matches("textarea") && moveFocus(step)) return event.preventDefault();
     // The search box has the focus from the start, so these two also work there while it is empty.
-    if (isTyping && !("focus" in event.target.dataset && !event.target.value && "/?".includes(event.key))) return;
-    const box = document.querySelector("main [data-focus]");
+    if (isTyping && !(event.target.matches("input[data-focus]") && !event.target.value && "/?".includes(event.key))) return;
+    const box = document.querySelector("main input[data-focus]");
     if (event.key === "/") act(() => (box ? (box.focus(), box.select()) : go("/")));
     else if (event.key === "?") act(showKeys);
+    else if (event.key === "u") act(() => document.querySelector("[data-undo]")?.click());
+    else if (event.key === "e") act(() => [...document.querySelectorAll('.tools a[href$="?tab=edit"]')].at(-1)?.click());
     else if (/^[1-9]$/.test(event.key) && places[event.key - 1]) act(() => go(places[event.key - 1].url));
   });
 }

@@ -1,10 +1,10 @@
 // Pieces that several views share.
 import { h, icon } from "./dom.js";
-import { pageUrl } from "./router.js";
+import { go, here, pageUrl } from "./router.js";
 
 export const number = (value) => value.toLocaleString("en");
 export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const nameOf = (path) => path.split("/").pop().replace(/\.md$/i, "");
+export const nameOf = (path) => path.split(/^[\w-]+:(?! )|\//).pop().replace(/\.md$/i, "");
 export const isPage = (path) => /\.md$/i.test(path) && !/(^|\/)\./.test(path);
 
 const HUES = {
@@ -22,14 +22,19 @@ export const dot = (name) => h("span.dot", { style: { background: colourOf(name)
 export const unlinked = (text) => text.replace(/\[\[|\]\]/g, ""); // in Obsidian, a type is often a link
 export const tag = (name) => name && h("span.tag", dot(name), unlinked(name));
 export const pageLink = (path, text) => h("a", { href: pageUrl(path), title: path }, text ?? nameOf(path));
-export const fileChip = (path) => (isPage(path) ? h("a.chip", { href: pageUrl(path), title: path }, nameOf(path)) : h("span.chip", path));
+
+// A commit's file has the name that it had then, and a rev if it is gone.
+export function fileChip(address, { path = address, rev } = {}) {
+  return isPage(address) ? h("a.chip", { href: pageUrl(address) + (rev ? `?rev=${rev}` : ""), title: path }, nameOf(path)) : h("span.chip", path);
+}
+
 export const heading = (title, about, ...controls) => h("header.top", h("", h("h1", title), h("p", about)), controls);
 export const card = (title, aside, ...body) => h("section.card", h("header", h("h2", title), h("span.muted", aside)), body);
 export const empty = (title, advice) => h(".empty", h("strong", title), h("p", advice));
 export const allClear = (text) => h("p.clear", icon("check"), text);
 
 export function failure(error) {
-  return h(".empty", { role: "alert" }, h("strong", "That did not work"), h("p", error.message), error.candidates?.map(fileChip));
+  return h(".empty", { role: "alert" }, h("strong", "That did not work"), h("p", error.message), error.candidates?.map((path) => h("p", pageLink(path, path))));
 }
 
 export function choice(label, options, current, onChange) {
@@ -48,15 +53,27 @@ export function select(label, options, current, onChange) {
   return h("select", { "aria-label": label, onchange: (event) => onChange(event.target.value) }, items);
 }
 
+export function vaultChoice(names, current, all) {
+  const options = [...(all ? [["", all]] : []), ...names.map((name) => [name, name])];
+  return names.length > 1 && select("Vault", options, current ?? "", (vault) => go(here({ vault, offset: null })));
+}
+
+export function pager({ total, size }, offset, turn) {
+  const start = Number(offset) || 0;
+  const step = (label, to) => h("button", { "aria-label": `${label} page`, disabled: to <= -size || to >= total, onclick: () => turn(Math.max(to, 0)) }, label);
+  const range = h("span.muted", `${number(Math.min(start + 1, total))}–${number(Math.min(start + size, total))} of ${number(total)}`);
+  return (total > size || start > 0) && h(".controls.pager", step("Previous", start - size), range, step("Next", start + size));
+}
+
 export function bars(counts, urlOf) {
-  const rows = Object.entries(counts).sort((a, b) => b[1] - a[1]).slice(0, 12);
+  const rows = Object.entries(counts).sort((a, b) => b[1] - a[1]);
   const row = ([name, count]) => {
     const bar = h("i", { style: { width: `${(100 * count) / rows[0][1]}%`, background: colourOf(name) } });
     const href = urlOf(name);
     return h(href ? "a" : "div", { href }, h("span", { title: name }, unlinked(name)), h("span.track", bar), h("b", number(count)));
   };
-  const more = Object.keys(counts).length - rows.length;
-  return rows.length ? [h(".bars", rows.map(row)), more > 0 && h("small", `and ${number(more)} more`)] : h("p.muted", "Nothing yet.");
+  const more = rows.length > 12 && h("details", h("summary.muted", `${number(rows.length - 12)} more`), h(".bars", rows.slice(12).map(row)));
+  return rows.length ? [h(".bars", rows.slice(0, 12).map(row)), more] : h("p.muted", "Nothing yet.");
 }
 
 export function ago(time) {
@@ -76,12 +93,7 @@ export function byline(commit) {
   return [who, commit.machine && h("span", `on ${commit.machine}`)];
 }
 
-// The server has sanitised it, and the content security policy stands behind that.
-export function prose(html) {
-  const element = h(".prose");
-  element.innerHTML = html;
-  return element;
-}
+export const written = (commit) => [byline(commit), commit.agent && h("span", `for ${commit.author}`), h("time", { title: ago(commit.time) }, commit.time.slice(0, 16).replace("T", " "))];
 
 const MOST_DIFF_LINES = 3000;
 

@@ -2,7 +2,10 @@
 import { withQuery } from "./api.js";
 import { appearance } from "./store.js";
 
+export const NO_PANEL = { open: null, open_tab: null, open_offset: null };
+
 export const pageUrl = (path) => `/page/${path.split("/").map(encodeURIComponent).join("/")}`;
+export const editUrl = (path) => `${pageUrl(path)}?tab=edit`;
 export const params = () => Object.fromEntries(new URLSearchParams(location.search));
 export const here = (change) => withQuery(location.pathname, { ...params(), ...change });
 
@@ -14,20 +17,22 @@ export function decoded(text) {
   }
 }
 
-export function go(url) {
-  history.pushState(null, "", url);
-  dispatchEvent(new Event("popstate"));
+// Going where one is already loads the view again.
+export function go(url, { replace } = {}) {
+  const isSame = new URL(url, location).href === location.href;
+  history[replace || isSame ? "replaceState" : "pushState"](null, "", url);
+  dispatchEvent(new CustomEvent("went", { detail: { again: isSame && !location.hash } }));
 }
 
 // For a view that has already drawn the change itself.
 export function note(change) {
-  history.replaceState(null, "", here(change));
+  history.replaceState(history.state, "", here(change));
   dispatchEvent(new Event("noted"));
 }
 
 export function openPage(path, hash = "") {
   const inPanel = appearance.pages === "panel" && !location.pathname.startsWith("/page/");
-  go((inPanel ? here({ open: path }) : pageUrl(path)) + hash);
+  go((inPanel ? here({ ...NO_PANEL, open: path }) : pageUrl(path)) + hash);
 }
 
 export function followLink(event) {

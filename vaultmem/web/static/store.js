@@ -6,22 +6,22 @@ const DEFAULTS = {
   graph: { orphans: false, hidden: [] },
 };
 
-export const session = { vault: "" };
+export const session = { vault: "", readOnly: "" };
 export const shared = structuredClone(DEFAULTS);
 export const appearance = { theme: "system", size: "normal", pages: "panel", obsidian: "" };
 
-export async function load(vault) {
-  session.vault = vault;
+export async function load({ vault, read_only: readOnly }) {
+  Object.assign(session, { vault, readOnly });
   try {
     Object.assign(appearance, JSON.parse(localStorage.getItem("appearance")));
   } catch {
     // Storage is blocked, so the defaults apply.
   }
-  await refresh();
+  await loadShared();
 }
 
 // A script may have saved anything, so only values of the right kind are taken.
-async function refresh() {
+export async function loadShared() {
   const saved = await get("settings");
   for (const [group, defaults] of Object.entries(DEFAULTS)) {
     for (const [key, usual] of Object.entries(defaults)) {
@@ -34,14 +34,38 @@ async function refresh() {
 
 let saving = Promise.resolve();
 
-// One after another, and on top of what other browsers have saved.
+// One after another, and on top of what other browsers have saved. `change` gets the group as it is then.
 export function share(group, change) {
   saving = saving.catch(() => {}).then(async () => {
-    const saved = await refresh();
-    await send("PUT", "settings", { ...saved, [group]: Object.assign(shared[group], change) });
+    const saved = await loadShared();
+    const changed = { ...shared[group], ...change(shared[group]) };
+    await send("PUT", "settings", { ...saved, [group]: changed });
+    shared[group] = changed;
   });
   return saving;
 }
+
+// Unsaved edits, for as long as the tab is open. They stay in memory if storage is blocked or full.
+const unsaved = new Map();
+
+function quietly(work) {
+  try {
+    return work();
+  } catch {
+    return null;
+  }
+}
+
+export const drafts = {
+  get: (address) => (unsaved.has(address) ? unsaved.get(address) : quietly(() => JSON.parse(sessionStorage.getItem(`draft ${address}`)))),
+  set(address, draft) {
+    unsaved.set(address, draft);
+    quietly(() => sessionStorage.setItem(`draft ${address}`, JSON.stringify(draft)));
+  },
+  clear: () => (unsaved.clear(), quietly(() => sessionStorage.clear())),
+};
+
+addEventListener("beforeunload", (event) => [...unsaved.values()].some(Boolean) && event.preventDefault());
 
 export function setAppearance(change) {
   Object.assign(appearance, change);

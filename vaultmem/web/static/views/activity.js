@@ -1,7 +1,8 @@
 // Writes as charts.
-import { get } from "../api.js";
+import { get, withQuery } from "../api.js";
 import { h } from "../dom.js";
-import { bars, card, choice, colourOf, heading, longDate, number, plural, tag } from "../parts.js";
+import { live, polled } from "../live.js";
+import { bars, card, choice, colourOf, heading, longDate, number, plural, tag, vaultChoice } from "../parts.js";
 import { go, here } from "../router.js";
 
 const sum = (counts) => Object.values(counts).reduce((total, count) => total + count, 0);
@@ -26,17 +27,18 @@ function columns(days, agents) {
   );
 }
 
-export default async function activity({ days: span = "30" }) {
-  const { days, agents, types } = await get("ui/activity", { days: span });
+export default async function activity({ days: span = "30", vault }) {
   const spans = choice("Period", { 7: "Week", 30: "Month", 90: "Quarter", 365: "Year" }, span, (value) => go(here({ days: value })));
-  return h(
-    ".view",
-    heading("Activity", `${plural(sum(agents), "write")} in ${plural(Object.keys(days).length, "day")}.`, spans),
+  const controls = h(".buttons", vaultChoice(polled.vaults, vault), spans);
+  const own = { vault: vault ?? polled.vaults[0] };
+  const draw = ({ days, agents, types }) => [
+    heading("Activity", `${plural(sum(agents), "write")} in ${plural(Object.keys(days).length, "day")} of the server's time zone. Merges are not counted.`, controls),
     card("By day", h("span.meta", Object.keys(agents).slice(0, 8).map(tag)), columns(days, Object.keys(agents))),
     h(
       ".grid",
-      card("By agent", "", bars(agents, (agent) => `/timeline?agent=${encodeURIComponent(agent)}`)),
-      card("By type", "", bars(types, (type) => (type === "untyped" ? null : `/?type=${encodeURIComponent(type)}`))),
+      card("By agent", "", bars(agents, (agent) => withQuery("/timeline", { agent, ...own }))),
+      card("By type", "Writes to your pages that still exist", bars(types, (type) => (type === "untyped" ? null : withQuery("/", { type, ...own })))),
     ),
-  );
+  ];
+  return h(".view", await live(() => get("ui/activity", { days: span, vault }), draw).ready);
 }

@@ -1,6 +1,9 @@
+import { act, button } from "../actions.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { ago, allClear, bars, card, heading, isPage, number, pageLink, plural } from "../parts.js";
+import { addFact } from "../facts.js";
+import { live, polled } from "../live.js";
+import { ago, allClear, bars, card, heading, isPage, number, pageLink, plural, vaultChoice } from "../parts.js";
 
 const SHOWN = 8;
 
@@ -11,51 +14,53 @@ function syncState({ remote, ahead, behind, uncommitted, last_sync: last, notes 
   return [waiting ? `${number(waiting)} waiting` : "Up to date", last ? `Synced ${ago(last)}` : "Never synced", waiting > 0];
 }
 
-const stat = (label, value, detail, alert) => h(`.card.stat${alert ? ".alert" : ""}`, h("span", label), h("strong", value), h("small", detail));
-const file = (path) => (isPage(path) ? pageLink(path) : h("span", path));
+const stat = (label, value, detail, alert, href) => h(`${href ? "a" : ""}.card.stat${alert ? ".alert" : ""}`, { href }, h("span", label), h("strong", value), h("small", detail));
 const command = (text) => h("code", `vaultmem ${text}`);
 
-function rows(items, row, whenEmpty, total = items.length) {
+function rows(items, row, whenEmpty) {
   if (!items.length) return allClear(whenEmpty);
-  return h("ul.rows", items.slice(0, SHOWN).map((item) => h("li", row(item))), total > SHOWN && h("li.muted", `and ${number(total - SHOWN)} more`));
+  const list = (own) => h("ul.rows", own.map((item) => h("li", row(item))));
+  return [list(items.slice(0, SHOWN)), items.length > SHOWN && h("details", h("summary.muted", `${number(items.length - SHOWN)} more`), list(items.slice(SHOWN)))];
 }
 
 function syncCard(status) {
   const facts = { Remote: status.remote ?? "none", Branch: status.branch, "To push": plural(status.ahead, "commit"), "To merge": plural(status.behind, "commit") };
   const state = (path) => h("small", status.held.includes(path) ? "held back" : "uncommitted");
+  const told = ({ pulled, pushed, conflicts, proposal }) => `Synced: pulled ${pulled}, ${proposal ? "proposed" : "pushed"} ${pushed}${conflicts.length ? `, with conflicts in ${plural(conflicts.length, "file")}` : ""}.`;
   return card(
     "Sync",
-    command(status.remote ? "sync" : "remote URL"),
+    status.remote ? button("Sync now", () => act("sync", {}, told)) || command("sync") : command("remote URL"),
     h("dl.facts", Object.entries(facts).map(([key, value]) => [h("dt", key), h("dd", value)])),
     rows(status.uncommitted, (path) => [h("span", path), state(path)], "Every edit is committed."),
-    status.notes.slice(0, SHOWN).map((text) => h("p.notice", text)),
+    status.notes.map((text) => h("p.notice", text)),
   );
 }
 
-export default async function dashboard() {
-  const { map, status, conflicts, inbox, loops, stale, unreviewed, under_review: underReview, stale_count: staleCount } = await get("ui/dashboard");
-  const conflict = (found) => h(".stack", file(found.path), h("small", found.text), h("small", `or: ${found.other || "removed"}`));
-  const waiting = (item) => h(".stack", h("span", item.text), h("small", [item.entity, item.agent, item.id].filter(Boolean).join(" · ")));
-  const loop = (found) => [pageLink(found.path, found.title), h("small", `${found.done} of ${plural(found.total, "task")} done`)];
-  return h(
-    ".view",
-    heading("Dashboard", "What the vault holds, and what waits for you."),
+function draw({ map, status, prefix, builtins, conflicts, inbox, loops, stale, unreviewed, under_review: underReview }) {
+  const file = (path, title) => (isPage(path) ? pageLink(prefix + path, title) : h("span", path));
+  const loop = (found) => [file(found.path, found.title), h("small", `${found.done} of ${plural(found.total, "task")} done`)];
+  const shares = { "your own": map.pages, "built in": builtins, "archived or skipped": status.pages - map.pages - builtins };
+  const typeUrl = (type) => (type === "untyped" ? null : `/?${new URLSearchParams({ type, ...(prefix && { vault: status.vault }) })}`);
+  return [
     h(
       ".stats",
-      stat("Pages", number(map.pages), `of ${plural(Object.keys(map.types).length, "type")}`),
+      stat("Pages", number(status.pages), Object.entries(shares).filter(([, count], at) => count > 0 || !at).map(([kind, count]) => `${number(count)} ${kind}`).join(", ")),
       stat("Sync", ...syncState(status)),
-      stat("Conflicts", number(conflicts.length), conflicts.length ? "Both versions are kept" : "None open", conflicts.length),
-      stat("Inbox", number(inbox.length), inbox.length ? "For you to accept or drop" : "Nothing waits", inbox.length),
+      stat("Conflicts", number(conflicts), conflicts ? "Both versions are kept" : "None open", conflicts, "/needs"),
+      stat("Inbox", number(inbox), inbox ? "For you to accept or drop" : "Nothing waits", inbox, "/needs"),
     ),
     h(
       ".grid",
-      card("Pages by type", "", bars(map.types, (type) => (type === "untyped" ? null : `/?type=${encodeURIComponent(type)}`))),
+      card("Your pages by type", "", bars(map.types, typeUrl)),
       syncCard(status),
-      card("Conflicts", command("resolve"), rows(conflicts, conflict, "No open conflicts.")),
-      card("Inbox", command("inbox"), rows(inbox, waiting, "The inbox is empty.")),
-      card("Pending review", command("review"), rows(unreviewed, file, underReview ? "Nothing awaits review." : "Review is off, so changes are shared directly.")),
+      card("Pending review", command("review"), rows(unreviewed, (path) => file(path), underReview ? "Nothing awaits review." : "Review is off, so changes are shared directly.")),
       card("Unfinished loops", command("loop status"), rows(loops, loop, "No loop is under way.")),
-      card("Stale pages", "Not changed or read for 180 days", rows(stale, ([path, days]) => [pageLink(path), h("small", plural(days, "day"))], "No page is stale.", staleCount)),
+      card("Stale pages", "Not changed or read for 180 days", rows(stale, ([path, days]) => [file(path), h("small", plural(days, "day"))], "No page is stale.")),
     ),
-  );
+  ];
+}
+
+export default async function dashboard({ vault }) {
+  const controls = h(".buttons", vaultChoice(polled.vaults, vault), button("Add a fact", () => addFact()));
+  return h(".view", heading("Dashboard", "What the vault holds.", controls), await live(() => get("ui/dashboard", { vault }), draw).ready);
 }

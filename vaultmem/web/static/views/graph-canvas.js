@@ -38,18 +38,19 @@ export class Canvas {
     this.fit();
   }
 
-  find(text) {
-    const wanted = text.trim().toLowerCase();
-    this.found = wanted ? new Set(this.layout.nodes.filter((node) => node.title.toLowerCase().includes(wanted))) : null;
+  // Lights up these pages, and tells whether the first is drawn.
+  find(paths) {
+    const wanted = new Set(paths || []);
+    this.found = paths ? new Set(this.layout.nodes.filter((node) => wanted.has(node.path))) : null;
     this.redraw();
+    return this.layout.nodes.some((node) => node.path === paths[0]);
   }
 
-  goToFound() {
-    const [node] = this.found ?? [];
+  goTo(path) {
+    const node = this.layout.nodes.find((one) => one.path === path);
     if (!node) return;
     Object.assign(this, { view: { x: node.x, y: node.y, scale: 1.6 }, fits: false });
     this.hover(node);
-    this.onOpen(node);
   }
 
   fit() {

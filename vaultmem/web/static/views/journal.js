@@ -1,33 +1,31 @@
 // The journal's days beside the Scratchpad.
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { card, empty, heading, longDate, nameOf, pageLink, prose } from "../parts.js";
-import { here } from "../router.js";
+import { withControls } from "../facts.js";
+import { live } from "../live.js";
+import { card, empty, heading, longDate, nameOf, pageLink, pager } from "../parts.js";
+import { prose } from "../prose.js";
+import { go, here } from "../router.js";
 
 const WEEK = 7;
 
-async function rendered(path, title) {
-  const { html } = await get("ui/page", { name: path });
-  return card(title, pageLink(path, "Open"), prose(html));
-}
+const rendered = (view, title) => card(title, pageLink(view.page.address, "Open"), withControls(prose(view.html), view));
+const titleOf = (day, address) => (nameOf(address).endsWith(day) && !Number.isNaN(Date.parse(day)) ? longDate(day) : `${nameOf(address)} (${day})`);
 
-function titleOf(path) {
-  const day = nameOf(path).match(/\d{4}-\d\d-\d\d$/)?.[0];
-  return day && !Number.isNaN(Date.parse(day)) ? longDate(day) : nameOf(path);
-}
-
-export default async function journal({ from }) {
-  const { days, scratchpad } = await get("ui/journal");
-  const start = Math.max(days.indexOf(from), 0);
-  const [open, ...entries] = await Promise.all([
-    scratchpad ? rendered(scratchpad, "Scratchpad") : card("Scratchpad", "", h("p.muted", "What an agent leaves to do appears here.")),
-    ...days.slice(start, start + WEEK).map((path) => rendered(path, titleOf(path))),
-  ]);
-  const turn = (label, path) => h("a.button", { href: here({ from: path, open: null }) }, label);
-  const paging = h(".controls", start > 0 && turn("Later", days[Math.max(start - WEEK, 0)]), days[start + WEEK] && turn("Earlier", days[start + WEEK]));
-  return h(
-    ".view",
-    heading("Journal", "How each piece of work ended, and what is left to do."),
-    h(".journal", h(".days", entries.length ? [entries, paging] : empty("No entries yet", "An entry is added when an agent ends an episode.")), open),
-  );
+export default async function journal({ offset }) {
+  const fetch = async () => {
+    const { days, scratchpad } = await get("ui/journal");
+    const shown = days.slice(Number(offset) || 0).slice(0, WEEK);
+    const [open, ...views] = await Promise.all([scratchpad, ...shown.map(([, address]) => address)].map((name) => name && get("ui/page", { name })));
+    return { open, entries: views.map((view, at) => [view, titleOf(...shown[at])]), total: days.length, size: WEEK };
+  };
+  const draw = (found) => {
+    const days = [found.entries.map((entry) => rendered(...entry)), pager(found, offset, (next) => go(here({ offset: next || null, open: null })))];
+    return h(
+      ".journal",
+      h(".days", found.total ? days : empty("No entries yet", "An entry is added when an agent ends an episode.")),
+      found.open ? rendered(found.open, "Scratchpad") : card("Scratchpad", "", h("p.muted", "What an agent leaves to do appears here.")),
+    );
+  };
+  return h(".view", heading("Journal", "How each piece of work ended, and what is left to do."), await live(fetch, draw).ready);
 }

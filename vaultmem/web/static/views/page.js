@@ -1,73 +1,75 @@
 // One page, in full or in the side panel.
+import { button } from "../actions.js";
 import { get } from "../api.js";
+import { conflictCard, editLink } from "../conflicts.js";
 import { fill, h } from "../dom.js";
-import { ago, byline, choice, diff, empty, failure, fileChip, pageLink, prose, tag } from "../parts.js";
-import { decoded, note } from "../router.js";
-import { appearance, session } from "../store.js";
+import { addFact, withControls } from "../facts.js";
+import { live } from "../live.js";
+import { choice, diff, empty, failure, fileChip, pager, tag, written } from "../parts.js";
+import { prose } from "../prose.js";
+import { note } from "../router.js";
+import { appearance, drafts, session } from "../store.js";
+import editor from "./editor.js";
 
-// Headings carry no ids, since a page could use one to shadow a name of ours.
-export function reveal(within) {
-  const plain = (text) => text.replace(/[^\p{L}\p{N}]/gu, "").toLowerCase();
-  const wanted = plain(decoded(location.hash));
-  const targets = within.querySelectorAll(".prose :is(h1, h2, h3, h4, h5, h6, .block-id, .footnote-definition > sup)");
-  const found = wanted && [...targets].find((target) => plain(target.textContent) === wanted);
-  if (found && found.getBoundingClientRect().top > innerHeight / 2) found.scrollIntoView({ block: "center" });
-  if (found) found.animate({ background: ["var(--mark)", "transparent"] }, 1500);
-}
+const TABS = { page: "Page", history: "History", source: "Source" };
 
-const linked = (text) => text.split(/\[\[(.*?)\]\]/).map((part, index) => (index % 2 ? pageLink(part.split(/[|#]/)[0], part.split("|").pop()) : part));
-
-function reading({ page, html, properties }) {
-  const body = prose(html);
+function reading(view) {
+  const { page, prefix, properties } = view;
+  const body = withControls(prose(view.html), view);
   const first = body.firstElementChild;
   if (first?.tagName === "H1" && first.textContent === page.title) first.remove();
-  const backlinks = page.backlinks.length ? h(".chips", page.backlinks.map(fileChip)) : h("p.muted", "No page links here.");
-  return [
-    properties.length > 0 && h("dl.properties", properties.map(([key, value]) => [h("dt", key), h("dd", linked(value))])),
-    body,
-    h("section.backlinks", h("h2.label", "Backlinks"), backlinks),
-  ];
+  const backlinks = page.backlinks.length ? h(".chips", page.backlinks.map((path) => fileChip(prefix + path))) : h("p.muted", "No page links here.");
+  return [view.conflicts.map(conflictCard), properties && prose(properties, "properties"), body, h("section.backlinks", h("h2.label", "Backlinks"), backlinks)];
 }
 
-async function history({ page }) {
-  const { commits } = await get("history", { page: page.path, limit: 200 });
-  const entry = (commit, index) => {
+function history(page, found, offset, turn) {
+  const entry = ({ commit }, index) => {
     const changes = h("");
     const ontoggle = async () => {
       if (changes.firstChild) return;
-      const shown = await get("diff", { page: page.path, commit: commit.commit }).then((found) => diff(found.diff), failure);
+      const shown = await get("diff", { page: page.address, commit: commit.commit }).then((one) => diff(one.diff), failure);
       fill(changes, shown, h("a.more", { href: `/commit/${commit.commit}` }, "The whole commit"));
     };
-    const summary = h("summary", h("strong", commit.summary), h(".meta", byline(commit), h("time", { title: commit.time }, ago(commit.time))));
-    return h("details.revision", { ontoggle, open: index === 0 }, summary, changes);
+    return h("details.revision", { ontoggle, open: index === 0 }, h("summary", h("strong", commit.summary), h(".meta", written(commit))), changes);
   };
-  return commits.length ? commits.map(entry) : empty("Not committed yet", "The next sync commits this page.");
+  const [own, earlier] = [false, true].map((kind) => found.writes.filter((write) => write.is_earlier_page === kind));
+  if (!found.total && !found.uncommitted) return empty("No history", "Git does not keep this page.");
+  return [
+    found.uncommitted && h("details.revision", { open: true }, h("summary", h("strong", "Not committed yet"), h(".meta", "The next sync commits it.")), diff(found.uncommitted)),
+    own.map(entry),
+    earlier.length > 0 && h("details.revision", h("summary", "An earlier page had this name"), earlier.map((write) => entry(write))),
+    pager(found, offset, turn),
+  ];
 }
 
-const TABS = { page: reading, history, source: ({ page }) => h("pre.source", page.content) };
-
 export default async function page(given, name, { inPanel } = {}) {
-  const view = await get("ui/page", { name, rev: given.rev });
-  const { path, title, type, rev, unreviewed } = view.page;
-  const body = h("");
-  let current = Object.hasOwn(TABS, given.tab) ? given.tab : "page";
-  const show = async (tab) => {
-    current = tab;
-    const content = await Promise.resolve(TABS[tab](view)).catch(failure);
-    if (tab === current) fill(body, content);
+  if (given.tab === "edit" && !inPanel) return editor(name);
+  const [tabKey, offsetKey] = inPanel ? ["open_tab", "open_offset"] : ["tab", "offset"];
+  const state = { tab: Object.hasOwn(TABS, given[tabKey]) ? given[tabKey] : "page", offset: given[offsetKey] };
+  const change = (tab, offset) => {
+    Object.assign(state, { tab, offset });
+    note({ [tabKey]: tab === "page" ? null : tab, [offsetKey]: offset || null });
+    region.reload();
   };
-  const choose = (tab) => {
-    if (!inPanel) note({ tab: tab === "page" ? null : tab });
-    show(tab);
+  const fetch = async () => {
+    const { tab, offset } = state;
+    const view = await get("ui/page", { name, rev: inPanel ? null : given.rev });
+    return { tab, view, writes: tab === "history" && (await get("ui/history", { name: view.page.address, offset })) };
   };
-  await show(current);
-  const obsidian = `obsidian://open?vault=${encodeURIComponent(appearance.obsidian || session.vault)}&file=${encodeURIComponent(path)}`;
-  return h(
-    "article.view.narrow.page",
-    h("p.path", path),
-    h("h1", title),
-    h(".meta", tag(type), h("span", view.date), h("span", `rev ${rev}`), unreviewed && h("span.flag", "not yet reviewed"), view.deleted && h("span.flag", "deleted: this is its last version")),
-    h(".controls", choice("Show", { page: "Page", history: "History", source: "Source" }, current, choose), h("a.button", { href: obsidian }, "Open in Obsidian")),
-    body,
-  );
+  const draw = ({ tab, view, writes }) => {
+    const { address, path, title, type, rev, unreviewed } = view.page;
+    const vault = view.prefix && view.page.vault !== "default" ? view.page.vault : appearance.obsidian || session.vault;
+    const obsidian = `obsidian://open?vault=${encodeURIComponent(vault)}&file=${encodeURIComponent(path)}`;
+    const flags = [unreviewed && "not yet reviewed", view.deleted ? "deleted: this is its last version" : view.locked, drafts.get(address) && "you have an unsaved draft"];
+    const changes = !view.locked && [editLink(address), button("Add a fact", () => addFact(view.page, view.facts.at(-1)?.project))];
+    return [
+      h("p.path", address),
+      h("h1", title),
+      h(".meta", tag(type), h("span", view.date), h("span", `rev ${rev}`), flags.map((flag) => flag && h("span.flag", flag))),
+      h(".controls.tools", choice("Show", TABS, tab, change), h(".buttons", changes, h("a.button", { href: obsidian }, "Open in Obsidian"))),
+      tab === "page" ? reading(view) : writes ? history(view.page, writes, state.offset, (offset) => change(tab, offset)) : h("pre.source", view.page.content),
+    ];
+  };
+  const region = live(fetch, draw);
+  return h("article.view.narrow.page", await region.ready);
 }

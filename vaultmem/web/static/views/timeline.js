@@ -1,48 +1,42 @@
-// Every write, and one commit with its diff.
+// Every write, and one commit with its diff. Days and times are the server's, as in `vaultmem history`.
+import { act, button } from "../actions.js";
 import { get } from "../api.js";
-import { fill, h } from "../dom.js";
-import { byline, diff, empty, fileChip, heading, longDate, number, select } from "../parts.js";
-import { go, here, note } from "../router.js";
+import { h } from "../dom.js";
+import { live, polled } from "../live.js";
+import { byline, diff, empty, fileChip, heading, longDate, number, pager, plural, select, vaultChoice } from "../parts.js";
+import { go, here } from "../router.js";
 
-const STEP = 100;
-const agentOf = (entry) => entry.agent || "people";
-const clock = (time) => new Date(time).toLocaleTimeString("en-GB", { hour: "2-digit", minute: "2-digit" });
-const files = (paths, most) => [paths.slice(0, most).map(fileChip), paths.length > most && h("span.muted", `and ${number(paths.length - most)} more`)];
+const [dayOf, clock] = [(time) => longDate(time.slice(0, 10)), (time) => time.slice(11, 16)];
+const chips = ({ files, count }) => [files.map((file) => fileChip(file.address, file)), count > files.length && h("span.muted", `and ${number(count - files.length)} more`)];
 
-function days(commits) {
-  const byDay = new Map();
-  for (const entry of commits) byDay.set(longDate(entry.time), [...(byDay.get(longDate(entry.time)) ?? []), entry]);
-  const write = (entry) =>
-    h(".write", h("time", clock(entry.time)), h("", h("a.summary", { href: `/commit/${entry.commit}` }, entry.summary), h(".meta", byline(entry), files(entry.paths, 3))));
-  return [...byDay].map(([day, entries]) => [h("h2.label", day), h(".card.list", entries.map(write))]);
+function days(writes) {
+  const row = ({ commit: one, ...changed }) =>
+    h(".write", h("time", clock(one.time)), h("", h("a.summary", { href: `/commit/${one.commit}` }, one.summary), h(".meta", byline(one), polled.vaults.length > 0 && h("span", `in ${one.vault}`), chips(changed))));
+  return [...Map.groupBy(writes, (write) => dayOf(write.commit.time))].map(([day, own]) => [h("h2.label", day), h(".card.list", own.map(row))]);
 }
 
-export default async function timeline({ agent = "", limit: given }) {
-  const list = h("");
-  const load = async (limit) => {
-    const { commits } = await get("history", { limit });
-    const own = commits.filter((entry) => !agent || agentOf(entry) === agent);
-    const onclick = () => {
-      note({ limit: limit * 2 });
-      load(limit * 2);
-    };
-    fill(list, own.length ? days(own) : empty("No writes", "None of the latest commits matches."), commits.length === limit && h("button.earlier", { onclick }, "Show earlier writes"));
-    return commits;
-  };
-  const agents = new Set([...(await load(Number(given) || STEP)).map(agentOf), agent]);
-  const options = [["", "Everyone"], ...[...agents].filter(Boolean).map((name) => [name, name])];
-  return h(".view.narrow", heading("Timeline", "Who wrote what, and why.", select("Writer", options, agent, (name) => go(here({ agent: name })))), list);
+export default async function timeline({ agent = "", machine = "", vault = "", offset }) {
+  const filter = (label, key, anyone, known, current) =>
+    select(label, [["", anyone], ...[...new Set([...known, current])].filter(Boolean).map((name) => [name, name])], current, (name) => go(here({ [key]: name, offset: null })));
+  const draw = (found) => [
+    heading("Timeline", `${plural(found.total, "commit")}, in the server's time zone.`, h(".buttons", filter("Writer", "agent", "Everyone", found.writers, agent), filter("Machine", "machine", "Any machine", found.machines, machine), vaultChoice(polled.vaults, vault, "All vaults"))),
+    found.writes.length ? days(found.writes) : empty("No writes", "No commit passes these filters."),
+    pager(found, offset, (next) => go(here({ offset: next || null }))),
+  ];
+  return h(".view.narrow", await live(() => get("ui/timeline", { agent, machine, vault, offset }), draw).ready);
 }
 
 export async function commit(_, id) {
-  const [entry, changes] = await Promise.all([get("ui/commit", { id }), get("diff", { commit: id })]);
+  const found = await get("ui/commit", { id });
+  const entry = found.commit;
+  const undo = button("Undo this commit", () => act("undo", { commits: [entry.commit], items: [] }, "Undone."));
   return h(
     "article.view.narrow.page",
     h("p.path", h("a", { href: "/timeline" }, "Timeline"), ` / ${entry.commit.slice(0, 12)}`),
     h("h1", entry.summary),
-    h(".meta", byline(entry), h("span", `${longDate(entry.time)}, ${clock(entry.time)}`), entry.episode && h("span", `episode ${entry.episode}`)),
-    h(".chips.controls", files(entry.paths, 20)),
-    diff(changes.diff),
-    h("p.muted.after", "To revert it: ", h("code", `vaultmem undo ${entry.commit.slice(0, 12)}`)),
+    h(".meta", byline(entry), h("span", `${dayOf(entry.time)}, ${clock(entry.time)}`), entry.episode && h("span", `episode ${entry.episode}`)),
+    h(".chips.controls", chips(found)),
+    diff(found.diff),
+    h("p.muted.after", found.no_undo || undo || ["To revert it: ", h("code", `vaultmem undo ${entry.commit.slice(0, 12)}`)]),
   );
 }

@@ -1,23 +1,21 @@
-"""Every view in real Chromium. `SHOTS` names a folder for screenshots."""
+"""Every view of the sample vault. `SHOTS` names a folder for screenshots."""
 
 import os
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from tests.web.sample import make_sample
-from tests.web.serving import TOKEN, Served
-
-pytestmark = [pytest.mark.e2e, pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on PATH")]
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+pytestmark = pytest.mark.e2e
 DECISION = "decisions/2026-03-14 Queue jobs in Postgres.md"
 VIEWS = {
     "home": ("/", "Recently changed"),
     "recall": ("/?q=why+did+we+move+jobs+off+Redis%3F", "214 queued jobs"),
     "panel": (f"/?q=why+did+we+move+jobs+off+Redis%3F&open={DECISION}", "Mind the table's size"),
     "pages": ("/?q=checkout&mode=pages", "Idempotent payments"),
-    "dashboard": ("/dashboard", "may double-charge"),
+    "needs": ("/needs", "Keep only this"),
+    "dashboard": ("/dashboard", "built in"),
+    "given": ("/given", "Why: "),
+    "editor": (f"/page/{DECISION}?tab=edit", "Cancel"),
     "page": (f"/page/{DECISION}", "A hosted queue"),
     "history": ("/page/Redis?tab=history", "The whole commit"),
     "timeline": ("/timeline", "Start loop: Move webhooks"),
@@ -27,35 +25,6 @@ VIEWS = {
     "graph": ("/graph", "Unlinked pages"),
     "settings": ("/settings", "Sign out"),
 }
-
-
-@pytest.fixture
-def site(tmp_path):
-    with Served(make_sample(tmp_path / "shop-memory")) as server:
-        yield server
-
-
-@pytest.fixture
-def browse(site):
-    problems = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-
-        def signed_in(**options):
-            page = browser.new_context(base_url=site.url, **options).new_page()
-            page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
-            page.on("pageerror", lambda error: problems.append(error))
-            page.on("dialog", lambda dialog: (problems.append("a script ran"), dialog.dismiss()))
-            page.on("request", lambda request: request.url.startswith(site.url) or problems.append(request.url))
-            page.goto("/")
-            page.get_by_label("Token").fill(TOKEN)
-            page.keyboard.press("Enter")
-            expect(page.get_by_role("heading", name="Search", exact=True)).to_be_visible()
-            return page
-
-        yield signed_in
-        browser.close()
-    assert problems == []
 
 
 @pytest.mark.parametrize(
@@ -70,7 +39,7 @@ def test_every_view(browse, width, height, scheme):
         assert page.locator("main, body").evaluate_all("all => all.every(one => one.scrollWidth <= one.clientWidth)"), (
             name
         )
-        if folder := os.environ.get("SHOTS"):
+        if (folder := os.environ.get("SHOTS")) and page.context.browser.browser_type.name == "chromium":
             page.screenshot(path=f"{folder}/{name}-{width}-{scheme}.png")
 
 

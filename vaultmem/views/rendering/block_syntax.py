@@ -1,0 +1,125 @@
+"""Obsidian's block syntax as rules for markdown-it, and guards where CommonMark would drop text."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Callable
+
+from markdown_it import MarkdownIt, rules_block
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block.table import escapedSplit, getLine
+from markdown_it.rules_core import StateCore
+from markdown_it.token import Token
+from mdit_py_plugins.footnote.index import footnote_def
+
+Rule = Callable[[StateBlock, int, int, bool], bool]
+
+MAX_NESTING = 80
+_CALLOUT = re.compile(r"\[!(?P<kind>[^\]|]{1,40})(?:\|(?P<options>[^\]]*))?\](?P<fold>[+-]?) *(?P<title>.*)")
+_TASK = re.compile(r"\[(.)\](?: +|\Z)")
+
+
+def _inline(state: StateBlock, kind: str, name: str, text: str, line: int) -> Token:
+    opening = state.push(f"{kind}_open", name, 1)
+    inner = state.push("inline", "", 0)
+    opening.map, inner.content, inner.children = [line, line + 1], text.strip(), []
+    state.push(f"{kind}_close", name, -1)
+    return opening
+
+
+def _delimited(kind: str, opening: str, closing: str) -> Rule:
+    """Return a rule for what may span paragraphs. One that is never closed stays text."""
+
+    def rule(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+        first = state.bMarks[start] + state.tShift[start]
+        if state.is_code_block(start) or not state.src.startswith(opening, first):
+            return False
+        at = state.src.find(closing, first + len(opening), state.eMarks[end - 1])
+        last = bisect_left(state.eMarks, at, start, end)
+        is_inside = (state.sCount[line] >= state.blkIndent or state.isEmpty(line) for line in range(start, last + 1))
+        if at < 0 or last == start or not all(is_inside):
+            return False
+        if not silent:
+            inner = "\n".join(getLine(state, line) for line in range(start, last + 1))[len(opening) :]
+            state.push(kind, "", 0).meta = {"tex": inner.partition(closing)[0]}
+            if (rest := state.src[at + len(closing) : state.eMarks[last]]).strip():
+                _inline(state, "paragraph", "p", rest, last)
+            state.line = last + 1
+        return True
+
+    return rule
+
+
+def _callout(state: StateBlock, start: int, _: int, silent: bool) -> bool:
+    quote = state.tokens[-1] if state.tokens and state.tokens[-1].type == "blockquote_open" else None
+    if silent or not (quote and (found := _CALLOUT.fullmatch(getLine(state, start)))):
+        return False
+    quote.attrs = {"data-callout": found["kind"].strip().lower(), "data-options": found["options"] or ""}
+    quote.attrs |= {"open": ""} if found["fold"] == "+" else {}
+    quote.tag = "details" if found["fold"] else quote.tag
+    title = found["title"] or found["kind"].capitalize()
+    _inline(state, "title", "summary" if found["fold"] else "p", title, start).attrSet("class", "callout-title")
+    state.line = start + 1
+    return True
+
+
+def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """The parser drops what is nested beyond its limit."""
+    return state.level > MAX_NESTING - 5 and rules_block.paragraph(state, start, end, silent)
+
+
+def _table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """A row's cells beyond the header's go in its last cell."""
+    before = len(state.tokens)
+    if not rules_block.table(state, start, end, silent):
+        return False
+    line = start
+    cells: list[Token] = []
+    for token in state.tokens[before:]:
+        if token.type == "tr_open" and token.map:
+            line, cells = token.map[0], []
+        elif token.type == "inline":
+            cells.append(token)
+        elif token.type == "tr_close":
+            written = escapedSplit(getLine(state, line).strip().removeprefix("|"))
+            extra = "|".join(written[len(cells) :]).removesuffix("|")
+            cells[-1].content += f"|{extra.rstrip()}" if extra.strip() else ""
+        elif style := token.attrs.pop("style", None):  # the content security policy allows none
+            token.attrSet("align", str(style).rpartition(":")[2])
+    return True
+
+
+def _reference(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """Show a link's definition. A line such as `[todo]: later` is one too."""
+    if not rules_block.reference(state, start, end, silent):
+        return False
+    if not silent:
+        state.push("definition", "", 0).content = "\n".join(getLine(state, line) for line in range(start, state.line))
+    return True
+
+
+def _finish(state: StateCore) -> None:
+    """Close folding callouts, find tasks, and number the blocks' lines."""
+    quotes = []
+    for at, token in enumerate(state.tokens):
+        if token.type == "blockquote_open":
+            quotes.append(token.tag)
+        elif token.type == "blockquote_close":
+            token.tag = quotes.pop()
+        if token.map and token.type in ("heading_open", "paragraph_open", "list_item_open", "tr_open", "fence"):
+            token.attrSet("data-line", str(token.map[0] + state.env.get("first_line", 1)))
+        opens_item = [one.type for one in state.tokens[max(at - 2, 0) : at]] == ["list_item_open", "paragraph_open"]
+        if opens_item and (task := _TASK.match(token.content)):
+            state.tokens[at - 2].attrSet("data-task", task[1])
+            token.content = token.content[task.end() :]
+
+
+def blocks(md: MarkdownIt) -> None:
+    ruler, everywhere = md.block.ruler, ["paragraph", "reference", "blockquote", "list"]
+    ruler.at("table", _table, {"alt": ["paragraph", "reference"]})
+    ruler.at("reference", _reference)
+    ruler.before("reference", "footnote", footnote_def, {"alt": ["paragraph", "reference"]})
+    ruler.before("table", "too_deep", _too_deep)
+    ruler.before("table", "callout", _callout)
+    for kind, opening, closing in (("comment", "%%", "%%"), ("comment", "<!--", "-->"), ("display_math", "$$", "$$")):
+        ruler.before("table", opening, _delimited(kind, opening, closing), {"alt": everywhere})
+    md.core.ruler.after("block", "finish", _finish)

@@ -1,0 +1,48 @@
+// What can be done to a fact or a task, wherever it is shown.
+import { act, ask, button, field, tell } from "./actions.js";
+import { h } from "./dom.js";
+import { session } from "./store.js";
+
+const naming = ({ address, id, text }) => ({ page: address, id, shown: text });
+
+export const forget = (fact, done = `Forgot: ${fact.text}`) => act("forget", naming(fact), done);
+
+export const correct = (fact, checkout = "") =>
+  ask({ title: `Correct a fact about ${fact.entity}`, text: fact.text, submit: (text) => act("correct", { ...naming(fact), text, checkout }, "Corrected.") });
+
+// With no page, it asks for the entity.
+export function addFact(page, project = "") {
+  const entity = h("input", { required: true, maxlength: 200, placeholder: "Job Queue" });
+  const key = h("input", { value: project, placeholder: "Empty for all projects" });
+  const pin = h("input", { type: "checkbox" });
+  const done = (result) => (result.outcome === "known" ? "That is known already." : `Stored in ${result.address}.`);
+  ask({
+    title: page ? `Add a fact about ${page.title}` : "Add a fact",
+    verb: "Add",
+    before: !page && field("About", entity),
+    after: [field("Project", key), h("label.tick", pin, "Pin it in every briefing")],
+    submit: (text) => act("remember", { entity: page?.address ?? entity.value, is_page: Boolean(page), text, project: key.value, pin: pin.checked }, done),
+  });
+}
+
+// Gives a rendered page its checkboxes, and each fact its buttons.
+export function withControls(body, { page, facts, locked }) {
+  if (locked || session.readOnly) return body;
+  for (const box of body.querySelectorAll("li[data-line][data-task] > .box, li[data-line][data-task] > p > .box")) {
+    const item = box.closest("li");
+    const onchange = ({ target }) =>
+      act("tick", { page: page.address, base_rev: page.rev, line: Number(item.dataset.line), done: target.checked }, target.checked ? "Ticked." : "Unticked.").catch((error) => {
+        target.checked = !target.checked;
+        tell(error.message, { isProblem: true });
+      });
+    if (!box.textContent) box.replaceWith(h("input.box", { type: "checkbox", checked: item.dataset.task !== " ", "aria-label": item.textContent.trim().slice(0, 200), onchange }));
+  }
+  for (const fact of facts) {
+    const item = body.querySelector(`li[data-line="${fact.line}"]`);
+    const small = (label, work) => button(label, work, { "aria-label": `${label}: ${fact.text}` });
+    const buttons = h("span.fact-actions", !fact.pinned && small("Pin", () => act("pin", naming(fact), "Pinned.")), small("Correct", () => correct(fact)), small("Forget", () => forget(fact)));
+    const line = item?.querySelector(":scope > p") ?? item;
+    line?.insertBefore(buttons, line.querySelector(":scope > :is(ul, ol)"));
+  }
+  return body;
+}

@@ -1,0 +1,66 @@
+// Parts of a view that draw themselves again when the server's data changes.
+import { get } from "./api.js";
+import { FOCUSABLE, fill, h } from "./dom.js";
+import { failure } from "./parts.js";
+
+const POLL_MILLISECONDS = 1500;
+const loading = new Set();
+
+export const polled = { vaults: [], waiting: 0 };
+
+// Keeps what is unfolded, and where the focus is.
+function redraw(element, content) {
+  const folds = () => [...element.querySelectorAll("details")];
+  const stops = () => [...element.querySelectorAll(FOCUSABLE)];
+  const name = (fold) => fold.firstElementChild?.textContent;
+  const opened = new Map(folds().map((fold) => [name(fold), fold.open]));
+  const at = stops().indexOf(document.activeElement);
+  fill(element, content);
+  for (const fold of folds()) fold.open = opened.get(name(fold)) ?? fold.open;
+  if (at >= 0) (stops()[at] ?? stops().at(-1) ?? element.closest("[tabindex]"))?.focus({ preventScroll: true });
+}
+
+// `topic` is the part of the poll that it follows. The element is returned at once; `ready` tells when it is drawn.
+export function live(fetch, draw, topic = "vault") {
+  const element = h(".live", { "data-topic": topic }, h("p.muted", "Loading…"));
+  let [turn, shown] = [0, null];
+  const load = async () => {
+    const own = ++turn;
+    try {
+      const data = await fetch();
+      if (own === turn && shown !== (shown = JSON.stringify(data))) redraw(element, draw(data));
+    } catch (error) {
+      if (own === turn && !(error.isOffline && shown)) [shown] = [null, fill(element, failure(error))];
+    }
+  };
+  element.reload = () => {
+    const work = load().finally(() => loading.delete(work));
+    loading.add(work);
+    return work;
+  };
+  element.ready = element.reload().then(() => element);
+  return element;
+}
+
+export const settled = () => Promise.all(loading);
+
+export function refresh(topics) {
+  const regions = [...document.querySelectorAll(".live")].filter((one) => !topics || topics.includes(one.dataset.topic));
+  return Promise.all(regions.map((one) => one.reload()));
+}
+
+export async function poll() {
+  const now = await get("ui/poll").catch((error) => ({ problem: error.message }));
+  const changed = ["vault", "given", "settings"].filter((topic) => polled.problem || (topic in polled && now[topic] !== polled[topic]));
+  Object.assign(polled, { problem: null }, now);
+  dispatchEvent(new Event("polled"));
+  if (!now.problem) await refresh(changed);
+}
+
+export async function follow() {
+  addEventListener("focus", () => refresh(["vault"])); // code may have changed, which no poll tells
+  for (;;) {
+    await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
+    if (!document.hidden) await poll();
+  }
+}

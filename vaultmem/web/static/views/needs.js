@@ -1,0 +1,129 @@
+// What waits for a person: conflicts, the inbox, memories whose code changed, and look-alikes.
+import { act, ask, button } from "../actions.js";
+import { get } from "../api.js";
+import { conflictCard, editLink, marked, side } from "../conflicts.js";
+import { debounced, h } from "../dom.js";
+import { correct, forget } from "../facts.js";
+import { live } from "../live.js";
+import { allClear, heading, nameOf, number, pageLink, pager, plural, select, tag } from "../parts.js";
+import { note } from "../router.js";
+import { session } from "../store.js";
+
+const KINDS = ["fact", "observation", "lesson", "instruction", "forget", "archive", "delete"];
+const REQUESTS = { forget: "Forget this fact", archive: "Archive", delete: "Delete" };
+
+function section(name, title, state, { draw, whenEmpty, filters = () => ({}), controls }) {
+  const count = h("span.muted");
+  const turn = (offset) => {
+    note({ [name]: (state[name] = offset) || null });
+    region.reload().then(() => count.scrollIntoView({ block: "nearest" }));
+  };
+  const region = live(
+    () => get(`ui/needs/${name}`, { offset: state[name], ...filters() }),
+    (found) => {
+      count.textContent = found.total ? ` ${number(found.total)}` : "";
+      return [found.total ? draw(found) : allClear(whenEmpty), pager(found, found.offset, turn), found.notes.map((text) => h("p.muted.aside", text))];
+    },
+  );
+  return Object.assign(h(`section.needs.${name}`, { "aria-label": title }, h("h2.label", title, count), controls, region), { region });
+}
+
+function inboxList({ items, ids }, chosen) {
+  const settle = async (action, own, text) => {
+    await act("inbox", { action, items: own, text }, `${action === "accept" ? "Accepted" : "Dropped"} ${plural(own.length, "item")}.`);
+    for (const id of own) chosen.delete(id);
+  };
+  const picked = () => ids.filter((id) => chosen.has(id));
+  const many = ["Accept", "Drop"].map((verb) => button(`${verb} selected`, () => settle(verb.toLowerCase(), picked())));
+  const boxes = [];
+  const update = () => {
+    for (const [box, own] of boxes) box.checked = own.every((id) => chosen.has(id));
+    for (const one of many.filter(Boolean)) one.disabled = !picked().length;
+  };
+  const checkbox = (label, own) => {
+    const onchange = ({ target }) => (own.forEach((id) => chosen[target.checked ? "add" : "delete"](id)), update());
+    boxes.push([h("input", { type: "checkbox", "aria-label": label, onchange, hidden: Boolean(session.readOnly) }), own]);
+    return boxes.at(-1)[0];
+  };
+  const row = (item) => {
+    const request = REQUESTS[item.kind];
+    const evidence = [
+      item.kind, item.project, item.vault && `for ${item.vault}`, item.confidence != null && `confidence ${item.confidence}`,
+      item.times > 0 && `${plural(item.times, "time")}, last on ${item.date}`, item.until && `until ${item.until}`, item.source && `from ${item.source}`,
+    ];
+    const edit = () => ask({ title: "Accept in other words", text: item.text, verb: "Accept", submit: (text) => settle("accept", [item.id], text) });
+    return h(
+      ".item",
+      checkbox(`Select: ${item.text}`, [item.id]),
+      h(
+        ".stack",
+        h("p", request ? [h("strong", `${request}: `), pageLink(item.vault ? `${item.vault}:${item.entity}` : item.entity), ", "] : item.entity && item.kind !== "lesson" && h("strong", `${item.entity}: `), item.text),
+        !request && item.was && h("small", `It would replace: ${item.was}`),
+        item.explanation && h("small", `The agent said: ${item.explanation}`),
+        h(".meta", tag(item.agent), evidence.map((text) => text && h("span", text))),
+      ),
+      h(".buttons", button("Accept", () => settle("accept", [item.id])), !request && button("Edit", edit), button("Drop", () => settle("drop", [item.id]))),
+    );
+  };
+  const all = !session.readOnly && h(".item.bulk", h("label.tick", checkbox("Select all", ids), `All ${number(ids.length)}`), h(".buttons", many));
+  const list = h(".card.list", all, items.map(row));
+  update();
+  return list;
+}
+
+function doubtCard({ memory, checkout, fact }) {
+  const confirm = button("Still true", () => act("confirm", { id: memory.id, checkout }, "Confirmed against the code."));
+  const others = fact
+    ? [button("Correct", () => correct(fact, checkout)), button("Forget", () => forget(fact))]
+    : [editLink(memory.address, "Correct"), button("Archive the page", () => act("archive", { page: memory.address }, `Archived ${nameOf(memory.path)}.`))];
+  return h(
+    "section.card.need",
+    h("header", h("h2", pageLink(memory.address, fact?.entity)), h("span.muted", checkout)),
+    h("p", fact?.text ?? memory.text),
+    h("p.notice", memory.note),
+    h(".controls", confirm, others),
+  );
+}
+
+function pairCard({ id, sides }) {
+  const areFacts = Boolean(sides[0].fact);
+  const controls = (own, other) =>
+    areFacts
+      ? h(".buttons", button("Keep only this", () => forget(other.fact)), button("Correct", () => correct(own.fact)))
+      : h(
+          ".buttons",
+          button("Merge into this", () => act("merge", { page: other.address, into: own.address }, `Merged ${other.title} into ${own.title}.`)),
+          button("Keep only this", () => act("archive", { page: other.address }, `Archived ${other.title}.`)),
+        );
+  return h(
+    "section.card.need",
+    h("header", h("h2", areFacts ? "These facts may clash or repeat" : "These pages are nearly the same")),
+    h(".sides", sides.map((one, at) => side(pageLink(one.address, areFacts ? one.title : one.address), marked(one.text), one.by, controls(one, sides[1 - at])))),
+    h(".controls", button("Both are right", () => act("dismiss", { id }, "That pair is not reported again."))),
+  );
+}
+
+export default async function needs(given) {
+  const state = { kind: "", match: "", ...given };
+  const chosen = new Set();
+  const filter = (key) => (value) => {
+    if (!inbox.isConnected) return;
+    note({ [key]: value, inbox: null });
+    Object.assign(state, { [key]: value, inbox: 0 });
+    inbox.region.reload();
+  };
+  const typed = debounced(filter("match"), 200);
+  const controls = h(
+    ".controls",
+    h("input", { type: "search", value: state.match, placeholder: "Filter by words", "aria-label": "Filter the inbox", oninput: ({ target }) => typed(target.value) }),
+    select("Kind", [["", "Any kind"], ...KINDS.map((kind) => [kind, kind])], state.kind, filter("kind")),
+  );
+  const conflicts = section("conflicts", "Conflicts", state, { draw: ({ items }) => items.map(conflictCard), whenEmpty: "No open conflicts." });
+  const inbox = section("inbox", "Inbox", state, { draw: (found) => inboxList(found, chosen), whenEmpty: "Nothing waits here.", filters: () => ({ kind: state.kind, match: state.match }), controls });
+  const slow = [
+    section("code", "Code changed", state, { draw: ({ items }) => items.map(doubtCard), whenEmpty: "No memory is in doubt." }),
+    section("pairs", "Rivals and duplicates", state, { draw: ({ items }) => items.map(pairCard), whenEmpty: "Nothing looks alike." }),
+  ];
+  await Promise.all([conflicts.region.ready, inbox.region.ready]);
+  return h(".view", heading("Needs you", "What only a person can settle, in all your vaults."), session.readOnly && h("p.notice", session.readOnly), conflicts, inbox, slow);
+}
