@@ -7,6 +7,7 @@ from unittest.mock import patch
 from tests.helpers import ProcessApi, git, save
 from vaultmem import Vault
 from vaultmem.results.memory import LoopOrder
+from vaultmem.settings import config
 
 DECISION = """\
 ## Decision
@@ -64,6 +65,7 @@ FACTS = {
 
 
 def make_sample(root):
+    config.set_user_key("machine", "laptop")
     chance, now = random.Random(4), time.time()
     with patch("time.time", lambda: now - 29 * 86400):
         Vault.init(root).close()
@@ -93,9 +95,11 @@ def make_sample(root):
             own.loop(LoopOrder("start", "Move webhooks to the queue", ["List the webhooks", "Queue the refund hook"]))
         memory.remember("Job Queue", "retries a failed job three times")
         memory.for_caller(memory.caller._replace(agent="codex")).recall("How are payments retried?")
-        with Vault.clone(root, root.with_name("laptop"), agent="codex") as other:
+        config.set_user_key("machine", "desktop")
+        with Vault.clone(root, root.with_name("desktop"), agent="codex") as other:
             other.edit("Search ranking", "Put new items first", old="Items in stock", new="New items")
             vault.edit("Search ranking", "Put sale items first", old="Items in stock", new="Items on sale")
-            git(root, "pull", "-q", "--no-rebase", other.path)
+            git(root, "fetch", "-q", other.path)
+            git(root, "merge", "-qm", "Merge with desktop", "FETCH_HEAD")
     save(root, "topics/Ideas.md", "Try gift cards. See [[Checkout]].\n")
     return root

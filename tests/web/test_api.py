@@ -28,6 +28,11 @@ READS = [
     "ui/dashboard",
     "ui/journal",
     "ui/activity",
+    "ui/timeline",
+    "ui/history?name=Home",
+    "ui/given",
+    "ui/poll",
+    *(f"ui/needs/{kind}" for kind in ("conflicts", "inbox", "code", "pairs")),
 ]
 
 
@@ -135,12 +140,13 @@ def test_no_token_or_a_wrong_one(served, headers):
         ("PUT", "/api/pages/X"),
         ("PUT", "/api/settings"),
         ("POST", "/mcp"),
+        ("POST", "/api/ui/actions/sync"),
         ("GET", "/api/files/a.png"),
     ]
     assert {served.request(method, path, {}, headers, token=False).status for method, path in attempts} == {401}
 
 
-def test_the_cookie_reads_and_saves_only_the_settings(served):
+def test_without_an_origin_the_cookie_reads_and_saves_only_the_settings(served):
     cookie, head = served.cookie(), git(served.root, "rev-parse", "HEAD")
 
     def status(method, path, body=None):

@@ -37,14 +37,14 @@ def text_of(markup):
     return "".join(_Text(markup).text)
 
 
-def lost_words(path, source, resolve=lambda *_: None):
+def lost_words(path, source, word=r"[^\W_]+"):
     """An address, an image's description and a callout's kind may be in an attribute. Order is not checked."""
-    page, targets = Page(path, source), Targets(resolve)
+    page, targets = Page(path, source), Targets(lambda *_: None)
     shown = _Text(properties_html(page, targets) + to_html(page, targets))
     attributes = " ".join(shown.attributes)
     said = f"title {page.title} type {page.type} {''.join(shown.text)} {attributes} {unquote(attributes)}".casefold()
     head, body = source[: page.frontmatter.body_start], source[page.frontmatter.body_start :]
     head = re.sub(r"(?m)(?:^|\s)#\s.*|^\s*#.*|\\(?:[ntr]|[uUx][0-9A-Fa-f]+)", " ", head)
     body = re.sub(r"\]\(([^)\n]*)\)", lambda link: f"]({unquote(html.unescape(link[1]))})", _COMMENTS.sub(" ", body))
-    words = Counter(re.findall(r"[^\W_]+", f"{head} {_SYNTAX.sub(' ', body)}".casefold()))
+    words = Counter(re.findall(word, f"{head} {_SYNTAX.sub(' ', body)}".casefold()))
     return [word for word, times in words.items() if said.count(word) < times]

@@ -41,7 +41,7 @@ def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred:
     else:
         fields = {"confidence": "", **old.fields}
         fields["confidence"] = facts.spelled(memory.confidence) or fields["confidence"]
-        is_same = old.text == memory.text and fields == {"confidence": "", **old.fields} and f"^{old.id}" in page.text
+        is_same = old.text == memory.text and fields == {"confidence": "", **old.fields}
         transaction.put(path, page.text if is_same else entries.rewrite(page.text, old, memory.text, fields))
         kept_path, kept = path, old.id
         stamp_fact(transaction, page, kept)
@@ -55,9 +55,8 @@ def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred:
         hints.append(f"It said: {store.redact(old.text)}")
     if old.remark:
         hints.append(f"Kept after its id: {store.redact(entries.one_line(old.remark))}")
-    commit = transaction.commit(
-        "remember" if inferred else "correct", f"Correct {memory.entity}: {memory.text}", target=memory.entity
-    )
+    summary = f"{'Pin' if pin and not is_reworded else 'Correct'} {memory.entity}: {memory.text}"
+    commit = transaction.commit("remember" if inferred else "correct", summary, target=memory.entity)
     hints += [f"{path} is retired, so recall leaves it out."] if page.retired else []
     return Stored(outcome="corrected" if commit else "known", path=kept_path, id=kept, commit=commit, hints=hints)
 

@@ -15,7 +15,7 @@ _KEPT = rf"{CODE}|(?P<link>(?<![\\\[])\[\[[^\[\]]+\]\]|(?<=\]\()(?:https?://[^\s
 _OPENER = r"[#>+*-](?= |\Z)|#(?=#)|[-*_](?=[ *_-]*\Z)|`(?=``)|~(?=~~)|<|\[(?=.\]|!|[^\]]*\]:)"
 _NUMBER = r"\A(?P<number>\d{1,9})"
 _ALWAYS = (
-    rf"\A(?:{_OPENER})|{_NUMBER}(?P<mark>[.)])(?= |\Z)|\\(?={_PUNCTUATION})|<(?=[A-Za-z/!?]|[^\s<>@]+@)|&(?=#?\w+;)"
+    rf"\A(?:{_OPENER}|>)|{_NUMBER}(?P<mark>[.)])(?= |\Z)|\\(?={_PUNCTUATION})|<(?=[A-Za-z/!?]|[^\s<>@]+@)|&(?=#?\w+;)"
     rf"|\[(?={KEY}|\^|\[)|(?<=\])\((?!https?://[^\s()<>\\]+\)|[^\s()<>\\]+\.md\))|\^(?=\[|[A-Za-z0-9-]+\Z)|%(?=%)"
 )
 # Each mark that is markup only in a pair: what shows that the text has a pair, and the runs that then need escapes.

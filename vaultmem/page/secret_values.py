@@ -27,6 +27,7 @@ _REFERENCE = lazy(
     r"[a-z][a-z0-9+-]*:(?://|[a-z/]).*|\$(?:2[aby]|argon2\w*|[156y]|apr1|scrypt|pbkdf2[\w-]*)\$.*|ENC\[.*"
     r"|.*\.(?:json|pem|key|p12|txt|ya?ml|env|md)"
 )
+_ESCAPE = lazy(r"\\(?=[<$*_%\[])")
 _PIECES = lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
 _MIXED_WORD = lazy(r"\d[A-Za-z]+\d+[A-Za-z]+\d")
 _UNPRONOUNCEABLE = lazy(r"(?=.*\d).*[b-df-hj-np-tv-xz]{5}", re.I)
@@ -39,6 +40,8 @@ def is_sample(value: str) -> bool:
 
 def is_placeholder(value: str) -> bool:
     """Whether the value is a variable of some shell or template language, or a word such as `password`."""
+    if (plain := _ESCAPE.sub("", value)) != value and is_placeholder(plain):  # as a stored fact has it
+        return True
     variable = _VARIABLE.fullmatch(value)
     if variable and not looks_random(variable[1]):
         return True

@@ -66,7 +66,8 @@ class Guard:
                 403, "This Host is not allowed. If it is your proxy's, add it to serve.hosts in your config."
             )
         own = {f"http://{authority}", f"https://{authority}", *(f"https://{name}" for name in self._authorities)}
-        if request.headers.get("origin", f"http://{authority}").lower() not in own:
+        is_static = path.startswith("/static/")  # the frame that draws diagrams has no origin
+        if request.headers.get("origin", f"http://{authority}").lower() not in own and not is_static:
             return refusal(
                 403, "This Origin is not allowed. If it is your proxy's, add it to serve.hosts in your config."
             )

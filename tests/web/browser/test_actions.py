@@ -87,7 +87,7 @@ def test_a_memory_whose_code_changed(vault, shop, open_ui):
     path = stale_fact(vault, shop).path
     page = open_ui("/needs")
     card = page.get_by_role("region", name="Code changed")
-    expect(card).to_contain_text("no longer in client.py")
+    expect(card).to_contain_text("`proxies` moved")
     does(
         page, vault, lambda: click(card, "Still true"), "Confirmed", path, lambda _: "changed" not in str(vault.check())
     )
@@ -156,7 +156,7 @@ def test_facts_and_tasks_by_keyboard_on_a_phone(vault, open_ui):
     does(page, vault, add, "Stored", path, lambda now: r"- returns Promise\<User> ^" in now)
     does(page, vault, press("Pin: retries"), "Pinned", path, lambda now: "\n  - pinned" in now)
     does(page, vault, press("Forget: retries"), "Forgot", path, lambda now: "retries" not in now)
-    assert page.get_by_role("button", name="History").bounding_box()["height"] >= 44
+    assert page.evaluate("document.querySelector('.choice button').offsetHeight") >= 44
     page.goto("/journal")
     tick = lambda: page.get_by_role("checkbox", name="Fix __init__.py").press("Space")  # noqa: E731
     does(page, vault, tick, "Ticked", "Scratchpad.md", lambda now: "- [x] Fix" in now)
@@ -168,7 +168,7 @@ def test_undo_sync_the_past_and_what_was_given(vault, bare, shop, open_ui):
     save(vault, "Walrus.md", "The walrus sleeps on ice. src/price.py agrees.\n")
     git(vault, "add", "-A")
     git_commit(vault, env=long_ago)
-    commit = vault.edit("Walrus", "Move it", old="ice", new="rocks").commit
+    commit = vault.edit("Walrus", "Move it", old="on ice", new="on rocks").commit
     vault.index()
     assert InProcessClient(vault, shop).read(save(shop, "src/price.py", "x = 1\n"))
     page = open_ui("/?q=where+does+the+walrus+sleep")
@@ -178,7 +178,7 @@ def test_undo_sync_the_past_and_what_was_given(vault, bare, shop, open_ui):
     page.goto("/given")
     expect(page.locator(".need")).to_contain_text("Why: it names")
     page.goto(f"/commit/{commit}")
-    does(page, vault, lambda: click(page, "Undo this commit"), "Undone", "Walrus.md", lambda now: "ice" in now)
+    does(page, vault, lambda: click(page, "Undo this commit"), "Undone", "Walrus.md", lambda now: "on ice" in now)
     vault.remote(bare)
     page.goto("/dashboard")
     click(page, "Sync now")

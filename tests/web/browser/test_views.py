@@ -19,7 +19,7 @@ VIEWS = {
     "page": (f"/page/{DECISION}", "A hosted queue"),
     "history": ("/page/Redis?tab=history", "The whole commit"),
     "timeline": ("/timeline", "Start loop: Move webhooks"),
-    "commit": ("/commit/main", "Queue the refund hook"),
+    "commit": ("/commit/main", "This is a merge"),
     "journal": ("/journal", "Add an alert on queue depth"),
     "activity": ("/activity", "codex"),
     "graph": ("/graph", "Unlinked pages"),

@@ -1,0 +1,195 @@
+"""Who may write from a browser, and what the actions refuse. `browser/` has each action as a person does it."""
+
+import hashlib
+import hmac
+import time
+
+import pytest
+
+from tests.helpers import TOKEN as CREDENTIAL
+from tests.helpers import ProcessApi, git, git_commit, invoke, save, text
+from tests.hooks.scene import InProcessClient
+from tests.web.serving import TOKEN, Served
+from tests.web.situations import conflict, stale_fact, twin_pages
+from vaultmem import ConflictError, InvalidInputError, NotFoundError, Vault
+from vaultmem.api.web import WebApi
+from vaultmem.web import actions
+
+FACT = {"entity": "Walrus", "text": "sleeps", "project": "", "pin": False, "is_page": False}
+
+
+def person(vault):
+    api = ProcessApi(vault)
+    return WebApi(api, api.caller, "").as_person()
+
+
+def act(vault, name, **arguments):
+    return actions.run(person(vault), name, arguments)
+
+
+def post(server, headers, body=FACT):
+    return server.request("POST", "/api/ui/actions/remember", body, headers, token=False)
+
+
+def test_a_write_needs_the_cookie_and_a_matching_origin_and_ends_with_signing_out(served):
+    cookie, other, origin = served.cookie(), served.cookie(), {"Origin": served.url}
+    refused = [origin, cookie, cookie | {"Origin": "http://127.0.0.1:1"}, cookie | {"Origin": "null"}]
+    assert [post(served, headers).status for headers in refused] == [401, 403, 403, 403]
+    assert served.request("POST", "/mcp", {}, cookie | origin, token=False).status == 403
+    commit = post(served, cookie | origin).json["commit"]
+    assert "Agent:" not in git(served.root, "log", "-1", "--format=%B", commit)
+    assert "`pin`" in post(served, cookie | origin, FACT | {"pin": []}).json["error"]
+    served.request("DELETE", "/api/session", None, cookie, token=False)
+    assert [post(served, headers | origin).status for headers in (cookie, other)] == [401, 200]
+
+
+def test_a_cookie_of_the_first_release_reads_until_it_is_signed_out(served):
+    key, expiry = hashlib.pbkdf2_hmac("sha256", TOKEN.encode(), b"vaultmem cookie", 100_000), int(time.time()) + 99
+    old = {"Cookie": f"vaultmem_session={expiry}.{hmac.digest(key, str(expiry).encode(), 'sha256').hex()}"}
+    statuses = [
+        served.request("GET", "/api/search", None, old, token=False),
+        post(served, old | {"Origin": served.url}),
+    ]
+    served.request("DELETE", "/api/session", None, old, token=False)
+    statuses.append(served.request("GET", "/api/search", None, old, token=False))
+    assert [answer.status for answer in statuses] == [200, 403, 401]
+
+
+def test_read_only(vault):
+    with Served(vault, flags=["--read-only"]) as server:
+        headers = server.cookie() | {"Origin": server.url}
+        assert "--read-only" in post(server, headers).json["error"]
+        assert server.request("PUT", "/api/pages/X", {"content": "x"}, headers, token=False).status == 403
+        assert server.request("PUT", "/api/pages/X", {"content": "x"}).status == 200
+    assert "--read-only" in invoke("serve", "--read-only", "--print-service", "systemd").stdout
+
+
+def test_an_action_on_what_has_changed_since_is_refused(vault, laptops):
+    conflict(laptops)
+    (found,) = person(vault).open_conflicts(0).items
+    shown = found.conflict.text, found.conflict.other
+    vault.edit("P", "Reword", old=f"> {shown[1]}", new="> Another.")
+    fact = vault.remember("Queue", "retries twice")
+    vault.remember("Queue", "retries thrice", replaces=fact.id)
+    head, named = git(vault, "rev-parse", "HEAD"), {"page": fact.path, "id": fact.id, "shown": "retries twice"}
+    attempts = {
+        "resolve": {"page": "P.md", "keep": "text", "number": 1, "shown": shown},
+        "forget": named,
+        "pin": named,
+        "correct": named | {"text": "x"},
+    }
+    for name, arguments in attempts.items():
+        with pytest.raises(ConflictError):
+            act(vault, name, **arguments)
+    assert git(vault, "rev-parse", "HEAD") == head
+
+
+def test_a_hidden_credential_is_never_saved_over(vault):
+    save(vault, "Keys.md", source := f"- [ ] rotate\n\n{CREDENTIAL}\n")
+    save(vault, "Embeds.md", "![[Keys]]")
+    view = person(vault).page_view("Keys", None)
+    assert (bool(view.locked), CREDENTIAL in str(view) + person(vault).page_view("Embeds", None).html) == (True, False)
+    for name, more in (("save", {"content": view.page.content, "summary": "x"}), ("tick", {"line": 1, "done": True})):
+        with pytest.raises(InvalidInputError, match="hidden"):
+            act(vault, name, page="Keys.md", base_rev=view.page.rev, **more)
+    assert text(vault, "Keys.md") == source
+
+
+def test_pinning_keeps_a_typed_fact_and_finds_its_own_page(vault):
+    vault.remember("Queue", "is another page")
+    save(vault, "Queue.md", "## Facts\n\n* is **vital**\n")
+    (fact,) = person(vault).page_view("Queue.md", None).facts
+    act(vault, "pin", page=fact.address, id=fact.id, shown=fact.text)
+    assert text(vault, "Queue.md") == "## Facts\n\n* is **vital**\n  - pinned\n"
+    assert vault.undo().summary.startswith("Undo: Pin")
+
+
+def test_an_action_joins_no_agents_episode(vault):
+    vault.episode("start")
+    invoke("episode", "start")
+    act(vault, "remember", **FACT)
+    assert vault.history(limit=1).commits[0].episode == ""
+
+
+def test_only_a_known_checkout_is_read(vault, shop, tmp_path):
+    stale_fact(vault, shop)
+    (doubt,) = person(vault).doubts(0).items
+    assert (doubt.checkout, doubt.memory.note) == (str(shop), vault.check().memories[0].note)
+    with pytest.raises(NotFoundError):
+        act(vault, "confirm", id=doubt.memory.id, checkout=str(tmp_path))
+
+
+def test_a_dismissed_pair_is_gone_on_every_laptop_and_from_the_briefing(vault, laptops, shop):
+    other = laptops()[1]
+    for seconds in (5, 30):
+        vault.remember("Gateway", f"the timeout is {seconds} seconds")
+    twin_pages(vault)
+    assert "may contradict" in InProcessClient(vault, shop).start()
+    facts, pages = person(vault).similar_pairs(0).items
+    act(vault, "dismiss", id=facts.id)
+    assert f"--dismiss {pages.id}" in invoke("consolidate", "--dry-run").stdout
+    invoke("consolidate", "--dismiss", pages.id)
+    vault.sync()
+    other.sync()
+    assert person(other).similar_pairs(0).total == 0
+    assert "may contradict" not in InProcessClient(vault, shop, "two").start()
+
+
+def test_a_team_vaults_pages_links_and_items(vault, vault_template, tmp_path, keep_open):
+    git(tmp_path, "clone", "-q", vault_template, "team")
+    vault.vaults("add", "team", tmp_path / "team", ["example.com/acme/*"])
+    both, team = keep_open(Vault()), keep_open(Vault(tmp_path / "team"))
+    save(team, "a.png", "picture")
+    save(team, "Links.md", "[[Home]] ![[a.png]]")
+    stored = team.remember("Gateway", "listens on 1")
+    view = person(both).page_view("team:Links.md", None)
+    assert ['"/page/team%3AHome.md"' in view.html, person(both).image("team:a.png")[0]] == [True, b"picture"]
+    act(both, "correct", page=f"team:{stored.path}", id=stored.id, shown="listens on 1", text="listens on 2")
+    assert "listens on 2" in text(team, stored.path)
+    twin_pages(team)
+    assert (
+        act(both, "dismiss", id=person(both).similar_pairs(0).items[0].id).commit
+        == git(team, "rev-parse", "HEAD").strip()
+    )
+    assert {write.commit.vault for write in person(both).writes(None, None, 0, None).writes} == {"default", "team"}
+
+
+def test_figures_and_lists_follow_renames_and_all_history(vault):
+    first = vault.write("Old", "---\ntype: incident\n---\nThe first page.", "Add")
+    vault.move("Old", "New")
+    vault.write(first.path, "Another page.", "Reuse the name", force=True)
+    vault.write("Gone", "Soon gone.", "Add")
+    vault.write("Linker", "[[Gone]]", "Add")
+    vault.forget("Gone", hard=True)
+    for name in ("journal/Zebra 2020-01-01", "journal/2021-01-01"):
+        save(vault, f"{name}.md", "---\ntype: journal\n---\nx")
+    git(vault, "add", "-A")
+    git_commit(vault, env={"GIT_AUTHOR_DATE": "2020-01-01T12:00:00"})
+    web = person(vault)
+    everything, by_hand = (web.writes(writer, None, 0, None) for writer in (None, "people"))
+    assert (everything.total, by_hand.total) == (len(vault.history(limit=99).commits), 1)
+    assert everything.writes[-1] == by_hand.writes[0]
+    assert web.commit(first.commit).files[0].address == "incidents/New.md"
+    assert [write.is_earlier_page for write in web.page_history(first.path, 0).writes] == [False, True, True]
+    assert web.activity(7, None).types["incident"] == 2
+    assert web.page_view("Gone.md", None).page.backlinks == ["Linker.md"]
+    assert [day for day, _ in web.journal().days] == ["2021-01-01", "2020-01-01"]
+
+
+def test_a_merge_offers_no_undo_and_a_snippet_shows_no_mark(vault, laptops):
+    conflict(laptops)
+    merge = person(vault).commit("HEAD")
+    assert (bool(merge.no_undo), [file.path for file in merge.files]) == (True, ["P.md"])
+    assert "%%" not in vault.search("timeout").results[0].snippet
+
+
+def test_what_was_given_has_its_reason_and_no_prompt(vault, shop):
+    vault.remember("Stripe", "webhooks arrive twice, so dedupe them by event id")
+    vault.index()
+    InProcessClient(vault, shop).ask("How do we dedupe Stripe webhooks by event id, zebra?")
+    InProcessClient(vault, shop, "two").start()
+    vault.recall("webhooks")
+    person(vault).recall("webhooks")
+    given = person(vault).given(None, 0).deliveries
+    assert [one.moment for one in given] == ["recall", "briefing", "prompt"]
+    assert ("likely to be relevant" in given[2].items[0][2], "zebra" in str(given)) == (True, False)
