@@ -12,9 +12,11 @@ from contextlib import contextmanager
 from itertools import accumulate
 from pathlib import Path
 
+from benchmarks import data
 from tests.helpers import PROGRAM
 from vaultmem import Vault
 from vaultmem.base.locks import exclusive
+from vaultmem.page import secrets
 from vaultmem.settings import config
 
 _SYLLABLES = [consonant + vowel for consonant in "bcdfghklmnprstvwz" for vowel in "aeiou"]
@@ -66,6 +68,9 @@ class Prose:
     def sentence(self) -> str:
         return self.words(self.chance.randint(8, 16)).capitalize() + "."
 
+    def question(self) -> str:
+        return self.words(6)
+
     def name(self, number: int) -> str:
         return f"{self.words(3).title()} {number}"
 
@@ -75,6 +80,26 @@ class Prose:
             for _ in range(3)
         )
         return f"---\ntype: topic\ntags: [{self.words(1)}]\n---\nSee [[{link}]].\n\n" + "\n".join(sections)
+
+
+class RealProse(Prose):
+    """Pages of real paragraphs, from the lessons and LoCoMo, and those sets' whole questions."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        texts = (row["text"] for name in ("lessons", "locomo") for row in data.pages(name))
+        found = [part for text in texts for part in text.split("\n\n") if 200 < len(part) < 600 and "```" not in part]
+        self._paragraphs = [part for part in found if not (part.startswith("---") or secrets.find(part))]
+        self._questions = [row["question"][:300] for name in ("lessons", "locomo") for row in data.questions(name)]
+
+    def question(self) -> str:
+        return self.chance.choice(self._questions)
+
+    def page(self, link: str) -> str:
+        sections = (
+            f"## Part {number}\n\n{text}\n" for number, text in enumerate(self.chance.sample(self._paragraphs, 4))
+        )
+        return f"---\ntype: topic\nup: '[[{link}]]'\n---\n" + "\n".join(sections)
 
 
 def make_vault(root: Path, prose: Prose, pages: int, folders: int) -> list[str]:

@@ -18,16 +18,36 @@ from vaultmem.settings import config
 _ROUNDS = 40
 _BARE_SERVER = """
 import anyio
+from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
+async def list_tools(context, params):
+    return types.ListToolsResult(tools=[])
+
 async def main():
-    server = Server("bare")
+    server = Server("bare", on_list_tools=list_tools)
     async with stdio_server() as streams:
         await server.run(*streams, server.create_initialization_options())
 
 anyio.run(main)
 """
+
+
+class Repetitive(Prose):
+    """Pages made of 3,000 different sections, since embedding 100,000 that all differ takes an hour.
+
+    A server still holds and compares a vector for each passage.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._sections = [
+            f"## {self.words(2).title()}\n\n{' '.join(self.sentence() for _ in range(4))}\n" for _ in range(3000)
+        ]
+
+    def page(self, link: str) -> str:
+        return "\n".join(self.chance.sample(self._sections, 5))
 
 
 def within(what: str, figure: int, goal: int) -> bool:
@@ -52,24 +72,21 @@ def peak_megabytes(server: Server) -> int:
 def readiness(root: Path) -> bool:
     def ready(**options: object) -> float:
         start = time.perf_counter()
-        with Server(root, **options):
+        with Server(root, **options) as server:
+            server.request("tools/list")
             return (time.perf_counter() - start) * 1000
 
     turns = [(ready(), ready(command=[sys.executable, "-c", _BARE_SERVER])) for _ in range(15)]
-    return report("server ready", *map(list, zip(*turns, strict=True)), 1.15, "bare")
+    return report("from start to the tool list", *map(list, zip(*turns, strict=True)), 1.08, "bare")
 
 
 def measure(folder: Path, sizes: list[int]) -> bool:
-    prose, roots = Prose(), [folder / str(size) for size in (100, *sizes)]
+    prose, roots = Repetitive(), [folder / str(size) for size in (100, *sizes)]
     paths = [make_vault(root, prose, int(root.name), 20) for root in roots]
     for root in roots:
         wait_for_packing(root)
     _, small, large = roots
-    indexing = [
-        [milliseconds(lambda root=root: run("--vault", root, "index", "--rebuild").check_returncode())]
-        for root in (large, small)
-    ]
-    met = report("full index", *indexing, 12, small.name) & readiness(small)
+    met = readiness(small)
     with ExitStack() as stack:
         servers = [stack.enter_context(Server(root)) for root in roots]
         for _ in range(3):
@@ -78,7 +95,7 @@ def measure(folder: Path, sizes: list[int]) -> bool:
                 server.call("recall", query=prose.words(6))
         pairs = [(servers[2], paths[2]), (servers[1], paths[1])]
         recalls = [
-            [milliseconds(server.call, "recall", query=prose.words(6)) for server, _ in pairs] for _ in range(_ROUNDS)
+            [milliseconds(server.call, "recall", query=prose.question()) for server, _ in pairs] for _ in range(_ROUNDS)
         ]
         writes = [
             [
@@ -93,11 +110,33 @@ def measure(folder: Path, sizes: list[int]) -> bool:
             ]
             for number in range(_ROUNDS)
         ]
-        met &= report("warm recall", *map(list, zip(*recalls, strict=True)), 5, small.name)
-        met &= report("write", *map(list, zip(*writes, strict=True)), 3, small.name)
+        met &= report("warm recall", *map(list, zip(*recalls, strict=True)), 2, small.name)
+        met &= report("write", *map(list, zip(*writes, strict=True)), 1.5, small.name)
         for root, server, goal in zip(roots, servers, (200, 200, 500), strict=True):
             met &= within(f"tokens before the first call, {root.name} pages", preamble_tokens(server), 1800)
             met &= within(f"peak memory in MB, {root.name} pages", peak_megabytes(server), goal)
+    return met & with_model([small, large], prose)
+
+
+def with_model(roots: list[Path], prose: Prose) -> bool:
+    met = True
+    for root, megabytes in zip(roots, (350, 700), strict=True):
+        config.set_user_key("semantic", False)
+        with Server(root) as by_words:
+            by_words.call("recall", query=prose.question())
+            config.set_user_key("semantic", True)
+            run("--vault", root, "index").check_returncode()
+            with Server(root) as by_meaning:
+                while "unavailable" in by_meaning.call("recall", query=prose.question()):
+                    time.sleep(1)
+                time.sleep(10)
+                questions = [prose.question() for _ in range(_ROUNDS)]
+                turns = [
+                    [milliseconds(one.call, "recall", query=text) for one in (by_meaning, by_words)]
+                    for text in questions
+                ]
+                met &= report(f"with the model, {root.name} pages", *map(list, zip(*turns, strict=True)), 2, "words")
+                met &= within(f"peak memory in MB with the model, {root.name}", peak_megabytes(by_meaning), megabytes)
     return met
 
 

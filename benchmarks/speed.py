@@ -2,6 +2,9 @@
 
 import argparse
 import compileall
+import os
+import re
+import shutil
 import subprocess
 import sys
 import time
@@ -9,7 +12,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from benchmarks.common import Prose, append, make_vault, milliseconds, report, scratch, wait_for_packing
+from benchmarks import data
+from benchmarks.common import Prose, RealProse, append, make_vault, milliseconds, report, scratch, wait_for_packing
 from tests.helpers import ROOT, Server, eventually, git, run
 from vaultmem import Vault
 from vaultmem.settings import config
@@ -22,8 +26,20 @@ def shell(root: Path, command: str, *arguments: str) -> None:
     subprocess.run(["sh", "-c", command, "sh", *arguments], cwd=root, check=True, capture_output=True)
 
 
-def writes(server: Server, plain: Path, paths: list[str], prose: Prose) -> bool:
-    created, edited, git_created, git_edited = [], [], [], []
+def make_project(folder: Path) -> list[str]:
+    """Make a repository of this package's code the working folder, and return some facts that cite it."""
+    shutil.copytree(ROOT / "vaultmem", folder / "src", ignore=shutil.ignore_patterns("__pycache__", "static"))
+    git(folder, "init", "-q")
+    shell(folder, "git add -A && git commit -m Start")
+    os.chdir(folder)
+    found = (
+        (file, re.findall(r"(?m)^def (\w+_\w+)", file.read_text("utf-8"))) for file in sorted(folder.rglob("*.py"))
+    )
+    return [f"`{names[0]}` in {file.relative_to(folder)} is called first" for file, names in found if names]
+
+
+def writes(server: Server, plain: Path, paths: list[str], prose: Prose, facts: list[str]) -> bool:
+    created, edited, remembered, git_created, git_edited = [], [], [], [], []
     commit = 'git add "$1" && git commit -m Write'
     for number in range(_ROUNDS):
         old, new = prose.chance.choice(paths), f"area0/{prose.name(len(paths) + number)}.md"
@@ -34,19 +50,20 @@ def writes(server: Server, plain: Path, paths: list[str], prose: Prose) -> bool:
         edited.append(milliseconds(server.call, "edit", page=old, append=line, summary="Write"))
         append(plain / old, line)
         git_edited.append(milliseconds(shell, plain, commit, old))
-    return report("write a new page over MCP", created, git_created, 0.5) & report(
-        "edit a page over MCP", edited, git_edited, 0.5
-    )
+        remembered.append(milliseconds(server.call, "remember", entity=f"Part {number % 8}", fact=facts[number]))
+    met = report("write a new page over MCP", created, git_created, 0.4)
+    met &= report("edit a page over MCP", edited, git_edited, 0.4)
+    return met & report("remember, with a code stamp", remembered, git_edited, 0.4)
 
 
 def recalls(server: Server, plain: Path, prose: Prose) -> bool:
     ours, theirs = [], []
     server.call("recall", query=prose.words(3))
     for _ in range(_ROUNDS):
-        question = prose.words(6)
+        question = prose.question()
         ours.append(milliseconds(server.call, "recall", query=question))
-        theirs.append(milliseconds(git, plain, "grep", "-il", question.split()[0], check=False))
-    return report("warm recall over MCP", ours, theirs, 0.2)
+        theirs.append(milliseconds(git, plain, "grep", "-il", "-F", "-e", max(question.split(), key=len), check=False))
+    return report("warm recall over MCP", ours, theirs, 0.15)
 
 
 def noticing(server: Server, root: Path) -> bool:
@@ -73,6 +90,8 @@ def syncs(folder: Path, paths: list[str], prose: Prose) -> bool:
     other, by_hand = folder / "other", folder / "by-hand"
     wait_for_packing(root)
 
+    os.chdir(folder)
+
     def timed(where: Path, sync: Callable[[], object]) -> float:
         sync() if where == root else git(where, "pull")
         git(other, "pull")
@@ -97,23 +116,24 @@ def measure(pages: int, folders: int) -> bool:
     print(f"{pages:,} pages in {folders} folder(s)")
     with scratch() as folder:
         config.set_user_key("sync.auto", False)
-        root, plain, prose = folder / "vault", folder / "plain", Prose()
+        root, plain, prose = folder / "vault", folder / "plain", RealProse() if data.DATA.is_dir() else Prose()
         paths = make_vault(root, prose, pages, folders)
         git(folder, "clone", "-q", root, plain)
         wait_for_packing(root)
         git(plain, "status")  # or git would reread every freshly cloned file
+        facts = make_project(folder / "project")
         with Server(root) as server:
             server.call("search", query="warm")
             time.sleep(2)
             server.call("search", query="warm")
-            met = recalls(server, plain, prose) & writes(server, plain, paths, prose) & noticing(server, root)
+            met = recalls(server, plain, prose) & writes(server, plain, paths, prose, facts) & noticing(server, root)
         return met & syncs(folder, paths, prose)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pages", type=int, default=10_000)
-    parser.add_argument("--folders", type=int, nargs="+", default=[20, 1])
+    parser.add_argument("--folders", type=int, nargs="+", default=[20])
     options = parser.parse_args()
     compileall.compile_dir(ROOT / "vaultmem", quiet=1)  # as pip does when it installs a wheel
     results = [measure(options.pages, folders) for folders in options.folders]

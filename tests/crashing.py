@@ -27,23 +27,26 @@ def kill_at(step, folder):
     sys.addaudithook(hook)
 
 
-def _child(environment, path, step, operation, arguments):
+def _child(environment, folder, path, within, step, operation, arguments):
+    os.chdir(folder)
     os.environ.clear()
     os.environ.update(environment)
     with Vault(path) as vault:
-        kill_at(step, path)
+        kill_at(step, within or path)
         getattr(vault, operation)(**arguments)
 
 
-def crash(path, step, operation, **arguments):
-    """Kill the operation at `step`. Returns False if it has fewer steps, and so finished."""
+def crash(path, step, operation, *, within=None, **arguments):
+    """Kill the operation at its `step`th change `within` a folder. Returns False if it has fewer, and so finished."""
     if sys.platform == "win32":
         import pytest
 
         pytest.skip("needs forkserver and SIGKILL")
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["tests.crashing", *_PRELOADED])
-    process = context.Process(target=_child, args=(dict(os.environ), path, step, operation, arguments))
+    process = context.Process(
+        target=_child, args=(dict(os.environ), os.getcwd(), path, within, step, operation, arguments)
+    )
     process.start()
     process.join(120)
     assert process.exitcode in (0, -signal.SIGKILL)

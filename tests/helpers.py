@@ -91,6 +91,11 @@ def assert_clean(*vaults):
         git(vault, "fsck", "--strict")
 
 
+def leftovers(vault):
+    names = [name for folder, _, names in os.walk(vault.path) if not folder.endswith("vaultmem") for name in names]
+    return [name for name in names if name.endswith(".lock") or name.startswith(".vaultmem-")]
+
+
 def save(vault, path, data):
     file = getattr(vault, "path", vault) / path
     file.parent.mkdir(parents=True, exist_ok=True)

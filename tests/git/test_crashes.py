@@ -1,4 +1,3 @@
-import os
 import random
 import subprocess
 import threading
@@ -9,13 +8,8 @@ from itertools import count
 import pytest
 
 from tests.crashing import crash
-from tests.helpers import Server, assert_clean, files, git, run, save, slow, text
+from tests.helpers import Server, assert_clean, files, git, leftovers, run, save, slow, text
 from vaultmem import Vault, VaultError
-
-
-def leftovers(vault):
-    names = [name for folder, _, names in os.walk(vault.path) if not folder.endswith("vaultmem") for name in names]
-    return [name for name in names if name.endswith(".lock") or name.startswith(".vaultmem-")]
 
 
 @pytest.mark.parametrize("stride", [2, slow(1)])

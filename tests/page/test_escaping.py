@@ -51,6 +51,13 @@ def test_a_fact_that_was_stored_unescaped_reads_as_it_did(vault, words):
     assert words in vault.recall("Old").passages[0].text
 
 
+@pytest.mark.parametrize(
+    "words", ["test [[ -f x ]] first", 'df[["a", "b"]]', "is [[1, 2]] or y[[a|b]]", "embeds ![[Home]]"]
+)
+def test_double_brackets_in_code_are_no_link(words):
+    assert text_of(to_html(Page("P.md", entries.render(words, {})), Targets(lambda *_: None))).strip() == words
+
+
 def test_facts_summaries_and_to_dos_come_back_from_recall_and_the_hooks(vault, shop):
     path = vault.remember("Walrus", f"fact {SAID}").path
     vault.episode("end", summary=f"summary {SAID}", todo=[f"todo {SAID}"])

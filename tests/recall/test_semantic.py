@@ -7,11 +7,15 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.helpers import Server, eventually, run, save, use_models
 from vaultmem import ConfigError, Vault
+from vaultmem.base.locks import exclusive
+from vaultmem.index.layout import number_of
 from vaultmem.index.vectors import channel
+from vaultmem.index.vectors.storage import VectorStore
 from vaultmem.replies import recall as recall_replies
 from vaultmem.settings import config
 
@@ -150,6 +154,34 @@ def test_a_missing_or_broken_model_is_mentioned_once(opened, tmp_path, files):
     assert (paths(first), paths(second), len(first.notes), second.notes) == (["Pets.md"], ["Pets.md"], 1, [])
     assert [problem.path for problem in vault.doctor().problems] == ["semantic"]
     assert "only keyword search" in recall_replies.recall(first)
+
+
+def test_while_one_process_embeds_the_others_answer_by_words_and_status_shows_progress(semantic, keep_open):
+    for number in range(60):
+        save(semantic, f"Walrus {number}.md", f"Walrus number {number} sleeps on ice.")
+    sessions = [keep_open(Vault(semantic.path)) for _ in range(3)]
+    with exclusive(config.cache_folder(semantic.path) / "vectors" / "lock", "embedding"):
+        for session in sessions:
+            assert paths(session.recall("walrus"))
+            session._store.embedder().update(wait=False)
+        assert "Embedding: 4 of 64 pages. It is under way" in semantic.status().notes[-1]
+    semantic.index()
+    assert (semantic.status().embedded, "Embedding" in str(semantic.status().notes)) == (64, False)
+
+
+def test_among_many_vectors_the_nearest_are_still_found(tmp_path):
+    chance, store = np.random.default_rng(1), VectorStore(tmp_path / "vectors.sqlite")
+    vectors = chance.normal(size=(12_000, 384)).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    for page in range(600):
+        store.put(f"{page}.md", "a", [*map(str, range(20 * page, 20 * page + 20))], lambda text: vectors[int(text)])
+    store.catch_up()
+    store.put("0.md", "", [], None)
+    store.catch_up()
+    query = vectors[[5, 25, 6000, 11_999]].sum(axis=0) / 2
+    wanted = {(number_of(f"{row // 20}.md", "a"), row % 20) for row in (25, 6000, 11_999)}
+    assert set(store.nearest(query, 3).cosines) == wanted
+    store.database.close()
 
 
 @pytest.fixture

@@ -104,6 +104,26 @@ def test_pinning_keeps_a_typed_fact_and_finds_its_own_page(vault):
     assert vault.undo().summary.startswith("Undo: Pin")
 
 
+def test_correcting_a_typed_fact_keeps_its_markup(vault):
+    save(vault, "Queue.md", "## Facts\n\n- uses *two* hosts %%ask Bo%% [doc](a.pdf)\n")
+    (fact,) = person(vault).page_view("Queue.md", None).facts
+    act(vault, "correct", page=fact.address, id=fact.id, shown=fact.text, text=fact.text.replace("hosts", "racks"))
+    assert text(vault, "Queue.md") == f"## Facts\n\n- uses *two* racks %%ask Bo%% [doc](a.pdf) ^{fact.id}\n"
+
+
+def test_a_save_follows_a_move_and_can_keep_both_sides_of_a_collision(vault):
+    rev = vault.write("P", "First.\n\nMiddle.\n\nLast.\n", "Add").rev
+    vault.write("P", "Theirs.\n\nMiddle.\n\nEnd.\n", "Change", rev)
+    vault.move("P", "Q")
+    mine = {"page": "P.md", "content": "Mine.\n\nMiddle.\n\nLast.\n", "summary": "Edit", "base_rev": rev}
+    with pytest.raises(ConflictError):
+        act(vault, "save", **mine)
+    act(vault, "save", **mine, keep_both=True)
+    (found,) = vault.conflicts().conflicts
+    assert ({found.text, found.other}, "End." in text(vault, "Q.md")) == ({"Mine.", "Theirs."}, True)
+    assert person(vault).poll().waiting == 1
+
+
 def test_an_action_joins_no_agents_episode(vault):
     vault.episode("start")
     invoke("episode", "start")

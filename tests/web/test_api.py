@@ -12,6 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 
 from tests.helpers import eventually, git, run, save
 from tests.web.serving import TOKEN, Served
+from vaultmem.base.locks import exclusive
 from vaultmem.mcp.tools import TOOLS
 from vaultmem.web.auth import COOKIE_SECONDS, Access
 
@@ -81,6 +82,25 @@ def test_writers_at_once_lose_nothing(served):
     with ThreadPoolExecutor(12) as pool:
         assert set(pool.map(change, range(12))) == {200}
     assert served.get("/api/pages/Shared")["content"] == text.replace("here", "done")
+
+
+def test_a_recall_waits_only_for_its_own_callers_writes(served):
+    def recall(agent):
+        answer = served.request("GET", "/api/recall?q=narwhal", None, {"X-Vaultmem-Agent": agent})
+        return [passage["text"] for passage in answer.json["passages"]]
+
+    def write(name):
+        served.request("PUT", f"/api/pages/{name}", {"content": f"A {name} narwhal."}, {"X-Vaultmem-Agent": "writer"})
+
+    write("grey")
+    eventually(lambda: recall("reader") == ["A grey narwhal."])
+    with ThreadPoolExecutor(1) as pool:
+        with exclusive(next(served.root.parent.rglob("index.lock")), "indexing"):
+            write("white")
+            own = pool.submit(recall, "writer")
+            time.sleep(0.5)
+            assert (recall("reader"), own.done()) == (["A grey narwhal."], False)
+        assert len(own.result()) == 2
 
 
 def test_only_an_agents_read_is_a_visit(served):

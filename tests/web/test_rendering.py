@@ -69,6 +69,7 @@ def test_nothing_runs_and_nothing_is_loaded_from_outside(text):
         "<textarea> <plaintext> <?php echo ?> <!DOCTYPE html> <b onclick=x>y</b>",
         "[a](javascript:alert(1)) and an unclosed %% or <!-- comment",
         "[todo]: later",
+        "an <img> in a sentence",
         "src/__init__.py costs $5 or $10",
     ],
 )

@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 from vaultmem.api.full import Api
 from vaultmem.errors import ConfigError, InvalidInputError, NotFoundError, VaultError
 from vaultmem.memory import inbox_review
+from vaultmem.merge.pages import merge_text
 from vaultmem.ops import across, conflicts
 from vaultmem.page import loops, secrets
 from vaultmem.page.model import Page
@@ -103,15 +104,22 @@ class WebApi(Api):
 
     # Actions
 
-    def save(self, page: str, content: str, summary: str, base_rev: str) -> results.WriteResult:
-        """A person may cut as much as they like, but not what was hidden from them."""
+    def save(
+        self, page: str, content: str, summary: str, base_rev: str, keep_both: bool = False
+    ) -> results.WriteResult:
+        """It follows a page that has moved. With `keep_both`, lines that collide become a conflict in the page."""
 
-        def is_blanked(_: Vaults, store: Store, name: str) -> bool:
-            return pages.has_hidden_text(store, Page(lookup.require_page(store, name), content))
+        def checked(vaults: Vaults, store: Store, name: str) -> str:
+            path = lookup.require_page(store, pages.locate(store, name)[0])
+            if pages.has_hidden_text(store, Page(path, content)):
+                raise InvalidInputError("A credential in this page is hidden, and would be lost. Edit it in Obsidian.")
+            return vaults.prefix(store) + path
 
-        if self._with_page(page, is_blanked):
-            raise InvalidInputError("A credential in this page is hidden, and would be lost. Edit it in Obsidian.")
-        return self.write(page, content, summary, base_rev, force=True)
+        page = self._with_page(page, checked)
+        if keep_both:
+            base, now = self.read(page, rev=base_rev), self.read(page)
+            return self.save(page, merge_text(base.content, now.content, content).text, summary, now.rev)
+        return self.write(page, content, summary, base_rev, force=True)  # a person may cut as much as they like
 
     def tick(self, page: str, base_rev: str, line: int, done: bool) -> results.WriteResult:
         content, words = loops.ticked(self.read(page, rev=base_rev).content, line, done=done)

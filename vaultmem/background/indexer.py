@@ -6,7 +6,7 @@ import threading
 from functools import partial
 
 from vaultmem.errors import VaultError
-from vaultmem.index.manager import MAX_DEFERRED, Scan
+from vaultmem.index.manager import LAG_SECONDS, MAX_DEFERRED, Scan
 from vaultmem.index.watcher import Watcher
 from vaultmem.store.store import Store
 
@@ -21,6 +21,7 @@ class _StoppedError(Exception):
 class Indexer:
     def __init__(self, store: Store) -> None:
         self._store, self._index = store, store.index
+        self._ticks = 0  # since the queue was empty
         self._stopping = threading.Event()
         self._index.watcher = self._watcher = Watcher(store.worktree.folder)
         self._index.progress = self._check_stopping
@@ -52,6 +53,9 @@ class Indexer:
     def _index_if_quiet(self, before: list[str] | None) -> list[str]:
         """Index the queue once it has stopped changing, so as not to slow a burst of writes. Returns the queue."""
         queued = self._index.catalog.pending(MAX_DEFERRED)
-        if before is None or (queued and queued == before) or len(queued) == MAX_DEFERRED:
+        self._ticks = self._ticks + 1 if queued else 0
+        is_due = queued == before or len(queued) == MAX_DEFERRED or self._ticks * _TICK_SECONDS > LAG_SECONDS
+        if before is None or (queued and is_due):
             self._index.update()
+            self._ticks = 0
         return queued

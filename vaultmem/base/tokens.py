@@ -89,7 +89,7 @@ def count(text: str) -> int:
 
 
 def _weighted(data: bytes, weights: dict[bytes, float]) -> float:
-    return sum([data.count(pattern) * weight for pattern, weight in weights.items()])
+    return sum(map(float.__mul__, weights.values(), map(data.count, weights)))
 
 
 def safe(budget: int) -> int:

@@ -3,13 +3,12 @@
 import os
 import stat
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 
 from vaultmem.base import disk, renaming
 from vaultmem.errors import StorageError
-from vaultmem.git import flushing
 from vaultmem.git.trees import EXECUTABLE, SYMLINK, Change, Entry
 from vaultmem.git.worktree import WorkTree, is_volatile
 from vaultmem.page.encoding import blob_id
@@ -54,8 +53,11 @@ class Checkout:
                 raise ChangedMeanwhileError(path)
             self._place(temporary, path)
         self._respell_folders(self._prepared)
+
+    def flushes(self) -> list[Callable[[], None]]:
+        """Return the calls that make `apply` durable."""
         folders = {parent for path in self._changes for parent in ("", *disk.parents(path))}
-        flushing.in_parallel(partial(disk.sync_folder, self._folder.native(folder)) for folder in folders)
+        return [partial(disk.sync_folder, self._folder.native(folder)) for folder in folders]
 
     def roll_back(self) -> None:
         """Undo `apply` as far as it got, skipping any file that has changed since."""

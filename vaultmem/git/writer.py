@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TypeVar
 
 from vaultmem.base import disk, renaming
@@ -235,13 +236,17 @@ class Writer:
         ]
         repository.persist(new)
         journal = {"ref": ref, "old": old, "new": new, "untouched": untouched, "unstaged": unstaged}
-        disk.write_file(self._journal, json.dumps(journal).encode())
-        checkout.prepare()
+        with disk.create_file(self._journal) as file:
+            file.write(json.dumps(journal).encode())
+            file.flush()
+            with flushing.in_background([partial(os.fsync, file.fileno())]):
+                checkout.prepare()
         checkout.apply()
         entries = {path: change.after for path, change in changes.items()} | dict(also_stage or {})
         for path, entry in (entries | dict.fromkeys(unstaged)).items():
             self._staging.put(path, entry, (on_disk or checkout.written).get(path))
-        checksum = self._write_index()
+        with flushing.in_background(checkout.flushes()):
+            checksum = self._write_index()
         if not repository.swap_ref(ref, old, new, reason):
             raise ChangedMeanwhileError("the branch")
         disk.flush_drive(self._journal)

@@ -34,6 +34,8 @@ T = TypeVar("T")
 _ALWAYS_SCAN_BELOW = 500  # files; a scan is then cheaper than the watcher's delay
 _RESCAN_SECONDS = 60.0  # in case the watcher missed something
 _RECENT_SECONDS = 1.0
+_ANY_PENDING = f"SELECT 1 FROM pending WHERE path IN {AMONG} LIMIT 1"
+LAG_SECONDS = 1.0  # for which a busy server may keep one caller's write from the searches of others
 MAX_DEFERRED = 20  # pages that may wait for a pause in the writing
 
 
@@ -58,6 +60,9 @@ class Index:
         self.watcher: Watcher | None = None  # set while a background thread keeps the index current
         self._watched_until = 0.0  # until when the watcher may stand in for a scan
         self._recent_until = 0.0
+        self._indexing = threading.Lock()  # threads queue here, and need not poll the file lock
+        self._writers: dict[str, set[object]] = {}  # who wrote each page that waits to be indexed, in this server
+        self._indexed_at = 0.0
 
     def retry_after_rebuild(self, use: Callable[[], T]) -> T:
         """Call `use`. If it meets a damaged index, discard that and call it again."""
@@ -130,8 +135,17 @@ class Index:
         if reindex:
             self._database.rows(f"INSERT OR REPLACE INTO pending (path) SELECT value FROM {AMONG}", among(paths))
 
-    def update(self, scan: Scan = "unless watched") -> int:
-        """Bring everything up to date. Returns how many pages were indexed."""
+    def note_write(self, paths: Collection[str], writer: object) -> None:
+        for path in filter(names.is_page, paths) if self.watcher else ():
+            self._writers.setdefault(path, set()).add(writer)
+
+    def may_lag(self, paths: Collection[str], reader: object) -> bool:
+        """Whether the reader may search without these pages: others wrote them, and the server is busy indexing."""
+        is_busy = self._indexing.locked() or time.monotonic() < self._indexed_at + LAG_SECONDS
+        return bool(reader) and is_busy and all(reader not in self._writers.get(path, [reader]) for path in paths)
+
+    def update(self, scan: Scan = "unless watched", reader: object = None) -> int:
+        """Bring everything up to date, as far as `reader` needs. Returns how many pages were indexed."""
         done = 0
 
         def index_now(made: dict[str, "Document"]) -> None:
@@ -146,6 +160,8 @@ class Index:
         self.check_disk(scan, None if self.watcher else index_now)
         self.history.catch_up(self._report)
         self.claims.catch_up()
+        if self.watcher and self.may_lag(self.catalog.pending(), reader) and self.is_searchable():
+            return done
         return done + self.index_text()
 
     def as_of(self, moment: float) -> PastIndex:
@@ -157,7 +173,9 @@ class Index:
         done = 0
         waiting = self.catalog.pending()[::-1]  # pages that others queue meanwhile are theirs to wait for
         while waiting or not self.is_searchable():
-            with exclusive(self.folder / "index.lock", "indexing"):
+            with self._indexing, exclusive(self.folder / "index.lock", "indexing"):
+                if self._writers and not done and self._database.rows(_ANY_PENDING, among(waiting[:BATCH])):
+                    waiting = self.catalog.pending()[::-1]  # what was written meanwhile can share the commit
                 if not self.is_searchable():
                     self._reset_text()
                     waiting = self.catalog.pending()[::-1]
@@ -207,12 +225,15 @@ class Index:
         outdated = [path for path, rev in revs.items() if not (found := pages[path]) or found.rev != rev]
         if batch:
             self.fulltext.replace(pages)
+            self._indexed_at = time.monotonic()
             with self._database.transaction() as connection:
                 connection.execute(f"DELETE FROM pending WHERE turn IN {AMONG}", [among(row[0] for row in batch)])
                 connection.execute(
                     f"UPDATE files SET signature = '', rev = '' WHERE path IN {AMONG}", [among(outdated)]
                 )
             self._scanner.check(outdated)
+        for path in set(paths).difference(self.catalog.pending() if self._writers else paths):
+            self._writers.pop(path, None)
         return len(batch)
 
     def _documents(self, paths: list[str]) -> dict[str, "Document | None"]:

@@ -24,6 +24,11 @@ def conflicted_paths(store: Store) -> list[str]:
     return sorted({*store.catalog.with_conflicts(), *_copies(store)})
 
 
+def count(store: Store) -> int:
+    listings = store.catalog.listings(store.catalog.with_conflicts())
+    return sum(listing.conflicts for listing in listings.values()) + len(_copies(store))
+
+
 def _copies(store: Store) -> list[str]:
     folder = store.worktree.folder
     settings = [f"{name}/{file}" for name in (".vaultmem", ".obsidian") for file in folder.names_in(name)]
@@ -48,7 +53,7 @@ def conflicts(store: Store, only: str | None = None) -> ConflictsResult:
             span = callout.standing(page.text)
             text = page.text[span.start : span.end] if span else ""
             text_by, other_by = _authors(store, path, text, callout)
-            line = page.line_of(callout.span.start)
+            line, is_key = page.line_of(callout.span.start), span and span.start < page.frontmatter.end
             found.append(
                 Conflict(
                     path=path,
@@ -58,7 +63,7 @@ def conflicts(store: Store, only: str | None = None) -> ConflictsResult:
                     other=store.redact(
                         callouts.remark_of(page.text, callout) if callout.kind == "note" else callout.other
                     ),
-                    kind=callout.kind if callout.kind in ("note", "page") else "text",
+                    kind=callout.kind if callout.kind in ("note", "page") else "property" if is_key else "text",
                     text_by=text_by,
                     other_by=other_by,
                 )

@@ -112,11 +112,12 @@ def _within(limit: int, found: Retrieval, notes: list[str]) -> RecallResult:
     shown = {passage.address for passage in passages}
     others = dict.fromkeys([*(candidate.page.address for candidate in found.ranked or found.nearest), *found.linked])
     related = [path for path in others if path not in shown][: _MAX_RELATED if found.is_sure else _MAX_NEAREST]
-    while (size := tokens.count(recall_text(passages, [], notes))) > limit and passages:
-        passages.pop()
-    while related and size + tokens.count(f"\n\n{recall_text([], related, [])}") + 1 > limit:
-        related.pop()
-    size = tokens.count(recall_text(passages, related, notes)) if related else size
+    if (size := tokens.count(recall_text(passages, related, notes))) > limit:
+        while (size := tokens.count(recall_text(passages, [], notes))) > limit and passages:
+            passages.pop()
+        while related and size + tokens.count(f"\n\n{recall_text([], related, [])}") + 1 > limit:
+            related.pop()
+        size = tokens.count(recall_text(passages, related, notes)) if related else size
     return RecallResult(passages=passages, related=related, tokens=size, matches=len(found.ranked), notes=notes)
 
 

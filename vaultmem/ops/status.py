@@ -1,8 +1,10 @@
 """`status` and `map`."""
 
+from contextlib import suppress
 from datetime import datetime
 
 from vaultmem.base import disk
+from vaultmem.errors import ConfigError
 from vaultmem.git import ancestry
 from vaultmem.page import names, secrets
 from vaultmem.page.types import JOURNAL
@@ -16,6 +18,7 @@ from vaultmem.sync.review.proposal import Proposal
 NESTED = "is a git repository of its own, so its pages are not synced. Remove its .git to include them."
 
 _LISTED = 6
+_FEW_UNEMBEDDED = 5  # the next recall embeds those itself
 
 
 def status(store: Store, caller: Caller) -> StatusResult:
@@ -44,7 +47,9 @@ def status(store: Store, caller: Caller) -> StatusResult:
     if problem:
         notes.append(f"The last sync failed: {problem}")
     shown, read = showings.totals(store.state.folder)
+    embedded, progress = _embedding(store)
     return StatusResult(
+        embedded=embedded,
         vault=store.name,
         path=str(store.root),
         branch=remote.local,
@@ -56,10 +61,23 @@ def status(store: Store, caller: Caller) -> StatusResult:
         behind=len(ancestry.only_in(repository, tip, head)),
         last_sync=datetime.fromtimestamp(int(moment)).astimezone().isoformat() if moment else None,
         conflicts=conflicted_paths(store),
-        notes=notes,
+        notes=notes + progress,
         shown=shown,
         shown_then_read=read,
     )
+
+
+def _embedding(store: Store) -> tuple[int | None, list[str]]:
+    """Return how many pages have vectors, and a note if many lack them."""
+    from vaultmem.index.vectors import loading, progress
+
+    with suppress(ConfigError):  # recall and `doctor` say why
+        if loading.is_on(store.user):
+            done, total, is_running = progress.embedded(store.index)
+            how = "It is under way" if is_running else "A recall starts it, and `vaultmem index` waits for it"
+            note = f"Embedding: {done:,} of {total:,} pages. {how}. The others are found by words meanwhile."
+            return done, [note] if total - done > _FEW_UNEMBEDDED else []
+    return None, []
 
 
 def nested_repositories(store: Store) -> list[str]:

@@ -6,6 +6,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from posixpath import commonprefix
 
 from vaultmem.base.regex import lazy
 from vaultmem.page.escaping import escape, unescape
@@ -75,9 +76,20 @@ def _value(value: str) -> str:
 def rewrite(text: str, entry: Entry, words: str, fields: Mapping[str, str]) -> str:
     """Return the page's text with new words and fields in the entry. Its indent, marker, id and remark stay."""
     marker = _MARKER.match(text, entry.lead.start)
-    line = render(words, fields, entry.id, marker=marker[0] if marker else "- ")
+    line = render(words, fields, entry.id, marker=(bullet := marker[0] if marker else "- "))
+    if entry.text in text[entry.lead.start : entry.lead.end] and escape(added := _added(entry.text, words)) == added:
+        # The markup that a person typed stays markup, if it reads back the same.
+        typed = render("", fields, entry.id, marker=bullet + words)
+        is_kept = escape(entry.text) != entry.text and (read := parse(typed, 0)) and read.text == words
+        line = typed if is_kept else line
     gap = " " if entry.remark[:1].strip() else ""
     return text[: entry.lead.start] + line + gap + entry.remark + text[entry.lead.end :]
+
+
+def _added(old: str, new: str) -> str:
+    """Return the part of `new` between the start and the end that it shares with `old`."""
+    start = len(commonprefix([old, new]))
+    return new[start : len(new) - len(commonprefix([old[start:][::-1], new[start:][::-1]]))]
 
 
 def parse(text: str, start: int | None = None) -> Entry | None:

@@ -10,7 +10,8 @@ from vaultmem.page.fact_ids import id_for
 from vaultmem.page.fields import BLOCK_ID, CODE, FIELD, KEY, project_in
 
 _PUNCTUATION = r"[!-/:-@\[-`{-~]"
-_KEPT = rf"{CODE}|(?P<link>(?<![\\\[])\[\[[^\[\]]+\]\]|(?<=\]\()(?:https?://[^\s()<>\\]+|[^\s()<>\\]+\.md)(?=\)))"
+_WIKILINK = r"""(?<![\\\[\])!A-Za-z0-9_])\[\[(?![\s"']|\d+,)[^\[\]]+\]\]"""  # not df[["a"]] or [[ -f x ]]
+_KEPT = rf"{CODE}|(?P<link>{_WIKILINK}|(?<=\]\()(?:https?://[^\s()<>\\]+|[^\s()<>\\]+\.md)(?=\)))"
 # What would open a block, a comment or a field, or be taken for the id.
 _OPENER = r"[#>+*-](?= |\Z)|#(?=#)|[-*_](?=[ *_-]*\Z)|`(?=``)|~(?=~~)|<|\[(?=.\]|!|[^\]]*\]:)"
 _NUMBER = r"\A(?P<number>\d{1,9})"

@@ -19,7 +19,7 @@ def snippet(body: str, terms: Collection[str]) -> str:
 
         body = DATA_URI.sub("", body)
     if "[!conflict]" in body:
-        body = re.sub(r"(?m)^> \[!conflict\].*(?:\n> ?)?", "(in conflict with:) ", body)
+        body = re.sub(r"(?m)^> \[!conflict\].*((?:\n>.*)*)", _other_version, body)
     best = _densest(body, terms)
     start = max(min(best - _LEAD_CHARACTERS, len(body) - _SNIPPET_CHARACTERS), 0)
     if start and (space := body.find(" ", start, best)) >= 0:
@@ -29,6 +29,11 @@ def snippet(body: str, terms: Collection[str]) -> str:
     if end < len(text) and (space := text.rfind(" ", end - 20, end)) >= 0:
         end = space
     return ("…" if start else "") + text[:end] + ("…" if end < len(text) else "")
+
+
+def _other_version(callout: re.Match[str]) -> str:
+    words = re.sub(r"\n> ?(?:```.*)?", " ", callout[1]).strip()
+    return f"(in conflict with: {words})" if words else "(in conflict)"
 
 
 def _densest(body: str, terms: Collection[str]) -> int:

@@ -97,7 +97,7 @@ class Conflict(InVault):
     other: str  # the version in the callout; empty if that side removed the text
     text_by: Commit | None
     other_by: Commit | None
-    kind: str = "text"  # or note (no second version), page (it was also deleted), markers (git's), or copy (of a file)
+    kind: str = "text"  # or property, note (no second version), page (also deleted), markers, or copy (of a file)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,6 +182,7 @@ class StatusResult:
     notes: list[str]
     shown: int = 0  # how often the hooks named a page unasked in the last 30 days, on this machine
     shown_then_read: int = 0  # how often it was read within the hour
+    embedded: int | None = None  # pages that have vectors; None if the model is off
     vault: str = ""
     vaults: "list[StatusResult]" = field(default_factory=list)  # each one's own, if there are several
 

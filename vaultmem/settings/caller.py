@@ -49,6 +49,11 @@ class Caller(_Fields):
         """The session, if it has hooks; else empty."""
         return self.session if self.session.startswith(HOOKED) else ""
 
+    @property
+    def identity(self) -> tuple[str, str]:
+        """What tells one caller of a server from another."""
+        return self.agent, self.session
+
     def path(self, given: str) -> str:
         """Return the full path that the caller means."""
         return os.path.realpath(os.path.join(self.folder, os.path.expanduser(given)))

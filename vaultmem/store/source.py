@@ -16,11 +16,12 @@ from vaultmem.store.store import Store
 
 
 class StoreSource(Source):
-    def __init__(self, store: Store, checkout: Checkout | None = None, prefix: str = "") -> None:
+    def __init__(self, store: Store, checkout: Checkout | None = None, prefix: str = "", reader: object = None) -> None:
         """`checkout` is the caller's, if what is shown should be checked against it."""
         super().__init__(store.catalog, store.settings().projects, store.name, prefix)
         self.store, self.review = store, ReviewStatus(store)
         self._checkout, self._claims = checkout, store.index.claims
+        self._reader = reader
         self._dated: set[str] = set()
         self._data: dict[str, bytes] = {}
 
@@ -34,8 +35,9 @@ class StoreSource(Source):
         return rev, text_of(data)
 
     def reindex(self, paths: Collection[str]) -> bool:
-        self.store.index.check_files(paths, reindex=True)
-        self.store.index.index_text()
+        if not self.store.index.may_lag(paths, self._reader):
+            self.store.index.check_files(paths, reindex=True)
+            self.store.index.index_text()
         return True
 
     def nearest(self, text: str) -> Neighbours | None:

@@ -8,7 +8,7 @@ from vaultmem.store.vaults import Vaults
 
 
 def of_vaults(vaults: Vaults, checkout: Checkout | None = None) -> list[StoreSource]:
-    return [StoreSource(store, checkout, vaults.prefix(store)) for store in vaults.stores]
+    return [StoreSource(store, checkout, vaults.prefix(store), vaults.caller.identity) for store in vaults.stores]
 
 
 def of_docs(vaults: Vaults) -> list[Source]:

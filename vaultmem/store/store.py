@@ -88,18 +88,28 @@ class Store:
     def is_read_only(self) -> bool:
         return bool(self.added and self.added.read_only)
 
-    def read(self, work: Callable[[], T], scan: Scan = "unless watched", *, upto: Depth = "history") -> T:
-        """Call `work` with the index up to date, and again after a rebuild if the index is damaged."""
+    def read(
+        self,
+        work: Callable[[], T],
+        scan: Scan = "unless watched",
+        *,
+        upto: Depth = "history",
+        reader: Caller | None = None,
+    ) -> T:
+        """Call `work` with the index up to date, and again after a rebuild if the index is damaged.
+
+        A `reader` does not wait for the full text of what other callers of a busy server have just written.
+        """
 
         def attempt() -> T:
-            self._refresh(scan, upto)
+            self._refresh(scan, upto, reader)
             return work()
 
         return self.index.retry_after_rebuild(attempt)
 
-    def _refresh(self, scan: Scan, upto: Depth) -> None:
+    def _refresh(self, scan: Scan, upto: Depth, reader: Caller | None) -> None:
         if upto == "full text":
-            self.index.update(scan)
+            self.index.update(scan, reader and reader.identity)
             return
         self.index.check_disk(scan)
         if upto == "history":

@@ -104,6 +104,7 @@ class Transaction:
         episode = OpenEpisodes(store, self.caller).for_commit() if episode is None else episode
         note = Note(summary, self.caller.agent, body, episode, operation, secrets.masked(target))
         commit = store.writer.commit(contents, note)
+        store.index.note_write(contents, self.caller.identity)
         store.try_read(lambda: store.index.check_files(contents))  # before the next writer looks a name up
         store.notify("committed")
         return commit

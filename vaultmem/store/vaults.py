@@ -184,7 +184,9 @@ class Vaults:
         """Like `Store.read` for all of them, or with `within` like `Store.read_within`."""
 
         def refreshed(store: Store, then: Callable[[], Any]) -> Any:
-            return store.read_within(within / len(self._names), then) if within else store.read(then, scan, upto=upto)
+            if within:
+                return store.read_within(within / len(self._names), then)
+            return store.read(then, scan, upto=upto, reader=self.caller)
 
         def refresh(store: Store) -> None:
             is_behind = upto == "full text" and len(self._names) > 1 and store.index.is_behind()

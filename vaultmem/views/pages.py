@@ -48,7 +48,7 @@ class Journal:
 
 
 def page_view(vaults: Vaults, store: Store, reference: str, rev: str | None) -> PageView:
-    path, last_rev = (lookup.existing_or_former(store, reference), None) if rev else _locate(store, reference)
+    path, last_rev = (lookup.existing_or_former(store, reference), None) if rev else locate(store, reference)
     read = reading.read(store, vaults.caller._replace(counts_visits=False), path, None, rev or last_rev)
     page, listing = Page(read.path, read.content), store.catalog.listings([read.path]).get(read.path)
     is_current = not (rev or last_rev)
@@ -91,7 +91,7 @@ def _rendered(vaults: Vaults, store: Store, page: Page) -> Rendered:
     return Rendered(html=rendering.to_html(page, targets), properties=rendering.properties_html(page, targets))
 
 
-def _locate(store: Store, reference: str) -> tuple[str, str | None]:
+def locate(store: Store, reference: str) -> tuple[str, str | None]:
     """Follow a page through its moves. Returns its path, and its last rev if it was deleted."""
     history, exists = store.index.history, store.worktree.folder.stat_file
     trail = [lookup.existing_or_former(store, reference)]

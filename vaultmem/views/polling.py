@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from vaultmem.base import appdata
+from vaultmem.ops import conflicts
 from vaultmem.state import deliveries, web_settings
 from vaultmem.store.vaults import Vaults
 from vaultmem.sync.remote import Remote
@@ -13,7 +14,7 @@ class Poll:
     vault: str  # changes with the pages, the history, the inbox and a sync's outcome
     given: str
     settings: str
-    waiting: int  # inbox items, and pages with conflicts
+    waiting: int  # inbox items and conflicts
     vaults: list[str]
 
 
@@ -24,6 +25,6 @@ def poll(vaults: Vaults) -> Poll:
         vault=appdata.checksum(repr([states, items])),
         given=str(deliveries.size(vaults.state.folder)),
         settings=appdata.checksum(repr(web_settings.load(stores[0].root))),
-        waiting=len(items) + sum(len(store.catalog.with_conflicts()) for store in stores),
+        waiting=len(items) + sum(map(conflicts.count, stores)),
         vaults=[store.name for store in stores] if vaults.added else [],
     )

@@ -33,8 +33,8 @@ def preview(api: WebApi, /, page: str, content: str) -> object:
 
 
 @_action
-def save(api: WebApi, /, page: str, content: str, summary: str, base_rev: str) -> object:
-    return api.save(page, content, summary, base_rev)
+def save(api: WebApi, /, page: str, content: str, summary: str, base_rev: str, keep_both: bool = False) -> object:
+    return api.save(page, content, summary, base_rev, keep_both)
 
 
 @_action

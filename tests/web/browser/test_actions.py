@@ -89,7 +89,12 @@ def test_a_memory_whose_code_changed(vault, shop, open_ui):
     card = page.get_by_role("region", name="Code changed")
     expect(card).to_contain_text("`proxies` moved")
     does(
-        page, vault, lambda: click(card, "Still true"), "Confirmed", path, lambda _: "changed" not in str(vault.check())
+        page,
+        vault,
+        lambda: click(card, "Still true"),
+        "Confirmed",
+        path,
+        lambda _: vault.check().memories[0].state == "unchanged",
     )
     correct = lambda: (click(card, "Correct"), typed(page, "`connect` in client.py takes `proxy`"))  # noqa: E731
     does(page, vault, correct, "Corrected", path, lambda now: "takes `proxy` " in now)
@@ -134,13 +139,14 @@ def test_an_edit_is_previewed_and_merged_and_a_failed_one_is_kept(vault, open_ui
     page.go_back()
     expect(editor).to_have_value("**One**.\n\nMine.\n")
     click(page, "Save")
-    click(page, "Save my text over it")
-    expect(page.locator("article .prose")).to_contain_text("Mine.")
+    click(page, "Save both versions, and choose next")
+    click(page.locator(".side", has_text="Mine."), "Keep this")
+    expect(page.locator("article .prose")).to_have_text("One. Mine.")
     page.get_by_role("link", name="Edit").click()
     editor.fill("Typed while the server was down")
     page.server.__exit__()
     click(page, "Save")
-    expect(page.get_by_role("alert")).to_contain_text("your text is kept")
+    expect(page.get_by_text("your text is kept")).to_be_visible()
     expect(editor).to_have_value("Typed while the server was down")
 
 
@@ -178,7 +184,7 @@ def test_undo_sync_the_past_and_what_was_given(vault, bare, shop, open_ui):
     page.goto("/given")
     expect(page.locator(".need")).to_contain_text("Why: it names")
     page.goto(f"/commit/{commit}")
-    does(page, vault, lambda: click(page, "Undo this commit"), "Undone", "Walrus.md", lambda now: "on ice" in now)
+    does(page, vault, lambda: click(page, "Undo this commit"), "Reverted", "Walrus.md", lambda now: "on ice" in now)
     vault.remote(bare)
     page.goto("/dashboard")
     click(page, "Sync now")

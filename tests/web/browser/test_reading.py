@@ -63,8 +63,8 @@ def test_what_obsidian_draws_and_libraries_only_where_needed(vault, open_ui):
     expect(page.get_by_text("Hidden at first")).to_be_hidden()
     page.get_by_text("Folded").click()
     expect(page.get_by_text("Hidden at first")).to_be_visible()
-    if folder := os.environ.get("SHOTS"):
-        page.screenshot(path=f"{folder}/rich-{page.context.browser.browser_type.name}.png")
+    if (folder := os.environ.get("SHOTS")) and page.context.browser.browser_type.name == "chromium":
+        page.screenshot(path=f"{folder}/rich.png")
     page.get_by_role("link", name="#ops").click()
     expect(page.locator(".result h2")).to_have_text("Rich")
 

@@ -16,6 +16,7 @@ from vaultmem.index.layout import number_of
 from vaultmem.index.vectors import NEAREST, Neighbours
 from vaultmem.index.vectors.loading import Indexed, Models
 from vaultmem.index.vectors.model import Model, Vector
+from vaultmem.index.vectors.progress import folder_of
 from vaultmem.index.vectors.storage import VectorStore
 from vaultmem.page import fields
 from vaultmem.page.encoding import rev_of, text_of
@@ -32,7 +33,7 @@ class Embedder:
     def __init__(self, name: str, index: Indexed, models: Models, on_backlog: Callable[[], None]) -> None:
         """`on_backlog` is called when more pages wait than a recall may embed itself."""
         self._name, self._index, self._models, self._on_backlog = name, index, models, on_backlog
-        self._folder = index.folder.with_name("vectors")
+        self._folder = folder_of(index)
         self._lock = threading.Lock()
         self._store: VectorStore | None = None
         self._running: threading.Event | None = None  # set when a call that timed out has ended

@@ -54,11 +54,15 @@ def is_possible(user: UserConfig) -> bool:
     return bool(user.semantic) and not missing
 
 
+def is_on(user: UserConfig) -> bool:
+    return is_possible(user) and (user.semantic_required or download.is_present(user.semantic))
+
+
 def load_embedder(
     user: UserConfig, index: Indexed, models: Models, on_backlog: Callable[[], None]
 ) -> "Embedder | None":
     """Return None if the model is turned off, or is absent and was not asked for."""
-    if not is_possible(user) or not (user.semantic_required or download.is_present(user.semantic)):
+    if not is_on(user):
         return None
     try:
         from vaultmem.index.vectors.embedder import Embedder

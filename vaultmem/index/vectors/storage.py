@@ -1,8 +1,10 @@
 """The passages' vectors: on disk by the hash of their text, and in memory as one matrix."""
 
 import hashlib
+from array import array
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +20,10 @@ CREATE TABLE IF NOT EXISTS vectors (hash TEXT PRIMARY KEY, vector BLOB);
 CREATE TABLE IF NOT EXISTS pages (turn INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE, rev TEXT, hashes TEXT);
 """
 _SCALE = 300.0  # to a byte; hardly any part of a unit vector is above 127 / 300
-_BLOCK = 1024
+_BLOCK = 512
+_LOADED_AT_ONCE = 500  # pages
+_COMPARED = 3000  # passages. Of more, these are the nearest by the signs of their parts, which is ten times quicker
+_EXACT_UP_TO, _SAMPLE = 8000, 500
 _PRIOR = 20  # passages; the mean of a few says little about what they have in common
 
 
@@ -27,10 +32,9 @@ class VectorStore:
         self.database = Database(file, [_SCHEMA])
         self._turn = 0
         self._rows: dict[str, range] = {}
-        self._places: list[tuple[int, int]] = []
-        self._matrix = bytearray()
-        self._live = bytearray()
-        self._mean: Vector | None = None
+        self._pages, self._positions = array("q"), array("i")
+        self._matrix, self._signs, self._live = bytearray(), bytearray(), bytearray()
+        self._sum: NDArray[np.int64] | int = 0
 
     def put(self, path: str, rev: str, texts: list[str], embed: Callable[[str], Vector]) -> None:
         hashes = [hashlib.blake2b(text.encode(errors="replace"), digest_size=12).hexdigest() for text in texts]
@@ -52,43 +56,77 @@ class VectorStore:
 
     def catch_up(self) -> None:
         """Load what any process has stored since the last time."""
-        rows = self.database.rows(
-            """SELECT turn, pages.path, rev, key, vector FROM pages LEFT JOIN json_each(hashes)
-            LEFT JOIN vectors ON hash = value WHERE turn > ? ORDER BY turn, key""",
+        while rows := self.database.rows(
+            """SELECT turn, own.path, rev, key, vector
+            FROM (SELECT * FROM pages WHERE turn > ? ORDER BY turn LIMIT ?) own
+            LEFT JOIN json_each(hashes) LEFT JOIN vectors ON hash = value ORDER BY turn, key""",
             self._turn,
+            _LOADED_AT_ONCE,
+        ):
+            before = len(self._live)
+            gone: list[int] = []
+            for turn, path, rev, position, vector in rows:
+                if turn != self._turn:
+                    gone += self._rows.get(path, ())
+                    self._turn, first, page = turn, len(self._live), number_of(path, rev)
+                if vector:
+                    self._matrix += vector
+                    self._live.append(1)
+                    self._pages.append(page)
+                    self._positions.append(position)
+                self._rows[path] = range(first, len(self._live))
+            if self._live:
+                self._update(before, gone)
+
+    def _update(self, first_new: int, gone: list[int]) -> None:
+        matrix = self._as_matrix()
+        self._signs += _signs_of(matrix[first_new:]).tobytes()
+        self._sum = (
+            self._sum + matrix[first_new:].sum(axis=0, dtype=np.int64) - matrix[gone].sum(axis=0, dtype=np.int64)
         )
-        for turn, path, rev, position, vector in rows:
-            if turn != self._turn:
-                for row in self._rows.get(path, ()):
-                    self._live[row] = 0
-                self._turn, first, page = turn, len(self._live), number_of(path, rev)
-            if vector:
-                self._matrix += vector
-                self._live.append(1)
-                self._places.append((page, position))
-            self._rows[path] = range(first, len(self._live))
-        if rows:
-            self._mean = None
+        for row in gone:
+            self._live[row] = 0
+
+    def _as_matrix(self) -> NDArray[np.int8]:
+        return np.frombuffer(self._matrix, np.int8).reshape(len(self._live), -1)
 
     def is_empty(self) -> bool:
-        return not any(self._live)
+        return 1 not in self._live
 
     def nearest(self, vector: Vector, most: int) -> Neighbours:
         """Return the nearest passages, best first. The store must not be empty."""
-        is_live = np.frombuffer(bytes(self._live), np.bool_)
-        live = np.flatnonzero(is_live)
-        matrix: NDArray[np.int8] = np.frombuffer(self._matrix, np.int8).reshape(len(self._live), -1)
-        blocks = (matrix[start : start + _BLOCK].astype(np.float32) @ vector for start in range(0, len(matrix), _BLOCK))
-        cosines = np.concatenate(list(blocks))[live] / _SCALE
-        best = np.argpartition(-cosines, min(most, len(live)) - 1)[:most]
+        matrix, live = self._as_matrix(), np.flatnonzero(np.frombuffer(bytes(self._live), np.bool_))
+        rows = live if len(live) <= _EXACT_UP_TO else self._likeliest(vector, live)
+        cosines = _cosines(matrix, rows, vector)
+        typical = cosines if rows is live else _cosines(matrix, live[:: len(live) // _SAMPLE], vector)
+        best = np.argpartition(-cosines, min(most, len(rows)) - 1)[:most]
         best = best[np.argsort(-cosines[best], kind="stable")]
-        if self._mean is None:
-            self._mean = matrix.sum(axis=0, dtype=np.float32, where=is_live[:, None]) / (_SCALE * (len(live) + _PRIOR))
-        near, query = matrix[live[best]] / _SCALE - self._mean, vector - self._mean
+        mean = self._sum / (_SCALE * (len(live) + _PRIOR))
+        near, query = matrix[rows[best]] / _SCALE - mean, vector - mean
         centred = near @ query / (np.linalg.norm(near, axis=1) * np.linalg.norm(query))
-        places = [self._places[row] for row in live[best]]
+        places = [(self._pages[row], self._positions[row]) for row in rows[best].tolist()]
         raw, relative = (dict(zip(places, values.tolist(), strict=True)) for values in (cosines[best], centred))
-        return Neighbours(raw, relative, float(np.median(cosines)))
+        return Neighbours(raw, relative, float(np.median(typical)))
+
+    def _likeliest(self, vector: Vector, live: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Compare the signs where the query is strongest, which say the most."""
+        signs = np.frombuffer(self._signs, np.uint64).reshape(len(self._live), -1)
+        wanted, strong = _signs_of(np.stack([vector, np.abs(vector) - np.quantile(np.abs(vector), 0.35)]))
+        distances = np.zeros(len(signs), np.uint16)
+        for column in range(signs.shape[1]):
+            distances += np.bitwise_count((signs[:, column] ^ wanted[column]) & strong[column])
+        return live[np.argpartition(distances[live], _COMPARED)[:_COMPARED]]
+
+
+def _cosines(matrix: NDArray[np.int8], rows: NDArray[np.intp], vector: Vector) -> Vector:
+    blocks = (matrix[rows[start : start + _BLOCK]].astype(np.float32) @ vector for start in range(0, len(rows), _BLOCK))
+    cosines: Vector = np.concatenate(list(blocks)) / _SCALE
+    return cosines
+
+
+def _signs_of(vectors: NDArray[Any]) -> NDArray[np.uint64]:
+    bits = np.packbits(vectors > 0, axis=1)
+    return np.pad(bits, ((0, 0), (0, -bits.shape[1] % 8))).view(np.uint64)
 
 
 def _packed(vector: Vector) -> bytes:

@@ -35,9 +35,14 @@ class _Tag(HTMLParser):
         self.name, self.is_end = tag, True
 
     def is_allowed(self) -> bool:
-        return self.name in TAGS and all(
-            targets.is_allowed(value or ":") if key == _URLS.get(self.name) else key in (*KEPT, *_LOOKS)
-            for key, value in self.attributes
+        is_mention = self.name == "img" and not self.attributes
+        return (
+            self.name in TAGS
+            and not is_mention
+            and all(
+                targets.is_allowed(value or ":") if key == _URLS.get(self.name) else key in (*KEPT, *_LOOKS)
+                for key, value in self.attributes
+            )
         )
 
 

@@ -21,7 +21,7 @@ async function start(signedIn) {
   const links = PLACES.map(({ label, name, url }) => h("a", { href: url }, icon(name), h("span", label), name === "needs" && badge));
   const markPlace = () => links.forEach((link, at) => (link.ariaCurrent = PLACES[at].name === (location.pathname.split("/")[1] || "search") ? "page" : null));
   addEventListener("polled", () => {
-    Object.assign(badge, { textContent: polled.waiting || "", title: "Inbox items, and pages with conflicts" });
+    Object.assign(badge, { textContent: polled.waiting || "", title: "Conflicts and inbox items" });
     Object.assign(offline, { textContent: polled.problem, hidden: !polled.problem });
   });
   await Promise.all([load(signedIn), poll()]);

@@ -27,7 +27,7 @@ function sides({ conflict, versions, prefix }, keep) {
       side(isCopy ? text : "In the page", content(0, text, canSwap ? "Nothing" : "It has been edited since. See the page."), textBy, keep("Keep this", "text")),
       side(isCopy ? other : "The other version", content(1, other, "Removed"), otherBy, canSwap && keep("Keep this", "callout")),
     ),
-    h(".controls", canSwap && other && keep("Keep both", "both"), !isCopy && editLink(conflict.address)),
+    h(".controls", canSwap && other && kind !== "property" && keep("Keep both", "both"), !isCopy && editLink(conflict.address)),
   ];
 }
 

@@ -41,7 +41,7 @@ async function showView() {
   main.scrollTop = 0;
   document.title = `${main.querySelector("h1")?.textContent ?? "Not found"} · ${session.vault}`;
   const same = control && main.querySelector(`[aria-label="${CSS.escape(control)}"]`);
-  if (panel.hidden) (same || (matchMedia("(hover: hover)").matches && main.querySelector("[data-focus]")) || main).focus({ preventScroll: true });
+  if (panel.hidden) (same || (!matchMedia("(pointer: coarse)").matches && main.querySelector("[data-focus]")) || main).focus({ preventScroll: true });
 }
 
 async function showPanel() {

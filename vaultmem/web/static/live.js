@@ -15,9 +15,14 @@ function redraw(element, content) {
   const name = (fold) => fold.firstElementChild?.textContent;
   const opened = new Map(folds().map((fold) => [name(fold), fold.open]));
   const at = stops().indexOf(document.activeElement);
+  const labelOf = (stop) => stop.ariaLabel ?? stop.textContent;
+  const focused = at >= 0 && labelOf(document.activeElement);
   fill(element, content);
   for (const fold of folds()) fold.open = opened.get(name(fold)) ?? fold.open;
-  if (at >= 0) (stops()[at] ?? stops().at(-1) ?? element.closest("[tabindex]"))?.focus({ preventScroll: true });
+  if (at < 0) return;
+  // The nearest control of the same name. Any other might do something else at the next Enter.
+  const alike = stops().map((stop, place) => [stop, Math.abs(place - at)]).filter(([stop]) => labelOf(stop) === focused);
+  (alike.sort((a, b) => a[1] - b[1])[0]?.[0] ?? element.closest("[tabindex]"))?.focus({ preventScroll: true });
 }
 
 // `topic` is the part of the poll that it follows. The element is returned at once; `ready` tells when it is drawn.

@@ -10,8 +10,8 @@ import { drafts, session } from "../store.js";
 export default async function editor(name) {
   const { page, locked } = await get("ui/page", { name });
   if (locked || session.readOnly) return failure(new Error(locked || session.readOnly));
-  const draft = drafts.get(page.address);
-  let base = draft?.base ?? page.rev;
+  const draft = drafts.get(page.address) ?? drafts.get(name); // the page may have moved
+  const base = draft?.base ?? page.rev;
   const [preview, problem] = [h(".preview", { "aria-label": "Preview", role: "region" }), h("", { role: "alert" })];
   const show = async () => {
     const content = text.value;
@@ -26,24 +26,23 @@ export default async function editor(name) {
   const text = h("textarea", { "aria-label": "Markdown", spellcheck: "false", "data-focus": "editor", oninput }, draft?.text ?? page.content);
   const summary = h("input", { "aria-label": "Summary", placeholder: `Edit ${page.title}`, maxlength: 200 });
   const leave = () => {
-    drafts.set(page.address, null);
+    for (const address of [page.address, name]) drafts.set(address, null);
     go(pageUrl(page.address), { replace: true });
   };
-  const collided = async ({ rev }) => {
+  const collided = async () => {
     const meanwhile = await get("diff", { page: page.address, rev: base }).then((found) => diff(found.diff), failure);
-    const onclick = () => ((base = rev), form.requestSubmit());
-    return [h("p.problem", "Not saved: the same lines were changed meanwhile, as below. Your text is kept. Work that change in if you want it."), meanwhile, h(".controls", h("button", { type: "button", onclick }, "Save my text over it"))];
+    return [h("p.problem", "Not saved: the same lines were changed meanwhile, as below. Your text is kept."), meanwhile, h(".controls", h("button", { name: "both" }, "Save both versions, and choose next"))];
   };
   const onsubmit = async (event) => {
     event.preventDefault();
     if (form.ariaBusy === "true") return;
     form.ariaBusy = text.readOnly = true;
     try {
-      const values = { page: page.address, content: text.value, summary: summary.value.trim() || summary.placeholder, base_rev: base };
+      const values = { page: page.address, content: text.value, summary: summary.value.trim() || summary.placeholder, base_rev: base, keep_both: event.submitter?.name === "both" };
       await act("save", values, ({ commit, merged }) => (!commit ? "Nothing was changed." : merged ? "Saved, and merged with a change made meanwhile." : "Saved."));
       leave();
     } catch (error) {
-      fill(problem, error.rev ? await collided(error) : h("p.problem", `Not saved, and your text is kept. ${error.message}`));
+      fill(problem, error.rev ? await collided() : h("p.problem", `Not saved, and your text is kept. ${error.message}`));
     }
     form.ariaBusy = text.readOnly = false;
   };

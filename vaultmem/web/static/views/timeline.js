@@ -29,7 +29,7 @@ export default async function timeline({ agent = "", machine = "", vault = "", o
 export async function commit(_, id) {
   const found = await get("ui/commit", { id });
   const entry = found.commit;
-  const undo = button("Undo this commit", () => act("undo", { commits: [entry.commit], items: [] }, "Undone."));
+  const undo = button("Undo this commit", () => act("undo", { commits: [entry.commit], items: [] }, `Reverted: ${entry.summary}`));
   return h(
     "article.view.narrow.page",
     h("p.path", h("a", { href: "/timeline" }, "Timeline"), ` / ${entry.commit.slice(0, 12)}`),
