@@ -382,9 +382,11 @@ class PublicApi(ABC):
             return operation(Vaults(self._pool, self._caller))
 
     def _search(self, name: str | None, operation: Callable[[Vaults], T]) -> T:
+        from vaultmem.base.locks import taking_turns
+
         def work(vaults: Vaults) -> T:
             vaults.narrow(name)
-            return vaults.read(lambda: operation(vaults), upto="full text")
+            return vaults.read(lambda: taking_turns()(operation)(vaults), upto="full text")
 
         return self._in_play(work)
 

@@ -1,6 +1,7 @@
 """File locks: vaultmem's own, which the system releases when a process dies, and git's lock files."""
 
 import random
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,6 +12,7 @@ from vaultmem.errors import StorageError
 OWN_LOCK_SECONDS = 120.0
 GIT_LOCK_SECONDS = 5.0
 _GRACE_SECONDS = 1.0
+_TURN, _TURN_SECONDS = threading.Lock(), 1.0
 
 
 @contextmanager
@@ -31,6 +33,20 @@ def exclusive(path: Path, doing: str, *, wait: bool = True) -> Iterator[bool]:
         yield lock.is_locked
     finally:
         lock.release()
+
+
+@contextmanager
+def taking_turns() -> Iterator[None]:
+    """Let threads do work in Python one after another, which is quicker than all fighting for the interpreter.
+
+    It protects nothing, so a thread that has waited long for a slow one goes ahead.
+    """
+    has_turn = _TURN.acquire(timeout=_TURN_SECONDS)
+    try:
+        yield
+    finally:
+        if has_turn:
+            _TURN.release()
 
 
 def is_held(path: Path, seconds: float = 0.0) -> bool:
