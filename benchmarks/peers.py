@@ -7,95 +7,18 @@ import os
 import random
 import shutil
 import socket
-import statistics
-import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks import data
+from benchmarks.cases import REPORTING
 from benchmarks.common import milliseconds, report, scratch
-from tests.helpers import PROGRAM, ROOT, Server
-from vaultmem import Vault
+from benchmarks.peer_tools import BasicMemory, Qmd, Tool, Vaultmem
+from benchmarks.quality import asked, hits
+from tests.helpers import ROOT
 
 _QUERIES, _COLD_QUERIES = 60, 15
-
-
-class Tool:
-    """Each gets a copy of the vault and a HOME of its own."""
-
-    def __init__(self, source: Path, folder: Path) -> None:
-        self.root, self.home = shutil.copytree(source, folder / self.name / "vault"), folder / self.name
-        self.env = {"HOME": str(self.home), "VAULTMEM_HOME": str(self.home / "state"), "VAULTMEM_VAULT": str(self.root)}
-        self.env |= {f"BASIC_MEMORY_{key}": "false" for key in ("AUTO_UPDATE", "LOGFIRE_ENABLED")}
-        self.env |= {
-            "BASIC_MEMORY_NO_PROMOS": "1",
-            "BASIC_MEMORY_DEFAULT_SEARCH_TYPE": "text",
-            "BASIC_MEMORY_HOME": str(self.root),
-        }
-
-    def run(self, *arguments: str) -> None:
-        command = [self.program, *map(str, arguments)]
-        subprocess.run(
-            command, env=os.environ | self.env, cwd=self.home, check=True, capture_output=True, stdin=subprocess.DEVNULL
-        )
-
-    def server(self) -> Server:
-        return Server(None, env=self.env, command=[self.program, "mcp"])
-
-    def call(self, server: Server, name: str, **arguments: object) -> dict:
-        result = server.request("tools/call", name=name, arguments=arguments)
-        assert not result.get("isError"), result
-        return result
-
-
-class Vaultmem(Tool):
-    name, program = "vaultmem", PROGRAM
-
-    def __init__(self, source: Path, folder: Path) -> None:
-        super().__init__(source, folder)
-        Vault.init(self.root).close()
-
-    def index(self) -> None:
-        self.run("index", "--rebuild")
-
-    def search(self, query: str) -> None:
-        self.run("search", query)
-
-    def ask(self, server: Server, query: str, limit: int = 10) -> list[str]:
-        lines = self.call(server, "search", query=query, limit=limit)["content"][0]["text"].splitlines()
-        return [line.partition(".md (")[0] + ".md" for line in lines if not line.startswith(" ")]
-
-
-class Qmd(Tool):
-    name = program = "qmd"
-
-    def index(self) -> None:
-        for kept in (".cache", ".config"):
-            shutil.rmtree(self.home / kept, ignore_errors=True)
-        self.run("collection", "add", self.root, "--name", "vault")
-
-    def search(self, query: str) -> None:
-        self.run("search", query, "-n", 10)
-
-    def ask(self, server: Server, query: str, limit: int = 10) -> list[str]:
-        query = query.replace('"', " ")  # it refuses one that is not closed
-        result = self.call(server, "query", searches=[{"type": "lex", "query": query}], rerank=False, limit=limit)
-        return [row["file"].partition("vault/")[2] for row in result["structuredContent"]["results"]]
-
-
-class BasicMemory(Tool):
-    name = program = "basic-memory"
-
-    def index(self) -> None:
-        self.run("reindex", "--full", "--search")
-
-    def search(self, query: str) -> None:
-        self.run("tool", "search-notes", query)
-
-    def ask(self, server: Server, query: str, limit: int = 10) -> list[str]:
-        result = self.call(server, "search_notes", query=query, page_size=limit, output_format="json")
-        return [row["file_path"] for row in json.loads(result["content"][0]["text"])["results"]]
 
 
 def speed(folder: Path, source: Path, peer: type[Tool], goals: tuple[float | None, ...], indexings: int) -> bool:
@@ -127,35 +50,45 @@ def speed(folder: Path, source: Path, peer: type[Tool], goals: tuple[float | Non
     return met & compared("warm search over MCP", warm, goals[2])
 
 
-def quality(folder: Path, kind: type[Tool]) -> None:
-    """Each tool's own page search, given the question as it stands."""
-    hits = []
-    for label, source in data.question_vaults(folder, "locomo").items():
-        tool = kind(source, folder / "quality" / label)
+def quality(folder: Path, kind: type[Tool], name: str, models: Path | None) -> None:
+    """Each tool's own page search over MCP, in each of its modes, on the questions of `benchmarks.quality`."""
+    sources, found = data.question_vaults(folder, name), {}
+    for label, own in asked(name, REPORTING).items():
+        tool = kind(sources[label], folder / "quality" / name / label, models)
         tool.index()
         with tool.server() as server:
-            for row in (row for row in data.questions("locomo") if row["vault"] == label):
-                hits.append(not set(row["pages"]).isdisjoint(tool.ask(server, row["question"], 5)))
-    print(f"  {kind.name}: right page in the top 5 for {statistics.fmean(hits):.1%} of LoCoMo", flush=True)
+            for case in own:
+                for mode, paths in tool.rankings(server, case.question, 5).items():
+                    # A path that the tool has respelled would count as a miss.
+                    assert all((tool.root / path).is_file() for path in paths), paths
+                    found.setdefault(mode, []).append((case, paths))
+    for mode, rankings in found.items():
+        told = "  ".join(f"{field} {value:.1f}" for field, value in hits(rankings).items())
+        print(f"  {name}, {len(rankings)} questions  {f'{kind.name}, {mode}':<42}{told}", flush=True)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", nargs="+", default=["qmd", "basic-memory", "quality"])
-    parts = parser.parse_args().parts
+    parser.add_argument("--sets", nargs="+", default=["locomo", "lessons"])
+    parser.add_argument("--tools", nargs="+", default=["vaultmem", "qmd", "basic-memory"], help="for quality")
+    parser.add_argument("--models", type=Path, help="the folder of `benchmarks.peer_models`; without it, words only")
+    options = parser.parse_args()
     data.require()
     if not (installed := [kind for kind in (Qmd, BasicMemory) if shutil.which(kind.program)]):
         sys.exit(print("Skipped: neither qmd nor basic-memory is on PATH."))
     if [name for _, name in socket.if_nameindex()] != ["lo"]:
         unshare = ["unshare", "-rn" if os.geteuid() else "-n", sys.executable, "-m", __spec__.name, *sys.argv[1:]]
-        os.execvpe(unshare[0], unshare, {"PATH": os.environ["PATH"], "DATA": str(data.DATA), "LANG": "C.UTF-8"})
+        kept = {name: os.environ[name] for name in ("PATH", "HOME", "HF_HOME") if name in os.environ}
+        os.execvpe(unshare[0], unshare, kept | {"DATA": str(data.DATA), "LANG": "C.UTF-8", "HF_HUB_OFFLINE": "1"})
     compileall.compile_dir(ROOT / "vaultmem", quiet=1)
     met = True
     with scratch() as home:
-        if Qmd in installed and "qmd" in parts:
+        if Qmd in installed and "qmd" in options.parts:
             met = speed(home / "run", data.real_vaults(home, "knowledge-garden")[0], Qmd, (0.75, 0.5, 0.5), 3)
-        if BasicMemory in installed and "basic-memory" in parts:  # it takes too long to index the larger vault
+        if BasicMemory in installed and "basic-memory" in options.parts:  # it is too slow to index the larger vault
             speed(home / "run", data.real_vaults(home, "kepano*")[0], BasicMemory, (None,) * 3, 1)
-        for tool_kind in (Vaultmem, *installed) if "quality" in parts else ():
-            quality(home, tool_kind)
+        for set_name in options.sets if "quality" in options.parts else ():
+            for tool_kind in (kind for kind in (Vaultmem, *installed) if kind.name in options.tools):
+                quality(home, tool_kind, set_name, options.models and options.models.resolve())
     sys.exit(not met)
