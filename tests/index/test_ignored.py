@@ -5,6 +5,7 @@ import pytest
 from tests.helpers import ProcessApi, eventually, git, save
 from tests.hooks.scene import CARD, Client
 from vaultmem import NotFoundError
+from vaultmem.api.web import WebApi
 from vaultmem.index import manager
 from vaultmem.recall import policy
 from vaultmem.recall.index_source import IndexSource
@@ -33,6 +34,7 @@ def test_a_page_that_becomes_ignored_is_in_no_reply_but_can_be_read(vault):
     assert "private/Diary.md" in vault.read("private/Diary.md").path
     save(vault, ".gitignore", "private/\n")
     memory = ProcessApi(vault)
+    web = WebApi(memory, memory.caller, "")
     with pytest.raises(NotFoundError) as missing:
         vault.read("Diarry")
     replies = [
@@ -49,9 +51,10 @@ def test_a_page_that_becomes_ignored_is_in_no_reply_but_can_be_read(vault):
         memory.inspect(),
         memory.routine_stats(),
         memory.consolidate(dry_run=True),
-        memory.dashboard(),
-        memory.graph(),
-        memory.journal(),
+        web.dashboard(None),
+        web.graph(None),
+        web.journal(),
+        web.similar_pairs(0),
     ]
     assert [reply for reply in map(repr, replies) if any(w in reply for w in ("private/", "Diary", "is low"))] == []
     assert "went badly" in vault.read("private/Diary.md").content

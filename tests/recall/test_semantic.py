@@ -16,6 +16,7 @@ from vaultmem.base.locks import exclusive
 from vaultmem.index.layout import number_of
 from vaultmem.index.vectors import channel
 from vaultmem.index.vectors.storage import VectorStore
+from vaultmem.recall import fusion
 from vaultmem.replies import recall as recall_replies
 from vaultmem.settings import config
 
@@ -82,6 +83,12 @@ def test_many_pages_are_embedded_in_the_background_and_never_by_a_hook(semantic)
     assert run("--vault", semantic.path, "hook", "--prompt", "does the sedan need new tyres?").stdout != "{}\n"
     assert "Cars.md" not in store.stored_revs()
     eventually(lambda: "Cars.md" in paths(semantic.recall("automobile wheels")))
+
+
+def test_a_page_whose_vectors_arrive_during_a_recall_is_no_match_with_a_score_of_zero():
+    late, other = ((0, 1), 0), ((0, 2), 0)
+    meaning = fusion.Meaning({late: 0.9, other: 0.8}, {late: 1.0, other: 0.5}, 0.1, frozenset([late[0]]), [0])
+    assert fusion.fuse({}, {}, meaning, 0.3).passages == {other: 1.0}
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import os
 import subprocess
+import threading
 
 import pytest
 
@@ -100,12 +101,13 @@ def test_a_save_in_the_middle_of_a_checkout_is_kept(laptops, monkeypatch, path):
     save(a, "New.md", "- other\n")
     (a.path / "Gone.md").unlink()
     a.sync()
-    fsync, saves = os.fsync, [path]
+    fsync, saves, one_at_a_time = os.fsync, [path], threading.Lock()
 
     def saving(descriptor):
-        if saves and list(b.path.glob(".vaultmem-*.tmp")):
-            with (b.path / saves.pop()).open("ab") as file:
-                file.write(b"- just saved\n")
+        with one_at_a_time:
+            if saves and list(b.path.glob(".vaultmem-*.tmp")):
+                with (b.path / saves.pop()).open("ab") as file:
+                    file.write(b"- just saved\n")
         fsync(descriptor)
 
     monkeypatch.setattr(os, "fsync", saving)

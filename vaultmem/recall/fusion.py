@@ -91,7 +91,8 @@ def _with_meaning(
     def mixed(page: PageKey, words: float, similarity: float) -> float:
         return words if meaning.lacks(page) else (1 - _MEANING_SHARE) * words + _MEANING_SHARE * similarity
 
-    places = passages.keys() | {place for place in meaning.similarity if meaning.cosines[place] >= min_cosine}
+    near = {at for at in meaning.similarity if meaning.cosines[at] >= min_cosine and not meaning.lacks(at[0])}
+    places = passages.keys() | near
     own = {at: mixed(at[0], passages.get(at, 0), meaning.similarity.get(at, 0)) for at in places}
     whole = {page: mixed(page, pages.get(page, 0), nearest.get(page, 0)) for page in {*pages, *(at[0] for at in own)}}
     best, best_page = max(own.values(), default=0) or 1, max(whole.values(), default=0) or 1

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from vaultmem.errors import InvalidInputError
 from vaultmem.page import names
 from vaultmem.page.encoding import text_of
+from vaultmem.page.escaping import as_given
 from vaultmem.page.model import Page
 from vaultmem.store.store import Store
 
@@ -19,7 +20,7 @@ def check_personal(store: Store, what: str) -> None:
 def check_links(store: Store, contents: Mapping[str, tuple[bytes | None, bytes | None]], way_out: str) -> None:
     """Refuse a new link to something that only another vault has, since the link would give its name away."""
     for path, (before, after) in contents.items() if store.added else ():
-        old, new = ({link.target for link in Page(path, text_of(data or b"")).links} for data in (before, after))
+        old, new = _targets(path, before), _targets(path, after)
         missing = [target for target, found in store.catalog.resolve_links(path, new - old).items() if not found]
         own = set(map(names.link_key, contents))
         for target in sorted(missing):
@@ -28,6 +29,12 @@ def check_links(store: Store, contents: Mapping[str, tuple[bytes | None, bytes |
                     f"Nothing was written: a link to {address} would show that name to everyone who has "
                     f"{store.name}, and lead nowhere for them. {way_out}"
                 )
+
+
+def _targets(path: str, data: bytes | None) -> set[str]:
+    """Return what a page links to. An embed that a fact keeps as text counts, since it names its page too."""
+    text = text_of(data or b"")
+    return {link.target for reading in {text, as_given(text)} for link in Page(path, reading).links}
 
 
 def elsewhere(store: Store, target: str) -> str:
