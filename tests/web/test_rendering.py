@@ -137,6 +137,10 @@ def test_an_embed_has_its_part_alone_ends_at_a_cycle_and_offers_no_line():
     )
 
 
+def test_a_link_with_a_title_still_names_its_missing_target():
+    assert 'title="Gone.md · Why"' in html('[it](Gone.md "Why")')
+
+
 def test_properties():
     keys = 'up: [[Job Queue#Retries]]\ncover: "[[p.png]]"\nto: "[[Gone]]"\nwho: {name: Ada}\n'
     keys += "url: https://a.example\nx: *a* in #12"

@@ -136,6 +136,7 @@ def test_an_edit_is_previewed_and_merged_and_a_failed_one_is_kept(vault, open_ui
     click(page, "Save")
     expect(page.locator(".diff .added")).to_have_text("Theirs.")
     page.get_by_role("link", name="Journal").click()
+    expect(editor).to_have_count(0)
     page.go_back()
     expect(editor).to_have_value("**One**.\n\nMine.\n")
     click(page, "Save")

@@ -59,6 +59,8 @@ class Targets(NamedTuple):
 def link_tag(target: Target, title: str | None = None) -> str:
     kind = None if target.url else "file" if target.path else "missing"
     hint = title or (None if target.url and not target.path else target.written)
+    if title and not target.url:  # no address shows where it leads
+        hint = f"{target.written} · {title}"
     return tag("a", {"href": target.url, "class": kind, "title": hint})
 
 
