@@ -4,7 +4,7 @@ import random
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from vaultmem.errors import StorageError
@@ -12,7 +12,8 @@ from vaultmem.errors import StorageError
 OWN_LOCK_SECONDS = 120.0
 GIT_LOCK_SECONDS = 5.0
 _GRACE_SECONDS = 1.0
-_TURN, _TURN_SECONDS = threading.Lock(), 1.0
+_QUEUE, _QUEUE_SECONDS = threading.Lock(), 1.0
+_TURN, _TURN_SECONDS = threading.Lock(), 0.1
 
 
 @contextmanager
@@ -36,17 +37,17 @@ def exclusive(path: Path, doing: str, *, wait: bool = True) -> Iterator[bool]:
 
 
 @contextmanager
-def taking_turns() -> Iterator[None]:
+def taking_turns(*, queued: bool = True) -> Iterator[None]:
     """Let threads do work in Python one after another, which is quicker than all fighting for the interpreter.
 
-    It protects nothing, so a thread that has waited long for a slow one goes ahead.
+    Work that is not `queued` goes next. It protects nothing, so a thread stops waiting for a slow one.
     """
-    has_turn = _TURN.acquire(timeout=_TURN_SECONDS)
-    try:
+    with ExitStack() as held:
+        if queued and _QUEUE.acquire(timeout=_QUEUE_SECONDS):
+            held.callback(_QUEUE.release)
+        if _TURN.acquire(timeout=_TURN_SECONDS):
+            held.callback(_TURN.release)
         yield
-    finally:
-        if has_turn:
-            _TURN.release()
 
 
 def is_held(path: Path, seconds: float = 0.0) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 
 from vaultmem.base import disk
+from vaultmem.base.locks import taking_turns
 from vaultmem.errors import ConfigError, InvalidInputError, NotFoundError, VaultError
 from vaultmem.git.commit_guard import Guard
 from vaultmem.git.repository import Repository
@@ -161,7 +162,8 @@ class Store:
             # Files may have changed while it waited for the lock, and a retry may find the catalog discarded.
             if scan == "always" or not self.catalog.is_built():
                 self.index.check_disk("always")
-            return work(Transaction(self, caller))
+            with taking_turns(queued=False):  # it has queued for the lock
+                return work(Transaction(self, caller))
 
         self.index.retry_after_rebuild(lambda: self.index.check_disk(scan))  # the slow part, so before the lock
         return self.writer.run(lambda: self.index.retry_after_rebuild(locked))
