@@ -4,7 +4,7 @@ import re
 from html import escape
 from pathlib import Path
 
-LEFT, UNIT, ROW, TOP = 330, 340, 30, 46
+LEFT, WIDTH, ROW, TOP = 400, 280, 30, 46
 
 
 def rows() -> list[tuple[str, float]]:
@@ -16,19 +16,20 @@ def rows() -> list[tuple[str, float]]:
 
 def chart() -> str:
     height = TOP + ROW * len(rows()) + 26
+    unit = round(WIDTH / max(1, *(ratio for _, ratio in rows())))
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 740 {height}" font-family="sans-serif" font-size="13">',
         f'<rect width="740" height="{height}" rx="8" fill="#fff"/>',
-        '<text x="16" y="26" font-weight="bold">Time as a share of the other tool.</text>',
-        f'<path d="M{LEFT + UNIT} {TOP - 6}V{height - 26}" stroke="#999" stroke-dasharray="3"/>',
-        f'<text x="{LEFT + UNIT}" y="{height - 10}" text-anchor="middle" fill="#666">equal</text>',
+        '<text x="16" y="26" font-weight="bold">Time as a share of the other tool\'s. Shorter is better.</text>',
+        f'<path d="M{LEFT + unit} {TOP - 6}V{height - 26}" stroke="#999" stroke-dasharray="3"/>',
+        f'<text x="{LEFT + unit}" y="{height - 10}" text-anchor="middle" fill="#666">equal</text>',
     ]
     for number, (label, ratio) in enumerate(rows()):
         y = TOP + ROW * number
         parts += [
             f'<text x="{LEFT - 10}" y="{y + 14}" text-anchor="end">{escape(label)}</text>',
-            f'<rect x="{LEFT}" y="{y}" width="{UNIT * ratio:.0f}" height="18" rx="3" fill="#0f766e"/>',
-            f'<text x="{LEFT + UNIT + 14}" y="{y + 14}">{ratio:.2f}</text>',
+            f'<rect x="{LEFT}" y="{y}" width="{unit * ratio:.0f}" height="18" rx="3" fill="#0f766e"/>',
+            f'<text x="{LEFT + WIDTH + 14}" y="{y + 14}">{ratio:.2f}</text>',
         ]
     return "\n".join([*parts, "</svg>"])
 
