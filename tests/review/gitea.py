@@ -58,6 +58,10 @@ class Gitea:
     def token(self, user):
         return self.call("POST", f"/users/{user}/tokens", user, name="t", scopes=["write:repository"]).json()["sha1"]
 
+    def wait_for_first_push(self):
+        """Gitea answers 404 for pull requests until its queue has handled that."""
+        eventually(lambda: not self.repo("GET", "")["empty"], 60)
+
     def close(self, url):
         self.repo("PATCH", f"/pulls/{number(url)}", state="closed")
 

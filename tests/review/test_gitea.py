@@ -19,6 +19,7 @@ def test_the_whole_round(gitea, vault, tmp_path, home, keep_open, monkeypatch):
     save(ann, "P.md", f"{TOPIC}## Notes\n\n- an old note\n")
     ann.remote(gitea.url("ann"))
     ann.sync()
+    gitea.wait_for_first_push()
     gitea.repo("POST", "/branch_protections", rule_name="main")
 
     with pytest.raises(SyncError, match="vaultmem review on"):
@@ -91,6 +92,7 @@ class Teammate:
 def test_two_teammates_each_with_a_personal_vault(gitea, tmp_path, monkeypatch):
     ann = Teammate("ann", tmp_path, gitea)
     ann("review", "on")
+    gitea.wait_for_first_push()
     monkeypatch.chdir(ann.shop)
     with Server(None, "claude-code", ann.env, command=[PROGRAM, "mcp"]) as agent:
         agent.call("episode", action="start", participants=["Quokka"])
@@ -138,6 +140,7 @@ def test_a_closed_request_is_noticed_with_git_alone(gitea, vault, monkeypatch):
     git(vault, "config", "http.extraHeader", f"Authorization: token {gitea.token('ann')}")  # for git; the API has none
     vault.remote(f"{gitea.root}/owner/memory.git")
     vault.sync()
+    gitea.wait_for_first_push()
     vault.review("on")
     branch = propose(vault, "unwanted")
     url = gitea.repo("POST", "/pulls", head=branch, base="main", title="By hand")["html_url"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import eventually, git, slow
+from tests.helpers import git, slow
 from tests.review.gitea import Gitea
 from tests.review.stand_ins import SECRET
 from tests.review.team import notes, propose
@@ -18,7 +18,7 @@ def server(request, team, home, monkeypatch):
         server.log_in(home, "ann")
         git(team[0], "remote", "set-url", "origin", server.url("ann"))
         git(team[0], "push", "origin", "main")
-        eventually(lambda: not server.repo("GET", "")["empty"])  # until then it answers 404 for the requests
+        server.wait_for_first_push()
         monkeypatch.setenv(server.variable, server.token("ann"))
     return server
 
