@@ -19,7 +19,6 @@ def test_the_whole_round(gitea, vault, tmp_path, home, keep_open, monkeypatch):
     save(ann, "P.md", f"{TOPIC}## Notes\n\n- an old note\n")
     ann.remote(gitea.url("ann"))
     ann.sync()
-    gitea.wait_for_first_push()
     gitea.repo("POST", "/branch_protections", rule_name="main")
 
     with pytest.raises(SyncError, match="vaultmem review on"):
@@ -92,7 +91,6 @@ class Teammate:
 def test_two_teammates_each_with_a_personal_vault(gitea, tmp_path, monkeypatch):
     ann = Teammate("ann", tmp_path, gitea)
     ann("review", "on")
-    gitea.wait_for_first_push()
     monkeypatch.chdir(ann.shop)
     with Server(None, "claude-code", ann.env, command=[PROGRAM, "mcp"]) as agent:
         agent.call("episode", action="start", participants=["Quokka"])

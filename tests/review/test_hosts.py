@@ -18,7 +18,6 @@ def server(request, team, home, monkeypatch):
         server.log_in(home, "ann")
         git(team[0], "remote", "set-url", "origin", server.url("ann"))
         git(team[0], "push", "origin", "main")
-        server.wait_for_first_push()
         monkeypatch.setenv(server.variable, server.token("ann"))
     return server
 

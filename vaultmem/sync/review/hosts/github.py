@@ -1,12 +1,15 @@
 """GitHub, and Gitea or Forgejo, whose API follows it closely."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from vaultmem.sync.review.hosts.api import Api, HostError
 from vaultmem.sync.review.hosts.host import Host, Request
 from vaultmem.validation import one_line
+
+_FIRST_PUSH_SECONDS = 20
 
 
 class GitHub(Host):
@@ -46,6 +49,22 @@ class Gitea(GitHub):
                 if ref["ref"] == name:
                     return found._replace(head=str(ref["object"]["sha"]))
         return found
+
+    def _listed(self, branch: str, *, is_open: bool) -> Iterator[Request]:
+        """Gitea answers 404 for a new repository's requests until its queue has handled the first push."""
+        try:
+            yield from super()._listed(branch, is_open=is_open)
+        except HostError as error:
+            if error.status != 404:
+                raise
+            self._wait_while_empty()
+            yield from super()._listed(branch, is_open=is_open)
+
+    def _wait_while_empty(self) -> None:
+        end = time.monotonic() + _FIRST_PUSH_SECONDS
+        with suppress(HostError, KeyError, TypeError):
+            while self._api.call("GET", f"/repos/{self._project}")[0]["empty"] and time.monotonic() < end:
+                time.sleep(0.5)
 
     def _query(self, branch: str, *, is_open: bool) -> Mapping[str, object]:
         return {"state": "open" if is_open else "closed", "limit": 50, "sort": "recentupdate"}
