@@ -65,6 +65,10 @@ class StandIn:
         self.request(path).update(data)
         return 200, self.request(path)
 
+    def close(self, url):
+        self.follow_branch(self.request(url))
+        self.request(url)["state"] = "closed"
+
     def request(self, url):
         return self.requests[int(number(url)) - 1]
 
@@ -93,10 +97,6 @@ class GitHub(StandIn):
         }
         self.requests.append(request | {"head": {"ref": branch, "sha": self.tip(branch), "repo": {"id": repository}}})
         return self.requests[-1]
-
-    def close(self, url):
-        self.follow_branch(self.request(url))
-        self.request(url)["state"] = "closed"
 
     def merge(self, url):
         self.close(url)
@@ -146,10 +146,6 @@ class GitLab(StandIn):
             request | {"source_branch": branch, "source_project_id": repository, "target_project_id": 1}
         )
         return self.requests[-1]
-
-    def close(self, url):
-        self.follow_branch(self.request(url))
-        self.request(url)["state"] = "closed"
 
     def merge(self, url):
         self.close(url)

@@ -384,9 +384,13 @@ class PublicApi(ABC):
     def _search(self, name: str | None, operation: Callable[[Vaults], T]) -> T:
         from vaultmem.base.locks import taking_turns
 
+        def in_turn(vaults: Vaults) -> T:
+            with taking_turns():
+                return operation(vaults)
+
         def work(vaults: Vaults) -> T:
             vaults.narrow(name)
-            return vaults.read(lambda: taking_turns()(operation)(vaults), upto="full text")
+            return vaults.read(lambda: in_turn(vaults), upto="full text")
 
         return self._in_play(work)
 
