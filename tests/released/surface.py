@@ -1,7 +1,9 @@
-"""The public surface as lines of text: commands, MCP tools, Python calls, routes and the JSON that they give."""
+"""What the manual shows, as lines of text: commands, MCP tools, Python calls, routes and the JSON that they give."""
 
+import contextlib
 import inspect
 import json
+import shlex
 from pathlib import Path
 
 import click
@@ -17,20 +19,20 @@ ROUTINE = "---\nid: backup\ntitle: Back up\ntype: runbook\ntrigger_phrases: [bac
 # In an order that gives every list an item.
 SESSION = """\
 status | conflicts | lint | doctor | map | index | recall redis | search redis | read Queue | history | diff
-inspect Redis | inspect | inbox | stats | loop status | consolidate --dry-run | bench questions.jsonl | upgrade
+inspect Redis | inspect | inbox | vaults | stats | loop status | consolidate --dry-run | bench questions.jsonl | upgrade
 resolve Queue | write Cache -m Add --file page.md | edit Cache -m More --append text | move Cache Store | undo
-remember Redis persists | episode observe slow | episode end --outcome done | inbox accept all | forget Cache
+remember Redis 'runs on port 6381' | episode observe slow | episode end --outcome done
+inbox accept --kind lesson | inbox drop all | remember Redis lasts --auto | inbox accept all
+write Spare -m Add --file page.md | merge Spare Cache | forget Cache
 add card.md | promote deploy --to skills | reject restart | supersede reboot --by backup | loop end --session one
 loop start Clean --task sweep --session two | export exported | import wiki | remote | sync | review on
 edit Queue -m More --append text | review | install claude --dry-run | uninstall claude --dry-run
 serve --print-service systemd | clone remote.git cloned | init new"""
 READS = (
-    *("pages/Queue", "search?query=redis", "search?q=redis&type=entity&limit=1", "search?tag=ops", "history", "diff"),
-    *("recall?query=redis", "recall?q=redis&keywords=port&entity=Redis&min_confidence=0.1&budget=900&visit=0"),
+    *("pages/Queue", "search?q=redis&type=entity&limit=1", "search?tag=ops", "history", "diff"),
+    *("recall?q=redis", "recall?q=redis&keywords=port&entity=Redis&min_confidence=0.1&budget=900&visit=false"),
     *("pages/Queue?section=Retries", "history?page=Queue&limit=1", "diff?commit=HEAD~1", "graph", "settings"),
-    *("ui/page?name=Queue", "ui/commit?id=HEAD", "ui/dashboard", "ui/journal", "ui/activity?days=36500"),
 )
-VIEWS = ("", "search", "graph", "timeline", "journal", "activity", "settings", "page/Queue", "commit/HEAD")
 # Their keys or items are the user's data, or depend on the day.
 OPEN_ENDED = ("types", "by_type", "by_agent", "by_project", "agents", "projects")
 
@@ -41,7 +43,6 @@ def released():
 
 def current(vault):
     """Every line of today's surface. It changes the vault, which is one that `stored.unpack` gave."""
-    save(vault, "picture.svg", "<svg/>")
     save(vault, "Broken.md", "---\na: [\n---\n[[Nowhere]]\n")
     return {*_commands(), *_python(), *_served(vault), *_printed(vault)}
 
@@ -50,9 +51,11 @@ def _commands():
     context = click.Context(cli)
     commands = {"vaultmem": cli} | {name: cli.get_command(context, name) for name in cli.list_commands(context)}
     for name, command in commands.items():
+        if command.hidden:
+            continue
         yield f"command {name}"
         arguments = [param for param in command.params if isinstance(param, click.Argument)]
-        for param in command.params:
+        for param in (param for param in command.params if not getattr(param, "hidden", False)):
             spellings = [f"argument {arguments.index(param) + 1}"] if param in arguments else param.opts
             kind = "flag" if getattr(param, "is_flag", False) else "value"
             for spelling in spellings:
@@ -102,8 +105,7 @@ def _served(vault):
         for prompt in mcp("prompts/list")["prompts"]:
             yield from (f"prompt {prompt['name']}: takes {argument['name']}" for argument in prompt["arguments"])
         calls = [
-            *(("GET", f"/api/{path}", None) for path in (*READS, "files/picture.svg", "session", "pages/Nowhere")),
-            *(("GET", f"/{view}", None) for view in VIEWS),
+            *(("GET", f"/api/{path}", None) for path in (*READS, "session", "pages/Nowhere")),
             ("PUT", "/api/pages/Put", {"content": TOPIC, "summary": "Add", "base_rev": None, "force": False}),
             ("PUT", "/api/pages/Put", {"content": TOPIC}),
             ("PUT", "/api/settings", {}),
@@ -113,7 +115,7 @@ def _served(vault):
         for method, path, body in calls:
             answer = server.request(method, path, body)
             yield f"route {method} {path}: answers {answer.status}"
-            if "json" in answer.headers.get("Content-Type", "") and "ui/" not in path:
+            if "json" in answer.headers.get("Content-Type", ""):
                 yield from (f"route {method} {path.partition('?')[0]}: gives {key}" for key in _keys(answer.json))
 
 
@@ -134,9 +136,12 @@ def _printed(vault):
     save(home, "wiki/Imported.md", "From elsewhere.\n")
     git(vault, "config", "user.name", "Pat")
     for line in SESSION.replace("\n", " | ").split(" | "):
-        result = CliRunner().invoke(cli, [*line.split(), "--json"], catch_exceptions=False)
+        result = CliRunner().invoke(cli, [*shlex.split(line), "--json"], catch_exceptions=False)
         assert result.stdout, f"{line}: {result.stderr}"
         yield from (f"json {line.split()[0]}: gives {key}" for key in _keys(json.loads(result.stdout)))
+    with contextlib.chdir(home / "shop"):
+        result = CliRunner().invoke(cli, ["check", "--json"], catch_exceptions=False)
+    yield from (f"json check: gives {key}" for key in _keys(json.loads(result.stdout)))
 
 
 def _keys(value, prefix=""):

@@ -5,7 +5,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from tests.helpers import files, git, text
+from tests.helpers import ProcessApi, files, git, save, text
 from tests.released import stored
 from vaultmem import Vault
 from vaultmem.cli import cli
@@ -50,9 +50,40 @@ def test_its_conflict_can_be_settled_and_it_syncs(old, home):
 
 
 def test_the_state_folder_keeps_the_inbox_counts_loops_episodes_and_revs(old):
-    assert [item["text"] for item in printed("inbox")["items"]] == ["may need a replica"]
+    assert [item["text"] for item in printed("inbox", "--match", "replica")["items"]] == ["may need a replica"]
     assert printed("stats", "deploy")["use_count"] == 5
     assert [(loop["title"], loop["bound"]) for loop in printed("loop", "status")["loops"]] == [("Tidy the cache", True)]
     assert old.write("Draft", "First.\n\nSecond, revised.\n", "Revise", base_rev="f6bf38bdcf90").merged
     assert text(old, "Draft.md") == "First, revised.\n\nSecond, revised.\n"
     assert "Sam" in text(old, printed("episode", "observe", "still open")["path"])
+
+
+@pytest.fixture
+def in_the_shop(home, monkeypatch, keep_open):
+    monkeypatch.setenv("VAULTMEM_HOME", str(home / "own"))
+    stored.unpack(stored.FOLDER / "0ece04a.tar.gz", home)
+    monkeypatch.chdir(home / "shop")
+    return keep_open(Vault())
+
+
+def test_marks_stamps_and_the_teams_unpushed_fact_still_count(in_the_shop, home):
+    vault = in_the_shop
+    assert "never use `push -F`" in ProcessApi(vault).context().partition("Pinned rules:\n")[2].split("\n")[0]
+    assert [(fact.text, fact.inferred) for fact in vault.inspect("Git").facts][1] == ("tags are signed", True)
+    assert vault.remember("Git", "never use `push -F`", general=True).outcome == "known"
+    assert [(fact.vault, fact.until) for fact in vault.inspect("Jobs").facts] == [("team", "2099-01-01")]
+    save(home, "shop/jobs.py", "MAX_TRIES = 9\n")
+    assert [memory.state for memory in vault.check().memories] == ["changed"]
+    vault.sync()
+    assert "MAX_TRIES" in git(home / "team.git", "show", "main:entities/Jobs.md")
+
+
+def test_each_kind_of_inbox_item_can_be_accepted_and_a_dropped_one_stays_out(in_the_shop):
+    vault = in_the_shop
+    correction, forgetting, _, lesson = vault.inbox().items
+    assert [item.kind for item in (correction, forgetting, lesson)] == ["fact", "forget", "lesson"]
+    vault.undo(vault.inbox("accept", [forgetting.id]).commits[0])
+    vault.inbox("accept", [correction.id, lesson.id])
+    assert vault.inspect("Git").facts[0].text == "push as you like"
+    assert "redis_lock" in vault.recall("No module named redis_lock").passages[0].text
+    assert vault.remember("Git", "history is linear", 0.9, auto=True, general=True).outcome == "rejected"
