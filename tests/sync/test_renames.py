@@ -1,6 +1,9 @@
 """An edit, a new link or a new page follows a rename, but only one that is sure."""
 
+import random
+
 import pytest
+from hypothesis import settings
 
 from tests.helpers import files, git, git_commit, save, settle, text
 from vaultmem.git.repository import Repository
@@ -8,6 +11,8 @@ from vaultmem.sync.treemerge import join
 
 FORM = "## Habits\n\n- [ ] stretch for ten minutes\n- [ ] review the inbox\n- [ ] plan tomorrow\n\n## Notes\n\n"
 ANN, BOB = f"{FORM}Ann wants a raise.\n", f"{FORM}Bob is moving to Oslo.\n"
+PARTS = ["queue", "cache", "disk", "certificate", "backup", "router", "mailer", "scheduler"]
+COLOURS = ["the blue cluster", "the green cluster"]
 
 
 @pytest.fixture
@@ -25,7 +30,8 @@ def merge(tmp_path):
     def run(base, a, b):
         root = commit(base)
         tips, repository = (commit(a, root), commit(b, root)), Repository(tmp_path, "test")
-        merged = join(repository, *tips, "")[1]
+        commit_id, merged = join(repository, *tips, "")
+        run.tips, merged.tree = tips, repository.tree_of(commit_id)
         assert join(repository, *tips[::-1], "")[1].tree == merged.tree
         entries = repository.trees.files(merged.tree).items()
         return {path: repository.objects.read(entry.id).decode() for path, entry in entries}, merged
@@ -62,11 +68,68 @@ def test_a_renamed_page_from_a_template_takes_the_edit_along(merge):
 
 
 @pytest.mark.parametrize("edit", ["", "Noted.\n\n"])
-def test_an_edit_follows_a_swap_of_two_names(merge, edit):
+def test_an_edit_follows_a_swap_of_two_names_that_ids_show(merge, edit):
+    ann, bob = "---\nid: ann\n---\n" + ANN, "---\nid: bob\n---\n"
     result, _ = merge(
-        {"A.md": ANN, "B.md": BOB}, {"A.md": edit + BOB, "B.md": ANN}, {"A.md": f"{ANN}\nYes.\n", "B.md": BOB}
+        {"A.md": ann, "B.md": bob + BOB},
+        {"A.md": bob + edit + BOB, "B.md": ann},
+        {"A.md": f"{ann}\nYes.\n", "B.md": bob + BOB},
     )
-    assert result == {"A.md": edit + BOB, "B.md": f"{ANN}\nYes.\n"}
+    assert result == {"A.md": bob + edit + BOB, "B.md": f"{ann}\nYes.\n"}
+
+
+def test_an_edit_stays_on_a_page_that_is_still_there_whatever_the_commits_between_did(laptops):
+    blue, green = (f"It runs on the {colour} cluster.\n\n{FORM}" for colour in ("blue", "green"))
+    a, b = laptops({"Staging.md": blue, "Production.md": green})
+    for old, new in (("Staging", "Spare"), ("Production", "Staging"), ("Spare", "Production")):
+        a.move(old, new)
+    save(b, "Staging.md", f"{blue}It may be wiped.\n")
+    assert settle(a, b).conflicts == []
+    assert (text(a, "Staging.md"), text(a, "Production.md")) == (f"{green}It may be wiped.\n", blue)
+
+
+def similar_pages(chance):
+    """Pages that share most of their lines, and a JSON file in a layout of its own."""
+    steps = [f"- Check the {part} and write its reading in the log." for part in PARTS]
+    pages = {
+        f"{chance.choice(['', 'ops/'])}{name}.md": [f"It runs on {chance.choice(COLOURS)}, rack {name}.", "", *steps]
+        for name in "abcdef"[: chance.randint(2, 6)]
+    }
+    return pages | {"sizes.json": ["{", *(f'   "{part}" : 1,' for part in PARTS), '"last":1}']}
+
+
+def changed(chance, pages, side):
+    result = {}
+    for path, lines in pages.items():
+        lines, at, action = list(lines), chance.randrange(2, len(PARTS)), chance.random()
+        if path.endswith(".json"):
+            lines[at] = lines[at].replace(" : 1", f":{chance.randint(2, 9)}")
+        elif action < 0.3:  # it comes to resemble another page more than its old self
+            lines[0] = chance.choice([other for name, other in pages.items() if name.endswith(".md")])[0]
+        elif action < 0.5:
+            lines.insert(at, f"- A note of {side} on {path}.")
+        elif action < 0.6:
+            lines[at] = f"- Skip this step, says {side}."
+        elif action < 0.67:
+            path = path.replace(".md", f" by {side}.md")
+        elif action < 0.72:
+            continue
+        result[path] = lines
+    return result
+
+
+def test_where_git_merges_similar_pages_cleanly_the_tree_is_gits(merge, tmp_path):
+    compared = 0
+    for seed in range(settings().max_examples):
+        chance = random.Random(seed)
+        base = similar_pages(chance)
+        states = (base, changed(chance, base, "ann"), changed(chance, base, "bob"))
+        _, report = merge(*({path: "\n".join([*lines, ""]) for path, lines in one.items()} for one in states))
+        theirs = git(tmp_path, "merge-tree", "--write-tree", *merge.tips, check=False)
+        if "CONFLICT" not in theirs:
+            compared += 1
+            assert report.tree == theirs, f"seed {seed}"
+    assert compared >= settings().max_examples / 4
 
 
 def test_an_edit_does_not_follow_a_backup_copy(merge):

@@ -6,12 +6,11 @@ from typing import NamedTuple
 
 from vaultmem.base.regex import lazy
 from vaultmem.git.objects import Objects
-from vaultmem.git.trees import Change
-from vaultmem.page import frontmatter, names
+from vaultmem.git.trees import Change, Entry
+from vaultmem.page import frontmatter, limits, names
 from vaultmem.page.encoding import decode
 
 _MIN_SIMILARITY = 0.5
-_MIN_KEPT_SHARE = 0.25
 _COMMON = 20  # a phrase in more new pages than this comes from a template
 _WORD = lazy(r"[\u2e80-\ud7ff]|[^\W\u2e80-\ud7ff]+")
 _HEADING = lazy(r"#{1,6} ")
@@ -27,18 +26,10 @@ class _Profile(NamedTuple):
     phrases: set[str]  # pairs of words; frontmatter and headings are too alike from page to page to count
 
 
-def find_renames(
-    objects: Objects, changes: Mapping[str, Change], *, reused_names: bool = False, confirm: Confirm | None = None
-) -> dict[str, str]:
-    """Map old paths to new paths: by identical content, else for pages by `id:` or by similarity.
-
-    With `reused_names`, a page whose text was replaced may have moved away, or moved in.
-    """
+def find_renames(objects: Objects, changes: Mapping[str, Change], *, confirm: Confirm | None = None) -> dict[str, str]:
+    """Map paths that are gone to paths that are new: by identical content, else for pages by `id:` or by similarity."""
     gone = {path: before.id for path, (before, after) in changes.items() if before and before.is_file and not after}
     new = {path: after.id for path, (before, after) in changes.items() if after and after.is_file and not before}
-    if reused_names and len(changes) > 1:
-        for path, (old_blob, new_blob) in _replaced(objects, changes).items():
-            gone[path], new[path] = old_blob, new_blob
     if not gone or not new:
         return {}
 
@@ -64,36 +55,33 @@ def find_renames(
 
 
 def follow_renames(objects: Objects, steps: Iterable[Mapping[str, Change]], confirm: Confirm) -> dict[str, str]:
-    """Map first paths to last paths over successive commits. This finds a rename despite heavy later edits."""
+    """Map first paths to last paths over successive commits. This finds a rename despite heavy later edits.
+
+    A name that is in use both before and after is in no pair, whatever happened to it on the way.
+    """
     origins: dict[str, str | None] = {}  # by current path; None for a file that was added on the way
+    first: dict[str, Entry | None] = {}
+    last: dict[str, Entry | None] = {}
     for changes in steps:
-        renames = find_renames(objects, changes, reused_names=True, confirm=confirm)
+        renames = find_renames(objects, changes, confirm=confirm)
         arrivals = {new: origins.get(old, old) for old, new in renames.items()}
         origins.update({path: None for path, (before, after) in changes.items() if not (before and after)})
-        origins.update(dict.fromkeys(renames) | arrivals)
-    return {old: new for new, old in origins.items() if old and old != new}
+        origins.update(arrivals)
+        for path, (before, after) in changes.items():
+            first.setdefault(path, before)
+            last[path] = after
+    return {old: new for new, old in origins.items() if old and not (last[old] or first[new])}
 
 
-def _replaced(objects: Objects, changes: Mapping[str, Change]) -> dict[str, tuple[str, str]]:
-    """Return the old and new blob of each page that lost its text, or now resembles another page, as after a swap."""
-    edited = {
-        path: (before.id, after.id)
-        for path, (before, after) in changes.items()
-        if before and after and before.is_file and after.is_file and before.id != after.id and names.is_page(path)
-    }
-    olds = {path: old.id for path, (old, _) in changes.items() if old and old.is_file and names.is_page(path)}
-    likely = _similar_pairs(objects, olds, {path: blobs[1] for path, blobs in edited.items()}) if edited else []
-    own = {path: similarity for similarity, old, path in likely if old == path}
-    taken_over = {path for similarity, _, path in likely if similarity > own.get(path, 0)}
-    return {path: blobs for path, blobs in edited.items() if path in taken_over or _lost_its_text(objects, *blobs)}
-
-
-def _lost_its_text(objects: Objects, before: str, after: str) -> bool:
-    old, new = (_profile(objects.read(blob), headings=True) for blob in (before, after))
-    if old.id and old.id == new.id:
-        return False
-    # By what is left of the old text, so that filling in a template does not count.
-    return len(old.phrases & new.phrases) < _MIN_KEPT_SHARE * len(old.phrases)
+def renames_by_id(objects: Objects, changes: Mapping[str, Change]) -> dict[str, str]:
+    """Map old paths to new paths where an `id:` that only one changed page had is now in only one other."""
+    olds, news = defaultdict(list), defaultdict(list)
+    for path, change in changes.items():
+        for holders, entry in zip((olds, news), change, strict=True):
+            if entry and entry.is_file and names.is_page(path) and objects.size(entry.id) <= limits.PAGE_BYTES:
+                holders[frontmatter.parse(decode(objects.read(entry.id)).text).text("id")].append(path)
+    moved = (page_id for page_id in olds if page_id and olds[page_id] != news[page_id])
+    return {olds[page_id][0]: news[page_id][0] for page_id in moved if len(olds[page_id]) == len(news[page_id]) == 1}
 
 
 def _similarity(one: _Profile, other: _Profile) -> float:
@@ -121,11 +109,11 @@ def _similar_pairs(objects: Objects, olds: dict[str, str], news: dict[str, str])
     return found
 
 
-def _profile(data: bytes, *, headings: bool = False) -> _Profile:
+def _profile(data: bytes) -> _Profile:
     text = decode(data).text
     block = frontmatter.parse(text)
     body = text[block.body_start :].strip()
-    own = "\n".join(line for line in body.split("\n") if headings or not _HEADING.match(line))
+    own = "\n".join(line for line in body.split("\n") if not _HEADING.match(line))
     words = _WORD.findall(own) or _WORD.findall(body or text)
     return _Profile(block.text("id"), {f"{one} {other}" for one, other in zip(["", *words], words, strict=False)})
 
@@ -134,7 +122,7 @@ def _best_first(candidates: list[tuple[float, str, str]], confirmed: Callable[[s
     renames: dict[str, str] = {}
     taken = set()
     for _, old, new in sorted(candidates, key=lambda c: (-c[0], names.link_key(c[1]) != names.link_key(c[2]), c[1:])):
-        if old != new and old not in renames and new not in taken and confirmed(old, new):
+        if old not in renames and new not in taken and confirmed(old, new):
             renames[old] = new
             taken.add(new)
     return renames

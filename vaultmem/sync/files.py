@@ -1,5 +1,6 @@
 """Merge one file: a page by its text, JSON by key, other text by line. What cannot be merged is kept twice."""
 
+import json
 import posixpath
 import re
 from collections.abc import Sequence
@@ -66,6 +67,8 @@ def _merge_other_text(path: str, base: bytes, a: bytes, b: bytes, sources: list[
         merged = merge_json(old.text, first.text, second.text, settings=bool(_SETTINGS.fullmatch(path)))
         if merged is None:
             return None
+        if (by_line := merge_lines(base, a, b)) and _is_same_json(decode(by_line).text, merged.text):
+            return MergedFile(by_line)
         note = f"Both machines changed {path}. Not kept: {', '.join(merged.dropped)[:300]}." if merged.dropped else ""
         return MergedFile(first.encode(merged.text), note=note)
     data = merge_lines(base, a, b) if first.style == second.style else None
@@ -79,6 +82,13 @@ def _merge_other_text(path: str, base: bytes, a: bytes, b: bytes, sources: list[
     if name.endswith((".base", ".yaml", ".yml")):
         yamltree.parse(decode(data).text)
     return MergedFile(data)
+
+
+def _is_same_json(one: str, other: str) -> bool:
+    """Whether the texts differ only in layout. A key that one has twice is a difference."""
+    with suppress(ValueError, RecursionError):
+        return bool(json.loads(one, object_pairs_hook=list) == json.loads(other, object_pairs_hook=list))
+    return False
 
 
 def _all_rules(base: str, a: str, b: str) -> str:

@@ -10,7 +10,7 @@ from vaultmem.base import disk
 from vaultmem.git import tree_rules
 from vaultmem.git.attributes import Attributes
 from vaultmem.git.ignoring import Ignore
-from vaultmem.git.renames import find_renames, follow_renames
+from vaultmem.git.renames import find_renames, follow_renames, renames_by_id
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
 from vaultmem.sync.rename_check import RenameCheck
@@ -49,12 +49,15 @@ class Side:
             return {*Attributes(rules).filters(paths), *Ignore(rules).matching(paths)}
 
     def find_renames(self) -> None:
-        """Detect renames commit by commit, then end to end for a file that was deleted and re-added elsewhere."""
+        """Detect renames by `id:`, commit by commit, then end to end for a file that was re-added elsewhere.
+
+        Only an id can say that a page which is still there was renamed.
+        """
         objects, trees = self._repository.objects, self._repository.trees
         steps = (trees.diff(*step) for step in pairwise(self._trees)) if len(self._trees) > 2 else ()
         confirm = RenameCheck(self._repository, self._trees[0]).is_sure
-        followed = follow_renames(objects, steps, confirm)
-        for renames in (followed, find_renames(objects, self.changes, reused_names=True, confirm=confirm)):
+        by_id, followed = renames_by_id(objects, self.changes), follow_renames(objects, steps, confirm)
+        for renames in (by_id, followed, find_renames(objects, self.changes, confirm=confirm)):
             for old, new in renames.items():
                 if old in self.changes and new in self.changes:
                     self._note_rename(old, new)

@@ -31,7 +31,7 @@ class RenameCheck:
         old_id, new_id = (frontmatter.parse(text).text("id") for text in (old, new))
         if old_id and new_id:
             return old_id == new_id
-        if old == new and names.link_key(old_path) == names.link_key(new_path):
+        if old == new and (names.link_key(old_path) == names.link_key(new_path) or self._is_unique(old_path, old)):
             return True
         own = _lines(old) - self._template_lines(old_path)
         lost, gained = own - _lines(new), _lines(new) - _lines(old)
@@ -39,6 +39,16 @@ class RenameCheck:
         if _size(own - lost) >= max(_LONG_PAGE_WORDS, 9 * _size(lost)):
             return True
         return _size(own) > 0 and all(any(_is_reworded(line, other, *subjects) for other in gained) for line in lost)
+
+    def _is_unique(self, path: str, text: str) -> bool:
+        """Whether the page says more than the templates do, and no other page is the same."""
+        return bool(_lines(text) - self._lines_in_templates) and path not in self._with_twins
+
+    @cached_property
+    def _with_twins(self) -> set[str]:
+        pages = [page for pages in self._pages_by_folder.values() for page in pages]
+        counts = Counter(blob for _, blob in pages)
+        return {path for path, blob in pages if counts[blob] > 1}
 
     def _template_lines(self, path: str) -> set[str]:
         """Lines that a template has, or that several of the page's neighbours have too."""
