@@ -17,7 +17,8 @@ from vaultmem.settings import config
 def sync(vault: Path) -> dict:
     done = run("--vault", vault, "sync", "--json")
     assert done.returncode == 0, done.stderr
-    assert not (result := json.loads(done.stdout))["held"], result["held"]
+    result = json.loads(done.stdout)
+    assert not result["held"], result["held"]
     return result
 
 

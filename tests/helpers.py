@@ -12,6 +12,7 @@ from huggingface_hub import constants
 
 from vaultmem.api.full import Api
 from vaultmem.cli import cli
+from vaultmem.errors import HeldError
 from vaultmem.settings.caller import Caller
 
 ROOT = Path(__file__).parent.parent
@@ -171,6 +172,20 @@ def call_tool(api, tool, **given):
 
     caller = api.caller._replace(reads_in_parts=True)
     return arguments.parse(tools.TOOLS[tool], given).reply(api.for_caller(caller))
+
+
+class Agent:
+    """A model that calls the MCP tools, in this process. A change that waits for the user is a reply too."""
+
+    def __init__(self, vault, session="abc"):
+        caller = Caller.of_this_process("claude-code", session)._replace(agent_session=session)
+        self.api = Api(vault._pool, caller)
+
+    def __call__(self, tool, **given):
+        try:
+            return call_tool(self.api, tool, **given)
+        except HeldError as error:
+            return str(error)
 
 
 class Server:

@@ -11,6 +11,10 @@ class InvalidInputError(VaultError):
     """The request is malformed, past a limit, or would lose text."""
 
 
+class HeldError(VaultError):
+    """An agent's change touches the user's own word, and waits in the inbox."""
+
+
 class NotFoundError(VaultError):
     """No such vault, page, section, snippet, rev or commit."""
 

@@ -30,7 +30,7 @@ def test_a_session_gives_the_documented_json(tmp_path, bare):
     assert fields("undo")["paths"] == ["topics/Jobs.md", "topics/Queue.md"]
     assert fields("remote", bare)["url"] == str(bare)
     synced = {"pulled": 0, "pushed": 6, "proposal": None, "conflicts": [], "held": [], "notes": []}
-    assert fields("sync") == synced | {"vault": "default", "vaults": []}
+    assert fields("sync") == synced | {"vault": "default", "vaults": [], "sent": [], "unsent": []}
     assert fields("clone", bare, tmp_path / "w")["pages"] == fields("status")["pages"] > 2
     pages, moved = fields("status")["pages"], "rename from topics/Jobs.md\nrename to topics/Queue.md\n"
     clean = {"branch": "main", "remote": str(bare), "ahead": 0, "behind": 0, "uncommitted": [], "conflicts": []}

@@ -1,6 +1,7 @@
 import json
 import shlex
 import shutil
+import subprocess
 import tomllib
 from contextlib import chdir
 from pathlib import Path
@@ -12,6 +13,8 @@ from hypothesis import strategies as st
 from tests.helpers import PROGRAM, ROOT, files, invoke, run, save
 from vaultmem import Vault, __version__
 from vaultmem.clients import names
+from vaultmem.clients.config_entries import our_handlers
+from vaultmem.clients.installed import Installed
 from vaultmem.clients.json_edit import rewritten
 
 FOREIGN = [{"hooks": [{"type": "command", "command": command}]} for command in ("notify", "/x/vaultmem hook; mine")]
@@ -150,7 +153,7 @@ def test_what_claude_code_gets(home, tmp_path):
     "text",
     [
         'mcp_servers = { other = { command = "x" } }\n',
-        'mcp_optional_startup_grace_ms = 9\n[mcp_servers.vaultmem]\ncommand = "old"\n'
+        'mcp_optional_startup_grace_ms = 9\n[mcp_servers.vaultmem]\ncommand = "/old/vaultmem"\nargs = ["mcp"]\n'
         '\n[mcp_servers.vaultmem.env]\nA = "1"\n'
         '\n# about other\n[mcp_servers.other]\ncommand = "x"\n',
         'mcp_servers.other.command = "x"\n',
@@ -278,3 +281,30 @@ def test_rewritten_json_has_the_wanted_value(old, new, indent):
     text = json.dumps(old, indent=indent)
     assert rewritten(text, old) == text
     assert json.dumps(json.loads(rewritten(text, new)), sort_keys=True) == json.dumps(new, sort_keys=True)
+
+
+@pytest.mark.parametrize(
+    ("client", "path", "text"),
+    [
+        ("claude", ".claude.json", '{"mcpServers": {"vaultmem": {"command": "uvx", "args": ["vaultmem", "mcp"]}}}'),
+        ("cursor", ".cursor/mcp.json", '{"mcpServers": {"vaultmem": {"url": "https://example.com/mcp"}}}'),
+        ("codex", ".codex/config.toml", '[mcp_servers.vaultmem]\ncommand = "other-memory"\n'),
+    ],
+)
+def test_another_programs_entry_of_our_name_is_left_alone(vault, home, client, path, text):
+    file = save(home, path, text)
+    save(home, ".claude/CLAUDE.md", "")
+    assert "another program's" in invoke("install", client, code=1).output
+    assert "another program's" in invoke("setup", "--yes", "--no-model").output
+    assert "so it stays" in done("uninstall", client)
+    assert file.read_text(encoding="utf-8") == text
+
+
+@pytest.mark.parametrize("client", ["copilot", "vscode", "cursor", "gemini"])
+def test_a_hook_whose_program_is_gone_succeeds_with_an_empty_answer(vault, client):
+    done("install", client)
+    handlers = [handler for *_, handler in our_handlers(Installed(names.named(client), "").settings)]
+    (command,) = {handler.get("bash") or handler["command"] for handler in handlers}
+    for line in (command, command.replace(str(PROGRAM), "/gone/vaultmem")):
+        answer = subprocess.run(line, shell=True, input=b"{}", capture_output=True)
+        assert (answer.returncode, answer.stdout) == (0, b"{}\n")

@@ -6,6 +6,7 @@ from tests.helpers import TOKEN, ProcessApi, call_tool, everything_in, files, gi
 from tests.importers.sessions import PLACES, edited, lines, ran, sample, session
 from vaultmem import InvalidInputError
 from vaultmem.importers.sessions import instructions, proposing, reading
+from vaultmem.settings import config
 
 ERROR = "NameError: name 'item' is not defined. Did you mean: 'items'?"
 LESSON = f"`{ERROR}` went away after changing `price.py`. Then `python3 price.py` passed."
@@ -164,3 +165,26 @@ def test_hundreds_of_items_are_filtered_and_settled_at_once(vault, shop, home, m
     invoke("inbox", "accept", "--kind", "lesson")
     (commit,) = vault.history(limit=1).commits
     assert (len(commit.paths), vault.search("key_pz").results[0].date) == (174, "2026-01-02")
+
+
+@pytest.mark.parametrize(
+    ("command", "kept"),
+    [
+        ("mongosh --username app --password swordfish", "mongosh …"),
+        ("echo 'swordfish' | sudo -S true; apt install libpq-dev", "apt install libpq-dev"),
+        ("PGPASSWORD=swordfish psql -f db/schema.sql", "psql …"),
+        ("redis-cli auth swordfish", "redis-cli …"),
+        ("./login.sh swordfish && npm run build swordfish", "./login.sh …; npm run build …"),
+        ("curl https://app:swordfish@example.com/a.json", "curl …"),
+        ("python3 -m seed data/rows.csv 'a; swordfish'", "python3 -m seed data/rows.csv …"),
+        ("mysql <<EOF\nswordfish\nEOF", "mysql"),
+    ],
+)
+def test_only_a_commands_outline_is_kept(vault, shop, home, command, kept):
+    failure = ran("make --token swordfish", "RuntimeError: cannot start", 1)
+    session(home, shop, failure, ran(command), ran("make --token swordfish"))
+    session(home, shop, failure, ran(command))
+    save(home, ".claude/projects/-any/cut.jsonl", lines(shop, ran(command)).splitlines(True)[0])
+    assert proposed(vault) == [f"`RuntimeError: cannot start` went away after running `{kept}`. Then `make …` passed."]
+    state = (file for file in config.state_folder(vault.path).rglob("*") if file.is_file())
+    assert [file.name for file in state if b"swordfish" in file.read_bytes()] == []

@@ -11,6 +11,7 @@ import pytest
 
 from tests.helpers import PROGRAM, TOKEN, everything_in, git, git_commit, invoke, run, save
 from tests.importers.sessions import PLACES, sample
+from vaultmem.importers.memories import auto_memory_folder
 
 ADR = "# 1. Use Postgres for the job queue\n\n## Status\nAccepted\n\n## Decision\nSKIP LOCKED, not Redis.\n"
 
@@ -105,3 +106,33 @@ def test_private_files_credentials_and_a_broken_config_cost_a_note_each(home, sh
         assert part in output
     assert [word in everything_in(home / "vault") + output for word in ("salary", TOKEN)] == [False, False]
     assert broken.read_bytes() == b"{ broken"
+
+
+def test_a_shared_vault_gets_only_what_the_projects_repository_has(home, shop):
+    invoke("init", home / "own")
+    invoke("init", home / "team")
+    invoke("vaults", "add", "team", home / "team", "--project", "*")
+    save(home, ".claude/CLAUDE.md", "I have ADHD.\n")
+    save(auto_memory_folder(shop), "role.md", "I am interviewing.\n")
+    save(shop, "AGENTS.md", "A draft of my own.\n")
+    assert "is personal" in invoke("--vault", "team", "setup", "--yes", "--no-model").output
+    assert [word in everything_in(home / "team") for word in ("5433", "ADHD", "interviewing", "draft of my")] == [
+        1,
+        0,
+        0,
+        0,
+    ]
+
+
+@pytest.mark.parametrize("is_there", [True, False])
+def test_an_auto_memory_that_two_folders_share_is_not_imported_unasked(home, tmp_path, monkeypatch, is_there):
+    git(tmp_path, "init", "-q", "商店")
+    folder = save(auto_memory_folder(tmp_path / "商店"), "paywall.md", "The paywall counts five articles.\n").parent
+    if is_there:
+        (tmp_path / "新闻").mkdir()
+    else:
+        save(folder.parent, "a.jsonl", sample("claude", tmp_path / "新闻"))
+    monkeypatch.chdir(tmp_path / "商店")
+    assert "新闻, so it is left out" in invoke("setup", "--yes", "--no-model").output
+    assert "新闻" in invoke("import", code=1).output
+    assert "paywall" not in everything_in(home / "vault")

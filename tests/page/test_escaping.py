@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from tests.helpers import save, text
 from tests.hooks.scene import InProcessClient
 from tests.web.words import text_of
+from vaultmem.base.lines import one_line
 from vaultmem.page import entries, escaping, facts
 from vaultmem.page.model import Page
 from vaultmem.views.rendering import Targets, to_html
@@ -17,7 +18,7 @@ SAID = r"__init__.py returns Promise<User> for *.py and *.md in $HOME/$USER, \\h
 
 
 def lines(marks):
-    return st.lists(st.sampled_from(marks), min_size=1, max_size=14).map("".join).map(entries.one_line).filter(bool)
+    return st.lists(st.sampled_from(marks), min_size=1, max_size=14).map("".join).map(one_line).filter(bool)
 
 
 @given(lines([*MARKS, "`", "`", "[[P]]", "[a](https://b.example)"]), st.sampled_from(["", "[ ] "]))

@@ -108,13 +108,16 @@ def test_a_new_page_from_a_template_is_not_taken_for_a_move(laptops):
     assert text(a, "Tuesday.md") == template
 
 
-def test_an_edit_follows_a_rename_whose_old_name_was_used_again(laptops):
+def test_an_edit_stays_at_a_name_that_was_used_again_and_nothing_is_lost(laptops):
     a, b = laptops({"P.md": LIST})
     a.move("P", "Archive")
     a.write("P", "A fresh start.\n", "Add")
     b.edit("P", "x", old="first", new="1st")
     settle(a, b)
-    assert pages(a) == {"Archive.md": LIST.replace("first", "1st"), "P.md": "A fresh start.\n"}
+    assert pages(a)["Archive.md"] == LIST
+    assert [(one.text, one.other) for one in a.conflicts().conflicts] == [
+        ("- the 1st line of the page", "A fresh start.")
+    ]
 
 
 def test_two_renames_give_one_page_and_working_links(laptops):

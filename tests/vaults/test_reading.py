@@ -36,7 +36,7 @@ def test_results_are_ranked_together_and_labelled(memory, team, add_vault):
 
 
 def test_the_same_fact_in_two_vaults_is_shown_once(memory, team, client):
-    memory.remember("Ledger: is sealed every fortnight", pin=True)
+    memory.remember("Ledger: is sealed every fortnight", pin=True, to="team")
     mine = memory.remember("Ledger: Is sealed every fortnight.", to="default", pin=True)
     memory.remember("Archive: is sealed every fortnight", to="default")
     assert len(memory.recall("sealed every fortnight").passages) == 2
@@ -54,7 +54,7 @@ def test_the_built_in_pages_count_once(fresh, shop, home, keep_open):
 
 
 def test_the_briefing(memory, team, client):
-    memory.remember("Git: never force-push", pin=True)
+    memory.remember("Git: never force-push", pin=True, to="team")
     memory.remember("Gateway: the timeout is 30 seconds")
     memory.remember("Gateway: the timeout is 5 seconds", to="default")
     memory.write("Postgres", "---\ntype: decision\n---\nWe use Postgres.", "Add")
@@ -145,7 +145,7 @@ def test_a_locked_vault_costs_a_warning(memory, team, vault, tmp_path, monkeypat
     git(tmp_path, "init", "-q", "--bare", "own.git")
     vault.remote(tmp_path / "own.git")
     memory.remember("Queue: retries", to="default")
-    memory.remember("Queue: waits to be indexed")
+    memory.remember("Queue: waits to be indexed", to="team")
     with exclusive(team._store.index.folder / "index.lock", ""), exclusive(team.path / ".git/vaultmem/write.lock", ""):
         found, synced = memory.recall("queue"), memory.sync()
     assert (len(found.passages), "team was left out" in found.notes[0]) == (1, True)

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tests.helpers import TOPIC, assert_clean, everything_in, files, git, invoke, save, text
+from tests.helpers import TOPIC, ProcessApi, assert_clean, everything_in, files, git, invoke, save, text
 from vaultmem import AmbiguousError, ConflictError, InvalidInputError, NotFoundError
 
 
@@ -83,7 +83,7 @@ def test_a_change_goes_to_the_pages_own_vault(memory, team, vault):
     assert memory.write("Notes", f"{TOPIC}Private, and more.\n", "Replace", own.rev).vault == "default"
     assert memory.edit("Notes", "Add", append="Yet more.").vault == "default"
     assert memory.remember("Queue: is very slow", replaces=fact.id).vault == "default"
-    memory.remember("Queue: retries")
+    memory.remember("Queue: retries", to="team")
     assert memory.forget("Queue", fact.id).vault == "default"
     assert memory.move("Notes", "Thoughts").address == "default:topics/Thoughts.md"
     with pytest.raises(InvalidInputError, match="First `move` one over"):
@@ -255,8 +255,12 @@ def test_undo_never_leaves_a_moved_page_in_neither_vault(memory, team):
 
 def test_a_fact_that_may_be_misrouted(memory, team, bare):
     memory.remember("Salary: is private", general=True)
-    stored = memory.remember("Salary: is reviewed in March")
-    assert (stored.vault, "default:entities/Salary.md" in stored.hints[0]) == ("team", True)
+    own = memory.remember("Salary: is paid monthly")
+    assert (own.vault, "`to` team shares it" in own.hints[-1]) == ("default", True)
+    stored = memory.remember("Salary: is reviewed in March", to="team")
+    second = memory.remember("Salary: has bands")
+    assert (second.vault, "default:entities/Salary.md" in second.hints[0]) == ("team", True)
+    memory.undo(second.commit)
     for way in ({"general": True}, {"to": "default"}):
         with pytest.raises(InvalidInputError, match="a correction stays there"):
             memory.remember("Salary: is reviewed in May", replaces=stored.id, **way)
@@ -283,3 +287,33 @@ def test_undo_does_not_guess_the_latest_write_while_a_vault_is_missing(memory, t
     with pytest.raises(InvalidInputError, match="name a commit"):
         memory.undo()
     assert memory.undo(kept.commit).undone == kept.commit
+
+
+def test_a_forgotten_team_fact_does_not_come_back_from_the_personal_observations(memory, team):
+    for day in ("one", "two"):
+        memory.episode("observe", "jobs are safe to run twice", about="Queue")
+        memory.episode("end", summary=f"Day {day}")
+    memory.forget("Queue", memory.remember("Queue: jobs are safe to run twice").id)
+    assert ProcessApi(memory).consolidate().promoted == []
+    assert memory.recall("are jobs safe to run twice?").passages == []
+
+
+def test_accepting_for_two_vaults_is_all_or_nothing_and_so_is_its_undo(memory, team, vault):
+    old = memory.remember("Cache: is warm")
+    memory.remember("Tea", "is green", 0.3, auto=True, general=True)
+    stale = memory.remember("Cache", "is cold", 0.3, replaces=old.id, auto=True)
+    memory.remember("Cache", "is hot", replaces=old.id)
+    before = files(vault), files(team)
+    with pytest.raises(InvalidInputError, match="Nothing was accepted"):
+        memory.inbox("accept", ["all"])
+    memory.inbox("drop", [stale.id])
+    memory.remember("Queue", "retries", 0.3, auto=True)
+    assert (files(vault), files(team)) == before
+    assert len(memory.inbox("accept", ["all"]).commits) == 2
+    memory.undo()
+    assert (files(vault), files(team)) == before
+
+
+def test_lint_and_export_name_the_vault_that_they_leave_out(memory, team, tmp_path):
+    for command in (["lint"], ["export", tmp_path / "out"]):
+        assert f"`vaultmem --vault team {command[0]}" in invoke(*command).output

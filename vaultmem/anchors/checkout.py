@@ -69,6 +69,19 @@ class Checkout:
         fits = [self._fitted(claim, (), tree) for commit in commits if (tree := self.tree.at(commit.decode()))]
         return max(fits, key=lambda fit: fit[0])[1] if fits else Stamp(claim.key, self._hashes[0], "", ())
 
+    def reveals(self, stamp: Stamp, words: str) -> bool:
+        """Whether the stamp names a file or a symbol that neither the words nor the committed code do."""
+        with suppress(TimeoutError):
+            committed = self.tree.at("HEAD") if stamp.anchors else None
+            for anchor in stamp.anchors:
+                unsaid = [name for name in anchor.symbol.split(".") if name not in words]
+                if unsaid or anchor.path not in words:
+                    file = committed.file(anchor.path) if committed else None
+                    if not file or any(name not in file.code for name in unsaid):
+                        return True
+            return False
+        return True
+
     def local_stamp(self, claim: Claim) -> Stamp | None:
         """Return the stamp that this machine keeps for a claim whose page has none."""
         return next(iter(code_stamps.parse(appdata.load(self._stamp_file(claim.key)))), None)

@@ -104,7 +104,9 @@ class Api(PublicApi):
     def export(self, path: str) -> memories.Transfer:
         from vaultmem.ops import export
 
-        return self._read(lambda store: export.export(store, Path(self.caller.path(path))), "always", upto="catalog")
+        result = self._read(lambda store: export.export(store, Path(self.caller.path(path))), "always", upto="catalog")
+        result.notes.extend(self._left_out("export FOLDER"))
+        return result
 
     def update_index(self, *, rebuild: bool = False, model: bool = False) -> results.IndexResult:
         """Like `index`. With `model` it downloads the default model too; without, it embeds nothing."""
@@ -125,6 +127,13 @@ class Api(PublicApi):
         return self.for_caller(self.caller._replace(counts_visits=False))._search(
             None, lambda vaults: bench.bench(vaults, cases, budget, preamble)
         )
+
+    def sync_for_agent(self) -> results.SyncResult:
+        """Like `sync`, but a shared vault is only pulled."""
+        from vaultmem.ops import across
+        from vaultmem.sync.options import SyncOptions
+
+        return self._in_play(lambda vaults: across.sync(vaults, SyncOptions(may_send=False)))
 
     def watch(self, on_sync: Callable[[results.SyncResult | VaultError], None]) -> None:
         from vaultmem.background import autosync

@@ -11,6 +11,7 @@ from functools import cached_property
 from vaultmem.base import appdata
 from vaultmem.settings import cache
 from vaultmem.settings.caller import Caller
+from vaultmem.state import notices
 from vaultmem.state.session_log import SHOWN, SessionLog
 
 TYPE_CHECKING = False
@@ -32,6 +33,7 @@ class Shown(namedtuple("Shown", "context notice reasons")):  # not typing's Name
 class HookApi:
     def __init__(self, vault: str | None, caller: Caller, *, refresh: bool = False) -> None:
         """A caller with no `context` is a trial: it is shown everything, and nothing is recorded."""
+        caller = caller._replace(needs_pins=True)
         self.caller, self.settings = caller, cache.load(vault, caller, refresh=refresh)
         self._context = SessionLog(self.settings.state, caller.context) if caller.context else None
 
@@ -95,6 +97,15 @@ class HookApi:
     def inbox(self) -> dict[str, str]:
         """Return the text of each waiting memory by its id, oldest first."""
         return {item["id"]: f"{item['entity']}: {item['text']}".removeprefix(": ") for item in self._state.inbox.all()}
+
+    def take_notices(self, *, at_start: bool) -> list[str]:
+        """Return what agents did to the user's word. A session's start also tells what earlier ones left untold."""
+        return notices.take(self.settings.state, None if at_start else self.caller.session)
+
+    def vaults_with_unsent(self) -> list[str]:
+        """Name the vaults here whose changes wait for a person to send them."""
+        states = {one.name: appdata.vault_folder("state", one.root) for one in self.settings.places if not one.docs}
+        return [name for name, state in states.items() if os.path.exists(notices.unsent_marker(state))]
 
     def last_write(self) -> float:
         """Return when this session last stored something, or a caller did whose session is unknown."""

@@ -292,9 +292,10 @@ class PublicApi(ABC):
         path: PathLike | None = None,
         projects: Sequence[str] = (),
         read_only: bool = False,
+        auto_push: bool = False,
     ) -> results.VaultsResult:
         """List the user's vaults, or add or remove one. `Vault()` uses those that apply; `Vault(path)` is alone."""
-        return manage_vaults(self._caller, action, name, path, projects, read_only)
+        return manage_vaults(self._caller, action, name, path, projects, read_only, auto_push)
 
     def remote(self, url: PathLike | None = None) -> results.RemoteResult:
         """Show the remote, or set it."""
@@ -366,13 +367,20 @@ class PublicApi(ABC):
         from vaultmem.ops import lint, lint_changes
 
         check = lint.lint if base is None else lambda store: lint_changes.lint_changes(store, base)
-        return self._read(check, "always", upto="catalog")
+        result = self._read(check, "always", upto="catalog")
+        result.notes.extend(self._left_out("lint"))
+        return result
 
     def doctor(self) -> results.CheckResult:
         """Find faults in the settings and the repository, and pages that cannot be read properly."""
         from vaultmem.ops import across
 
         return self._in_play(across.doctor)
+
+    def _left_out(self, command: str) -> list[str]:
+        """Name the added vaults, for a command that works on one."""
+        names = [vault.name for vault in self._pool.added()]
+        return [f"The vault {name} is left out. For that, run `vaultmem --vault {name} {command}`." for name in names]
 
     def _in_play(self, operation: Callable[[Vaults], T]) -> T:
         """Run an operation on the vaults that apply to the caller."""
@@ -417,6 +425,7 @@ class PublicApi(ABC):
     def _run(self, operation: Callable[[Store], T]) -> T:
         """Run an operation on the default vault. It calls `Store.read` and `Store.write` itself."""
         with translate_errors():
+            self._pool.refresh()
             self._store.settings()
             return operation(self._store)
 
@@ -437,12 +446,20 @@ def open_vault(path: PathLike | None) -> VaultPool:
 
 
 def manage_vaults(
-    caller: Caller, action: str, name: str | None, path: PathLike | None, projects: Sequence[str], read_only: bool
+    caller: Caller,
+    action: str,
+    name: str | None,
+    path: PathLike | None,
+    projects: Sequence[str],
+    read_only: bool,
+    auto_push: bool,
 ) -> results.VaultsResult:
     from vaultmem.ops import vault_list
 
     with translate_errors():
-        return vault_list.manage(caller, action, name, os.fspath(path or ""), projects, read_only)
+        return vault_list.manage(
+            caller, action, name, os.fspath(path or ""), vault_list.Scope(projects, read_only, auto_push)
+        )
 
 
 def init_vault(path: PathLike) -> Path:
@@ -469,5 +486,5 @@ def translate_errors() -> Iterator[None]:
         with disk.translate_os_errors():
             yield
     except VaultError as error:
-        error.args = (masked(disk.printable(str(error))),)
+        error.args = (masked(disk.valid_text(str(error))),)
         raise

@@ -8,14 +8,15 @@ from vaultmem.api.full import Api
 from vaultmem.errors import ConfigError, InvalidInputError, NotFoundError, VaultError
 from vaultmem.memory import inbox_review
 from vaultmem.merge.pages import merge_text
-from vaultmem.ops import across, conflicts
+from vaultmem.ops import across, conflicts, undoing
 from vaultmem.page import loops, secrets
+from vaultmem.page.encoding import normalise, rev_of
 from vaultmem.page.model import Page
 from vaultmem.results import memory as memories
 from vaultmem.results import pages as results
 from vaultmem.settings import project
 from vaultmem.settings.caller import PROGRAM, Caller
-from vaultmem.settings.vault_names import ALL
+from vaultmem.settings.vault_names import ALL, DEFAULT
 from vaultmem.state import web_settings
 from vaultmem.store import addresses, lookup
 from vaultmem.store.store import Store
@@ -75,7 +76,7 @@ class WebApi(Api):
         return self._in_vault(vault, lambda _, store: activity.activity(store, days))
 
     def given(self, moment: str | None, offset: int) -> given.Given:
-        return given.given(self._pool.state.folder, moment, offset)
+        return self._everywhere(lambda vaults: given.given(vaults, moment, offset))
 
     def poll(self) -> polling.Poll:
         return self._everywhere(polling.poll)
@@ -105,9 +106,12 @@ class WebApi(Api):
     # Actions
 
     def save(
-        self, page: str, content: str, summary: str, base_rev: str, keep_both: bool = False
+        self, page: str, content: str, summary: str, base_rev: str, keep_both: bool = False, sent: Sequence[str] = ()
     ) -> results.WriteResult:
-        """It follows a page that has moved. With `keep_both`, lines that collide become a conflict in the page."""
+        """It follows a page that has moved. With `keep_both`, lines that collide become a conflict in the page.
+
+        `sent` are earlier texts of this draft whose saves got no reply. The latest that the page has is the base.
+        """
 
         def checked(vaults: Vaults, store: Store, name: str) -> str:
             path = lookup.require_page(store, pages.locate(store, name)[0])
@@ -116,10 +120,22 @@ class WebApi(Api):
             return vaults.prefix(store) + path
 
         page = self._with_page(page, checked)
+        base_rev = self._rev_saved(page, base_rev, sent) if sent else base_rev
         if keep_both:
             base, now = self.read(page, rev=base_rev), self.read(page)
             return self.save(page, merge_text(base.content, now.content, content).text, summary, now.rev)
         return self.write(page, content, summary, base_rev, force=True)  # a person may cut as much as they like
+
+    def _rev_saved(self, page: str, base_rev: str, sent: Sequence[str]) -> str:
+        base, now = self.read(page, rev=base_rev).content, self.read(page).content
+        for text in map(normalise, reversed(sent)):
+            if text != base and merge_text(base, now, text).text == now:
+                data = text.encode(errors="replace")
+                break
+        else:
+            return base_rev
+        self._with_page(page, lambda _, store, __: store.revs.keep(data))
+        return rev_of(data)
 
     def tick(self, page: str, base_rev: str, line: int, done: bool) -> results.WriteResult:
         content, words = loops.ticked(self.read(page, rev=base_rev).content, line, done=done)
@@ -130,8 +146,9 @@ class WebApi(Api):
     ) -> results.WriteResult:
         return self._in_play(lambda vaults: conflicts.resolve_anywhere(vaults, page, keep, number, shown))
 
-    def add_fact(self, entity: str, text: str, key: str, pin: bool, *, is_page: bool) -> memories.Stored:
-        name, vault = self._entity_of(entity) if is_page else (entity, None)
+    def add_fact(self, entity: str, text: str, key: str, pin: bool, vault: str, *, is_page: bool) -> memories.Stored:
+        """It goes to the vault on screen: the page's, else `vault`, else the default one."""
+        name, vault = self._entity_of(entity) if is_page else (entity, vault or DEFAULT)
         return self.for_caller(self.caller._replace(project=key)).remember(name, text, pin=pin, to=vault)
 
     def correct_fact(self, page: str, fact_id: str, shown: str, text: str | None, checkout: str) -> memories.Stored:
@@ -151,9 +168,9 @@ class WebApi(Api):
 
     def take_back(self, commits: Sequence[str], items: Sequence[memories.NewMemory]) -> dict[str, list[str]]:
         """Undo an action: revert its commits, and put its items back in the inbox."""
-        made = [self.undo(commit).commit for commit in reversed(commits)]
+        made = self._in_play(lambda vaults: undoing.undo_all(vaults, commits))
         self._in_play(lambda vaults: inbox_review.restore(vaults, items))
-        return {"commits": made}
+        return {"commits": [] if items else made}  # undoing those would leave the items in the inbox as well
 
     def _entity_of(self, page: str) -> tuple[str, str]:
         return self._with_page(page, lambda _, store, name: (facts.entity_of(store, name), store.name))

@@ -44,6 +44,8 @@ class AutoSync:
         self._thread.start()
 
     def after_write(self) -> None:
+        with suppress(VaultError, OSError):
+            self._delay = config.load_user_config().sync_delay
         with self._wake:
             self._writes += 1
             # A steady stream of writes must not put the push off for ever.

@@ -33,7 +33,7 @@ class ModelLender:
             if embedder := load():
                 with self._lock, suppress(OSError):
                     if not self._is_closed:
-                        self._server = ModelServer(folder, embedder.nearest)
+                        self._server = ModelServer(folder, lambda text: now.nearest(text) if (now := load()) else None)
                 embedder.warm_up()
 
     def close(self) -> None:

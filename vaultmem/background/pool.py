@@ -33,6 +33,7 @@ class VaultPool:
         self._docs: dict[Path, Docs] = {}
         self._lenders: list[ModelLender] = []
         self._progress: Progress | None = None
+        self._fault = self._told_fault = ""
         self._is_serving = self._has_stopped = False
         try:
             self.store(root)
@@ -40,20 +41,26 @@ class VaultPool:
             if not self.added():  # else each call says why, and the others still answer
                 raise
 
-    def added(self) -> list[AddedVault]:
-        """Return the added vaults. The config is read each time, so that a server needs no restart."""
-        with suppress(ConfigError, OSError):
-            self.user = config.load_user_config()
-        if self.is_alone or self.user.added_at(self.root):
-            return []
+    def refresh(self) -> None:
+        """Apply the user's config to all that is open, so that a server needs no restart. A broken one is told of."""
+        try:
+            self.user, self._fault = config.load_user_config(), ""
+        except (ConfigError, OSError) as error:
+            self._fault = f"The earlier settings still apply. {error}"
         with self._lock:
-            for root in [root for root in self._open if root != self.root]:
-                if entry := self.user.added_at(root):
-                    self._open[root].store.added = entry
-                else:
+            for root, background in list(self._open.items()):
+                background.store.configure(self.user)
+                if self._is_serving:  # a program may open two vaults as two machines
+                    background.store.repository.machine = self.user.machine
+                if root != self.root and not self.user.added_at(root):
                     self._removed.append(self._open.pop(root))
-                    self._removed[-1].stop_syncing()
-        return self.user.vaults
+                    background.stop_syncing()
+            for docs in self._docs.values():
+                docs.user = self.user
+
+    def added(self) -> list[AddedVault]:
+        self.refresh()
+        return [] if self.is_alone or self.user.added_at(self.root) else self.user.vaults
 
     def store(self, root: Path) -> Store:
         with self._lock:
@@ -112,7 +119,8 @@ class VaultPool:
         timer.start()
 
     def take_notices(self) -> list[str]:
-        return [
+        told, self._told_fault = self._told_fault, self._fault
+        return [*({self._fault} - {told, ""})] + [
             notice if root == self.root else f"In {one.store.name}: {for_vault(one.store.name, notice)}"
             for root, one in list(self._open.items())
             for notice in one.take_notices()

@@ -10,6 +10,11 @@ _READ_ONLY = """cd ls ll dir pwd echo printf cat head tail less wc grep egrep rg
     tr tee which type file stat du df date env export source . sleep true false test [ diff jq nl mkdir touch xargs"""
 _GIT_READ_ONLY = "status diff log show branch blame grep ls-files rev-parse add remote"
 _WRAPPERS = ("sudo", "time", "env", "npx", "uvx", "exec", "timeout")
+_WITH_SUBCOMMANDS = """git gh make just npm pnpm yarn bun deno pip pip3 uv poetry conda cargo go docker kubectl apt
+    apt-get dnf brew gem bundle composer dotnet mvn gradle gradlew terraform"""
+_QUOTED = lazy(r"""'[^']*(?:'|\Z)|"(?:[^"\\]|\\.)*(?:"|\Z)|\\\n""", re.S)
+_PROGRAM, _NAME = lazy(r"[\w./~][\w./~+-]*"), lazy(r"[a-z][a-z0-9_.-]*")
+_FILE = lazy(r"(?:[\w.~-]*/)+[a-z0-9_.-]*|[\w./~-]+\.[a-z]{1,4}")
 _FAILED = lazy(
     r"^(?:FAIL(?:ED)?\b|Traceback \(most|(?:[\w.]*Error|error|ERROR|fatal|panic)(?:\[\w+\]| TS\d+)?:|npm (?:ERR!|error)"
     r"|make.*\*\*\*|--- FAIL|BUILD FAIL|Exit code:? [1-9])|\b[1-9]\d* (?:failed|failing|errors?)\b|: error\b"
@@ -43,3 +48,26 @@ def has_failed(command: str, output: str, code: int | None) -> bool:
     """`code` is None if unknown. A pipe hides the exit code of all but its last command."""
     is_unsure = code is None or "|" in command
     return bool(code) or (is_unsure and bool(_FAILED.search(f"{output[:500]}\n{output[-4000:]}")))
+
+
+def outline(command: str, known: str = "") -> str:
+    """Return what may be kept of a command: each program, its subcommand and its files. An ellipsis is for the rest.
+
+    Any other word could be a password, unless the text `known`, which is kept anyway, has it too.
+    """
+    parts = []
+    for part in re.split(r"&&|\|\|?|[;\n]", _QUOTED.sub("…", command[:2000].partition("<<")[0])):
+        words = part.split()
+        while words and (words[0] in _WRAPPERS or "=" in words[0] or words[0].isdigit()):
+            del words[0]
+        if not words or not _PROGRAM.fullmatch(words[0]) or os.path.basename(words[0]) in _READ_ONLY.split():
+            continue
+        count = 3 if words[1:2] == ["-m"] and "python" in words[0] else 1
+        count += bool(os.path.basename(words[0]) in _WITH_SUBCOMMANDS.split() and _NAME.fullmatch("".join(words[1:2])))
+        takes_names = words[count - 1] in ("install", "add", "run") and count > 1
+        for word in words[count:]:
+            if not (_FILE.fullmatch(word) or (_NAME.fullmatch(word) and (takes_names or word in known))):
+                break
+            count, takes_names = count + 1, takes_names and words[count - 1] != "run"
+        parts.append(" ".join(words[:count] + ["…"] * (count < len(words))))
+    return "; ".join(parts) or "…"

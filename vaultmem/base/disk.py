@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from vaultmem.base import renaming
+from vaultmem.base.regex import lazy
 from vaultmem.errors import StorageError
 
 _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
@@ -20,6 +21,8 @@ _WINDOWS_PATH, _WINDOWS_FOLDER = 259, 247  # UTF-16 units
 _F_FULLFSYNC = 51
 CHUNK_BYTES = 1024 * 1024
 STREAM_ABOVE = 4 * CHUNK_BYTES  # a larger file is never held in memory whole
+
+_BREAKS = lazy(r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def to_bytes(path: str) -> bytes:
@@ -31,8 +34,12 @@ def to_text(name: bytes) -> str:
 
 
 def printable(path: str) -> str:
-    """Make a path safe to print or store, by replacing bytes that are not UTF-8."""
-    return to_bytes(path).decode("utf-8", "replace")
+    """Make a path safe to print on one line, by replacing line breaks and bytes that are not UTF-8."""
+    return path if path.isprintable() else _BREAKS.sub("\ufffd", valid_text(path))
+
+
+def valid_text(text: str) -> str:
+    return to_bytes(text).decode("utf-8", "replace")
 
 
 def composed(path: str) -> str:

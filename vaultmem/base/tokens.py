@@ -2,6 +2,8 @@
 
 import math
 
+from vaultmem.base.lines import one_line
+
 
 def _table(kinds: dict[str, bytes], default: bytes) -> bytes:
     table = bytearray(default * 256)
@@ -118,6 +120,6 @@ def cut(text: str, budget: int) -> str:
 
 def line(text: str, budget: int) -> str:
     """Return the text as one line of about `budget` tokens, with an ellipsis if it was cut."""
-    text = " ".join("".join(char if char.isprintable() else " " for char in text[: budget * 20 + 1]).split())
+    text = one_line("".join(char if char.isprintable() or char.isspace() else " " for char in text[: budget * 20 + 1]))
     start = cut(text, budget)
     return text if start == text else f"{start} …"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from vaultmem import __version__
-from vaultmem.base import disk
+from vaultmem.base import agents, disk
 from vaultmem.cli import terminal
 from vaultmem.errors import VaultError
 from vaultmem.settings.caller import Caller
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-AGENT = "cli"
+AGENT = agents.CLI
 _MODULES = (
     "sharing",
     "pages",
@@ -127,7 +127,8 @@ def open_api(path: "str | Path | None" = None) -> "Api":
     api.report_progress(context.with_resource(terminal.progress_bar()))
     for warning in api.warnings() if context.command.name not in ("status", "doctor") else ():
         terminal.print_error(warning, label="Warning")
-    return api.for_caller(api.caller._replace(session=live_sessions.of_command(api.path)))
+    session, shell = live_sessions.of_command(api.path), live_sessions.claimed_by_command(api.path, None)
+    return api.for_caller(api.caller._replace(session=session, agent_session=shell))
 
 
 def command(name: str, **settings: Any) -> Callable[[Callable[..., Output | None]], click.Command]:

@@ -65,7 +65,9 @@ def init(path: str | None) -> Output:
 @click.argument("path", required=False, callback=native_path)
 @click.option("--name", metavar="NAME", help="Add it beside your own vault, as `vaults add` does. Default: team.")
 @scope_options
-def clone(url: str, path: str | None, name: str | None, projects: tuple[str, ...], read_only: bool) -> Output:
+def clone(
+    url: str, path: str | None, name: str | None, projects: tuple[str, ...], read_only: bool, auto_push: bool
+) -> Output:
     """Copy a vault from a git remote.
 
     \b
@@ -73,11 +75,11 @@ def clone(url: str, path: str | None, name: str | None, projects: tuple[str, ...
       vaultmem clone git@github.com:you/memory.git ~/vault
       vaultmem clone git@github.com:acme/memory.git ~/team-memory --project 'github.com/acme/*'
     """
-    name = (name or ("team" if projects or read_only else "")).lower()
+    name = (name or ("team" if projects or read_only or auto_push else "")).lower()
     root = clone_vault(url, path or chosen_vault(), name)
     if not name:
         return _welcome(root)
-    added = managed("add", name, str(root), projects, read_only)
+    added = managed("add", name, str(root), projects, read_only, auto_push)
     return Output({"path": str(root), **asdict(added.result)}, added.text)
 
 
@@ -107,6 +109,8 @@ def remote(url: str | None) -> Output:
 )
 def sync(watch: bool, allow_deletions: bool, accept_rewrite: bool, scrub: bool) -> Output | None:
     """Commit outside edits, pull, merge and push.
+
+    It lists what goes to a team. With --watch, a team's vault is only pulled, unless it has --auto-push.
 
     \b
     Examples:

@@ -22,13 +22,17 @@ def scope_options(function: Callable[..., Any]) -> Callable[..., Any]:
         metavar="KEY",
         help="Use it in this project, or in all that match, as with 'github.com/acme/*'. Repeatable.",
     )
-    return projects(click.option("--read-only", is_flag=True, help="Only read and pull it.")(function))
+    read_only = click.option("--read-only", is_flag=True, help="Only read and pull it.")
+    auto_push = click.option("--auto-push", is_flag=True, help="Push each write by itself, with no step by you.")
+    return projects(read_only(auto_push(function)))
 
 
-def managed(action: str, name: str | None, path: str | None, projects: "Sequence[str]", read_only: bool) -> Output:
+def managed(
+    action: str, name: str | None, path: str | None, projects: "Sequence[str]", read_only: bool, auto_push: bool
+) -> Output:
     from vaultmem.clients import doctor
 
-    result = manage_vaults(Caller.of_this_process(AGENT), action, name, path, projects, read_only)
+    result = manage_vaults(Caller.of_this_process(AGENT), action, name, path, projects, read_only, auto_push)
     result.notes.extend(problem.message for problem in doctor.installs_of_one_vault())
     return Output(result, replies.vault_list)
 
@@ -38,11 +42,14 @@ def managed(action: str, name: str | None, path: str | None, projects: "Sequence
 @click.argument("name", required=False)
 @click.argument("path", required=False, callback=native_path)
 @scope_options
-def vaults(action: str, name: str | None, path: str | None, projects: tuple[str, ...], read_only: bool) -> Output:
+def vaults(
+    action: str, name: str | None, path: str | None, projects: tuple[str, ...], read_only: bool, auto_push: bool
+) -> Output:
     """Put a team's vault beside your own.
 
     In its projects it is searched too, and takes the project's facts and pages. With no --project it is searched
-    everywhere, and written to only with --to. Adding a vault again replaces its options.
+    everywhere, and written to only with --to. Changes reach the team when you run `vaultmem sync`.
+    Adding a vault again replaces its options.
 
     \b
     Examples:
@@ -50,4 +57,4 @@ def vaults(action: str, name: str | None, path: str | None, projects: tuple[str,
       vaultmem vaults add default ~/vault
       vaultmem vaults remove team
     """
-    return managed(action, name, path, projects, read_only)
+    return managed(action, name, path, projects, read_only, auto_push)

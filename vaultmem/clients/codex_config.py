@@ -36,7 +36,7 @@ _OUR_HEADER = re.compile(rf"""\s*\[\s*["']?mcp_servers["']?\s*\.\s*["']?{NAME}["
 
 def plan_server(wiring: Wiring) -> None:
     file, target = Path(wiring.client.servers_file(wiring.project)), wiring.target
-    if not target.hooks_only:
+    if wiring.has_server:
         wiring.plan.edit(file, "MCP server", lambda text: _add(text, file, target), lambda text: _remove(text, file))
 
 

@@ -37,7 +37,7 @@ class Copilot(Client):
         from vaultmem.clients import shell
 
         key = "powershell" if sys.platform == "win32" else "bash"
-        return {event: {"type": "command", key: shell.line(command), "timeoutSec": 10} for event in _EVENTS}
+        return {event: {"type": "command", key: shell.guarded(command), "timeoutSec": 10} for event in _EVENTS}
 
     def install(self, wiring: Wiring) -> None:
         wiring.hooks(version=1)

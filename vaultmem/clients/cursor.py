@@ -45,7 +45,7 @@ class Cursor(Client):
     def hooks(self, command: list[str]) -> dict[str, dict[str, object]]:
         from vaultmem.clients import shell
 
-        return {event: {"command": shell.line(command)} for event in self.event_names}
+        return {event: {"command": shell.guarded(command)} for event in self.event_names}
 
     def install(self, wiring: Wiring) -> None:
         wiring.hooks(version=1)

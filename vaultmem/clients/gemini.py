@@ -48,7 +48,7 @@ class Gemini(Client):
     def hooks(self, command: list[str]) -> dict[str, dict[str, object]]:
         from vaultmem.clients import shell
 
-        handler = {"name": NAME, "type": "command", **shell.handler_fields(command), "timeout": 10_000}
+        handler = {"name": NAME, "type": "command", "command": shell.guarded(command), "timeout": 10_000}
         return {
             event: {**({"matcher": tools} if tools else {}), "hooks": [{**handler}]}
             for event, tools in _MATCHERS.items()

@@ -12,6 +12,9 @@ from vaultmem.clients.plan import Table, dig, parse_json, parse_toml
 from vaultmem.errors import ConfigError
 from vaultmem.page.encoding import decode
 
+# `uvx vaultmem` runs the unrelated package of that name.
+_OUR_SERVER = re.compile(r"""(?<!uvx )(?<![^\s/\\'"])vaultmem(?:\.exe)?['"]? (?:.* )?mcp\b""")
+
 
 class Installed:
     def __init__(self, client: Client, project: str) -> None:
@@ -36,6 +39,12 @@ class Installed:
             with suppress(ValueError):
                 found["all"] = [json.loads(command[1])]
         return found
+
+    def is_foreign(self) -> bool:
+        """Whether the entry of our name starts, or connects to, another program."""
+        if self.is_remote():
+            return NAME not in str(self.entry).lower()
+        return bool(self.server()) and not _OUR_SERVER.search(" ".join(self.server()))
 
     def is_remote(self) -> bool:
         return bool(dig(self.entry, "url"))

@@ -8,6 +8,9 @@ from contextlib import suppress
 from vaultmem.clients.plan import Table
 
 _WINDOWS_WORD = re.compile(r"""'((?:[^']|'')*)'|"([^"]*)"|(\S+)""")
+_SH_GUARD = ["sh", "-c", '"$0" "$@" || echo {}']
+_POWERSHELL_GUARD = "try {{ {} }} catch {{ '{{}}' }}; exit 0"
+_POWERSHELL_GUARDED = re.compile(r"try \{ (.*) \} catch \{ '\{\}' \}; exit 0")
 
 
 def handler_fields(words: list[str], *, takes_arguments: bool = False) -> Table:
@@ -24,13 +27,20 @@ def line(words: list[str]) -> str:
     return " ".join(words if quoted == words else ["&", *quoted])
 
 
+def guarded(words: list[str]) -> str:
+    """Like `line`, but it succeeds if the program is gone. Some clients refuse the tool call whose hook fails."""
+    return _POWERSHELL_GUARD.format(line(words)) if sys.platform == "win32" else line([*_SH_GUARD, *words])
+
+
 def _powershell_quote(word: str) -> str:
     """Quote a word for PowerShell, which treats typographic quotes as plain ones."""
     return word if re.fullmatch(r"[\w./:-]+", word) else "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", word) + "'"
 
 
 def possible_splits(command: str) -> list[list[str]]:
-    """The command's words as each kind of shell would split them, this system's first."""
+    """The command's words as each kind of shell would split them, this system's first. A guard is left out."""
+    command = command.removeprefix(f"{shlex.join(_SH_GUARD)} ")
+    command = found[1] if (found := _POWERSHELL_GUARDED.fullmatch(command)) else command
     windows = [
         re.sub(r"(['‘’‚‛])\1", r"\1", single) or double or bare
         for single, double, bare in _WINDOWS_WORD.findall(command.removeprefix("& "))

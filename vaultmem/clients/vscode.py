@@ -36,7 +36,7 @@ class VsCode(Client):
     def hooks(self, command: list[str]) -> dict[str, dict[str, object]]:
         from vaultmem.clients import shell
 
-        return {event: {"type": "command", "command": shell.line(command), "timeout": 10} for event in _EVENTS}
+        return {event: {"type": "command", "command": shell.guarded(command), "timeout": 10} for event in _EVENTS}
 
     def install(self, wiring: Wiring) -> None:
         wiring.hooks(version=1)

@@ -33,12 +33,18 @@ class Wiring:
     def __init__(self, client: Client, plan: Plan, target: Target) -> None:
         self.client, self.plan, self.target = client, plan, target
         self.project, self.url = str(target.project or ""), target.url
+        self.has_server = not target.hooks_only  # whether the entry of our name is ours to change
+        if self.has_server and (present := Installed(client, self.project)).is_foreign():
+            self.has_server, taken = False, f"In {present.servers_file}, the MCP server {NAME} is another program's"
+            if not plan.removing:
+                raise ConfigError(f"{taken}. Rename that entry, and try again; nothing was changed.")
+            plan.notes.append(f"{taken}, so it stays.")
 
     def note(self, text: str) -> None:
         self.plan.notes += [text] if text and not self.plan.removing else []
 
     def server(self, *, as_one_list: bool = False, **options: object) -> None:
-        if not self.target.hooks_only:
+        if self.has_server:
             key = self.client.servers_key
             add = partial(
                 config_entries.add_server, key=key, target=self.target, as_one_list=as_one_list, options=options
@@ -53,7 +59,7 @@ class Wiring:
 
     def hooks(self, *, permission: str = "", version: int = 0) -> None:
         """`permission` is a rule that allows our tools, and `version` what a new file must state."""
-        client, permission = self.client, "" if self.target.hooks_only else permission
+        client, permission = self.client, permission if self.has_server else ""
 
         def add(settings: Table) -> None:
             if version and "hooks" not in settings:

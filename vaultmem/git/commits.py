@@ -12,6 +12,8 @@ from dulwich.objects import Commit, ObjectID
 from vaultmem.base.regex import lazy
 from vaultmem.validation import one_line
 
+REVERTS = lazy(r"^This reverts commit ([0-9a-f]{40,64})", re.M)
+
 _DATED = lazy(r"^(\d{4}-\d\d-\d\dT\d\d:\d\dZ) (.+)", re.M)
 _TRAILER = lazy(r"^(Agent|Machine|Episode|Operation|Target): *(.*)$", re.M)
 # Earlier releases write no Operation trailer, so the subjects of their commits stand in for it.
@@ -53,6 +55,12 @@ class CommitInfo:
         return self.message.strip().partition("\n")[0].strip()
 
     @property
+    def body(self) -> str:
+        """What stands between the summary and our trailers."""
+        rest = self.message.strip().partition("\n")[2]
+        return (rest.rpartition("\n\n")[0] if self.trailer("Machine") else rest).strip()
+
+    @property
     def mark(self) -> tuple[int, str, str]:
         """What a rebase or a cherry-pick keeps."""
         return self.time, self.author, self.message.strip()
@@ -71,7 +79,7 @@ class CommitInfo:
     def dates(self) -> dict[str, int]:
         """When each page that an import brought was written, as `dates_body` has it."""
         found = {}
-        for stamp, path in _DATED.findall(self.message) if self.operation[0] == "import" else ():
+        for stamp, path in _DATED.findall(self.message) if self.operation[0] in ("import", "accept") else ():
             with suppress(ValueError):
                 found[path] = int(datetime.fromisoformat(stamp).timestamp())
         return found

@@ -18,6 +18,10 @@ def ignored(folder: Path, paths: Collection[str], timeout: float) -> set[str]:
     return set(paths) & set(listed.decode(errors="replace").split("\0"))
 
 
+def tracked(folder: Path, paths: Collection[str], timeout: float) -> set[str]:
+    return set(paths) & set(_git(folder, timeout, paths, "ls-files", "-z").decode(errors="replace").split("\0"))
+
+
 def commit_times(folder: Path, paths: Collection[str], timeout: float) -> dict[tuple[str, str], int]:
     """Return when each rev of each file was committed. A checkout gives every file the time of the clone."""
     options = ("--raw", "--no-abbrev", "--no-renames", "--no-show-signature", "--format=%at", "-z", "--relative")

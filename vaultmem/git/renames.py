@@ -75,7 +75,7 @@ def follow_renames(objects: Objects, steps: Iterable[Mapping[str, Change]], conf
 
 def renames_by_id(objects: Objects, changes: Mapping[str, Change]) -> dict[str, str]:
     """Map old paths to new paths where an `id:` that only one changed page had is now in only one other."""
-    olds, news = defaultdict(list), defaultdict(list)
+    olds, news = defaultdict[str, list[str]](list), defaultdict[str, list[str]](list)
     for path, change in changes.items():
         for holders, entry in zip((olds, news), change, strict=True):
             if entry and entry.is_file and names.is_page(path) and objects.size(entry.id) <= limits.PAGE_BYTES:

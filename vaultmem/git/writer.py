@@ -28,6 +28,7 @@ from vaultmem.git.worktree import Found, WorkTree
 from vaultmem.page.names import fold
 
 T = TypeVar("T")
+Contents = Mapping[str, tuple[bytes | None, bytes | None]]  # each path's old and new content; None is no file
 
 _ATTEMPTS = 25
 
@@ -79,16 +80,9 @@ class Writer:
                 self._recover()
             yield
 
-    def commit(self, contents: Mapping[str, tuple[bytes | None, bytes | None]], note: Note) -> str:
-        """Commit `contents`, which maps each path to its (old, new) content. None means no file.
-
-        Uncommitted edits to those files are committed first, as the user's.
-        """
-        for path in contents:
-            if reason := self._worktree.why_not_committable(path):
-                raise InvalidInputError(f"{disk.printable(path)} cannot be committed: {reason}. Nothing was written.")
-        self._guard.refuse_in("The summary", note.summary)
-        self._guard.refuse({path: after for path, (_, after) in contents.items()})
+    def commit(self, contents: Contents, note: Note) -> str:
+        """Commit `contents`. Uncommitted edits to those files are committed first, as the user's."""
+        self.check(contents, note)
         self.commit_outside_edits(list(contents))
         repository = self._repository
         with self._index_locked():
@@ -102,6 +96,33 @@ class Writer:
                 entries[path] = None if after is None else Entry(mode, repository.objects.add(BLOB, after))
             commit = self._new_commit(head, entries, note)
             self._advance(head, commit, note.summary)
+        return commit
+
+    def check(self, contents: Contents, note: Note) -> None:
+        """Raise if `commit` would refuse these."""
+        for path in contents:
+            if reason := self._worktree.why_not_committable(path):
+                raise InvalidInputError(f"{disk.printable(path)} cannot be committed: {reason}. Nothing was written.")
+        self._guard.refuse_in("The summary", note.summary)
+        self._guard.refuse({path: after for path, (_, after) in contents.items()})
+
+    def set_aside(self, contents: Contents, note: Note, ref: str) -> str:
+        """Like `commit`, but only `ref` points at the commit. Neither the branch nor any file changes."""
+        repository = self._repository
+        if known := repository.ref(ref):
+            return known
+        commit = repository.head()
+        for side, own in enumerate((Note("Edits outside vaultmem"), note)):
+            version = {path: pair[side] for path, pair in contents.items()}
+            self._guard.refuse(version)
+            entries = {
+                path: None if data is None else Entry(FILE, repository.objects.add(BLOB, data))
+                for path, data in version.items()
+            }
+            commit = self._new_commit(commit, entries, own)
+        assert commit
+        repository.persist(commit)
+        repository.set_ref(ref, commit, note.summary)
         return commit
 
     def commit_outside_edits(

@@ -8,6 +8,7 @@ from vaultmem.state.session_log import SessionLog, call_file, context_of, owner_
 
 _TOOL_EVENTS = ("PostToolUse", "PostToolUseFailure")
 _MOMENTS = ("UserPromptSubmit", "SubagentStart", *_TOOL_EVENTS)
+_SEEN_BY_THE_USER = ("SessionStart", "UserPromptSubmit", "Stop", *_TOOL_EVENTS)
 _LIFECYCLE_EVENTS = ("SessionStart", "Stop", "PreCompact", "SessionEnd")
 
 
@@ -25,7 +26,7 @@ def handle(event: Event, agent: str, vault: str | None, entry: str = "") -> Repl
     if event.name in _LIFECYCLE_EVENTS:
         from vaultmem.hooks import lifecycle
 
-        return lifecycle.handle(event, api, session)
+        return _with_notices(lifecycle.handle(event, api, session), event, api)
     if event.name == "PreToolUse":
         if event.own_call:
             # A server that an editor has started does not run in the project's folder.
@@ -36,6 +37,14 @@ def handle(event: Event, agent: str, vault: str | None, entry: str = "") -> Repl
     if not event.agent and (news := session.take_news()):
         reply.context = f"{news}\n\n{reply.context}".strip()
         reply.notice = reply.notice or "loaded what a sync brought from your other machines"
+    return _with_notices(reply, event, api)
+
+
+def _with_notices(reply: Reply, event: Event, api: HookApi) -> Reply:
+    """Add the lines that wait for the user, if the client shows them a notice for this event."""
+    if event.name in _SEEN_BY_THE_USER and not event.agent and api.caller.agent in agents.SHOW_NOTICES:
+        lines = api.take_notices(at_start=event.name == "SessionStart")
+        reply.notice = "\n".join(filter(None, [reply.notice, *lines]))
     return reply
 
 

@@ -23,7 +23,7 @@ def handle(event: Event, api: HookApi, session: SessionLog) -> Reply:
         session.add("start" if source == "resume" else CLEARED)  # a resumed session still has its context
         session.take_news()
         context, notice, _ = api.start_session(is_new=source != "compact")
-        return Reply(context, notice=notice)
+        return Reply(context, notice="\n".join(filter(None, [notice, _unsent_notice(api, session)])))
     if event.name == "SessionEnd":
         api.end_session()
         return Reply()
@@ -36,6 +36,8 @@ def handle(event: Event, api: HookApi, session: SessionLog) -> Reply:
         reply.notice = f"{notice} {reply.notice}".strip()
     elif not event.is_continued and _should_ask(api, session):
         reply.block = _ASK
+    if event.name == "Stop":
+        reply.notice = "\n".join(filter(None, [reply.notice, _unsent_notice(api, session)]))
     if session.last("synced") <= max(time.time() - _SYNC_SECONDS, api.last_write()):
         session.add("synced")
         api.sync_later()
@@ -49,6 +51,15 @@ def _inbox_notice(api: HookApi, session: SessionLog) -> str:
     samples = "; ".join(tokens.line(text, 25) for text in [*waiting.values()][-_OFFERED:])
     count = "1 memory waits" if len(waiting) == 1 else f"{len(waiting)} memories wait"
     return f"{count} in the inbox ({samples}). Ask me to review it, or run `vaultmem inbox`."
+
+
+def _unsent_notice(api: HookApi, session: SessionLog) -> str:
+    """Return one line for the user, once a session, if changes wait to be sent to a team."""
+    if not ((names := api.vaults_with_unsent()) and session.claim("told", ["unsent"])):
+        return ""
+    return (
+        f"Changes in {', '.join(names)} wait to be sent. `vaultmem status` lists them, and `vaultmem sync` sends them."
+    )
 
 
 def _should_ask(api: HookApi, session: SessionLog) -> bool:

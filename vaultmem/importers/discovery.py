@@ -17,18 +17,21 @@ class Found(NamedTuple):
     path: Path
     files: int
     is_ignored: bool = False  # by git, and so private unless the user imports it by name
+    is_committed: bool = False  # to the project's repository, and so known to its team
 
 
 def notes(project: Project) -> Iterator[Found]:
     """Yield the files and folders to copy: the project's, and the user's own."""
     root, seen = Path(project.code_root or project.root), set()
     own = [root / name for name in _NOTES if project.key and not (root / name).is_symlink()]
-    for path in [*own, *([memories.auto_memory_folder(project.root)] if project.key else []), *rules.personal_files()]:
+    has_memory = project.key and not memories.shared_memory_note(project.root)
+    for path in [*own, *([memories.auto_memory_folder(project.root)] if has_memory else []), *rules.personal_files()]:
         if path not in seen and (pages := _pages(path)):
             seen.add(path)
             folder = path if path.is_dir() else path.parent
             is_ignored = path in own and len(other_repository.ignored(folder, pages, files.GIT_SECONDS)) == len(pages)
-            yield Found(path, len(pages), is_ignored)
+            is_committed = path in own and other_repository.tracked(folder, pages, files.GIT_SECONDS) == set(pages)
+            yield Found(path, len(pages), is_ignored, is_committed)
 
 
 def records(project: Project) -> Iterator[Found]:

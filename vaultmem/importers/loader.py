@@ -46,6 +46,8 @@ def import_path(store: Store, caller: Caller, path: str | None, options: Options
             f"There is nothing at {source}. Name" if path else "Claude Code has no auto-memory for this project. Name"
         )
         raise NotFoundError(f"{what} a file or a folder, or run `vaultmem setup` to find what can be imported.")
+    if not path and (note := memories.shared_memory_note(store.project_of(caller).root)):
+        raise InvalidInputError(note)
     refuse_overlap(store, source)
     job = _Import(store, caller, source, options)
     job.read()

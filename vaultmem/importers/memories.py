@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from contextlib import suppress
 from datetime import date
 from functools import lru_cache
@@ -10,6 +11,7 @@ from urllib.parse import unquote
 
 from vaultmem.base import client_folders
 from vaultmem.importers.format import Conversion, Document, Format, SkippedError
+from vaultmem.importers.sessions import reading
 from vaultmem.page import logseq, names
 from vaultmem.page.types import FOLDERS, folder_for
 
@@ -22,7 +24,35 @@ def auto_memory_folder(project_root: Path) -> Path:
     claude = Path(client_folders.claude())
     with suppress(OSError, ValueError, KeyError, TypeError):
         return Path(json.loads((claude / "settings.json").read_bytes())["autoMemoryDirectory"]).expanduser().resolve()
-    return (claude / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(project_root)) / "memory").resolve()
+    return (claude / "projects" / _slug(project_root) / "memory").resolve()
+
+
+def _namesake(project_root: Path) -> Path | None:
+    """Return another folder that has the same auto-memory, since Claude Code keeps only the ASCII letters of a path."""
+    folder, others = auto_memory_folder(project_root).parent, []
+    if folder.name != _slug(project_root):
+        return None
+    with suppress(OSError):
+        others += [one for one in project_root.parent.iterdir() if _slug(one) == folder.name and one.is_dir()]
+    for file in folder.glob("*.jsonl"):
+        with suppress(OSError):
+            others += [Path(place[1])] if (place := reading.place_of(file)) else []
+    return next((one for one in others if _slug(one) == folder.name and one.resolve() != project_root.resolve()), None)
+
+
+def shared_memory_note(project_root: Path) -> str:
+    """Say why the project's auto-memory is not imported unasked, or return ""."""
+    folder = auto_memory_folder(project_root)
+    if not (folder.is_dir() and (other := _namesake(project_root))):
+        return ""
+    return (
+        f"Claude Code keeps one auto-memory for this project and {other}, so it is left out. "
+        f"If it is this project's, run `vaultmem import {shlex.quote(str(folder))}`."
+    )
+
+
+def _slug(folder: Path) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
 
 
 def _claude_type(document: Document) -> str:

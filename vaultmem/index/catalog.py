@@ -223,6 +223,15 @@ class Catalog:
         found = self.names_like(entity) if entity else []
         return bool(found) and all(self.is_retired(name.path) for name in found)
 
+    def last_removed(self, entity: str, key: str) -> int:
+        """Return when a person took the claim with that key from the entity's page, or 0."""
+        sql = "SELECT path, time FROM claims JOIN commits ON commits.seq = removed WHERE key = ? AND removed NOT NULL"
+        own = {name.path for name in self.names_like(entity)}
+        removals = self._database.rows(sql, key)
+        return max(
+            (time for path, time in removals if path in own or names.loose(names.name_of(path)) == entity), default=0
+        )
+
     def of_types(self, types: Iterable[str]) -> list[str]:
         """List the pages of these types, retired ones too."""
         return self._database.column(f"SELECT path FROM files WHERE type IN {AMONG} ORDER BY path", among(types))

@@ -8,7 +8,7 @@ from vaultmem.page import claims, code_stamps, fields
 from vaultmem.page.code_stamps import Stamp
 
 # The operations that carry out a person's decision. A commit with no agent is one too.
-REJECTING = ("forget", "correct", "undo-remember", "undo-correct", "undo-observe", "undo-episode")
+REJECTING = ("forget", "correct", "accept", "undo-remember", "undo-correct", "undo-observe", "undo-episode")
 
 _MAX_REMOVED_LENGTH = 2000  # characters, as of a fact
 _OPENS_CLAIM = re.compile(r"\s*(?:$|[-*+] )")

@@ -14,6 +14,7 @@ class Origin(NamedTuple):
     time: int
     agent: str  # empty for a person's own edit
     stamps: str  # the lines that the page last had for it
+    commit: int  # its place in the history
 
 
 class Removal(NamedTuple):
@@ -46,7 +47,7 @@ class ClaimLog:
         """Return the origin of each committed claim of the page, by its key."""
         self.read(path)
         rows = self._database.rows(
-            "SELECT key, time, agent, stamps FROM claims JOIN commits USING (seq) WHERE path = ?", path
+            "SELECT key, time, agent, stamps, seq FROM claims JOIN commits USING (seq) WHERE path = ?", path
         )
         return {key: Origin(*origin) for key, *origin in rows}
 

@@ -195,7 +195,7 @@ class Scanner:
 
 
 def is_visible(path: str) -> bool:
-    return not names.is_hidden(path) and (path.isascii() or disk.printable(path) == path)
+    return not names.is_hidden(path) and disk.printable(path) == path
 
 
 def is_ignore_file(path: str) -> bool:

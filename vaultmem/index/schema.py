@@ -1,6 +1,6 @@
 """The tables of the catalog and the history cache."""
 
-SCHEMA = 9  # raise it with any change to what is stored, or to how text becomes terms
+SCHEMA = 10  # raise it with any change to what is stored, or to how text becomes terms
 FOLDER = f"index-{SCHEMA}"
 TEXT_FOLDER = "text-"  # and the generation: Windows cannot delete files that another process has mapped
 PAST_FOLDER = "past"
@@ -59,6 +59,7 @@ CREATE INDEX IF NOT EXISTS changes_path ON changes (path, rev);
 CREATE INDEX IF NOT EXISTS changes_rev ON changes (rev);
 CREATE TABLE IF NOT EXISTS claims (
     path TEXT, key TEXT, seq INTEGER, stamps TEXT, removed INTEGER, words TEXT, project TEXT, PRIMARY KEY (path, key));
+CREATE INDEX IF NOT EXISTS claims_removed_keys ON claims (key) WHERE removed IS NOT NULL;
 CREATE INDEX IF NOT EXISTS claims_removed ON claims (removed) WHERE removed IS NOT NULL;
 CREATE TABLE IF NOT EXISTS claims_read (path TEXT PRIMARY KEY, seq INTEGER);
 """

@@ -18,13 +18,13 @@ class Callers:
         agent = names.agent_of(client)
         session, context, folder = self._sessions.of_call(meta, events.call_key(agent, arguments))
         return self._server._replace(
-            agent=agent, session=session, context=context, folder=folder or self._server.folder
+            agent=agent, session=session, agent_session=session, context=context, folder=folder or self._server.folder
         )
 
     def over_http(self, headers: Mapping[str, str], meta: Mapping[str, object], client: str) -> Caller:
         agent = _header(headers, "x-vaultmem-agent") or names.agent_of(client)
         session, project = self._sessions.of_remote_call(meta, agent), _header(headers, "x-vaultmem-project")
-        return self._server._replace(agent=agent, session=session, folder="", project=project)
+        return self._server._replace(agent=agent, session=session, agent_session=session, folder="", project=project)
 
 
 def _header(headers: Mapping[str, str], name: str) -> str:

@@ -15,7 +15,7 @@ from vaultmem import __version__
 from vaultmem.api.full import Api
 from vaultmem.api.public import translate_errors
 from vaultmem.clients.names import HOOK_TOOL
-from vaultmem.errors import VaultError
+from vaultmem.errors import HeldError, VaultError
 from vaultmem.mcp import arguments, instructions, stdio
 from vaultmem.mcp.callers import Callers
 from vaultmem.mcp.tools import TOOLS, Tool, input_schema
@@ -110,6 +110,8 @@ def _call(api: Api, params: types.CallToolRequestParams) -> tuple[str, bool]:
         return f"Wrong arguments. {listed}. `{tool.name}` takes: {', '.join(tool.model_fields)}.", True
     try:
         return call.reply(api), False
+    except HeldError as error:  # no failure, which the model would try to get around
+        return parts.capped(str(error)), False
     except VaultError as error:
         return parts.capped(str(error)), True
 

@@ -251,7 +251,7 @@ class Manage(Tool):
             case "status":
                 return replies.status(api.status())
             case "sync":
-                return replies.sync(api.sync())
+                return replies.sync(api.sync_for_agent())
             case "conflicts":
                 return replies.conflicts(api.conflicts())
             case "undo":

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from vaultmem.base import tokens
+from vaultmem.base.lines import one_line
 from vaultmem.index.chunking import entry_chunk
 from vaultmem.index.layout import Chunk
 from vaultmem.memory import branch, duplicates, journal, pins, recent_lessons, rivalry, rivals
@@ -17,6 +18,7 @@ from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import BRIEFING_FACTS, BRIEFING_PAGES, Policy, Request
 from vaultmem.recall.source import Source, SourcePage
 from vaultmem.results.memory import Loop
+from vaultmem.state import deliveries
 from vaultmem.state.session_log import page_key, text_key
 from vaultmem.store import lookup, sources
 from vaultmem.store.source import StoreSource
@@ -36,6 +38,7 @@ class Line(NamedTuple):
     ending: str = ""  # a fact's id and any warnings, which stay when the text is cut
     entity: str = ""  # a fact's page; the same words on another say something else
     address: str = ""
+    lines: str = deliveries.keys_of("")
 
 
 class Sections:
@@ -60,7 +63,7 @@ class Sections:
             "fact": self._facts(),
             "decision": self._decisions(),
             "journal": personal.get("journal", []),
-            "conflict": [Line("conflict", address, text_key(f"conflict {address}")) for address in conflicts],
+            "conflict": [Line("conflict", one, text_key(f"conflict {one}"), address=one) for one in conflicts],
             "pipeline": self._pipelines(),
         }
 
@@ -73,7 +76,7 @@ class Sections:
         return {
             "lesson": [_line("lesson", source, page, text, words) for page, text, words in lessons],
             "loop": [
-                Line("loop", _progress(loop), text_key(f"loop {loop.path}"))
+                Line("loop", _progress(loop), text_key(f"loop {loop.path}"), address=source.prefix + loop.path)
                 for loop in Loops(store, caller).unfinished()
             ],
             "item": [_line("item", source, scratchpad, item, item) for item in reversed(items) if scratchpad],
@@ -126,6 +129,7 @@ class Sections:
         return line._replace(
             ending=f" ^{fact.id}{_rival_warning(found, rival) if rival else ''}{_code_warning(found)}",
             entity=page.title,
+            lines=deliveries.keys_of(page.text, fact.span),
         )
 
     def _related_line(self, found: Candidate) -> Line:
@@ -177,7 +181,10 @@ class Sections:
 
 def _line(section: str, source: Source, page: Page, text: str, words: str) -> Line:
     unreviewed = isinstance(source, StoreSource) and source.review.are_words_unreviewed(page, words)
-    return Line(section, _labelled(text, unreviewed=unreviewed), text_key(words), address=source.prefix + page.path)
+    start = page.text.find(words[:40]) if words else -1
+    lines = deliveries.keys_of(page.text, *[(start, start)] * (start >= 0))
+    address = source.prefix + page.path
+    return Line(section, _labelled(text, unreviewed=unreviewed), text_key(words), address=address, lines=lines)
 
 
 def _vault_of(found: Candidate) -> list[str]:
@@ -222,4 +229,4 @@ def _first_paragraph(page: Page) -> str:
         for block in page.structure.blocks
         if block.start >= start
     )
-    return entries.one_line(next((text for text in blocks if not text.startswith(("#", "```", "%%", "<"))), "")[:2000])
+    return one_line(next((text for text in blocks if not text.startswith(("#", "```", "%%", "<"))), "")[:2000])

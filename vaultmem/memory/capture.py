@@ -67,7 +67,12 @@ def remember(
     to: str | None,
 ) -> Stored:
     name, text = remembering.split_shorthand(entity) if fact is None else (entity, fact)
-    store, name = fact_routing.destination(vaults, name, to, replaces, general=general)
+    is_named = bool(to or vaults.split(name)[0])
+    store, name = fact_routing.destination(vaults, name, to, replaces, general=general, pin=pin and not auto)
+    if pin and not auto and replaces and store.added and store is not vaults.default and not is_named:
+        theirs = remember(vaults, name, text, confidence, replaces, auto, general, False, until, store.name)
+        own = remember(vaults, name, text, confidence, None, auto, general, pin, until, None)
+        return replace(own, hints=[f"The fact is also in {theirs.place}, where no pin was added.", *own.hints])
     caller, is_foreign = vaults.caller, not (replaces or store.is_for(vaults.caller))
     memory = _candidate(store, caller, "fact", entities.checked_name(name), text, confidence)
     last_day = f"{day:%Y-%m-%d}" if (day := validation.day(until, "until", ahead=True)) else ""
@@ -105,6 +110,7 @@ def forget(store: Store, caller: Caller, reference: str, fact_id: str | None, ha
         if auto and (held := proposals.instead_of_forgetting(transaction, path, fact_id, hard, quota)):
             waits = [f"It waits in the inbox as {held.id}, for the user to accept."] if held.id else []
             return Forgotten(path=path, outcome=held.outcome, commit=None, hints=[*held.hints, *waits])
+        transaction.is_asked_for = not auto
         return forgetting.forget(transaction, path, fact_id, hard, auto=auto)
 
     return store.write(caller, work)
@@ -148,16 +154,20 @@ def keep(store: Store, caller: Caller, memory: NewMemory, auto: bool, *, pin: bo
     def work(transaction: Transaction) -> Stored:
         if auto and (instead := proposals.instead_of_storing(transaction, memory, quota)):
             return instead
-        if memory.kind == "observation":
-            stored = episodes.observe(transaction, memory)
-        else:
-            add = correcting.correct if memory.replaces else remembering.add_fact
-            stored = add(transaction, memory, pin=pin, inferred=auto)
+        stored = store_in(transaction, memory, auto=auto, pin=pin)
         if auto and stored.commit:
             store.session_state.counts.add(CAPTURE, [quota])
         return stored
 
     return store.write(caller, work)
+
+
+def store_in(transaction: Transaction, memory: NewMemory, *, auto: bool = False, pin: bool = False) -> Stored:
+    transaction.is_asked_for = not auto
+    if memory.kind == "observation":
+        return episodes.observe(transaction, memory)
+    add = correcting.correct if memory.replaces else remembering.add_fact
+    return add(transaction, memory, pin=pin, inferred=auto)
 
 
 def _quota_key(store: Store, caller: Caller) -> str:

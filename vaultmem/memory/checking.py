@@ -1,5 +1,6 @@
 """`check`: which of a project's memories cite code that has changed, and confirming one."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -76,14 +77,22 @@ def check(vaults: Vaults, confirm: Sequence[str], base: str | None) -> CodeRepor
 def _holders(vaults: Vaults, reference: str) -> list[tuple[Store, str]]:
     """Return each vault with that fact, or the one with that page."""
     with_fact = fact_routing.with_fact(vaults, reference) if vaults.are_several else {}
-    found = [(store, reference) for store in with_fact] or [addresses.holder(vaults, reference)]
+    page, key = _split(reference)
+    own, name = (None, "") if with_fact else addresses.holder(vaults, page)
+    found = [(own, name + key)] if own else [(store, reference) for store in with_fact]
     if outside := [store.name for store, _ in found if store not in vaults.stores]:
         raise InvalidInputError(f"The vault {outside[0]} is not for this project. Confirm it in one of its own.")
     return [pair for pair in found if not pair[0].is_read_only] or found
 
 
+def _split(reference: str) -> tuple[str, str]:
+    """Split a paragraph's id into its page and `#KEY`. For any other id, the second is empty."""
+    found = re.fullmatch(r"(.+\.md)(#[0-9a-z]+)", reference, re.I)
+    return (found[1], found[2]) if found else (reference, "")
+
+
 def _id_of(vaults: Vaults, store: Store, path: str, memory_id: str) -> str:
-    return vaults.prefix(store) + path if memory_id == path else memory_id
+    return vaults.prefix(store) + memory_id if memory_id.startswith(path) else memory_id
 
 
 def prepare(store: Store, caller: Caller) -> None:
@@ -129,7 +138,7 @@ def _checked(store: Store, memory: _Memory, before: Tree | None) -> list[Checked
     return [
         CheckedMemory(
             path=memory.page.path,
-            id=memory.id,
+            id=f"{memory.id}#{claim.key}" if memory.id == memory.page.path and len(doubts) > 1 else memory.id,
             text=store.redact(claim.words)[:_TEXT_CHARACTERS],
             state=one.state,
             now=one.now or None,
@@ -183,10 +192,14 @@ def _new_stamps(checkout: Checkout, memory: _Memory) -> list[Stamp]:
 
 
 def _named(store: Store, known: list[_Memory], reference: str) -> list[_Memory]:
-    """Return the facts with that id, or all memories of that page."""
+    """Return the facts with that id, or the paragraph that `check` calls PAGE#KEY, or all memories of that page."""
     chosen = [memory for memory in known if memory.id == reference.removeprefix("^")]
-    if not chosen and reference and (path := lookup.find_page(store, reference)):
+    page, key = _split(reference)
+    if not chosen and page and (path := lookup.find_page(store, page)):
         chosen = [memory for memory in known if memory.page.path == path]
+        if key:
+            prose = (memory for memory in chosen if memory.id == path)
+            chosen = [one._replace(id=path + key, claims=[c for c in one.claims if c.key == key[1:]]) for one in prose]
     if not (chosen := [memory for memory in chosen if memory.findings()]):
         raise NotFoundError(
             f"No memory {reference[:60]!r} cites code of this project. Give a fact's id or a page that `check` lists."

@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from vaultmem.errors import VaultError
-from vaultmem.memory import consolidation_report, entities, rejections
+from vaultmem.memory import consolidation_report, entities, proposals, rejections
 from vaultmem.memory.duplicates import live_pages
 from vaultmem.memory.remembering import identity, set_marks
 from vaultmem.page import entries, facts, names
@@ -49,6 +49,7 @@ def consolidate(store: Store, caller: Caller, *, dry_run: bool) -> Consolidation
     repeated = store.read(lambda: list(_repeated(store, pages)))
 
     def work(transaction: Transaction) -> tuple[list[str], list[str], str | None]:
+        transaction.is_asked_for = True  # it runs by itself too, and folds only what says the same
         folded = [line for path in with_twins for line in _fold(transaction, path)]
         promoted = [line for sightings in repeated if (line := _promote(transaction, sightings))]
         summary = (
@@ -126,8 +127,10 @@ def _promote(transaction: Transaction, sightings: list[_Sighting]) -> str | None
         return None  # which page is meant would be a guess
     if store.redact(entry.text) != entry.text or _was_said_before(transaction, path, entity, entry.text):
         return None
+    if path and facts.pins_all(transaction.page(path)):  # it would be one of the user's rules
+        return None
     new = NewMemory(id="", kind="fact", entity=entity, text=entry.text, confidence=None, project=project, agent="")
-    if rejections.of(store, new):
+    if rejections.of(store, new) or any(_is_settled_in(other, transaction.caller, new) for other in store.others()):
         return None
     path = path or transaction.create(entity, "entity")
     fact_id = facts.id_for(entry.text, project, {fact.id for fact in facts.facts_of(transaction.page(path))})
@@ -140,6 +143,11 @@ def _promote(transaction: Transaction, sightings: list[_Sighting]) -> str | None
     )
     set_marks(transaction, path, fact_id, pin=False, inferred=True, until=None)
     return f"{path}: {entry.text}"
+
+
+def _is_settled_in(other: Store, caller: Caller, memory: NewMemory) -> bool:
+    """Whether another vault has the fact, or a person removed it there."""
+    return bool(other.read(lambda: proposals.already_settled(Transaction(other, caller), memory), "unless recent"))
 
 
 def _was_said_before(transaction: Transaction, path: str | None, entity: str, text: str) -> bool:

@@ -1,14 +1,14 @@
 """`remember --replaces`: give a fact new words, and keep its id."""
 
+from vaultmem.base.lines import one_line
 from vaultmem.base.times import today
 from vaultmem.errors import InvalidInputError, NotFoundError
-from vaultmem.memory import entities, observations
+from vaultmem.memory import entities, observations, traces
 from vaultmem.memory.remembering import find_fact, identity, set_marks, stamp_fact, without_other_versions
-from vaultmem.page import entries, facts
+from vaultmem.page import code_stamps, entries, facts
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.results.memory import NewMemory, Stored
-from vaultmem.store import code
 from vaultmem.store.transaction import Transaction
 
 
@@ -28,10 +28,13 @@ def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred:
     page = without_other_versions(transaction.page(path), memory.replaces.strip().removeprefix("^"))
     old = find_fact(page, memory.replaces)
     is_reworded = facts.normal(old.text) != facts.normal(memory.text)
-    hints = observations.drop(transaction, page, old.text) if is_reworded else []
+    hints = []
+    if is_reworded:
+        hints += observations.drop(transaction, page, old.text)
+        traces.drop_observations_later(transaction, page, [old.text])
     twin = _twin(transaction, memory, page, old)
     if twin and _is_bare(transaction, page, old):
-        transaction.put(path, code.pruned(Page(path, entries.without(page.text, [old.span]))))
+        transaction.put(path, code_stamps.pruned(entries.without(page.text, [old.span])))
         kept_path, kept = twin[0].path, twin[1].id
     elif path != entities.find(store, memory.entity):
         raise InvalidInputError(
@@ -44,7 +47,7 @@ def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred:
         is_same = old.text == memory.text and fields == {"confidence": "", **old.fields}
         transaction.put(path, page.text if is_same else entries.rewrite(page.text, old, memory.text, fields))
         kept_path, kept = path, old.id
-        stamp_fact(transaction, page, kept)
+        stamp_fact(transaction, page, kept, memory.stamp)
         hints += [f"^{twin[1].id} says the same; `forget` it."] if twin else []
         hints += [f"It still holds only until {day}."] if (day := facts.until(page, old)) and not memory.until else []
     if not inferred or (kept_path, kept) == (path, old.id):  # the twin may be the user's, or pinned
@@ -54,7 +57,7 @@ def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred:
     if not is_as_stored and facts.normal(old.text) not in facts.normal(memory.text):
         hints.append(f"It said: {store.redact(old.text)}")
     if old.remark:
-        hints.append(f"Kept after its id: {store.redact(entries.one_line(old.remark))}")
+        hints.append(f"Kept after its id: {store.redact(one_line(old.remark))}")
     summary = f"{'Pin' if pin and not is_reworded else 'Correct'} {memory.entity}: {memory.text}"
     commit = transaction.commit("remember" if inferred else "correct", summary, target=memory.entity)
     hints += [f"{path} is retired, so recall leaves it out."] if page.retired else []

@@ -39,7 +39,8 @@ def dismissed(store: Store) -> set[str]:
 
 def of_facts(store: Store) -> list[tuple[FactRow, FactRow]]:
     settled = dismissed(store)
-    return [pair for pair in rivals.among(store, store.catalog.facts(), _MODEL_SECONDS) if id_of(pair) not in settled]
+    rows = [*{(row.path, row.id): row for row in store.catalog.facts()}.values()]  # a copied line is the same fact
+    return [pair for pair in rivals.among(store, rows, _MODEL_SECONDS) if id_of(pair) not in settled]
 
 
 def live_pages(store: Store) -> list[Page]:

@@ -3,16 +3,18 @@
 import re
 
 from vaultmem import validation
+from vaultmem.base.lines import one_line
 from vaultmem.errors import AmbiguousError, InvalidInputError
-from vaultmem.page import entries, names
+from vaultmem.page import names
 from vaultmem.page.model import Page
 from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
 
 _NAME_CHARACTERS = 200
 
 
 def checked_name(name: str) -> str:
-    name = entries.one_line(validation.text(name, "entity"))
+    name = one_line(validation.text(name, "entity"))
     if link := re.fullmatch(r"\[\[([^\[\]|]+)(?:\|.*)?\]\]", name):
         name = link[1].strip()
     if not name or len(name) > _NAME_CHARACTERS:
@@ -42,6 +44,11 @@ def find(store: Store, name: str) -> str | None:
     if len(best) > 1:
         raise AmbiguousError(f"{name!r} could mean several pages. Use one of these paths: {', '.join(best[:10])}", best)
     return best[0] if best else None
+
+
+def page_in(transaction: Transaction, name: str) -> str | None:
+    """Like `find`, also for a page that the transaction has created."""
+    return find(transaction.store, name) or transaction.created(name)
 
 
 def names_of(page: Page) -> list[str]:

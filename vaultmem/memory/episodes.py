@@ -7,6 +7,7 @@ from functools import partial
 from heapq import merge
 from typing import NamedTuple
 
+from vaultmem.base.lines import one_line
 from vaultmem.errors import NotFoundError
 from vaultmem.index.history import Logged
 from vaultmem.memory import entities, journal
@@ -88,13 +89,13 @@ def close(store: Store, caller: Caller, is_over: Callable[[str], bool], outcome:
 
 def summaries_of(page: Page) -> list[str]:
     own = (section for section in page.sections if section.trail[-1] == "Summary")
-    return [entries.one_line(as_given(page.text[one.start : one.own_end].partition("\n")[2])) for one in own]
+    return [one_line(as_given(page.text[one.start : one.own_end].partition("\n")[2])) for one in own]
 
 
 def is_handoff(store: Store, page: Page) -> bool:
     """Whether someone wrote the episode's summary. One that `_describe` made only lists what was stored."""
     commits = store.index.history.of_episode(page.frontmatter.text("id"))
-    subjects = [entries.one_line(commit.summary)[:_SUMMARY_CHARACTERS] for commit in commits]
+    subjects = [one_line(commit.summary)[:_SUMMARY_CHARACTERS] for commit in commits]
     return any(
         summary and not _DESCRIBED.match(summary) and not any(f"{summary}; ".startswith(f"{one}; ") for one in subjects)
         for summary in summaries_of(page)
@@ -150,7 +151,7 @@ def _commits_of(store: Store, episode_id: str) -> list[Logged]:
 
 def _page(transaction: Transaction, episode_id: str, project: str) -> str:
     """Return the path of the episode's page, which is created if need be."""
-    if path := entities.find(transaction.store, episode_id):
+    if path := entities.find(transaction.store, episode_id) or transaction.created(f"Episode {episode_id}"):
         return path
     keys: dict[str, object] = {"id": episode_id, "project": project}
     if episode := transaction.store.state.episodes.get(episode_id):

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import partial
 
-from vaultmem.errors import InvalidInputError, VaultError
+from vaultmem.errors import AmbiguousError, InvalidInputError, VaultError
 from vaultmem.memory import entities, proposals
 from vaultmem.ops import routing
 from vaultmem.page.types import is_log
@@ -15,9 +15,12 @@ from vaultmem.store.vaults import Vaults
 
 
 def destination(
-    vaults: Vaults, entity: str, to: str | None, replaces: str | None, *, general: bool
+    vaults: Vaults, entity: str, to: str | None, replaces: str | None, *, general: bool, pin: bool
 ) -> tuple[Store, str]:
-    """Return the vault that is named, else that of the fact to replace, else the project's; and the entity."""
+    """Return the vault that is named, else that of the fact to replace, else the project's; and the entity.
+
+    A pin stays personal, and so does a fact about a subject that only the personal vault has.
+    """
     store, name = routing.asked_for(vaults, entity, to)
     holders = list(with_fact(vaults, replaces)) if replaces and vaults.added else []
     wanted = store or (vaults.personal if general else None)
@@ -30,8 +33,20 @@ def destination(
         return store or vaults.default, name
     if len(holders) == 1:
         return holders[0], name
-    usual = routing.for_project(vaults, "" if general or is_log(name) else None)
+    usual = routing.for_project(vaults, "" if general or pin or is_log(name) else None)
+    if usual.added and not holders and (own := vaults.personal) and _knows(own, name) and not _knows(usual, name):
+        vaults.warnings.append(f"It is personal, since only your own vault has that page. `to` {usual.name} shares it.")
+        return own, name
     return usual if usual in holders or not holders else holders[0], name
+
+
+def _knows(store: Store, entity: str) -> bool:
+    try:
+        return bool(
+            store.read(lambda: entities.find(store, entities.checked_name(entity)), "unless recent", upto="catalog")
+        )
+    except AmbiguousError:
+        return True
 
 
 def holder(vaults: Vaults, reference: str, fact_id: str | None) -> tuple[Store, str]:

@@ -1,17 +1,18 @@
 """`forget`: a fact loses its line; a page is archived, or deleted."""
 
 from vaultmem import validation
+from vaultmem.base.lines import one_line
 from vaultmem.errors import InvalidInputError, VaultError
-from vaultmem.memory import entities, observations
+from vaultmem.memory import entities, observations, traces
 from vaultmem.memory.remembering import find_fact, identity, without_other_versions
-from vaultmem.page import entries, facts, properties
+from vaultmem.page import code_stamps, entries, facts, properties
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.replies.text import listed
 from vaultmem.results.memory import Forgotten
-from vaultmem.store import code, lookup
+from vaultmem.store import lookup
 from vaultmem.store.transaction import Transaction
-from vaultmem.sync import forgotten_facts
+from vaultmem.sync import follow_facts
 from vaultmem.sync.remote import Remote
 
 
@@ -40,8 +41,14 @@ def forget(transaction: Transaction, path: str, fact_id: str | None, hard: bool,
     if fact_id is not None:
         fact = find_fact(page, fact_id)
         hints = _drop_fact(transaction, page, fact)
-        body = forgotten_facts.note(fact.id, path)
-        hints += observations.drop(transaction, page, fact.text)
+        body = follow_facts.note(fact.id, path)
+        same = identity(store, fact.text, fact.project)
+        left = facts.facts_of(transaction.page(path))
+        if twins := [f"^{one.id}" for one in left if identity(store, one.text, one.project) == same]:
+            hints.append(f"The page still says the same in {listed(twins, 5)}.")
+        else:
+            hints += observations.drop(transaction, page, fact.text)
+            traces.remove_later(transaction, page, [fact.text])
         if _is_unshared_and_empty(transaction, path):  # or its name would still reach the team
             transaction.put(path, None)
         outcome, summary = "removed", f"Forget the fact {fact.id} about {page.name}"
@@ -50,9 +57,11 @@ def forget(transaction: Transaction, path: str, fact_id: str | None, hard: bool,
         if links := [source for source in store.catalog.backlinks(path) if page.name in transaction.page(source).text]:
             hints.append(f"These still link to it: {listed(links, 5)}.")
         transaction.put(path, None)
+        traces.remove_later(transaction, page, None)
         outcome, summary = "deleted", f"Delete {page.name}"
     else:
         transaction.put(path, properties.set_keys(page.text, {"status": "archived"}))
+        traces.remove_later(transaction, page, [fact.text for fact in facts.facts_of(page)])
         outcome, summary, hints = "archived", f"Archive {page.name}", []
     commit = transaction.commit("forget-auto" if auto else "forget", summary, body=body)
     return Forgotten(path=path, outcome=outcome, commit=commit, hints=hints)
@@ -68,16 +77,9 @@ def _is_unshared_and_empty(transaction: Transaction, path: str) -> bool:
 
 
 def _drop_fact(transaction: Transaction, page: Page, fact: Entry) -> list[str]:
-    """Remove the fact with its duplicates and any conflicting version. Returns a hint if other text went with it."""
+    """Remove the fact with any conflicting version. Returns a hint if other text went with it."""
     page = without_other_versions(page, fact.id)
-    same = identity(transaction.store, fact.text, fact.project)
-    dropped = [
-        found
-        for found in facts.facts_of(page)
-        if found.id == fact.id or identity(transaction.store, found.text, found.project) == same
-    ]
-    transaction.put(
-        page.path, code.pruned(Page(page.path, entries.without(page.text, [found.span for found in dropped])))
-    )
-    added = entries.one_line(" ".join(found.remark + facts.details(page, found) for found in dropped))
+    dropped = [found for found in facts.facts_of(page) if found.id == fact.id]
+    transaction.put(page.path, code_stamps.pruned(entries.without(page.text, [found.span for found in dropped])))
+    added = one_line(" ".join(found.remark + facts.details(page, found) for found in dropped))
     return [f"Removed with it: {transaction.store.redact(added)}"] if added else []

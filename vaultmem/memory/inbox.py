@@ -2,13 +2,13 @@
 
 from dataclasses import asdict, replace
 
-from vaultmem.page import claims, facts, names
-from vaultmem.page.entries import Entry
-from vaultmem.page.model import Page
+from vaultmem.base.lines import code_spans
+from vaultmem.page import facts, names
 from vaultmem.results.memory import NewMemory, Stored
 from vaultmem.settings.caller import Caller
 from vaultmem.state.counts import CAPTURE, Count
 from vaultmem.state.vault_state import VaultState
+from vaultmem.store import code
 from vaultmem.store.store import Store
 
 _CONFIDENT = 0.7
@@ -29,31 +29,18 @@ def divert(store: Store, caller: Caller, memory: NewMemory, quota: str, protecte
     if sure and not protected and store.session_state.counts.all(CAPTURE).get(quota, Count()).times < limit:
         return None
     vault = "" if store.session_state is store.state else store.name
+    spans = "".join(code_spans(memory.text)).encode().hex()  # which an id folds
     said = " ".join(
-        filter(None, [memory.kind, names.loose(memory.entity), memory.text, memory.replaces, memory.until, vault])
+        filter(
+            None, [memory.kind, names.loose(memory.entity), memory.text, memory.replaces, memory.until, vault, spans]
+        )
     )
     item = replace(memory, id=f"i{facts.id_for(said, memory.project)[1:]}", vault=vault)
+    if item.kind == "fact" and item.project:
+        item = replace(item, stamp=code.stamp_line(store, caller, item.text))
     store.session_state.inbox.add(asdict(item))
     hints = [protected] if protected else [f"This session has stored its {limit} unasked memories."] if sure else []
     return Stored(outcome="inbox", id=item.id, hints=hints)
-
-
-def is_guess(store: Store, page: Page, fact: Entry) -> bool:
-    """Whether an agent inferred the fact. Words that a person has edited since are theirs."""
-    if not facts.is_inferred(page, fact):
-        return False
-    store.history()
-    origin = store.index.claims.origins(page.path).get(claims.key_at(page.text, fact.span.start))
-    return bool(origin and origin.agent)
-
-
-def why_protected(store: Store, page: Page, fact: Entry) -> str:
-    """Say why an agent may not change the fact unasked, or return ""."""
-    if facts.is_pinned(page, fact):
-        return f"^{fact.id} is pinned, so only the user can change it."
-    if is_guess(store, page, fact) and not (fact.remark or facts.details(page, fact)):
-        return ""
-    return f"^{fact.id} is the user's own word, so only they can change it."
 
 
 def waiting(state: VaultState) -> list[NewMemory]:

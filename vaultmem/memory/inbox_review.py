@@ -1,5 +1,7 @@
 """`inbox`: list what waits for the user, and accept or drop one item or many."""
 
+import os
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -9,18 +11,23 @@ from typing import NamedTuple
 
 from vaultmem import validation
 from vaultmem.errors import InvalidInputError, NotFoundError
-from vaultmem.git.commits import dates_body
-from vaultmem.memory import capture, fact_routing, inbox, proposals, rejections
+from vaultmem.git.commits import Note, dates_body
+from vaultmem.memory import capture, fact_routing, forgetting, held_changes, inbox, proposals, rejections
 from vaultmem.memory.remembering import checked_text
 from vaultmem.page import names
 from vaultmem.replies.text import plural
 from vaultmem.results.memory import InboxResult, NewMemory
 from vaultmem.settings import project_keys
+from vaultmem.store import together
+from vaultmem.store.agent_guard import CHANGE
+from vaultmem.store.open_episodes import OpenEpisodes
+from vaultmem.store.store import Store
+from vaultmem.store.together import ACCEPT
 from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
 
 _STATEMENTS = ("fact", "observation", "instruction")
-KINDS = (*_STATEMENTS, "lesson", "forget", "archive", "delete")
+KINDS = (*_STATEMENTS, "lesson", "forget", "archive", "delete", CHANGE)
 
 
 class Filter(NamedTuple):
@@ -49,6 +56,9 @@ def review(
     chosen = _chosen(vaults, validation.texts(ids), wanted) if action in ("accept", "drop") else []
     worded = chosen if text is None else _reworded(chosen if action == "accept" else [], text)
     commits = _accept(vaults, worded) if action == "accept" else _drop(vaults, chosen)
+    vaults.state.inbox.remove([item.id for item in chosen])
+    for item in chosen:
+        held_changes.keep(vaults, item, is_waiting=False)
     settled, waiting = [item.id for item in chosen], inbox.waiting(vaults.state)
     accepted, dropped = (settled, []) if action == "accept" else ([], settled)
     return InboxResult(
@@ -66,6 +76,7 @@ def restore(vaults: Vaults, items: Sequence[NewMemory]) -> None:
     """Put items back that were accepted or dropped."""
     for item in items:
         fact_routing.for_item(vaults, item, "drop").state.rejections.remove(item.text, item.project)
+        held_changes.keep(vaults, item, is_waiting=True)
         vaults.state.inbox.add(asdict(item))
 
 
@@ -89,30 +100,57 @@ def _drop(vaults: Vaults, chosen: list[NewMemory]) -> list[str]:
     for item in chosen:
         if item.kind in _STATEMENTS:
             rejections.record_drop(fact_routing.for_item(vaults, item, "drop"), item)
-    vaults.state.inbox.remove([item.id for item in chosen])
     return []
 
 
 def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[str]:
-    """Store the items, and return the commits."""
-    commits = []
+    """Store all of the items or none, and return the commits: one in each vault."""
+    held_changes.refuse_agents(vaults, chosen)
+    steps: dict[Store, list[together.Step[object]]] = defaultdict(list)
     if lessons := [item for item in chosen if item.kind == "lesson"]:
-        commits.append(vaults.default.write(vaults.caller, partial(_file_lessons, lessons)))
-        vaults.state.inbox.remove([item.id for item in lessons])
-    for item in (item for item in chosen if item.kind != "lesson"):
-        store, author = fact_routing.for_item(vaults, item, "accept"), vaults.caller._replace(agent=item.agent)
-        if item.was and store.write(vaults.caller, partial(proposals.is_outdated, item)):
-            raise InvalidInputError(
-                f"What {item.id} concerns has changed since it was proposed, so it and any later items were not "
-                "accepted. Drop it, or make the change yourself."
-            )
-        if item.kind in _STATEMENTS:
-            commits.append(capture.keep(store, author, item, auto=False).commit)
-        else:
-            hard = item.kind == "delete"
-            commits.append(capture.forget(store, author, item.entity, item.replaces or None, hard, auto=False).commit)
-        vaults.state.inbox.remove([item.id])
-    return [commit for commit in commits if commit]
+        steps[vaults.default].append(partial(_file_lessons, lessons))
+    others = [item for item in chosen if item.kind != "lesson"]
+    for item in others:
+        parts = (
+            held_changes.parts(vaults, item) if item.commits else [(fact_routing.for_item(vaults, item, ACCEPT), "")]
+        )
+        for store, commit in parts:
+            steps[store].append(partial(_carry_out, item, commit))
+    target = os.urandom(6).hex() * (len(steps) > 1)
+
+    def work(transaction: Transaction) -> str | None:
+        transaction.defer()
+        for step in (own := steps[transaction.store]):
+            step(transaction)
+        transaction.is_asked_for = True
+        joined = Note(f"Accept {plural(len(own), 'change')} from the inbox", operation=ACCEPT, target=target)
+        return transaction.finish(joined if len(others) + bool(lessons) > 1 else None)
+
+    if others:
+        OpenEpisodes(vaults.stores[0], vaults.caller).count_write()
+    return [*filter(None, together.write(vaults, dict.fromkeys(steps, work)).values())]
+
+
+def _carry_out(item: NewMemory, commit: str, transaction: Transaction) -> None:
+    caller, transaction.caller = transaction.caller, transaction.caller._replace(agent=item.agent)
+    try:
+        is_outdated = (
+            not held_changes.apply(commit, transaction) if commit else proposals.is_outdated(item, transaction)
+        )
+    except NotFoundError:
+        is_outdated = True
+    if is_outdated:
+        raise InvalidInputError(
+            f"What {item.id} concerns has changed since it was proposed, or another of the items changes it too. "
+            "Nothing was accepted. Drop it, or make the change yourself."
+        )
+    if item.kind in _STATEMENTS:
+        capture.store_in(transaction, item)
+    elif not commit:
+        fact_id = item.replaces or None
+        path = forgetting.page_of(transaction, item.entity, fact_id)
+        forgetting.forget(transaction, path, fact_id, item.kind == "delete", auto=False)
+    transaction.caller = caller
 
 
 def _file_lessons(lessons: list[NewMemory], transaction: Transaction) -> str | None:

@@ -8,7 +8,7 @@ from functools import partial
 from vaultmem.base.times import iso_time
 from vaultmem.errors import NotFoundError
 from vaultmem.index import analysis
-from vaultmem.memory import entities, inbox, journal, page_history
+from vaultmem.memory import entities, journal, page_history
 from vaultmem.ops.history import described
 from vaultmem.page import entries, facts, names
 from vaultmem.page.confidence import confidence_of
@@ -17,7 +17,7 @@ from vaultmem.page.model import Page
 from vaultmem.page.types import KINDS
 from vaultmem.results.memory import Inspection, Overview, Statement
 from vaultmem.state.counts import VISIT, Count
-from vaultmem.store import lookup
+from vaultmem.store import lookup, users_word
 from vaultmem.store.store import Store
 from vaultmem.store.vaults import Vaults
 
@@ -108,7 +108,7 @@ def _statements(store: Store, page: Page, found: Iterable[Entry]) -> list[Statem
             project=store.current_key(entry.project or page.frontmatter.text("project")),
             source=entry.fields.get("from", ""),
             by=authors.get(line),
-            inferred=inbox.is_guess(store, page, entry),
+            inferred=users_word.is_guess(store, page, entry),
             until=facts.until(page, entry) or None,
         )
         for entry, line in lines

@@ -1,5 +1,6 @@
 """`merge`: join one page into another in one commit. No text is dropped but a fact that both have."""
 
+from vaultmem.base.lines import one_line
 from vaultmem.errors import InvalidInputError
 from vaultmem.memory import merge_checks
 from vaultmem.memory.remembering import identity
@@ -35,7 +36,7 @@ def merge(transaction: Transaction, reference: str, into: str) -> MoveResult:
         transaction.add_line(new, facts.HEADING, "\n".join(lines))
     if rest := "\n\n".join(filter(None, [_other_keys(source, target), prose])):
         closed = Page(new, edits.with_fence_closed(transaction.page(new)))
-        transaction.put(new, edits.append(closed, f"## From {entries.one_line(source.title)}\n\n{rest}", None))
+        transaction.put(new, edits.append(closed, f"## From {one_line(source.title)}\n\n{rest}", None))
     stamps = [stamp for page in (target, source) for stamp in code_stamps.stamps_of(page.text)]
     transaction.put(new, code.with_stamps(transaction.page(new), stamps))
     transaction.put(old, None)

@@ -5,9 +5,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from vaultmem.base import tokens
+from vaultmem.base.lines import one_line
 from vaultmem.base.times import today
 from vaultmem.errors import VaultError
-from vaultmem.page import entries, facts
+from vaultmem.page import facts
 from vaultmem.page.entries import Entry
 from vaultmem.page.model import Page
 from vaultmem.replies.text import listed, plural
@@ -28,17 +29,20 @@ class Pin(NamedTuple):
     @property
     def words(self) -> str:
         """The rule with any details under it, on one line."""
-        return entries.one_line(f"{self.fact.words} {facts.details(self.page, self.fact)}")
+        return one_line(f"{self.fact.words} {facts.details(self.page, self.fact)}")
 
 
 def in_project(vaults: Vaults) -> tuple[list[Pin], list[Pin]]:
-    """Return the pins that fit in the budget and those that do not, the project's own before the general ones."""
+    """Return the pins that fit in the budget and those that do not: the user's before a team's, and general ones last.
+
+    Those of the repository's own key apply too, whatever project its config names.
+    """
     project = vaults.stores[0].project_of(vaults.caller)
-    every = (pair for store in vaults.stores for pair in _of_vault(store, project.key))
+    every = (pair for store in vaults.stores[::-1] for pair in _of_vault(store, {project.key, project.own_key}))
     found = {(pin.page.title, facts.normal(pin.words)): (is_general, pin) for is_general, pin in every}.values()
     room, size = project.settings.max_pinned_tokens, _MAX_BYTES
     fitting, over = [], []
-    for _, pin in sorted(found, key=lambda pair: pair[0]):
+    for _, pin in sorted(found, key=lambda pair: (bool(pair[1].store.added), pair[0])):
         line = f"{pin.page.title} {pin.words}"
         cost, length = tokens.count(line) + _LINE_TOKENS, len(line.encode(errors="replace")) + 3 * _LINE_TOKENS
         if cost <= room and length <= size:
@@ -49,9 +53,9 @@ def in_project(vaults: Vaults) -> tuple[list[Pin], list[Pin]]:
     return fitting, over
 
 
-def _of_vault(store: Store, key: str) -> Iterator[tuple[bool, Pin]]:
+def _of_vault(store: Store, projects: set[str]) -> Iterator[tuple[bool, Pin]]:
     """Yield each pin that applies, and whether it is general."""
-    keys = [*project_keys.all_keys(key, store.settings().projects), ""]
+    keys = [*(one for key in projects for one in project_keys.all_keys(key, store.settings().projects)), ""]
     for page in (lookup.load_page(store, path) for path in store.catalog.with_pins(keys)):
         for fact in facts.facts_of(page):
             project = project_keys.current_key(fact.project or page.frontmatter.text("project"), {})

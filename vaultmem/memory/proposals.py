@@ -8,6 +8,7 @@ from vaultmem.page import facts
 from vaultmem.page.encoding import rev_of
 from vaultmem.page.model import Page
 from vaultmem.results.memory import NewMemory, Stored
+from vaultmem.store import users_word
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 
@@ -21,7 +22,7 @@ def instead_of_storing(transaction: Transaction, memory: NewMemory, quota: str) 
         protected = f"^{known.id} says this, and has expired."
     elif memory.replaces:
         page = transaction.page(correcting.page_of(transaction, memory))
-        protected = inbox.why_protected(store, page, remembering.find_fact(page, memory.replaces))
+        protected = users_word.why_protected(store, page, remembering.find_fact(page, memory.replaces))
         memory = replace(memory, was=_state_of(store, page, memory.replaces))
     return inbox.divert(store, transaction.caller, memory, quota, protected)
 
@@ -46,8 +47,7 @@ def instead_of_forgetting(
     else:
         fact = remembering.find_fact(page, fact_id)
         kind, text, wanted = "forget", store.redact(fact.words), fact.id
-        same = (one for one in facts.facts_of(page) if facts.normal(one.text) == facts.normal(fact.text))
-        protected = max(inbox.why_protected(store, page, one) for one in same)  # its duplicates go with it
+        protected = users_word.why_protected(store, page, fact)
     entity = path if store.worktree.folder.stat_file(path) else page.title
     request = NewMemory(
         id="",
@@ -65,6 +65,8 @@ def instead_of_forgetting(
 
 def is_outdated(item: NewMemory, transaction: Transaction) -> bool:
     """Whether the fact or page has changed since the item was proposed."""
+    if not item.was:
+        return False
     if item.kind == "fact":
         path = correcting.page_of(transaction, item)
     else:

@@ -12,6 +12,7 @@ from vaultmem.page import names
 from vaultmem.page.encoding import text_of
 from vaultmem.results.memory import NewMemory
 from vaultmem.settings import project_keys
+from vaultmem.state import taken_back
 from vaultmem.state.rejections import Rejection
 from vaultmem.store import attribution
 from vaultmem.store.store import Store
@@ -54,7 +55,8 @@ def _entity_of(store: Store, memory: NewMemory) -> str:
 def _in_project(store: Store, project: str) -> Iterator[Rejection]:
     """Yield those that only this machine knows of, then those in the history, which every machine has."""
     projects = [*project_keys.all_keys(project, store.settings().projects), ""]
-    yield from (found for found in store.state.rejections.all() if found.project in projects)
+    local = [*store.state.rejections.all(), *taken_back.load(store.repository.own_folder)]
+    yield from (found for found in local if found.project in projects)
     store.history()
     for path, words, author, moment in store.index.claims.removals(projects):
         yield Rejection(names.name_of(path), words, "", f"{author} removed it from {path}", moment)

@@ -3,11 +3,12 @@
 from dataclasses import replace
 
 from vaultmem import validation
+from vaultmem.base.lines import one_line
 from vaultmem.base.times import today
 from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.memory import entities, observations
 from vaultmem.ops.hints import close_entities
-from vaultmem.page import callouts, entries, facts, fields, names
+from vaultmem.page import callouts, code_stamps, entries, facts, fields, names
 from vaultmem.page.confidence import confidence_of
 from vaultmem.page.encoding import rev_of
 from vaultmem.page.entries import Entry
@@ -21,7 +22,7 @@ _TEXT_CHARACTERS = 2000
 
 
 def checked_text(text: str, what: str) -> str:
-    line = entries.one_line(validation.text(text, what))
+    line = one_line(validation.text(text, what))
     if not line:
         raise InvalidInputError(f"The {what} is empty. Say it in a sentence.")
     if len(line) > _TEXT_CHARACTERS:
@@ -57,7 +58,7 @@ def find_fact(page: Page, fact_id: str) -> Entry:
 
 def already_known(transaction: Transaction, memory: NewMemory) -> Stored | None:
     store = transaction.store
-    path = None if memory.replaces else entities.find(store, memory.entity)
+    path = None if memory.replaces else entities.page_in(transaction, memory.entity)
     if path and not (page := transaction.page(path)).retired:
         wanted = identity(store, memory.text, memory.project)
         for fact in facts.facts_of(page):
@@ -93,7 +94,7 @@ def add_fact(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred
     before = transaction.page(path)
     fact_id = facts.id_for(memory.text, memory.project, {fact.id for fact in facts.facts_of(before)})
     transaction.add_line(path, facts.HEADING, facts.line(memory.text, memory.confidence, memory.project, fact_id))
-    stamp_fact(transaction, before, fact_id)
+    stamp_fact(transaction, before, fact_id, memory.stamp)
     set_marks(transaction, path, fact_id, pin=pin, inferred=inferred, until=memory.until or None)
     if transaction.created(memory.entity):
         hints += close_entities(transaction.store, transaction.page(path))
@@ -119,19 +120,22 @@ def set_marks(
     transaction.put(path, page.text)
 
 
-def stamp_fact(transaction: Transaction, before: Page, fact_id: str) -> None:
-    """Stamp a fact that is new or reworded, if it is of the project that the caller works in."""
+def stamp_fact(transaction: Transaction, before: Page, fact_id: str, earlier: str) -> None:
+    """Stamp a fact that is new or reworded, if it is of the caller's project. A stamp from `earlier` goes first."""
     store, caller, page = transaction.store, transaction.caller, transaction.page(before.path)
+    if earlier:
+        page = Page(page.path, code.with_stamps(page, [*code_stamps.stamps_of(page.text), *code_stamps.parse(earlier)]))
     project = store.current_key(find_fact(page, fact_id).project or page.frontmatter.text("project"))
     is_own = project and project == store.project_key(caller)
     transaction.put(
-        page.path, code.stamped(store, caller, before.text, page, is_own=True) if is_own else code.pruned(page)
+        page.path,
+        code.stamped(store, caller, before.text, page, is_own=True) if is_own else code_stamps.pruned(page.text),
     )
 
 
 def live_page(transaction: Transaction, entity: str) -> tuple[str, list[str]]:
     """Return the entity's page and any hint. A retired page is moved aside, so that what was forgotten stays so."""
-    path = entities.find(transaction.store, entity)
+    path = entities.page_in(transaction, entity)
     if path is None:
         return transaction.create(entity, "entity"), []
     if not (old := transaction.page(path)).retired:
@@ -146,8 +150,10 @@ def live_page(transaction: Transaction, entity: str) -> tuple[str, list[str]]:
 
 
 def without_other_versions(page: Page, fact_id: str) -> Page:
-    """Return the page without the conflict callouts that hold another version of this fact."""
+    """Return the page without the conflict callouts that hold another version of this fact, or its removal."""
     for callout in reversed(page.conflicts):
-        if callout.other.endswith(f"^{fact_id}"):
+        start, end = (not callout.other and callout.standing(page.text)) or (0, 0)
+        stated = entries.parse(version := (callout.other or page.text[start:end]).lstrip())
+        if stated and stated.id == fact_id and stated.span.end == len(version):
             page = Page(page.path, callouts.settle(page.text, callout, "text"))
     return page

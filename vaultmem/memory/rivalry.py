@@ -8,6 +8,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
 
+from vaultmem.base.lines import code_spans
 from vaultmem.base.regex import lazy
 from vaultmem.index import analysis
 from vaultmem.memory import word_groups
@@ -114,9 +115,11 @@ def score(one: Statement, other: Statement, cosines: Cosines | None) -> float:
 
 
 def is_rewording(one: Statement, other: Statement) -> bool:
-    """Whether they are the same in nearly the same words: no other number, no negation, and no word swapped."""
+    """Whether they are the same in nearly the same words: no other number or code, no negation, and no word swapped."""
     a, b = _read(one), _read(other)
     if (a.numbers, a.is_negated) != (b.numbers, b.is_negated):
+        return False
+    if _cross(*(frozenset(code_spans(said.text)) for said in (one, other))):
         return False
     if _cross(a.entity, b.entity):  # then only a long sentence, which has a subject of its own, can be the same
         return _dice(a.words | a.entity, b.words | b.entity) >= _REWORDED_WITH_SWAP

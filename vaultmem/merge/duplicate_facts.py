@@ -16,7 +16,7 @@ def fact_id(unit: Unit) -> str:
 
 
 def merge_added(a: Unit, b: Unit) -> Merged:
-    """Pick one of two additions (equal but for spacing, the more confident, or the corrected fact), else collide."""
+    """Pick one of two additions (equal but for spacing, or the more confident fact), else collide."""
     if a.key == b.key:
         return Merged(max(a.text, b.text, key=len))  # the longer has any hard break
     first, second = (entries.parse(unit.text.lstrip()) for unit in (a, b))
@@ -25,7 +25,4 @@ def merge_added(a: Unit, b: Unit) -> Merged:
     if (facts.normal(first.text), first.project) == (facts.normal(second.text), second.project):
         sure = [confidence_of(fact.fields.get("confidence")) or 0 for fact in (first, second)]
         return Merged(b.text if sure[1] > sure[0] else a.text)
-    for original, corrected in ((first, b), (second, a)):
-        if facts.id_for(original.text, original.project) == original.id:
-            return Merged(corrected.text)
     return collide(a.text, b.text)

@@ -1,6 +1,6 @@
 """Merge whole pages: frontmatter, body, and the way the file is saved."""
 
-from vaultmem.merge import annotation, reclassified
+from vaultmem.merge import annotation, reclassified, settlements, whole_facts
 from vaultmem.merge.body import merge_body
 from vaultmem.merge.diff3 import merge_code
 from vaultmem.merge.keys import merge_keys
@@ -17,10 +17,24 @@ def merge_text(base: str, a: str, b: str) -> Merged:
     """Merge two pages with LF line ends. Swapping `a` and `b` gives the same result."""
     if not differ(base, a, b):
         return Merged(choose(base, a, b))
+    base, reopened = settlements.reopen(base, a, b)
+    # Every later tie goes to the first side, so this order makes the result symmetric.
+    versions, losers = whole_facts.settle(base, *sorted((a, b)))
+    merged = _merge(*versions)
+    added = settlements.located(merged.text, reopened) + whole_facts.collisions(merged.text, losers)
+    if not added:
+        return merged
+    start = frontmatter.parse(merged.text).body_start
+    text = annotation.with_callouts(merged.text, [one for one in added if one.offset >= start], start)
+    notes = [annotation.key_callout(one) for one in added if one.offset < start]
+    return Merged(callouts.open_body(text, start, notes), merged.collisions + added)
+
+
+def _merge(base: str, a: str, b: str) -> Merged:
+    if not differ(base, a, b):
+        return Merged(choose(base, a, b))
     if (by_line := merge_lines(base, a, b)) is not None and is_valid_merge(base, a, b, by_line):
         return Merged(by_line)
-    # Every later tie goes to the first side, so this order makes the result symmetric.
-    a, b = sorted((a, b))
     if reclassified.across_frontmatter(base, a, b):
         merged = merge_code(base, a, b)
         body_start = frontmatter.parse(merged.text).body_start

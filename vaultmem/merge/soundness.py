@@ -31,5 +31,8 @@ def is_valid_merge(base: str, a: str, b: str, merged: str) -> bool:
 def _names(page: Page) -> Counter[object]:
     """What a page should hold once: each fact, by its id and by its text, and each link or footnote label."""
     stated = facts.facts_of(page)
+    borrowed = [written.id for written, _ in facts.with_borrowed_id(page)]
     labels = _LABEL.findall(page.prose)
-    return Counter([*(fact.id for fact in stated), *((facts.normal(f.text), f.project) for f in stated), *labels])
+    return Counter(
+        [*(fact.id for fact in stated), *((facts.normal(f.text), f.project) for f in stated), *borrowed, *labels]
+    )

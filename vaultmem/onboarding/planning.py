@@ -13,7 +13,7 @@ from vaultmem.clients import doctor, install, names
 from vaultmem.clients.client import Client
 from vaultmem.clients.installed import Installed
 from vaultmem.errors import NotFoundError, VaultError
-from vaultmem.importers import discovery
+from vaultmem.importers import discovery, memories
 from vaultmem.importers.sessions.locating import Membership
 from vaultmem.index.vectors import download, loading
 from vaultmem.replies.text import plural
@@ -57,18 +57,22 @@ def plan(chosen: str | None, caller: Caller, *, model: bool) -> Setup:
         and not (download.is_folder(user.semantic) or download.is_present(user.semantic))
     ):
         steps.append(Step(kind="model", name=user.semantic, plan=f"Download {user.semantic}, to search by meaning too"))
-    for path, count, is_ignored in discovery.notes(here):
-        if is_ignored:
+    is_shared = _is_shared(root, user)
+    notes += filter(None, [here.key and memories.shared_memory_note(here.root)])
+    for path, count, is_ignored, is_committed in discovery.notes(here):
+        if is_shared and not is_committed:
+            notes.append(f"{short(path)} is personal, so it is left out of this shared vault.")
+        elif is_ignored:
             notes.append(
                 f"Git ignores {short(path)}, so it is left out. `vaultmem import {shlex.quote(short(path))}` takes it."
             )
         elif not path.is_relative_to(root):
             size = f" ({plural(count, 'file')})" if path.is_dir() else ""
             steps.append(Step(kind="import", name=str(path), plan=f"Import {short(path)}{size}"))
-    for path, count, _ in discovery.records(here):
+    for path, count, *_ in discovery.records(here):
         what = f"Recall {path.as_posix()} ({plural(count, 'file')}) from the repository, with no copy"
         steps.append(Step(kind="docs", name=path.as_posix(), plan=what))
-    if count := Membership(detect, here, None, {}).count():
+    if not user.added_at(root) and (count := Membership(detect, here, None, {}).count()):
         what = f"Propose lessons from {plural(count, 'past session')}, to an inbox that stays on this machine"
         steps.append(Step(kind="sessions", name=here.key, plan=what))
     notes += (
@@ -94,6 +98,11 @@ def _vault(chosen: str | None) -> Path:
     usual = Path.home().resolve() / "vault"
     is_anothers = usual.exists() and not (usual.is_dir() and {".vaultmem", ".obsidian"} & {*os.listdir(usual)})
     return usual.with_name("vaultmem") if is_anothers and (usual.is_file() or os.listdir(usual)) else usual
+
+
+def _is_shared(root: Path, user: config.UserConfig) -> bool:
+    file = root / config.VAULT_CONFIG
+    return bool(user.added_at(root)) or (file.is_file() and config.parse_vault_config(file.read_bytes()).review)
 
 
 def _vault_step(root: Path) -> Step:
@@ -140,6 +149,8 @@ def _why_left_alone(client: Client, root: Path) -> str:
     pinned = doctor.vault_of(tuple(present.server()))
     if doctor.plugin_file(client.name):
         return "it has the plugin"
+    if present.is_foreign():
+        return f"its MCP server named vaultmem is another program's. Rename that entry in {present.servers_file}"
     if present.is_remote() or (pinned and Path(pinned).expanduser().resolve() != root):
         return f"it uses {pinned or 'a server'}. `vaultmem install {client.name}` changes that"
     return ""

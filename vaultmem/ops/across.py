@@ -32,10 +32,11 @@ def sync(vaults: Vaults, options: SyncOptions) -> results.SyncResult:
         if is_held(store.repository.own_folder / "write.lock", _LOCK_SECONDS):
             raise StorageError("Another vaultmem process holds its write lock. Sync again later.")
         store.repository.reload_settings()
+        own = SyncOptions(may_send=options.may_send) if store.added else options
         if Remote(store.repository).url:
-            return syncing.sync(store, SyncOptions() if store.added else options)
+            return syncing.sync(store, own)
         with suppress(SyncError):  # it commits the edits, and says that there is no remote
-            syncing.sync(store, SyncOptions() if store.added else options)
+            syncing.sync(store, own)
         return None
 
     vaults.widen_outside_projects()
@@ -52,6 +53,8 @@ def sync(vaults: Vaults, options: SyncOptions) -> results.SyncResult:
         held=_paths(vaults, done, lambda result: result.held),
         notes=_notes(vaults, done, lambda result: result.notes),
         vaults=list(done.values()),
+        sent=[replace(one, path=vaults.prefix(store) + one.path) for store, own in done.items() for one in own.sent],
+        unsent=_paths(vaults, done, lambda result: result.unsent),
     )
 
 
@@ -63,6 +66,7 @@ def status(vaults: Vaults) -> results.StatusResult:
     first = next(iter(done.values()))
     return replace(
         first,
+        unsent=_paths(vaults, done, lambda result: result.unsent),
         uncommitted=_paths(vaults, done, lambda result: result.uncommitted),
         held=_paths(vaults, done, lambda result: result.held),
         conflicts=_paths(vaults, done, lambda result: result.conflicts),

@@ -6,7 +6,7 @@ from vaultmem.base import disk
 from vaultmem.errors import AmbiguousError, ConflictError, InvalidInputError, NotFoundError
 from vaultmem.git.objects import BLOB
 from vaultmem.ops.history import described
-from vaultmem.page import callouts, copies, markers
+from vaultmem.page import callouts, copies, facts, markers
 from vaultmem.page.copies import original_of
 from vaultmem.page.encoding import decode, rev_of
 from vaultmem.page.markers import Markers
@@ -167,7 +167,7 @@ def _settled(store: Store, page: Page, keep: callouts.Keep, number: int | None) 
     else:
         settled = Page(page.path, callouts.settle(page.text, conflict, keep))
         write_checks.check_page(store, settled, page)
-    return settled.text
+    return facts.with_unique_ids(settled, page)
 
 
 def _copy_meant(store: Store, path: str) -> str | None:

@@ -117,7 +117,7 @@ def _cause(folder: disk.Folder, path: str, info: os.stat_result) -> str:
     """Say why something other than a real folder is skipped; "" if it is not."""
     if stat.S_ISREG(info.st_mode):
         if names.is_page(path) and disk.printable(path) != path:
-            return "its name is not UTF-8; it is not indexed"
+            return "its name is not UTF-8, or has a line break; it is not indexed. Rename it"
         return "only a file that ends in .md is a page. Rename it" if path.lower().endswith(_NEAR_SUFFIXES) else ""
     if os.path.isdir(folder.native(path)):
         return "a symlink to a folder is not followed, so its pages are not indexed or synced. Move the folder here"

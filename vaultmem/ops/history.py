@@ -127,7 +127,7 @@ def _content(store: Store, entry: Entry | None) -> bytes | None:
 
 def _render(versions: Versions, origins: dict[str, str] | None = None) -> DiffResult:
     text = "".join(_file_diff((origins or {}).get(path, path), path, *pair) for path, pair in versions.items())
-    return DiffResult(paths=[disk.printable(path) for path in versions], diff=disk.printable(text))
+    return DiffResult(paths=[disk.printable(path) for path in versions], diff=disk.valid_text(text))
 
 
 def _can_be_shown(data: bytes) -> bool:

@@ -6,12 +6,12 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from vaultmem import validation
-from vaultmem.base.times import date_of
+from vaultmem.base.times import date_of, today
 from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.index.catalog import Catalog
 from vaultmem.index.history import Revision
 from vaultmem.ops import showing
-from vaultmem.page import names, secrets
+from vaultmem.page import facts, names, secrets
 from vaultmem.page.encoding import decode, rev_of, text_of
 from vaultmem.page.model import Page
 from vaultmem.page.sections import find_section
@@ -109,6 +109,7 @@ def _result(catalog: Catalog, page: Page, rev: str, section: str, *, unreviewed:
         tags=page.tags,
         aliases=page.aliases,
         unreviewed=unreviewed,
+        expired=[fact.id for fact in facts.expired(page, today())],
     )
 
 

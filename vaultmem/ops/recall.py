@@ -5,16 +5,17 @@ from collections.abc import Sequence
 
 from vaultmem import validation
 from vaultmem.base import tokens
-from vaultmem.base.times import date_of
+from vaultmem.base.times import date_of, today
 from vaultmem.errors import InvalidInputError
 from vaultmem.index.catalog import PageFilter
 from vaultmem.ops import showing, successors
 from vaultmem.ops.suggestion import entry_key
+from vaultmem.page import fields
 from vaultmem.page.types import FOLDERS, KINDS
 from vaultmem.recall.packing import Excerpt
 from vaultmem.recall.pipeline import Retrieval, retrieve
 from vaultmem.recall.policy import RECALL, SEARCH, Request
-from vaultmem.recall.snippets import snippet
+from vaultmem.recall.snippets import has_any, snippet
 from vaultmem.recall.source import SourcePage
 from vaultmem.replies.recall import RECALL_NOTICE, recall_text
 from vaultmem.results.recall import Code, Passage, RecallResult, SearchHit, SearchResult
@@ -88,7 +89,14 @@ def _record(vaults: Vaults, own: list[StoreSource], found: Retrieval, given: lis
             SessionLog(vaults.state.folder, caller.context), [*keys, *(page_key(one.address) for one in pages)]
         )
     if caller.counts_visits:
-        items = [(one.page.address, one.text(), f"it asked, and this scored {one.score:.2f}") for one in given]
+        items = [
+            (
+                one.page.address,
+                deliveries.keys_of(one.page.text, *one.spans),
+                f"it asked, and this scored {one.score:.2f}",
+            )
+            for one in given
+        ]
         deliveries.record(
             vaults.state.folder, caller.agent, vaults.project.key if vaults.project else "", "recall", items
         )
@@ -152,8 +160,22 @@ def search(vaults: Vaults, query: str | None, page_type: str | None, limit: int,
     return SearchResult(results=[_hit(one.page, found.terms) for one in found.kept], notes=vaults.warnings)
 
 
+def _snippet(page: SourcePage, terms: list[str]) -> str:
+    """An expired fact is left out, unless only it matches. Then it is labelled."""
+    text, is_entry = page.redacted, page.listing.type == "entity"
+    if fields.UNTIL.search(text):
+        from vaultmem.page import entries, facts  # loads the parsers
+        from vaultmem.page.model import Page
+
+        expired = facts.expired(whole := Page(page.path, text), today())
+        text = entries.without(text, [fact.span for fact in expired])
+        for fact in () if has_any(text[page.listing.body :], terms) else expired:
+            if has_any(own := facts.text_of(whole, fact), terms):
+                return f"Expired on {facts.until(whole, fact)}: {snippet(page.as_given(own, is_entry=True), terms)}"
+    return snippet(page.as_given(text[page.listing.body :].strip() or text.strip("-\n "), is_entry=is_entry), terms)
+
+
 def _hit(page: SourcePage, terms: list[str]) -> SearchHit:
-    body = page.redacted[page.listing.body :].strip() or page.redacted.strip("-\n ")
     return SearchHit(
         vault=page.source.name,
         address=page.address,
@@ -161,7 +183,7 @@ def _hit(page: SourcePage, terms: list[str]) -> SearchHit:
         title=page.listing.title,
         type=page.listing.type,
         date=date_of(page.listing.changed),
-        snippet=snippet(page.as_given(body, is_entry=page.listing.type == "entity"), terms),
+        snippet=_snippet(page, terms),
         unreviewed=page.source.is_unreviewed(page),
     )
 

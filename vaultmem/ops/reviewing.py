@@ -16,6 +16,7 @@ from vaultmem.store import snapshots
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
+from vaultmem.sync import sending
 from vaultmem.sync.options import SyncOptions
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.review import description, mode, request_state
@@ -97,7 +98,9 @@ def _describe(store: Store, known: RequestState) -> ReviewResult:
     remote, proposal = Remote(repository), Proposal.load(repository)
     head, shared = repository.head(), remote.tip()
     on = store.settings().review or mode.reviews(repository, shared)
-    changes = proposed_changes(repository, head, shared) if head and (on or proposal) else []
+    changes = []
+    if head and (on or proposal):
+        changes = proposed_changes(repository, sending.outcome_of(repository, head).head, shared)
     state, branch, notes = "unpushed" if changes else "none", None, []
     if proposal and proposal.pushes and shared:
         branch = proposal.branch

@@ -13,7 +13,7 @@ from vaultmem.page.model import Page
 from vaultmem.page.types import is_personal
 from vaultmem.replies.text import listed
 from vaultmem.results.pages import MoveResult
-from vaultmem.store import addresses, lookup, write_checks
+from vaultmem.store import addresses, code, lookup, together, write_checks
 from vaultmem.store.placement import place
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
@@ -38,9 +38,17 @@ def move(vaults: Vaults, reference: str, to: str, summary: str | None, force: bo
     summary, pair = summary and validation.summary(summary), os.urandom(6).hex()
     with vaults.naming(source):
         old, data = source.write(vaults.caller, partial(_take, reference, target, force), "always")
-    add = partial(_add, old, data, wanted, summary, pair, force)
-    added = vaults.run(target, lambda: target.write(vaults.caller, add, "always"))
-    removal, hints = source.write(vaults.caller, partial(_remove, old, data, added.address, pair))
+    arrived: list[MoveResult] = []
+
+    def add(transaction: Transaction) -> tuple[str, list[str]]:
+        arrived.append(vaults.label(target, _add(old, data, wanted, summary, pair, force, transaction)))
+        return arrived[-1].commit, []
+
+    def remove(transaction: Transaction) -> tuple[str, list[str]]:
+        return _remove(old, data, arrived[-1].address, pair, transaction)
+
+    removal, hints = together.write(vaults, {target: add, source: remove}, "always")[source]
+    added = replace(arrived[-1], hints=[*arrived[-1].hints, *vaults.warnings])
     if target.settings().review:
         hints.append(f"If review rejects it, `vaultmem undo {removal[:12]}` brings it back to {source.name}.")
     return replace(added, old_path=vaults.prefix(source) + old, hints=[*added.hints, *hints])
@@ -80,9 +88,9 @@ def _add(
         )
     path, title = place(store, wanted, names.folder_of(old), moving=" ")
     page = Page(old, source.text)
-    data = (
-        source.encode(properties.set_keys(page.text, {"title": title})) if title and page.title == page.name else data
-    )
+    text = code.without_private_stamps(store, transaction.caller, page) if store.is_shared else page.text
+    text = properties.set_keys(text, {"title": title}) if title and page.title == page.name else text
+    data = data if text == page.text else source.encode(text)
     transaction.put_file(path, None, data := store.worktree.for_git(path, data))
     transaction.about_private_links = "" if force else f"Remove the link, or move that page first. {_FORCE}"
     commit = transaction.commit(MOVE_IN, summary or f"Add {path}", target=pair, exact_summary=True)

@@ -32,7 +32,7 @@ def show(found: Suggestion, log: SessionLog, settings: Settings, agent: str, mom
         log.add(_SPENT_ON_FILES if for_files else _SPENT, str(tokens.count(found.context)))
         mark(log, [page_key(item.path) for item in found.items])
         showings.record(settings.state, SHOWN, [item.path for item in found.items])
-        given = [(item.path, item.text, item.why) for item in found.items]
+        given = [(item.path, item.lines, item.why) for item in found.items]
         deliveries.record(settings.state, agent, settings.project, moment, given)
     return found.context, found.notice
 

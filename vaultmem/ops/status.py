@@ -11,6 +11,7 @@ from vaultmem.page.types import JOURNAL
 from vaultmem.results.pages import MapResult, StatusResult
 from vaultmem.settings.caller import Caller
 from vaultmem.state import showings
+from vaultmem.store import unsent
 from vaultmem.store.store import Store
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.review.proposal import Proposal
@@ -50,6 +51,7 @@ def status(store: Store, caller: Caller) -> StatusResult:
     embedded, progress = _embedding(store)
     return StatusResult(
         embedded=embedded,
+        unsent=unsent.paths(store),
         vault=store.name,
         path=str(store.root),
         branch=remote.local,

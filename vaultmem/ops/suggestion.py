@@ -11,6 +11,7 @@ from vaultmem.recall.pipeline import Retrieval
 from vaultmem.recall.policy import Policy
 from vaultmem.recall.routines import Routine
 from vaultmem.replies.recall import UNREVIEWED, heading
+from vaultmem.state import deliveries
 from vaultmem.state.session_log import page_key, text_key
 
 if TYPE_CHECKING:
@@ -32,6 +33,7 @@ class Item(NamedTuple):
     rev: str
     is_pointer: bool = False
     why: str = "the prompt asks for this routine"
+    lines: str = deliveries.keys_of("")
 
 
 class Suggestion(NamedTuple):
@@ -73,7 +75,7 @@ def of_retrieval(found: Retrieval, policy: Policy, subject: str) -> Suggestion:
     reasons += ["It was searched by words and by meaning." if found.has_meaning else "It was searched by words."]
     reasons += [f"  {candidate.explain()}" for candidate in explained[:_MAX_EXPLAINED]]
     made = Suggestion(reasons, f"vaultmem: this may bear on {subject[:80]} {_DATA}.")
-    pointers = [pointer(one)._replace(why=one.kept_because) for one in found.kept[is_sure:][: policy.pointers]]
+    pointers = [pointer(one)._replace(why=_why(one)) for one in found.kept[is_sure:][: policy.pointers]]
     while True:
         room = MAX_TOKENS - tokens.count(made._replace(items=pointers).context or made.lead)
         best = [_passage(found.kept[0], room)] if is_sure else []
@@ -93,7 +95,12 @@ def pointer(found: "Candidate") -> Item:
     if found.chunk.is_entry:
         fact = tokens.line(found.words.strip().lstrip("-*+"), _FACT_TOKENS)
         return Item(
-            f"{start}: {fact}{found.id_suffix}{warning}", entry_key(found), page.address, page.rev, is_pointer=True
+            f"{start}: {fact}{found.id_suffix}{warning}",
+            entry_key(found),
+            page.address,
+            page.rev,
+            is_pointer=True,
+            lines=deliveries.keys_of(page.text, found.chunk[:2]),
         )
     title = "" if page.listing.title == names.name_of(page.path) else tokens.line(page.listing.title, _LINE_TOKENS)
     return Item(
@@ -103,6 +110,13 @@ def pointer(found: "Candidate") -> Item:
         page.rev,
         is_pointer=True,
     )
+
+
+def _why(found: "Candidate") -> str:
+    """Say why it was kept, in none of its own words: they must not outlast it in a log."""
+    if found.holds_clue:
+        return "it quotes the error" if found.quotes_error else "it names the file or the symbol"
+    return f"it is {found.relevance:.0%} likely to be relevant"
 
 
 def entry_key(found: "Candidate") -> str:
@@ -130,7 +144,8 @@ def _passage(found: "Candidate", room: int) -> Item | None:
         key,
         page.address,
         page.rev,
-        why=found.kept_because,
+        why=_why(found),
+        lines=deliveries.keys_of(page.text, (chunks[0].start, chunks[-1].end)),
     )
 
 

@@ -6,10 +6,11 @@ from vaultmem.base import disk
 from vaultmem.ops.conflicts import conflicted_paths
 from vaultmem.results.pages import SyncResult
 from vaultmem.settings import config
-from vaultmem.store import review_status
+from vaultmem.store import review_status, unsent
 from vaultmem.store.store import Store
 from vaultmem.sync.options import SyncOptions
 from vaultmem.sync.remote import Remote
+from vaultmem.sync.review import changes
 from vaultmem.sync.session import Session
 
 
@@ -19,11 +20,13 @@ def session(store: Store, options: SyncOptions) -> Session:
 
 def sync(store: Store, options: SyncOptions, *, push: bool = True) -> SyncResult:
     store.settings()
-    running = session(store, replace(options, is_shared=bool(store.added)))
+    may_send = (options.may_send and options.asked) or bool(store.added and store.added.auto_push)
+    running = session(store, replace(options, is_shared=bool(store.added), may_send=may_send))
     try:
         report = running.run(push=push and not store.is_read_only)
     finally:
         store.state.rejections.add(running.report.cuts)
+        waiting = unsent.refresh(store)
         store.notify("synced")
 
     def open_conflicts() -> list[str]:
@@ -43,6 +46,8 @@ def sync(store: Store, options: SyncOptions, *, push: bool = True) -> SyncResult
         conflicts=sorted(map(disk.printable, conflicts)),
         held=[store.printable(path) for path in report.held],
         notes=[*map(disk.printable, report.merge_notes + report.notes), *report.held.values()],
+        sent=changes.listing(store.repository, report.sent),
+        unsent=waiting,
     )
 
 

@@ -1,11 +1,10 @@
 """`undo`: revert one commit, or an episode, as a new commit, merging with whatever came after it."""
 
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from vaultmem.errors import ConflictError, InvalidInputError, NotFoundError
-from vaultmem.git.commits import CommitInfo
+from vaultmem.git.commits import REVERTS, CommitInfo
 from vaultmem.git.objects import BLOB
 from vaultmem.git.trees import Entry
 from vaultmem.ops import across
@@ -18,9 +17,11 @@ from vaultmem.page.types import JOURNAL, SCRATCHPAD
 from vaultmem.results.pages import UndoResult
 from vaultmem.settings import config
 from vaultmem.settings.vault_names import ALL
-from vaultmem.store import write_checks
+from vaultmem.state import session_log
+from vaultmem.store import together, write_checks
 from vaultmem.store.snapshots import put_tree, tree_on_disk
 from vaultmem.store.store import Store
+from vaultmem.store.together import ACCEPT
 from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
 from vaultmem.sync.treemerge import MergedTree, merge_trees
@@ -33,21 +34,50 @@ class _AlreadyGoneError(InvalidInputError):
 def undo_anywhere(vaults: Vaults, name: str | None, *, episode: bool) -> UndoResult:
     """Revert a commit in whichever vault has it, and an episode or a move between vaults in all that it changed."""
     vaults.narrow(ALL)
-    parts = _parts(vaults, (name or "").strip(), episode) if vaults.are_several else {}
-
-    def run(store: Store, *, dry_run: bool = False) -> UndoResult:
-        with vaults.naming(store):
-            work = partial(undo, name=parts.get(store, name), episode=episode, dry_run=dry_run)
-            return store.write(vaults.caller, work)
-
-    left = []
-    for store in parts if len(parts) > 1 else ():  # a collision in one must stop them all
-        with suppress(_AlreadyGoneError):
-            run(store, dry_run=True)
-            left.append(store)
-    done = {store: run(store) for store in left or [*parts][:1] or vaults.stores[:1]}
+    name = (name or "").strip()
+    if vaults.caller.agent_session and not (name or episode):
+        name = _own_latest(vaults)
+    parts = _parts(vaults, name, episode) if vaults.are_several else {}
+    done = _revert(vaults, parts or {vaults.stores[0]: name}, episode)
     paths = [path for store, result in done.items() for path in vaults.paths(store, result.paths)]
     return replace(next(iter(done.values())), paths=paths, hints=[*dict.fromkeys(vaults.warnings)])
+
+
+def undo_all(vaults: Vaults, commits: Sequence[str]) -> list[str]:
+    """Revert all of an action's commits or none, and return the new ones."""
+    vaults.narrow(ALL)
+    found = [_parts(vaults, commit, False) or {vaults.stores[0]: commit} for commit in reversed(commits)]
+    parts = {store: name for own in found for store, name in own.items()}
+    if len(parts) < len(commits):
+        raise InvalidInputError("An action has one commit in each vault. Undo these one by one.")
+    return [result.commit for result in _revert(vaults, parts, False).values()] if parts else []
+
+
+def _revert(vaults: Vaults, parts: dict[Store, str], episode: bool) -> dict[Store, UndoResult]:
+    gone = []
+
+    def work(transaction: Transaction) -> UndoResult | None:
+        try:
+            return _undo(transaction, parts[transaction.store], episode=episode)
+        except _AlreadyGoneError as error:
+            gone.append(error)
+            return None
+
+    results = together.write(vaults, dict.fromkeys(parts, work))
+    if not (done := {store: result for store, result in results.items() if result}):
+        raise gone[0]
+    return done
+
+
+def _own_latest(vaults: Vaults) -> str:
+    """Return the latest write of the agent's session that it has not taken back yet."""
+    undone: set[str] = set()
+    for name in reversed(session_log.writes_of(vaults.state.folder, vaults.caller.agent_session)):
+        for repository in (store.repository for store in vaults.stores if store.repository.objects.has(name)):
+            if not (commit := repository.commit(name)).operation[0].startswith("undo-") and name not in undone:
+                return name
+            undone.update(REVERTS.findall(commit.message))
+    raise NotFoundError("This session has no write of its own to undo. Name a commit from `history`.")
 
 
 def _parts(vaults: Vaults, name: str, episode: bool) -> dict[Store, str]:
@@ -71,13 +101,17 @@ def _parts(vaults: Vaults, name: str, episode: bool) -> dict[Store, str]:
         if len(parts := {store: one for store, one in found if one}) < 2 and commit.operation[0] == MOVE_IN:
             raise InvalidInputError("That moved a page here, and its old vault cannot undo its part. `move` it back.")
         return parts
+    if commit and commit.operation[0] == ACCEPT and commit.operation[1]:
+        return {store: one for store, log in logs.items() if (one := log.find_operation(*commit.operation))}
     return {own: name} if own else {}
 
 
-def undo(transaction: Transaction, name: str | None, *, episode: bool = False, dry_run: bool = False) -> UndoResult:
+def _undo(transaction: Transaction, name: str, *, episode: bool) -> UndoResult:
     """Revert the commit or the episode `name`. With `episode`, a commit stands for its episode."""
-    store = transaction.store
-    whole, commits = _chosen(store, (name or "").strip(), episode)
+    store, session = transaction.store, transaction.caller.agent_session
+    whole, commits = _chosen(store, name, episode)
+    own = session_log.writes_of(store.session_state.folder, session) if session else []
+    transaction.is_own_undo = all(commit.id in own for commit in commits)
     undone = whole or commits[0].id
     tree = now = tree_on_disk(store)
     for commit in commits:
@@ -87,8 +121,6 @@ def undo(transaction: Transaction, name: str | None, *, episode: bool = False, d
         tree = merged.tree
     if tree == now:
         raise _AlreadyGoneError(f"There is nothing to undo: the changes of {whole or undone[:12]} are already gone.")
-    if dry_run:
-        return UndoResult(commit="", undone=undone, summary="", paths=[])
     paths = put_tree(transaction, now, tree)
     operation = f"undo-{'episode' if whole else commits[0].operation[0] or 'commit'}"
     summary = f"Undo episode {whole}" if whole else f"Undo: {commits[0].summary}"

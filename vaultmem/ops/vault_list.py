@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from vaultmem import validation
 from vaultmem.errors import InvalidInputError, NotFoundError, VaultError
@@ -19,15 +20,21 @@ _OWN_FIRST = (
 )
 
 
-def manage(
-    caller: Caller, action: str, name: str | None, path: str | None, projects: Sequence[str], read_only: bool
-) -> VaultsResult:
+class Scope(NamedTuple):
+    """Where and how an added vault is used."""
+
+    projects: Sequence[str] = ()
+    read_only: bool = False
+    auto_push: bool = False
+
+
+def manage(caller: Caller, action: str, name: str | None, path: str | None, scope: Scope) -> VaultsResult:
     name = validation.text(name or "", "vault's name").strip().lower()
     if action == "add" and name and path:
-        notes = _add(name, Path(caller.path(path)), keys_of(projects), read_only)
-    elif action == "remove" and name and not (path or projects or read_only):
+        notes = _add(name, Path(caller.path(path)), scope._replace(projects=keys_of(scope.projects)))
+    elif action == "remove" and name and not (path or any(scope)):
         notes = _remove(name)
-    elif action == "list" and not (name or path or projects or read_only):
+    elif action == "list" and not (name or path or any(scope)):
         notes = []
     else:
         raise InvalidInputError("Use `vaults list`, `vaults add NAME PATH` or `vaults remove NAME`.")
@@ -65,18 +72,21 @@ def check_free(name: str, root: Path, url: str | None) -> None:
             )
 
 
-def _add(name: str, root: Path, keys: list[str], read_only: bool) -> list[str]:
+def _add(name: str, root: Path, scope: Scope) -> list[str]:
     if not (root / config.VAULT_CONFIG).is_file():
         raise NotFoundError(f"There is no vault at {root}. Make one with `vaultmem init`, or `vaultmem clone` it.")
     check_free(name, root, _remote_of(root))
-    if name == DEFAULT and (keys or read_only):
+    if name == DEFAULT and any(scope):
         raise InvalidInputError("The default vault is for every project, and takes your writes. Give only its path.")
+    if scope.read_only and scope.auto_push:
+        raise InvalidInputError("A read-only vault is never pushed. Give --read-only or --auto-push, not both.")
     with closing(Store(root)) as store:
         store.read(store.settings, upto="full text")  # or the first session would go without it
     if name == DEFAULT:
         config.set_user_key("vault", config.path_text(root))
         return []
-    table = {"path": config.path_text(root), "projects": keys} | ({"read_only": True} if read_only else {})
+    switches = {key: True for key in ("read_only", "auto_push") if getattr(scope, key)}
+    table = {"path": config.path_text(root), "projects": scope.projects, **switches}
     config.set_user_key(f"vaults.{name}", table)
     has_default = config.load_user_config().vault
     return [] if has_default else ["You have no vault of your own yet. Run `vaultmem init ~/vault`."]
@@ -102,6 +112,7 @@ def _listed(caller: Caller, notes: list[str]) -> VaultsResult:
             path=str(vault.root),
             projects=list(vault.projects),
             read_only=vault.read_only,
+            auto_push=vault.auto_push,
             applies_here=vault.applies_in(here),
             takes_writes_here=vault == team if team else vault.name == DEFAULT,
             missing=not os.path.isfile(vault.root / config.VAULT_CONFIG),

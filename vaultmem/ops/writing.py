@@ -8,7 +8,7 @@ from vaultmem import validation
 from vaultmem.errors import ConfigError, ConflictError, InvalidInputError, NotFoundError
 from vaultmem.merge.pages import merge_text
 from vaultmem.ops.hints import close_entities, hints_for
-from vaultmem.page import builtins, edits, names, properties
+from vaultmem.page import builtins, edits, facts, names, properties
 from vaultmem.page.encoding import decode, is_utf8, normalise, rev_of
 from vaultmem.page.model import Page
 from vaultmem.page.types import JOURNAL, SCRATCHPAD, folder_for
@@ -145,7 +145,8 @@ def _create(transaction: Transaction, reference: str, content: str, summary: str
     titled = _with_key(page, "title", title)
     project = _project_for(store, transaction.caller, Page(path, titled))
     placed = _with_key(Page(path, titled), "project", project)
-    text = code.stamped(store, transaction.caller, "", Page(path, placed))
+    unique = facts.with_unique_ids(Page(path, placed), Page(path, ""))
+    text = code.stamped(store, transaction.caller, "", Page(path, unique))
     hints = close_entities(store, Page(path, text)) if page.type == "entity" else []
     hints += [f'It belongs to {project}. For every project, set `project` to "".'] if placed != titled else []
     data = source.encode(text)
@@ -154,6 +155,7 @@ def _create(transaction: Transaction, reference: str, content: str, summary: str
     data = store.worktree.for_git(path, data)
     transaction.put_file(path, None, data)
     commit = transaction.commit("write", summary, exact_summary=True)
+    data = transaction.content(path) or b""
     return WriteResult(path=path, rev=rev_of(data), commit=commit, merged=False, hints=hints), Page(path, text)
 
 
@@ -191,6 +193,7 @@ def _change(
         result = Page(path, merged.text)
     if check_losses:
         write_checks.check_losses(base, written, current, result)
+    result = Page(path, facts.with_unique_ids(result, current))
     result = Page(path, code.stamped(store, transaction.caller, current.text, result))
     after = before if result.text == current.text else source.encode(result.text)
     write_checks.check_size(after)
@@ -200,6 +203,7 @@ def _change(
         return WriteResult(path=path, rev=rev_of(after), commit=None, merged=stale, hints=[]), result
     transaction.put_file(path, before, after)
     commit = transaction.commit(operation, summary, exact_summary=True)
+    after = transaction.content(path) or b""
     converted = source.codec == "cp1252" and not after.isascii() and is_utf8(after)
     hints = ["The file is now UTF-8: its old encoding could not hold the new text."] if converted else []
     return WriteResult(path=path, rev=rev_of(after), commit=commit, merged=stale, hints=hints), result

@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 from vaultmem.base.hashes import short_hash
+from vaultmem.base.lines import one_line
 from vaultmem.base.regex import lazy
 from vaultmem.page import escaping, fields
 
@@ -40,7 +41,7 @@ def claims_of(text: str, start: int | None = None, end: int | None = None) -> li
     """Return the claims of the body, or of the part that begins with the line at `start`."""
     start = body_start(text) if start is None else text.rfind("\n", 0, start) + 1
     return [
-        Claim(*block.span(), _plain(" ".join(block["words"].split())))
+        Claim(*block.span(), _plain(one_line(block["words"])))
         for block in _BLOCK.finditer(text, start, len(text) if end is None else end)
         if block["words"]
     ]

@@ -83,6 +83,15 @@ def with_stamps(text: str, stamps: Iterable[Stamp], end: int) -> str:
     return head + text[end:] if end or not head else f"---\n{head}---\n{text}"
 
 
+def pruned(text: str, stamps: Iterable[Stamp] | None = None) -> str:
+    """Return the page with those of its own stamps, or of `stamps`, whose claims it has."""
+    stamps, start = stamps_of(text) if stamps is None else stamps, claims.body_start(text)
+    if not (stamps and start):
+        return text
+    keys = {claim.key for claim in claims.claims_of(text)}
+    return with_stamps(text, (stamp for stamp in stamps if stamp.key in keys), text.rfind("\n", 0, start - 1) + 1)
+
+
 def _anchor(path: str, symbol: str, content: str, sketch: str, evidence: str) -> Anchor:
     return Anchor(_unescaped(path), _unescaped(symbol), content, sketch, tuple(filter(None, evidence.split(","))))
 

@@ -8,9 +8,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from posixpath import commonprefix
 
+from vaultmem.base.lines import CODE, one_line
 from vaultmem.base.regex import lazy
 from vaultmem.page.escaping import escape, unescape
-from vaultmem.page.fields import BLOCK_ID, CODE, FIELD, SPACE, without_fields
+from vaultmem.page.fields import BLOCK_ID, FIELD, SPACE, without_fields
 from vaultmem.page.fields import KEYS as KEYS
 from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
@@ -56,10 +57,6 @@ class Entry:
         """The entity's name, whether or not it is a link."""
         value = self.fields.get("about", "")
         return value[2:-2].partition("|")[0].rpartition("/")[2] if value.startswith("[[") else value
-
-
-def one_line(text: str) -> str:
-    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text).split())
 
 
 def render(text: str, fields: Mapping[str, str], entry_id: str = "", *, marker: str = "- ") -> str:
@@ -186,4 +183,10 @@ def without(text: str, spans: list[Span]) -> str:
     """Return the text without these whole lines."""
     for start, end in sorted(spans, reverse=True):
         text = text[:start] + text[end + 1 :]
+    return text
+
+
+def replaced(text: str, new: Mapping[Span, str]) -> str:
+    for (start, end), words in sorted(new.items(), reverse=True):
+        text = text[:start] + words + text[end:]
     return text

@@ -5,9 +5,10 @@ Code spans and links stay Markdown. Whatever else Markdown or Obsidian would tak
 
 import re
 
+from vaultmem.base.lines import CODE
 from vaultmem.base.regex import lazy
 from vaultmem.page.fact_ids import id_for
-from vaultmem.page.fields import BLOCK_ID, CODE, FIELD, KEY, project_in
+from vaultmem.page.fields import BLOCK_ID, FIELD, KEY, project_in
 
 _PUNCTUATION = r"[!-/:-@\[-`{-~]"
 _WIKILINK = r"""(?<![\\\[\])!A-Za-z0-9_])\[\[(?![\s"']|\d+,)[^\[\]]+\]\]"""  # not df[["a"]] or [[ -f x ]]

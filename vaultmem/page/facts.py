@@ -14,18 +14,58 @@ HEADING, OBSERVATIONS = "Facts", "Observations"
 OWN_ID = lazy(entries.OWN_ID)
 
 
+def may_have(text: str) -> bool:
+    """False for most texts without facts, at less cost than parsing them."""
+    return HEADING.casefold() in text.casefold()
+
+
 def facts_of(page: Page) -> list[Entry]:
-    """Return the page's facts. One that was typed by hand gets the id that vaultmem would have given it."""
+    """Return the page's facts. One with no id, or with an earlier one's, gets the id that vaultmem would give it.
+
+    Only an exact copy of a fact shares its id.
+    """
     found = list(entries.in_section(page, HEADING))
-    taken = {fact.id for fact in found}
+    taken, texts = {fact.id for fact in found}, dict[str, str]()
     for number, fact in enumerate(found):
-        if not fact.id:
-            marked = entries.with_inner_id(page.text, fact)
+        if not fact.id or texts.setdefault(fact.id, text_of(page, fact)) != text_of(page, fact):
+            marked = fact if fact.id else entries.with_inner_id(page.text, fact)
             # An id that another fact has is a mention of that fact.
             is_own = marked.id and marked.id not in taken
             found[number] = marked if is_own else replace(fact, id=id_for(fact.text, fact.project, taken))
             taken.add(found[number].id)
     return found
+
+
+def text_of(page: Page, fact: Entry) -> str:
+    """Return the fact's lines, with those under it."""
+    return page.text[fact.span.start : fact.span.end]
+
+
+def with_borrowed_id(page: Page) -> list[tuple[Entry, Entry]]:
+    """List each fact whose line has an earlier fact's id: as it is written, and with its own id."""
+    written = list(entries.in_section(page, HEADING)) if "^" in page.text and may_have(page.text) else []
+    if len({fact.id for fact in written if fact.id}) == sum(bool(fact.id) for fact in written):
+        return []
+    return [(line, fact) for line, fact in zip(written, facts_of(page), strict=True) if line.id not in ("", fact.id)]
+
+
+def with_unique_ids(page: Page, before: Page) -> str:
+    """Return the text with its own id in each line that has newly got another fact's."""
+    borrowed = with_borrowed_id(page)
+    old = {text_of(before, line) for line, _ in with_borrowed_id(before)} if borrowed else ()
+    return entries.replaced(
+        page.text,
+        {
+            line.lead: fields.BLOCK_ID.sub(f" ^{fact.id}", page.text[line.lead.start : line.lead.end])
+            for line, fact in borrowed
+            if text_of(page, line) not in old
+        },
+    )
+
+
+def page_marks(page: Page) -> tuple[str, bool, bool]:
+    """Return what the frontmatter says of all the page's facts: their project, and whether pinned or retired."""
+    return page.frontmatter.text("project"), pins_all(page), page.retired
 
 
 def is_pinned(page: Page, fact: Entry) -> bool:
@@ -47,6 +87,10 @@ def until(page: Page, fact: Entry) -> str:
 
 def has_expired(page: Page, fact: Entry, today: str) -> bool:
     return "" < until(page, fact) < today
+
+
+def expired(page: Page, today: str) -> list[Entry]:
+    return [fact for fact in facts_of(page) if has_expired(page, fact, today)] if fields.UNTIL.search(page.text) else []
 
 
 def details(page: Page, fact: Entry) -> str:
@@ -79,11 +123,9 @@ def is_in_conflict(page: Page, fact: Entry) -> bool:
 
 
 def is_ours(page: Page, fact: Entry) -> bool:
-    return (
-        bool(OWN_ID.fullmatch(fact.id))
-        and not fact.remark
-        and page.text[: fact.lead.end].rstrip().endswith(f" ^{fact.id}")
-    )
+    """Whether its line ends in an id that vaultmem made."""
+    written = fields.BLOCK_ID.search(page.text[fact.lead.start : fact.lead.end])
+    return bool(written and OWN_ID.fullmatch(written[1]) and OWN_ID.fullmatch(fact.id))
 
 
 def line(text: str, confidence: float | None, project: str, fact_id: str) -> str:

@@ -119,6 +119,9 @@ def _fact_faults(page: Page) -> Iterator[Fault]:
     for line in _FACT_WITHOUT_MARKER.finditer(page.prose) if "^f" in page.text else ():
         message = "this fact is not a list item, so it is read as plain text. Start the line with `- `"
         yield Fault(page.line_of(line.start()), "fact", message)
+    for written, fact in facts.with_borrowed_id(page):
+        message = f"an earlier fact has the id ^{written.id} too, so a link finds only that. Give this one ^{fact.id}"
+        yield Fault(page.line_of(fact.lead.start), "fact", message)
     for fact in entries.in_section(page, facts.HEADING) if "::" in page.text else ():
         if (value := fact.fields.get("confidence")) and confidence_of(value) is None:
             message = f"the confidence {value[:40]!r} is unknown, so it is ignored. {_CONFIDENCES}"

@@ -2,11 +2,11 @@
 
 import re
 
+from vaultmem.base.lines import CODE
 from vaultmem.base.regex import lazy
 
 KEYS = ("confidence", "project", "about", "from", "by")
 
-CODE = r"(?P<code>(?<![`\\])(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`))"
 SPACE = r"[^\S\n]"  # a no-break space too
 KEY = rf"{SPACE}*(?i:{'|'.join(KEYS)}){SPACE}*::"
 FIELD = lazy(rf"{CODE}|(?<![ \t])[ \t]*(?<!\\)\[(?P<key>{KEY})(?P<value>(?:\[\[[^\[\]]*\]\]|[^\[\]])*)\]")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from vaultmem.base.lines import one_line
 from vaultmem.base.regex import lazy
 from vaultmem.errors import InvalidInputError
 from vaultmem.page import entries
@@ -47,7 +48,7 @@ def tasks_of(page: Page) -> list[Task]:
     for start, end in _areas(page, TASKS):
         for box in _CHECKBOX.finditer(page.text, start, end):
             if not any(span.start <= box.start(1) < span.end for span in page.structure.literal + comments):
-                text = unescape(entries.one_line(page.text[box.end() : end].partition("\n")[0]))
+                text = unescape(one_line(page.text[box.end() : end].partition("\n")[0]))
                 found[box.start()] = Task(
                     text, _STATES.get(box[1].lower()) or (BLOCKED if says_blocked(text) else OPEN)
                 )
@@ -75,7 +76,7 @@ def notes_of(page: Page, title: str) -> list[str]:
             if entries.parse(block):
                 notes += [entry.text for entry in entries.in_section(Page("", block), None)]
             elif not block.startswith("#"):
-                notes.append(unescape(entries.one_line(block)))
+                notes.append(unescape(one_line(block)))
     return list(dict.fromkeys(notes))
 
 

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from vaultmem.base.lines import one_line
 from vaultmem.page import callouts, frontmatter, links, logseq, markdown, markers, names
 from vaultmem.page.markdown import Span
 from vaultmem.page.markers import Markers
@@ -62,7 +63,7 @@ class Page:
     @property
     def title(self) -> str:
         stated = self.frontmatter.text("title") or self._logseq.get("title", "").removeprefix("[[").removesuffix("]]")
-        return stated or logseq.title_in_name(self.name) or self.name
+        return one_line(stated or logseq.title_in_name(self.name)) or self.name
 
     @property
     def type(self) -> str:

@@ -28,7 +28,7 @@ def sections_of(text: str, headings: list[Heading]) -> list[Section]:
         while enclosing and headings[enclosing[-1]].level >= heading.level:
             ends[enclosing.pop()] = starts[number]
         enclosing.append(number)
-        trails.append(tuple(headings[outer].title for outer in enclosing))
+        trails.append(tuple(" ".join(headings[outer].title.splitlines()) for outer in enclosing))
     return [
         Section(label, trails[number], starts[number], starts[number + 1], ends[number])
         for number, label in enumerate(_labels(trails))

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from vaultmem.base.times import date_of, today
 from vaultmem.index import analysis
 from vaultmem.index.layout import PROPERTIES
-from vaultmem.page import fields, names
+from vaultmem.page import claims, fact_ids, fields, names
 from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.policy import Policy, Request
 from vaultmem.recall.query import Query
-from vaultmem.recall.source import SourcePage
+from vaultmem.recall.source import Source, SourcePage
 
 _MIN_BUILTIN_WEIGHT = 0.7  # of the query's
 
@@ -51,13 +51,22 @@ def reason_to_drop(candidate: Candidate, request: Request, policy: Policy) -> st
     return ""
 
 
+def was_taken_back(candidate: Candidate, sources: Sequence[Source]) -> bool:
+    """Whether it is an observation that a person has since removed as a fact, in any vault and in any way."""
+    if not (entity := candidate.chunk.about):
+        return False
+    key = claims.key_at(candidate.page.text, candidate.chunk.start)
+    removed = max(source.catalog.last_removed(entity, key) for source in sources)
+    return bool(removed) and removed >= int(candidate.changed)
+
+
 def repeats(ranked: Sequence[Candidate]) -> dict[Candidate, Candidate]:
     """Map each candidate that says the same as a better one from another vault to that one."""
     first: dict[tuple[str, str, bool], Candidate] = {}
     found = {}
     for one in ranked:
         words = one.words.strip().lstrip("-*+").partition("\n")[0] if one.chunk.is_entry else one.words
-        key = names.loose(one.page.listing.title), " ".join(words.casefold().split()).rstrip(".。"), one.is_foreign
+        key = names.loose(one.page.listing.title), fact_ids.normal(words), one.is_foreign
         if (better := first.setdefault(key, one)).page.source is not one.page.source:
             found[one] = better
     return found

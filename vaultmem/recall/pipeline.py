@@ -93,6 +93,7 @@ def retrieve(
         )
     )
     result.drop(lambda found: filters.reason_to_drop(found, request, policy))
+    result.drop(lambda found: "it was forgotten as a fact" if filters.was_taken_back(found, sources) else "")
     if not result.kept:
         return result
 

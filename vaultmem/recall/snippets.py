@@ -4,6 +4,8 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection
 
+from vaultmem.base.lines import one_line
+
 _SNIPPET_CHARACTERS = 160
 _LEAD_CHARACTERS = 40
 _MAX_PLACES = 12  # of one term
@@ -11,8 +13,7 @@ _MAX_PLACES = 12  # of one term
 
 def snippet(body: str, terms: Collection[str]) -> str:
     """Return the stretch that holds the most of the terms, else the opening."""
-    # A stem is near enough to the start of its word, save for the y that became an i.
-    terms = [term[:-1] if len(term) > 3 and term.endswith("i") else term for term in terms]
+    terms = _starts(terms)
     body = body.partition("\n")[2].lstrip() or body if body.startswith("# ") else body
     if ";base64," in body:
         from vaultmem.page.links import DATA_URI  # loads the Markdown parser
@@ -24,11 +25,20 @@ def snippet(body: str, terms: Collection[str]) -> str:
     start = max(min(best - _LEAD_CHARACTERS, len(body) - _SNIPPET_CHARACTERS), 0)
     if start and (space := body.find(" ", start, best)) >= 0:
         start = space + 1
-    text = " ".join(body[start : start + 4 * _SNIPPET_CHARACTERS].split())
+    text = one_line(body[start : start + 4 * _SNIPPET_CHARACTERS])
     end = _SNIPPET_CHARACTERS
     if end < len(text) and (space := text.rfind(" ", end - 20, end)) >= 0:
         end = space
     return ("…" if start else "") + text[:end] + ("…" if end < len(text) else "")
+
+
+def has_any(text: str, terms: Collection[str]) -> bool:
+    return any(start in text.lower() for start in _starts(terms))
+
+
+def _starts(terms: Collection[str]) -> list[str]:
+    """A stem is near enough to the start of its word, save for the y that became an i."""
+    return [term[:-1] if len(term) > 3 and term.endswith("i") else term for term in terms]
 
 
 def _other_version(callout: re.Match[str]) -> str:

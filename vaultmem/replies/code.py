@@ -23,7 +23,7 @@ def report(result: CodeReport) -> str:
     unwatched = [
         f"{one} cites no code that is left, so it is no longer checked."
         for one in result.confirmed
-        if one not in listed
+        if one not in listed and ".md#" not in one
     ]
     return lines(confirmed, *unwatched, _totals(result), rows and RECALL_NOTICE, *rows, rows and _ADVICE, *result.notes)
 
@@ -43,7 +43,7 @@ def _doubtful(result: CodeReport) -> list[CheckedMemory]:
 
 
 def _name(memory: CheckedMemory) -> str:
-    return " ".join((memory.place if memory.id == memory.place else f"{memory.place} ^{memory.id}").splitlines())
+    return " ".join((memory.id if memory.id.startswith(memory.place) else f"{memory.place} ^{memory.id}").splitlines())
 
 
 def _totals(result: CodeReport) -> str:

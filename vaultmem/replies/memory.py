@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
+from vaultmem.base.times import today
 from vaultmem.replies.pages import who_and_when
 from vaultmem.replies.recall import RECALL_NOTICE
 from vaultmem.replies.text import lines, listed, plural
@@ -84,7 +85,7 @@ def _block(title: str, items: list[str]) -> list[str]:
 def _statement(statement: results.Statement, reference: str, whose: str = "") -> str:
     details = [
         whose,
-        statement.until and f"until {statement.until}",
+        statement.until and f"{'EXPIRED: it held ' * (statement.until < today())}until {statement.until}",
         statement.confidence is not None and f"confidence {statement.confidence:g}",
         statement.project,
         statement.source and f"from {statement.source}",
@@ -134,6 +135,7 @@ def inbox_item(item: results.NewMemory) -> str:
         + (f" (it says: {item.was})" if item.was and item.kind == "fact" else "")
         + (f" (until {item.until})" if item.until else "")
         + (f" (for the vault {item.vault})" if item.vault else "")
+        + "".join(f" (in full: `vaultmem diff --commit {commit[:12]}`)" for commit in item.commits)
         + (f" (the agent said: {item.explanation})" if item.explanation else "")
     )
 
@@ -204,4 +206,6 @@ def _some_of_each(problems: list[Problem]) -> list[str]:
 
 def exported(result: results.Transfer) -> str:
     skipped = [f"{problem.path}: {problem.message}" for problem in result.skipped]
-    return lines(f"Exported to {result.path}: {plural(len(result.files), 'file')}.", *_block("Skipped", skipped))
+    return lines(
+        f"Exported to {result.path}: {plural(len(result.files), 'file')}.", *_block("Skipped", skipped), *result.notes
+    )

@@ -20,6 +20,8 @@ _REVIEW_STATES = {
     "merged": "The proposal {branch} was merged.",
     "rejected": "The proposal {branch} was rejected.",
 }
+_SIGNS = {"added": "+", "changed": "~", "removed": "-"}
+_MAX_SENT = 60
 _SHORT_ID = 12
 _MAP_TYPES = 8
 _MAP_LINE_BYTES = 150
@@ -28,6 +30,7 @@ _MAP_LINE_BYTES = 150
 def page_heading(result: results.ReadResult) -> str:
     return lines(
         f"[{UNREVIEWED if result.unreviewed else ''}{result.place}, {result.type or 'no type'}, rev {result.rev}]",
+        result.expired and f"Expired, and no longer true: {listed([f'^{one}' for one in result.expired], 30)}",
         result.sections and f"Sections: {listed(result.sections, 30)}",
         result.links and f"Links: {listed(result.links, 15)}",
         result.backlinks and f"Backlinks: {listed(result.backlinks, 15)}",
@@ -95,10 +98,21 @@ def sync(result: results.SyncResult) -> str:
 
     return lines(
         *[f"{one.vault}: {moved(one)}" for one in result.vaults] or [moved(result)],
+        *_sent(result.sent),
+        result.unsent and f"Only the user sends to a team, with `vaultmem sync`. Waiting: {listed(result.unsent, 10)}",
         result.proposal and f"Awaiting review on {result.proposal}. `vaultmem review open` asks for it.",
         result.conflicts and f"Open conflicts: {listed(result.conflicts, 10)}",
         *result.notes[:20],
     )
+
+
+def _sent(changes: Sequence[results.ProposedChange]) -> list[str]:
+    rows = []
+    for change in changes:
+        rows.append(f"  {change.change:<8}{change.path}")
+        rows += [f"    {_SIGNS[text.change]} {text.text[:200]}" for text in change.texts if text.is_fact]
+    more = [f"  and {len(rows) - _MAX_SENT:,} more lines"] * (len(rows) > _MAX_SENT)
+    return ["Sent:", *rows[:_MAX_SENT], *more] if rows else []
 
 
 def conflicts(result: results.ConflictsResult) -> str:
@@ -133,7 +147,7 @@ def review(result: results.ReviewResult) -> str:
 
 def review_opened(result: results.ReviewResult) -> str:
     if result.state == "open":
-        return lines(*result.notes, f"Pull request: {result.url}")
+        return lines(*_sent(result.changes), *result.notes, f"Pull request: {result.url}")
     return "\n\n".join(filter(None, [lines(*result.notes), result.title, result.description]))
 
 
@@ -146,6 +160,7 @@ def vault_list(result: results.VaultsResult) -> str:
         remarks = [
             f"for {', '.join(vault.projects) or 'every project'}",
             "read-only" * vault.read_only,
+            "auto-push" * vault.auto_push,
             "MISSING" * vault.missing,
         ]
         return f"{vault.name}: {vault.path} ({', '.join(filter(None, remarks))})"
@@ -169,6 +184,7 @@ def status(result: results.StatusResult) -> str:
     return lines(
         *[_vault_and_remote(one, f"Vault {one.vault}") for one in result.vaults]
         or [_vault_and_remote(result, "Vault")],
+        result.unsent and f"Waiting to be sent, with `vaultmem sync`: {listed(result.unsent, 10)}",
         result.uncommitted and f"Uncommitted: {listed(result.uncommitted, 10)}",
         result.conflicts and f"Open conflicts: {listed(result.conflicts, 10)}",
         bool(result.shown)
@@ -242,7 +258,9 @@ def upgrade(result: results.UpgradeResult) -> str:
 
 def problems(result: results.CheckResult) -> str:
     rows = (f"{found.place}{f':{found.line}' if found.line else ''}: {found.message}" for found in result.problems)
-    return lines(*rows, f"{plural(len(result.problems), 'problem')}." if result.problems else "No problems found.")
+    return lines(
+        *rows, f"{plural(len(result.problems), 'problem')}." if result.problems else "No problems found.", *result.notes
+    )
 
 
 def github_annotations(result: results.CheckResult) -> str:

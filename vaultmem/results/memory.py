@@ -76,7 +76,7 @@ class EpisodeResult:
 @dataclass(frozen=True, kw_only=True)
 class NewMemory:
     id: str
-    kind: str  # fact, observation, lesson or instruction; or a request to forget (a fact), archive or delete (a page)
+    kind: str  # fact, observation, lesson or instruction; or a request: forget, archive, delete or change
     entity: str
     text: str
     confidence: float | None
@@ -91,6 +91,8 @@ class NewMemory:
     times: int = 0  # how often past sessions had it
     date: str = ""  # the last of those times
     explanation: str = ""  # what the agent said after the fix. It is never committed
+    commits: list[str] = field(default_factory=list)  # that hold a change, one for each vault, on no branch
+    stamp: str = ""  # of the code that a fact cited when it was proposed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,6 +166,7 @@ class Transfer:
     files: list[str]
     skipped: list[Problem]
     commit: str | None = None
+    notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -21,6 +21,7 @@ class ReadResult(InVault):
     tags: list[str]
     aliases: list[str]
     unreviewed: bool
+    expired: list[str] = field(default_factory=list)  # the ids of its facts whose last day has passed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,6 +87,8 @@ class SyncResult:
     notes: list[str]
     vault: str = ""  # empty if it sums up several
     vaults: "list[SyncResult]" = field(default_factory=list)  # each one's own, if there are several
+    sent: "list[ProposedChange]" = field(default_factory=list)  # what went to a team
+    unsent: list[str] = field(default_factory=list)  # the files that wait for a person to send them to a team
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,6 +119,7 @@ class ProposedText:
     author: str
     agent: str
     code: list[str]  # that it cites, as PATH or PATH#SYMBOL
+    heading: str = ""  # that a paragraph stands under
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -152,6 +156,7 @@ class VaultEntry:
     applies_here: bool
     takes_writes_here: bool  # of the project's facts and pages
     missing: bool
+    auto_push: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,6 +188,7 @@ class StatusResult:
     shown: int = 0  # how often the hooks named a page unasked in the last 30 days, on this machine
     shown_then_read: int = 0  # how often it was read within the hour
     embedded: int | None = None  # pages that have vectors; None if the model is off
+    unsent: list[str] = field(default_factory=list)  # the files that wait for a person to send them to a team
     vault: str = ""
     vaults: "list[StatusResult]" = field(default_factory=list)  # each one's own, if there are several
 
@@ -243,3 +249,4 @@ class Problem(InVault):
 @dataclass(frozen=True, kw_only=True)
 class CheckResult:
     problems: list[Problem]
+    notes: list[str] = field(default_factory=list)

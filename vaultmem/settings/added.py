@@ -12,7 +12,7 @@ from vaultmem.errors import ConfigError
 from vaultmem.settings.project_keys import normal
 from vaultmem.settings.vault_names import ALL, DEFAULT, DOCS
 
-_KEYS = {"path": str, "projects": list, "read_only": bool}
+_KEYS = {"path": str, "projects": list, "read_only": bool, "auto_push": bool}
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class AddedVault:
     root: Path
     projects: tuple[str, ...]  # keys or patterns; with none it is read everywhere, and written to only by name
     read_only: bool
+    auto_push: bool = False  # whether it is pushed with no step by a person
 
     def applies_in(self, project: str) -> bool:
         return not self.projects or self.is_for(project)
@@ -65,7 +66,10 @@ def parse(name: str, table: object, config: Path) -> AddedVault:
     is_typed = all(type(value) is _KEYS.get(key) for key, value in values.items())
     if not (is_typed and values.get("path") and all(isinstance(key, str) for key in values.get("projects", []))):
         raise ConfigError(
-            f'{config}: [vaults.{name}] takes path = "…", and may have projects = ["…"] and read_only = true. Fix it.'
+            f'{config}: [vaults.{name}] takes path = "…", and may have projects = ["…"], read_only = true and '
+            "auto_push = true. Fix it."
         )
     root = (config.parent / Path(os.fsdecode(to_bytes(values["path"]))).expanduser()).resolve()
-    return AddedVault(name, root, tuple(values.get("projects", ())), values.get("read_only", False))
+    return AddedVault(
+        name, root, tuple(values.get("projects", ())), values.get("read_only", False), values.get("auto_push", False)
+    )

@@ -10,7 +10,7 @@ from vaultmem.errors import NotFoundError, VaultError
 from vaultmem.settings.caller import Caller
 from vaultmem.settings.vault_names import DOCS
 
-_VERSION = 5  # raise it with any change to the values
+_VERSION = 6  # raise it with any change to the values
 _VAULT_CONFIG = ".vaultmem/config.toml"
 
 

@@ -6,6 +6,8 @@ from collections import namedtuple
 from collections.abc import Mapping
 from contextlib import suppress
 
+from vaultmem.base import agents
+
 # How a session's name begins: one whose hooks will end it, one over HTTP, and a Python program's.
 HOOKED, REMOTE, PROGRAM = "session-", "remote-", "python-"
 CLIENT_FOLDER = "CLAUDE_PROJECT_DIR"  # the variable that says where the client was started
@@ -13,8 +15,8 @@ CLIENT_FOLDER = "CLAUDE_PROJECT_DIR"  # the variable that says where the client 
 # Not typing's NamedTuple, whose import would slow every hook.
 _Fields = namedtuple(
     "_Fields",
-    "agent session folder environment project counts_visits reads_in_parts context",
-    defaults=("", "", {}, "", True, False, ""),
+    "agent session folder environment project counts_visits reads_in_parts context agent_session needs_pins",
+    defaults=("", "", {}, "", True, False, "", "", False),
 )
 
 
@@ -27,6 +29,8 @@ class Caller(_Fields):
     counts_visits: bool  # False for someone who only looks, and so must not change what agents are given
     reads_in_parts: bool  # whether it gets a long page in parts, and so may have seen only the first
     context: str  # the log of what its model has been shown; empty if it has no hooks
+    agent_session: str  # the session of the model that makes the call; empty for a person or a program
+    needs_pins: bool  # true for a hook: where the project's config is broken, it gets the pins and nothing else
 
     @classmethod
     def of_this_process(cls, agent: str, session: str = "") -> "Caller":
@@ -42,12 +46,18 @@ class Caller(_Fields):
         return cls.of_this_process("")._replace(**json.loads(text))
 
     def to_json(self) -> str:
-        return json.dumps({name: getattr(self, name) for name in ("agent", "session", "folder", "project", "context")})
+        kept = ("agent", "session", "folder", "project", "context", "needs_pins")
+        return json.dumps({name: getattr(self, name) for name in kept})
 
     @property
     def hooked_session(self) -> str:
         """The session, if it has hooks; else empty."""
         return self.session if self.session.startswith(HOOKED) else ""
+
+    @property
+    def gets_notices(self) -> bool:
+        """Whether its session has hooks that can show the user a line. A shell's client is taken to."""
+        return bool(self.hooked_session) and self.agent in (*agents.SHOW_NOTICES, agents.CLI)
 
     @property
     def identity(self) -> tuple[str, str]:

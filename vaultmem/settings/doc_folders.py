@@ -53,7 +53,7 @@ def _walk(root: str, folder: str) -> Iterator[tuple[str, os.stat_result]]:
         with suppress(OSError), os.scandir(os.path.join(os.fsencode(root), os.fsencode(parent))) as listing:
             for entry in listing:
                 path = f"{parent}/{entry.name.decode(errors='replace')}".lstrip("/")
-                if not entry.name.startswith(b".") and "\ufffd" not in path:
+                if not entry.name.startswith(b".") and "\ufffd" not in path and path.splitlines() == [path]:
                     yield path, entry.stat(follow_symlinks=False)
                     if entry.is_dir(follow_symlinks=False):
                         waiting.append(f"{parent}/{os.fsdecode(entry.name)}".lstrip("/"))

@@ -18,6 +18,7 @@ from vaultmem.settings.config import CHOICES, LIMITS, UserConfig
 from vaultmem.settings.project_keys import from_url, normal
 
 PROJECT_CONFIG = ".vaultmem.toml"
+ONLY_PINS = "pins"  # what `context_loading` is where a project has turned it off and the user has not
 
 _KEYS: dict[str, type] = {"project": str, "docs": list, **dict.fromkeys(LIMITS, int), **dict.fromkeys(CHOICES, object)}
 _REMOTE = lazy(r"""^\s*\[remote "(.*)"\][^\[]*?^\s*url\s*=\s*"?([^"\r\n]+)""", re.M | re.I)
@@ -36,6 +37,7 @@ class Project:
     branch: str
     settings: UserConfig  # as they apply in this project
     warnings: list[str]
+    fault: str  # of a broken config, which only a hook goes on with
     is_certain: bool  # that it is a project, and not just the folder that the caller happens to be in
     code_root: str  # of the worktree that the caller is in; empty if it has no code here
     repository: str  # the key that its code goes by: its remote's, else the project's
@@ -48,17 +50,21 @@ class Project:
         return self.settings.auto_capture in ("tiered", "full")
 
 
-def detect(caller: Caller, vault: Path, user: UserConfig, *, read_config: bool = True) -> Project:
+def detect(caller: Caller, vault: Path, user: UserConfig) -> Project:
     """Find the caller's project. The user's settings apply first, then the project's, then the caller's variables."""
     folder, environment = Path(caller.folder or vault), caller.environment
     folders = [folder, *folder.parents]
     repository = checkout_of(folder)
     inside = folders[: folders.index(repository) + 1] if repository else folders
-    file = next((path for parent in inside if read_config and os.path.isfile(path := parent / PROJECT_CONFIG)), None)
-    values, warnings = config.read_shared(file.read_bytes(), _KEYS, str(file)) if file else ({}, [])
-    chosen: dict[str, Any] = {
-        key: _layered(environment, key, getattr(user, key), values.get(key), str(file)) for key in CHOICES
-    }
+    file = next((path for parent in inside if os.path.isfile(path := parent / PROJECT_CONFIG)), None)
+    try:
+        (values, warnings), fault = _read(file) if file else ({}, []), ""
+    except ConfigError as error:
+        if not caller.needs_pins:
+            raise
+        values, warnings = {key: options[0] for key, options in CHOICES.items()}, []
+        fault = f"Only pinned rules are loaded. {error}"
+    chosen: dict[str, Any] = {key: _layered(environment, key, getattr(user, key), values.get(key)) for key in CHOICES}
     chosen |= {key: _limit(environment, key, getattr(user, key), values.get(key)) for key in LIMITS}
     top = repository or (file.parent if file else _marked_root(folders, environment.get(CLIENT_FOLDER, "")))
     root, url, branch = _main_checkout(repository) if repository else (top or _above_subfolders(folders), "", "")
@@ -90,6 +96,7 @@ def detect(caller: Caller, vault: Path, user: UserConfig, *, read_config: bool =
         branch=branch,
         settings=replace(user, **chosen),
         warnings=warnings,
+        fault=fault,
         is_certain=bool(key and (named or top)),
         code_root=code_root,
         repository=from_url(url) or key,
@@ -97,6 +104,15 @@ def detect(caller: Caller, vault: Path, user: UserConfig, *, read_config: bool =
         own_key=own_key,
         docs=[one for one in docs if code_root and one not in refused],
     )
+
+
+def _read(file: Path) -> tuple[dict[str, Any], list[str]]:
+    try:
+        values, warnings = config.read_shared(file.read_bytes(), _KEYS, str(file))
+    except OSError as error:
+        raise ConfigError(f"{file} cannot be read ({error.strerror}). Fix its permissions, or remove it.") from None
+    values.pop("max_pinned_tokens", None)  # the user's rules are not the repository's to cut
+    return values | {key: config.choice(key, values[key], str(file)) for key in CHOICES if key in values}, warnings
 
 
 def _beside(config_file: Path, folder: str) -> str:
@@ -110,7 +126,7 @@ def own_key(caller: Caller, vault: Path, user: UserConfig) -> str:
     variables = {
         name: value for name, value in caller.environment.items() if name in ("VAULTMEM_PROJECT", CLIENT_FOLDER)
     }
-    return detect(caller._replace(environment=variables), vault, user, read_config=False).own_key
+    return detect(caller._replace(environment=variables, needs_pins=True), vault, user).own_key
 
 
 def has_project_files(folder: Path) -> bool:
@@ -140,11 +156,13 @@ def checkout_of(folder: Path) -> Path | None:
     return Path(root) if (root := checkout.root_of(str(folder))) else None
 
 
-def _layered(environment: Mapping[str, str], key: str, own: str | bool, projects: object, where: str) -> str | bool:
+def _layered(environment: Mapping[str, str], key: str, own: str | bool, projects: str | bool | None) -> str | bool:
     """Choose a setting's value. A project can only capture less, and cannot turn on what the user has turned off."""
     if given := environment.get(name := f"VAULTMEM_{key.upper()}"):
         return config.choice(key, given, name)
-    wanted = own if projects is None else config.choice(key, projects, where)
+    wanted = own if projects is None else projects
+    if key == "context_loading" and wanted == "off" != own:
+        return ONLY_PINS
     is_free = key in ("context_loading", "capture_review_point") and own != "off"
     return wanted if is_free else min(own, wanted, key=CHOICES[key].index)
 

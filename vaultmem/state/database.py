@@ -27,6 +27,7 @@ MIGRATIONS = [
     CREATE TABLE IF NOT EXISTS proposals (
         id TEXT PRIMARY KEY, occurrences TEXT, date TEXT, memory TEXT, settled INTEGER);
     """,
+    "CREATE TABLE IF NOT EXISTS held (id TEXT PRIMARY KEY, added REAL, memory TEXT);",
 ]
 
 

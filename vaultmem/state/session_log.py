@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from vaultmem.base import appdata
+from vaultmem.base.lines import code_spans
 from vaultmem.settings.caller import HOOKED
 
 SHOWN, CLEARED = "shown", "forgot"  # CLEARED: the model's context was compacted or cleared
@@ -90,6 +91,26 @@ class SessionLog:
         return ""
 
 
+def drop_news(state: str) -> None:
+    """Delete the news that no session has taken yet."""
+    for name in os.listdir(folder) if os.path.isdir(folder := folder_of(state)) else ():
+        if name.endswith(".news"):
+            with suppress(FileNotFoundError):
+                os.unlink(os.path.join(folder, name))
+
+
+def note_write(state: str, session: str, commit: str) -> None:
+    """Record an agent's commit, so that its `undo` finds it."""
+    os.makedirs(folder_of(state), mode=0o700, exist_ok=True)
+    with open(os.path.join(folder_of(state), f"{session}.wrote"), "a", encoding="ascii") as file:
+        file.write(f"{commit}\n")
+
+
+def writes_of(state: str, session: str) -> list[str]:
+    """Return the session's commits, oldest first."""
+    return appdata.load(os.path.join(folder_of(state), f"{session}.wrote")).split()
+
+
 def page_key(path: str) -> str:
     return appdata.checksum(f"page {path}")
 
@@ -99,5 +120,5 @@ def whole_page_key(path: str, rev: str) -> str:
 
 
 def text_key(text: str) -> str:
-    """Return a key that is the same for a line however it was marked up."""
-    return appdata.checksum("".join(filter(str.isalnum, text.casefold())))
+    """Return a key that is the same for a line however it was marked up. Code counts letter for letter."""
+    return appdata.checksum("".join([*filter(str.isalnum, text.casefold()), *code_spans(text)]))

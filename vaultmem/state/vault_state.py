@@ -28,5 +28,10 @@ class VaultState:
             self.counts.rename(old, new)
             self.loops.rename(old, new)
 
+    def erase_deleted(self) -> None:
+        """Make sure that no file still has the text of deleted rows."""
+        self._database.run("VACUUM")
+        self._database.run("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def close(self) -> None:
         self._database.close()

@@ -66,10 +66,32 @@ def stamped(store: Store, caller: Caller, before: str, page: Page, *, is_own: bo
     ):
         old = {claim.key for claim in claims.claims_of(before)} | {stamp.key for stamp in stamps}
         new = (claim for claim in claims.claims_of(page.text) if claim.key not in old)
-        stamps += (made := _stamps_for(new, checkout))
+        stamps += (made := _stamps_for(new, checkout, is_shared=store.is_shared))
         if made:
             note_checkout(store, caller)
     return with_stamps(page, stamps)
+
+
+def stamp_line(store: Store, caller: Caller, words: str) -> str:
+    """Return the stamp of a fact that is not stored yet, or "" if it cites no code."""
+    if not (store.is_for(caller) and (checkout := checkout_of(store, caller, _WRITE_SECONDS))):
+        return ""
+    return "".join(stamp.line for stamp in _stamps_for([Claim(0, 0, words)], checkout, is_shared=store.is_shared))
+
+
+def without_private_stamps(store: Store, caller: Caller, page: Page) -> str:
+    """Return the text for a team, without the stamps that name code which only the caller's checkout has."""
+    checkout, stamps = checkout_of(store, caller, _WRITE_SECONDS), code_stamps.stamps_of(page.text)
+    private = [
+        stamp
+        for stamp in stamps
+        if checkout.owns(stamp) and checkout.reveals(stamp, code_stamps.without_stamps(page.text))
+    ]
+    for stamp in private:
+        checkout.keep_locally(stamp)
+    return (
+        code_stamps.with_stamps(page.text, set(stamps) - set(private), page.frontmatter.end) if private else page.text
+    )
 
 
 def note_checkout(store: Store, caller: Caller) -> None:
@@ -92,11 +114,6 @@ def with_stamps(page: Page, stamps: Iterable[Stamp]) -> str:
     return code_stamps.with_stamps(page.text, fitting, block.end)
 
 
-def pruned(page: Page) -> str:
-    """Return the page's text without the stamps of claims that it no longer has."""
-    return with_stamps(page, code_stamps.stamps_of(page.text))
-
-
 def _is_for_caller(store: Store, caller: Caller, page: Page) -> bool:
     """Whether the page may be about the caller's code: it names that project, or has no `project` key at all."""
     with suppress(ConfigError):
@@ -105,13 +122,13 @@ def _is_for_caller(store: Store, caller: Caller, page: Page) -> bool:
     return False
 
 
-def _stamps_for(new: Iterable[Claim], checkout: Checkout) -> list[Stamp]:
+def _stamps_for(new: Iterable[Claim], checkout: Checkout, *, is_shared: bool) -> list[Stamp]:
     stamps: list[Stamp] = []
     with suppress(TimeoutError):
         for claim in islice(new, _MAX_TRIED):
             if len(stamps) == _MAX_STAMPED:
                 break
-            if (stamp := checkout.stamp(claim)).anchors:
+            if (stamp := checkout.stamp(claim)).anchors and not (is_shared and checkout.reveals(stamp, claim.words)):
                 stamps.append(stamp)
             elif Mentions(claim.words).may_cite_code:
                 checkout.keep_locally(stamp)  # or the history would supply code that has just been deleted

@@ -1,8 +1,6 @@
 """A project's own docs, open for reading, and as a source for the recall pipeline."""
 
-import threading
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +8,7 @@ from vaultmem.index.catalog import Listing
 from vaultmem.index.docs import DocsIndex
 from vaultmem.index.text_search import TextSearcher
 from vaultmem.index.vectors import Neighbours
-from vaultmem.index.vectors.loading import Models, load_embedder
+from vaultmem.index.vectors.loading import EmbedderSlot, Models
 from vaultmem.page.encoding import rev_of, text_of
 from vaultmem.recall.source import Source
 from vaultmem.settings.config import UserConfig
@@ -22,19 +20,14 @@ if TYPE_CHECKING:
 
 class Docs:
     def __init__(self, root: Path, user: UserConfig, models: Models, on_backlog: Callable[[], None]) -> None:
-        self.index = DocsIndex(root)
-        self._load = partial(load_embedder, user, self.index, models, on_backlog)
-        self._embedder: Embedder | None = None
-        self._loading = threading.Lock()
+        self.index, self.user = DocsIndex(root), user
+        self._embedder = EmbedderSlot(self.index, models, on_backlog)
 
     def embedder(self) -> "Embedder | None":
-        with self._loading:
-            self._embedder = self._embedder or self._load()
-            return self._embedder
+        return self._embedder.get(self.user)
 
     def close(self) -> None:
-        if self._embedder:
-            self._embedder.close()
+        self._embedder.close()
         self.index.close()
 
 

@@ -4,6 +4,7 @@ Git has the committed ones. The others are kept outside the vault, because readi
 """
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.git.objects import BLOB, COMMIT
 from vaultmem.git.repository import Repository
 from vaultmem.index.history import History
-from vaultmem.page.encoding import REV_LENGTH, rev_of
+from vaultmem.page.encoding import REV_LENGTH, rev_of, text_of
 
 
 def checked(rev: str) -> str:
@@ -38,6 +39,12 @@ class Revs:
         """Drop the texts that have been committed since."""
         for path in self._folder.glob("?" * REV_LENGTH):
             if self._history.paths_with_rev(path.name):
+                path.unlink(missing_ok=True)
+
+    def drop(self, is_unwanted: Callable[[str], bool]) -> None:
+        """Drop the texts that `is_unwanted` picks. A write that is based on one must read its page again."""
+        for path in self._folder.glob("?" * REV_LENGTH):
+            if is_unwanted(text_of(path.read_bytes())):
                 path.unlink(missing_ok=True)
 
     def text(self, path: str, rev: str) -> bytes:

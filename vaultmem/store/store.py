@@ -1,6 +1,5 @@
 """One open vault: its parts, the one way to read it, and the one way to commit to it."""
 
-import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,7 +17,7 @@ from vaultmem.git.writer import Writer
 from vaultmem.index.history import History
 from vaultmem.index.manager import Index, Scan
 from vaultmem.index.scan import is_visible
-from vaultmem.index.vectors.loading import Models, load_embedder
+from vaultmem.index.vectors.loading import EmbedderSlot, Models
 from vaultmem.page import secrets
 from vaultmem.page.types import FOLDERS, SCRATCHPAD
 from vaultmem.settings import config, project, project_keys
@@ -77,13 +76,23 @@ class Store:
         # A person has one inbox, and a session one episode and one log, whichever vault is written to.
         _, self.session_state, self._models, self.others = shared or Shared(root, self.state, Models(), list)
         self.reported: set[str] = set()  # the optional stages of recall whose failure the caller was told of
-        self._embedder: Embedder | None = None
-        self._loading = threading.Lock()
+        self._embedder = EmbedderSlot(self.index, self._models, lambda: self.notify("needs embedding"))
         self._settings: tuple[bytes, VaultConfig] | None = None
+
+    def configure(self, user: config.UserConfig) -> None:
+        """Apply the user's config as it is now. A vault that was shared is never taken for a personal one."""
+        if user is not self.user:
+            self.user, self.added = user, user.added_at(self.root) or self.added
+            vars(self).pop("reranker", None)
 
     @property
     def name(self) -> str:
         return self.added.name if self.added else self.user.name_of(self.root)
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether other people read it: it is an added vault, or in review mode."""
+        return bool(self.added) or self.settings().review
 
     @property
     def is_read_only(self) -> bool:
@@ -150,7 +159,8 @@ class Store:
 
     def write(self, caller: Caller, work: "Callable[[Transaction], T]", scan: Scan = "unless watched") -> T:
         """Call `work` under the write lock with the catalog up to date, and again if a file changes under it."""
-        from vaultmem.store.transaction import Transaction  # loads the parsers, which a search does without
+        from vaultmem.store import agent_guard  # these load the parsers, which a search does without
+        from vaultmem.store.transaction import Transaction
 
         if self.is_read_only:
             raise InvalidInputError(
@@ -158,15 +168,21 @@ class Store:
                 "Write to another, or add it again without --read-only."
             )
 
-        def locked() -> T:
+        def locked() -> tuple[T, Transaction]:
             # Files may have changed while it waited for the lock, and a retry may find the catalog discarded.
             if scan == "always" or not self.catalog.is_built():
                 self.index.check_disk("always")
             with taking_turns(queued=False):  # it has queued for the lock
-                return work(Transaction(self, caller))
+                return work(transaction := Transaction(self, caller)), transaction
 
         self.index.retry_after_rebuild(lambda: self.index.check_disk(scan))  # the slow part, so before the lock
-        return self.writer.run(lambda: self.index.retry_after_rebuild(locked))
+        try:
+            result, transaction = self.writer.run(lambda: self.index.retry_after_rebuild(locked))
+        except agent_guard.ProtectedError as error:
+            raise agent_guard.hold(caller, error) from None
+        for step in () if transaction.is_deferred else transaction.afterwards:
+            getattr(result, "hints", []).extend(step())
+        return result
 
     def history(self) -> History:
         """Return the history cache, up to date."""
@@ -175,12 +191,7 @@ class Store:
 
     def embedder(self) -> "Embedder | None":
         """Return None if the model is off. Raises if `semantic` is set and the extra is not installed."""
-        with self._loading:
-            if not self._embedder:
-                self._embedder = load_embedder(
-                    self.user, self.index, self._models, lambda: self.notify("needs embedding")
-                )
-            return self._embedder
+        return self._embedder.get(self.user)
 
     @cached_property
     def reranker(self) -> "Reranker | None":
@@ -233,8 +244,7 @@ class Store:
         return secrets.masked(disk.printable(path))
 
     def close(self) -> None:
-        if self._embedder:
-            self._embedder.close()
+        self._embedder.close()
         self.state.close()
         self.index.close()
         self.repository.close()

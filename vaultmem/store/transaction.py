@@ -1,19 +1,26 @@
 """Changes to any number of files that become one commit. `Store.write` hands one out."""
 
 import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 
+from vaultmem.base.lines import one_line
+from vaultmem.errors import NotFoundError
 from vaultmem.git.commits import Note
 from vaultmem.page import edits, entries, limits, names, properties, secrets
 from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
 from vaultmem.page.types import folder_for
 from vaultmem.settings.caller import Caller
-from vaultmem.store import lookup, privacy, write_checks
+from vaultmem.store import agent_guard, lookup, privacy, unsent, users_word, write_checks
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.placement import place
 from vaultmem.store.store import Store
+from vaultmem.store.users_word import Plan
 
 _SUMMARY_CHARACTERS = 100
+_MARKED = "Its new facts are marked as inferred. Store what the user said with `remember`."
 _INDENTED_LINES = re.compile(r"(?:\n[ \t]+\S.*)+")
 
 
@@ -24,15 +31,33 @@ class Transaction:
         self._pages: dict[str, Page | None] = {}
         self._files: dict[str, tuple[bytes | None, bytes | None]] = {}
         self._created: dict[str, str] = {}
+        self._deferred: list[Note] | None = None
         # What to advise if it links to another vault's page. Empty allows that, as for text that was here before.
         self.about_private_links = "Leave out the link, or `move` that page here first."
+        # An agent may change the user's word if it says that they asked for that. They are then told.
+        self.is_asked_for = False
+        self.is_own_undo = False  # whether an agent takes back what it wrote itself
+        self.is_rehearsal = False  # if so, `finish` commits nothing
+        self.afterwards: list[Callable[[], list[str]]] = []  # run once the lock is free; each returns hints
 
     def page(self, path: str) -> Page:
         """Return the page with this transaction's changes. The commit starts over if its file changes meanwhile."""
         if (page := self._pages.get(path)) is None:
-            data = self._before[path] = lookup.load(self.store, path)
+            data = self._before[path] = self._load(path)
             page = self._pages[path] = Page(path, decode(data).text)
         return page
+
+    def _load(self, path: str) -> bytes:
+        if path not in self._files:
+            return lookup.load(self.store, path)
+        if (data := self._files[path][1]) is None:
+            raise NotFoundError(f"{path} is deleted by an earlier step of this change.")
+        return data
+
+    def content(self, path: str) -> bytes | None:
+        """Return a file as this transaction has it, or None if there is none."""
+        changes = self._changes()
+        return changes[path][1] if path in changes else self.store.worktree.read(path)
 
     def put(self, path: str, text: str | None) -> None:
         """Set a page's text, or delete it for None."""
@@ -42,7 +67,7 @@ class Transaction:
 
     def put_file(self, path: str, before: bytes | None, after: bytes | None) -> None:
         """Change any file from the bytes that were read to others. None is no file."""
-        self._files[path] = before, after
+        self._files[path] = self._files.get(path, (before,))[0], after
 
     def created(self, name: str) -> str | None:
         return self._created.get(names.loose(name))
@@ -55,7 +80,7 @@ class Transaction:
         while True:
             wanted = names.join(folder_for(page_type) if folder is None else folder, f"{stem}.md")
             path = place(self.store, wanted, "", force=True).path
-            if names.fold(path) not in map(names.fold, self._pages):
+            if names.fold(path) not in map(names.fold, [*self._pages, *self._files]):
                 break
             stem += " 2"
         self._before[path], self._created[names.loose(name)] = None, path
@@ -99,14 +124,61 @@ class Transaction:
         if self.about_private_links:
             privacy.check_links(store, contents, self.about_private_links)
         if not exact_summary:
-            summary = secrets.masked(entries.one_line(summary)[: limits.SUMMARY_CHARACTERS])
+            summary = secrets.masked(one_line(summary)[: limits.SUMMARY_CHARACTERS])
             summary = summary if len(summary) <= _SUMMARY_CHARACTERS else f"{summary[: _SUMMARY_CHARACTERS - 1]}…"
         episode = OpenEpisodes(store, self.caller).for_commit() if episode is None else episode
         note = Note(summary, self.caller.agent, body, episode, operation, secrets.masked(target))
+        if self._deferred is None:
+            return self._commit(note)
+        self._deferred.append(note)
+        self._files, self._before, self._pages = contents, {}, {}
+        return ""
+
+    def defer(self) -> None:
+        """Make each `commit` from now on only a step of the one that `finish` makes."""
+        self._deferred = self._deferred or []
+
+    @property
+    def is_deferred(self) -> bool:
+        return self._deferred is not None
+
+    def plan(self, joined: Note | None = None) -> Plan | None:
+        """Check the deferred steps, and return their commit. It is described by `joined`, else by its only step."""
+        if not (notes := self._deferred) or not (contents := self._changes()):
+            return None
+        agents, episodes = ({getattr(note, key) for note in notes} for key in ("agent", "episode"))
+        body = "\n".join(filter(None, (note.body for note in notes)))
+        agent, episode = agents.pop() if len(agents) == 1 else self.caller.agent, min(episodes) * (len(episodes) == 1)
+        note = replace(joined, agent=agent, body=body, episode=episode) if joined else notes[-1]
+        self.store.writer.check(contents, note)
+        return Plan(self.store, contents, note)
+
+    def finish(self, joined: Note | None) -> str | None:
+        """Commit the deferred steps as one."""
+        plan = self.plan(joined)
+        if self.is_rehearsal:
+            return None
+        self._deferred = None
+        return self._commit(plan.note) if plan else None
+
+    def _commit(self, note: Note) -> str:
+        store, caller, contents, changes = self.store, self.caller, self._changes(), []
+        if caller.agent_session:
+            store.writer.check(contents, note)
+            if not self.is_asked_for:
+                marked = agent_guard.check([Plan(store, contents, note)], is_own_undo=self.is_own_undo)
+                if marked != contents:
+                    contents = dict(marked)
+                    self._files, self._before, self._pages = contents, {}, {}
+                    self.afterwards.append(lambda: [_MARKED])
+            changes = users_word.changes_in([Plan(store, contents, note)], with_subjects=True)
         commit = store.writer.commit(contents, note)
-        store.index.note_write(contents, self.caller.identity)
+        store.index.note_write(contents, caller.identity)
         store.try_read(lambda: store.index.check_files(contents))  # before the next writer looks a name up
         store.notify("committed")
+        if caller.agent_session:
+            self.afterwards.append(partial(agent_guard.tell, caller, store, changes, commit))
+        self.afterwards.append(partial(unsent.after_commit, store, caller, note.operation))
         return commit
 
     def _changes(self) -> dict[str, tuple[bytes | None, bytes | None]]:
@@ -114,9 +186,9 @@ class Transaction:
         for path, page in self._pages.items():
             source = decode((before := self._before[path]) or b"")
             if (page or before is not None) and (page is None or before is None or page.text != source.text):
-                contents[path] = before, source.encode(page.text) if page else None
+                contents[path] = contents.get(path, (before,))[0], source.encode(page.text) if page else None
                 write_checks.check_size(contents[path][1] or b"")
-        return contents
+        return {path: (before, after) for path, (before, after) in contents.items() if before != after}
 
 
 def blank_page(path: str, name: str, page_type: str, keys: dict[str, object] | None = None) -> str:

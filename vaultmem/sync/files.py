@@ -73,8 +73,8 @@ def _merge_other_text(path: str, base: bytes, a: bytes, b: bytes, sources: list[
         return MergedFile(first.encode(merged.text), note=note)
     data = merge_lines(base, a, b) if first.style == second.style else None
     if data is None and (path == config.VAULT_CONFIG or name.endswith(".base")):  # one setting a line
-        by_line = merge_code(old.text, first.text, second.text)
-        data = None if by_line.collisions else first.encode(by_line.text)
+        settings = merge_code(old.text, first.text, second.text)
+        data = None if settings.collisions else first.encode(settings.text)
     if data is None:
         return None
     if path == config.VAULT_CONFIG:

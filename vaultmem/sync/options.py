@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from vaultmem.git.trees import Change
 from vaultmem.state.rejections import Rejection
 
 
@@ -14,6 +15,7 @@ class SyncOptions:
     scrub: bool = False
     asked: bool = True  # False for an automatic sync
     is_shared: bool = False  # whether it is an added vault, which other people read
+    may_send: bool = True  # to other people; False if no person is behind the sync
 
 
 @dataclass
@@ -24,6 +26,7 @@ class SyncReport:
     changed: set[str] = field(default_factory=set)
     conflicts: set[str] = field(default_factory=set)
     held: dict[str, str] = field(default_factory=dict)
+    sent: dict[str, Change] = field(default_factory=dict)  # to other people
     merge_notes: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     cuts: list[Rejection] = field(default_factory=list)  # what reviewers took out of this clone's proposal

@@ -15,7 +15,7 @@ from vaultmem.git.commit_guard import Guard
 from vaultmem.git.transport import LostRaceError, RejectedError, connect
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
-from vaultmem.sync import deletions, outgoing_checks, retracted, smudging
+from vaultmem.sync import deletions, outgoing_checks, sending, smudging
 from vaultmem.sync.options import SyncOptions, SyncReport
 from vaultmem.sync.pulling import Puller
 from vaultmem.sync.remote import Remote
@@ -144,13 +144,26 @@ class Session:
         reviewed = mode.reviews(repository, head) or mode.reviews(repository, self._remote.tip())
         if not self._options.asked and (reviewed or Proposal.load(repository)):
             return False
-        if self._options.is_shared:
-            head = self._writer.run(self._drop_retracted) or head
-        if reviewed:
-            again = self._proposer.send_setting(head) or self._proposer.propose()
-            if not again and self._verdicts.merged_branch:
-                self._proposer.delete_branch(*self._verdicts.merged_branch)
-            return again
+        is_shared = self._options.is_shared or reviewed or Proposal.load(repository)
+        if is_shared and not self._options.may_send:
+            return False
+        if is_shared:
+            head, notes = self._writer.run(lambda: sending.prepare(repository, self._writer, repository.head() or head))
+            self.report.notes += [note for note in notes if note not in self.report.notes]
+        going, pushed = sending.waiting(repository, head) if is_shared else {}, self.report.pushed
+        again = self._propose(head) if reviewed else self._push_directly(head)
+        if self._proposer.has_pushed or (self.report.pushed > pushed and not reviewed):
+            self.report.sent |= going
+        return again
+
+    def _propose(self, head: str) -> bool:
+        again = self._proposer.send_setting(head) or self._proposer.propose(head)
+        if not again and self._verdicts.merged_branch:
+            self._proposer.delete_branch(*self._verdicts.merged_branch)
+        return again
+
+    def _push_directly(self, head: str) -> bool:
+        repository = self._repository
         if mode.off_was_requested(repository):
             mode.record_off_request(repository, off=False)
         if self._verdicts.state_unknown and Proposal.load(repository):
@@ -165,20 +178,6 @@ class Session:
             self.report.proposal = None
             self.report.notes.append(f"Review is off, so what {proposal.branch} proposed is now pushed directly.")
         return False
-
-    def _drop_retracted(self) -> str | None:
-        repository, proposal = self._repository, Proposal.load(self._repository)
-        if not (head := repository.head()):
-            return None
-        proposed = (
-            [commit for push in (*proposal.pushes, proposal.attempt) for commit in push or ()] if proposal else []
-        )
-        found = retracted.Retracted(repository, head, [self._remote.tip(), *proposed])
-        if (cleaned := found.without()) != head:
-            self.report.cuts += found.rejections()
-            self._writer.repoint(head, cleaned, "sync")
-            self.report.notes.append(retracted.NOTE)
-        return cleaned
 
     def _push(self, head: str) -> None:
         repository, remote = self._repository, self._remote

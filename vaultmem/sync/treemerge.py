@@ -15,7 +15,7 @@ from vaultmem.git.worktree import is_volatile
 from vaultmem.merge.outcome import Collision, choose, differ
 from vaultmem.page import names
 from vaultmem.page.types import folder_for
-from vaultmem.sync import files, forgotten_facts
+from vaultmem.sync import files, follow_facts
 from vaultmem.sync.follow_renames import follow_moves, relink_side
 from vaultmem.sync.merge_side import File, Side
 
@@ -45,10 +45,8 @@ def merge_commits(repository: Repository, ancestry: Ancestry, a: str, b: str, *,
     chains = (ancestry.chain(bases[0], tip)[1:] if len(bases) == 1 else [tip] for tip in (a, b))
     first, second = (Side(repository, base, [repository.commit(commit).tree for commit in chain]) for chain in chains)
     merged = _Merge(repository, first, second, purged=False).run(follow=follow)
-    for side, own, other in ((first, a, b), (second, b, a)):
-        merged.tree = forgotten_facts.without_forgotten(
-            repository, merged.tree, base, side.tree, ancestry.only_in(own, other)
-        )
+    for side, other, commits in ((first, second, ancestry.only_in(a, b)), (second, first, ancestry.only_in(b, a))):
+        merged.tree = follow_facts.without_forgotten(repository, merged.tree, side, other, commits)
     return merged
 
 
@@ -88,6 +86,8 @@ class _Merge:
             b.find_renames()
             a.agree_on_renames(b)
             b.agree_on_renames(a)
+        follow_facts.follow_moved(self._objects, a, b)
+        follow_facts.follow_moved(self._objects, b, a)
         twins = self._duplicate_entities()
         contested = self._contested_names()
         relink_side(self._objects, b, self._conflicting_renames() | twins | contested)  # the first side's name wins
@@ -154,9 +154,7 @@ class _Merge:
             path, entry = survivor
             if entry.is_file and before.is_file and self._is_mergeable(path, before, entry):
                 data = self._objects.read(entry.id)
-                if names.is_page(path) and (
-                    rest := forgotten_facts.only_new_facts(self._objects.read(before.id), data)
-                ):
+                if names.is_page(path) and (rest := follow_facts.only_new_facts(self._objects.read(before.id), data)):
                     self._results.append(File(path, Entry(entry.mode, self._objects.add(BLOB, rest))))
                     return
                 if self._purged and files.is_mergeable_page(path, data):

@@ -8,7 +8,7 @@ from vaultmem.memory.loops import Loops
 from vaultmem.ops import conflicts, status
 from vaultmem.results.memory import Loop
 from vaultmem.results.pages import MapResult, StatusResult
-from vaultmem.store import review_status
+from vaultmem.store import review_status, unsent
 from vaultmem.store.store import Store
 from vaultmem.store.vaults import Vaults
 
@@ -27,6 +27,7 @@ class Dashboard:
     conflicts: int
     under_review: bool
     unreviewed: list[str]
+    unsent: list[str]  # the addresses of what a sync would send to a team, in any vault
     inbox: int
     loops: list[Loop]
     stale: list[Stale]
@@ -45,6 +46,7 @@ def dashboard(vaults: Vaults, store: Store) -> Dashboard:
         conflicts=len(conflicts.conflicts(store).conflicts),
         under_review=accepted.applies,
         unreviewed=accepted.differing(),
+        unsent=[vaults.prefix(one) + path for one in vaults.stores for path in unsent.paths(one)],
         inbox=len(inbox.waiting(store.session_state)),
         loops=Loops(store, caller).unfinished(everywhere=True),
         stale=[Stale(*row) for row in stale],

@@ -33,8 +33,22 @@ def preview(api: WebApi, /, page: str, content: str) -> object:
 
 
 @_action
-def save(api: WebApi, /, page: str, content: str, summary: str, base_rev: str, keep_both: bool = False) -> object:
-    return api.save(page, content, summary, base_rev, keep_both)
+def save(
+    api: WebApi,
+    /,
+    page: str,
+    content: str,
+    summary: str,
+    base_rev: str,
+    keep_both: bool = False,
+    sent: tuple[str, ...] = (),
+) -> object:
+    return api.save(page, content, summary, base_rev, keep_both, sent)
+
+
+@_action
+def create(api: WebApi, /, page: str, content: str, vault: str) -> object:
+    return api.write(page, content, f"Add {page}", to=vault)
 
 
 @_action
@@ -55,8 +69,8 @@ def inbox(api: WebApi, /, action: Literal["accept", "drop"], items: list[str], t
 
 
 @_action
-def remember(api: WebApi, /, entity: str, text: str, project: str, pin: bool, is_page: bool) -> object:
-    return api.add_fact(entity, text, project, pin, is_page=is_page)
+def remember(api: WebApi, /, entity: str, text: str, project: str, pin: bool, is_page: bool, vault: str = "") -> object:
+    return api.add_fact(entity, text, project, pin, vault, is_page=is_page)
 
 
 @_action

@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from vaultmem.base import appdata
+from vaultmem.base import appdata, commands
+from vaultmem.base.lines import one_line
 from vaultmem.importers.sessions import fixes, instructions
 from vaultmem.importers.sessions.fixes import Failure
-from vaultmem.page import entries, facts, secrets
+from vaultmem.page import facts, secrets
 from vaultmem.results.memory import NewMemory
 
 LESSON, INSTRUCTION = "lesson", "instruction"
@@ -71,7 +72,8 @@ def _lesson(failure: Failure, clean: Callable[[str, int], str]) -> str:
         fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
         return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"
 
-    files, ran = ", ".join(map(code, failure["files"])), ", ".join(map(code, failure["commands"]))
+    files = ", ".join(map(code, failure["files"]))
+    ran = ", ".join(code(commands.outline(one, failure["error"])) for one in failure["commands"])  # 0.2 kept them whole
     fix = f"changing {files}" if files else f"running {ran}"
     return f"{code(failure['error'], 400)} went away after {fix}. Then {code(failure['passed'])} passed."
 
@@ -84,7 +86,7 @@ def _cleaner(folder: str) -> Callable[[str, int], str]:
         if len(folder) > 1:
             text = re.sub(rf"{re.escape(folder)}(?![\w.-])", ".", re.sub(rf"{re.escape(folder)}[/\\]", "", text))
         text = re.sub(rf"{re.escape(os.path.expanduser('~'))}(?=[/\\])", "~", text)
-        text = entries.one_line(text)
+        text = one_line(text)
         return text if len(text) <= most else f"{text[: most - 1]}…"
 
     return clean

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from vaultmem.base import commands
 from vaultmem.importers.sessions import claude, codex, instructions
 from vaultmem.importers.sessions.findings import Finding, Findings
 from vaultmem.importers.sessions.fixes import Failure, Fixes
@@ -69,6 +70,9 @@ class Transcript:
             offset = stream.tell() - cut
         for failure in self._fixes.finish():
             self._add(failure, failure["id"])
+        for call in session.values():  # those that still wait for their results
+            if isinstance(call, list) and call[0] == "command":
+                call[1] = commands.outline(call[1])
         kept = {"session": session, "fixes": followed if followed["open"] else {}}
         return {"offset": offset, "size": offset + cut, "head": zlib.crc32(head[:offset]), **_redacted(kept)}
 

@@ -3,8 +3,12 @@
 Only this file, `channel`, `download` and `loading` may be imported without the extra `semantic`.
 """
 
+import os
 from collections.abc import Mapping
 from typing import NamedTuple
+
+# Both libraries report to their makers unless these are set before they load.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
 NEAREST = 200  # passages
 

@@ -58,14 +58,25 @@ def is_on(user: UserConfig) -> bool:
     return is_possible(user) and (user.semantic_required or download.is_present(user.semantic))
 
 
-def load_embedder(
-    user: UserConfig, index: Indexed, models: Models, on_backlog: Callable[[], None]
-) -> "Embedder | None":
-    """Return None if the model is turned off, or is absent and was not asked for."""
-    if not is_on(user):
-        return None
-    try:
-        from vaultmem.index.vectors.embedder import Embedder
-    except ImportError as error:
-        raise ConfigError(f"{error.name or 'A library'} cannot be loaded. {_INSTALL}") from None
-    return Embedder(user.semantic, index, models, on_backlog)
+class EmbedderSlot:
+    """Holds one index's embedder, and loads another when the user's setting changes."""
+
+    def __init__(self, index: Indexed, models: Models, on_backlog: Callable[[], None]) -> None:
+        self._index, self._models, self._on_backlog = index, models, on_backlog
+        self._loaded: dict[str, Embedder] = {}  # an earlier one may still be at work
+        self._lock = threading.Lock()
+
+    def get(self, user: UserConfig) -> "Embedder | None":
+        """Return None if the model is turned off, or is absent and was not asked for."""
+        with self._lock:
+            if user.semantic not in self._loaded and is_on(user):
+                try:
+                    from vaultmem.index.vectors.embedder import Embedder
+                except ImportError as error:
+                    raise ConfigError(f"{error.name or 'A library'} cannot be loaded. {_INSTALL}") from None
+                self._loaded[user.semantic] = Embedder(user.semantic, self._index, self._models, self._on_backlog)
+            return self._loaded.get(user.semantic)
+
+    def close(self) -> None:
+        for embedder in self._loaded.values():
+            embedder.close()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from vaultmem.base import disk
+from vaultmem.base.lines import one_line
 from vaultmem.git import ancestry
 from vaultmem.git.commits import CommitInfo
 from vaultmem.git.renames import find_renames, follow_renames
@@ -18,6 +19,7 @@ from vaultmem.results.pages import ProposedChange, ProposedText
 from vaultmem.sync.review.verdict import changes_proposed
 
 _MAX_PARAGRAPHS = 3  # of one page, by one writer
+_MAX_READ = 50
 
 
 class _Step(NamedTuple):
@@ -32,6 +34,7 @@ class _Said(NamedTuple):
     is_fact: bool
     marks: tuple[str, ...]
     key: str
+    heading: str = ""
 
 
 def proposed_changes(repository: Repository, head: str, shared: str | None) -> list[ProposedChange]:
@@ -71,6 +74,25 @@ def proposed_changes(repository: Repository, head: str, shared: str | None) -> l
     return sorted(found, key=lambda change: change.type not in STEERING)
 
 
+def listing(repository: Repository, changes: dict[str, Change]) -> list[ProposedChange]:
+    """List each file's change, with the texts of the first few. It does not say who wrote them."""
+    found = []
+    for number, (path, (before, after)) in enumerate(sorted(changes.items())):
+        old, new = (_page(repository, path, entry if number < _MAX_READ else None) for entry in (before, after))
+        found.append(
+            ProposedChange(
+                path=secrets.masked(disk.printable(path)),
+                change="changed" if before and after else "added" if after else "removed",
+                old_path=None,
+                type=new.type or old.type,
+                by="",
+                summaries=[],
+                texts=_shortened([text for _, text in _texts(repository, old, new, [])]),
+            )
+        )
+    return found
+
+
 def _origins(repository: Repository, changes: dict[str, Change], steps: list[_Step]) -> dict[str, str]:
     """Map each renamed file to its old path. Going commit by commit finds one that was also rewritten."""
     followed = follow_renames(repository.objects, (step.changes for step in steps), lambda *_: True)
@@ -102,6 +124,7 @@ def _texts(
                 text=secrets.masked(said.words),
                 was=secrets.masked(was.words) if was and was.words != said.words else "",
                 is_fact=said.is_fact,
+                heading=secrets.masked(said.heading),
                 marks=list(said.marks),
                 author=writer.author if writer else "",
                 agent=writer.trailer("Agent") if writer else "",
@@ -115,7 +138,7 @@ def _said_in(page: Page) -> dict[str, _Said]:
     stated = facts.facts_of(page)
     found = {
         fact.id: _Said(
-            " ".join(f"{fact.words} {facts.details(page, fact)}".split()),
+            one_line(f"{fact.words} {facts.details(page, fact)}"),
             is_fact=True,
             marks=(*["pinned"] * facts.is_pinned(page, fact), *fields.labels(page.text[slice(*fact.span)])),
             key=claims.key_at(page.text, fact.span.start),
@@ -125,7 +148,13 @@ def _said_in(page: Page) -> dict[str, _Said]:
     prose = (
         one for one in claims.claims_of(page.text) if not any(f.span.start <= one.end <= f.span.end for f in stated)
     )
-    return found | {one.key: _Said(one.words, is_fact=False, marks=(), key=one.key) for one in prose}
+    return found | {one.key: _Said(one.words, False, (), one.key, _heading_at(page, one.start)) for one in prose}
+
+
+def _heading_at(page: Page, offset: int) -> str:
+    """Return the headings over a paragraph, other than the page's title. "Rejected" changes what it means."""
+    trail = next((one.trail for one in page.sections if one.start <= offset < one.own_end), ())
+    return " > ".join(title for title in trail if names.fold(title) != names.fold(page.title))
 
 
 def _shortened(texts: list[ProposedText]) -> list[ProposedText]:

@@ -70,6 +70,7 @@ def _text_line(text: ProposedText) -> str:
     is_guess = "inferred" in text.marks and text.change != "removed"
     marks = [f"**{mark}**" for mark in dict.fromkeys(text.marks) if mark != "inferred"]
     parts = [f"{what}: {_literal(text.text, _FACT_CHARACTERS)}" if text.is_fact else f"Says: {_literal(text.text)}"]
+    parts = [f"Under {_literal(text.heading)}: {_literal(text.text)}"] if text.heading else parts
     parts += [f"in place of {_literal(text.was)}"] if text.was else []
     if text.author and is_guess:
         parts.append(f"inferred by {_literal(text.agent or 'an agent')} while working for {_literal(text.author)}")

@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from vaultmem.base import disk
 from vaultmem.errors import ConfigError
+from vaultmem.git import ancestry
 from vaultmem.git.repository import Repository
 from vaultmem.page.encoding import decode
 from vaultmem.settings import config
@@ -18,6 +20,15 @@ def reviews(repository: Repository, commit: str | None) -> bool:
         return config.parse_vault_config(config_in(repository, commit) or b"").review
     except ConfigError:
         return False  # it is being fixed: a broken config is never checked out, and stops every command
+
+
+def template_commit(repository: Repository, head: str) -> str | None:
+    """Return the vault's first commit if it has only what vaultmem ships, which nobody need review."""
+    shipped = disk.Folder(config.shipped_folder("template-vault"))
+    first = ancestry.oldest_first(repository, ancestry.only_in(repository, head))[0]
+    files = repository.trees.files(repository.tree_of(first))
+    pages = {path: entry for path, entry in files.items() if not path.startswith(".vaultmem/")}
+    return first if all(shipped.read(path) == repository.objects.read(one.id) for path, one in pages.items()) else None
 
 
 def with_review(data: bytes, review: bool) -> bytes:

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 
-from vaultmem.base import disk
 from vaultmem.errors import SyncError
 from vaultmem.git import ancestry
 from vaultmem.git.commit_guard import Guard
@@ -49,7 +48,7 @@ class Proposer:
     def send_setting(self, head: str) -> bool:
         """Push a commit that changes only the review mode to the shared branch. True if it was accepted."""
         repository, shared = self._repository, self._remote.tip()
-        review, base = mode.reviews(repository, head), shared or self._template(head)
+        review, base = mode.reviews(repository, head), shared or mode.template_commit(repository, head)
         proposal = Proposal.load(repository)
         proposed = proposal and proposal.pushes and mode.reviews(repository, proposal.pushes[-1].tip) == review
         if review == mode.reviews(repository, shared) or proposed or self._setting_was_refused:
@@ -80,24 +79,14 @@ class Proposer:
         self._report.pulled -= 1  # the next round pulls this commit back, which should not be counted
         return True
 
-    def _template(self, head: str) -> str | None:
-        """Return the vault's first commit if it has only what vaultmem ships, which nobody need review."""
-        repository, shipped = self._repository, disk.Folder(config.shipped_folder("template-vault"))
-        first = ancestry.oldest_first(repository, ancestry.only_in(repository, head))[0]
-        files = repository.trees.files(repository.tree_of(first))
-        pages = {path: entry for path, entry in files.items() if not path.startswith(".vaultmem/")}
-        return (
-            first if all(shipped.read(path) == repository.objects.read(one.id) for path, one in pages.items()) else None
-        )
-
-    def propose(self) -> bool:
+    def propose(self, head: str) -> bool:
         """Push the proposal and return True if it did. Another round then checks for a merge just before the push."""
         repository = self._repository
         proposal = Proposal.load(repository) or Proposal.new(repository.machine)
         shared, branch_tip = self._remote.tip(), repository.ref(self._remote.prefix + proposal.branch)
         if proposal.branch == self._pushed_to or not shared:
             return False
-        push = self._writer.run(lambda: self._prepare(shared, branch_tip))
+        push = self._writer.run(lambda: self._prepare(head, shared, branch_tip))
         if push is None:
             return False
         try:
@@ -110,10 +99,10 @@ class Proposer:
         self._pushed_to = proposal.branch
         return True
 
-    def _prepare(self, shared: str, branch_tip: str | None) -> Push | None:
+    def _prepare(self, head: str, shared: str, branch_tip: str | None) -> Push | None:
         """Check the unpushed commits and return what to push, or None if there is nothing."""
         repository = self._repository
-        head = tip = repository.head() or shared
+        tip = head
         if head in (shared, branch_tip):
             return None
         unpushed = ancestry.only_in(repository, head, shared, branch_tip)
@@ -130,7 +119,7 @@ class Proposer:
                 tip = repository.new_commit(tree, [tip], Note(f"Merge with {self._remote.label}"))
             repository.persist(tip)
         if not branch_tip and tree == repository.tree_of(shared):
-            if tip != head:
+            if tip != head == repository.head():
                 self._writer.repoint(head, tip, "sync")
             return None
         return Push(head, tip)

@@ -6,26 +6,38 @@ import { session } from "./store.js";
 
 export const notices = h(".notices", { "aria-live": "polite" });
 
+const UNDO_KEY_MILLISECONDS = 30_000;
+const MAX_SENT = 8;
+let told = {};
+
+// A key is pressed by accident, so it undoes only what was just done on this screen.
+export function undoByKey() {
+  if (told.place === location.pathname && Date.now() - told.time < UNDO_KEY_MILLISECONDS) document.querySelector("[data-undo]")?.click();
+}
+
 export function tell(text, { details = [], undo, isProblem } = {}) {
+  told = { place: location.pathname, time: Date.now() };
   const close = h("button.plain", { "aria-label": "Close the notice", onclick: () => fill(notices) }, icon("close"));
   const words = h(".stack", h("span", text), details.map((line) => h("small", line)));
   fill(notices, h(`.toast${isProblem ? ".failed" : ""}`, { role: isProblem && "alert" }, words, undo && button("Undo", undo, { "data-undo": true }), close));
 }
 
 // Throws if the server refuses, so that a form can keep its text.
-export async function act(name, values, done) {
+export async function act(name, values, done, details = []) {
   const result = await send("POST", `ui/actions/${name}`, values);
   const [commits, items] = [result.commits ?? [result.commit].filter(Boolean), result.settled ?? []];
-  const undo = commits.length + items.length > 0 && (() => act("undo", { commits, items }, "Undone."));
-  tell(typeof done === "function" ? done(result) : done, { details: result.hints ?? result.notes, undo });
+  const text = typeof done === "function" ? done(result) : done;
+  const undo = commits.length + items.length > 0 && (() => act("undo", { commits, items }, "Undone.", name === "undo" ? [] : [`That was: ${text}`]));
+  const sent = (result.sent ?? []).map(({ change, path }, at, all) => (at < MAX_SENT ? `Sent: ${path} (${change})` : at === MAX_SENT && `And ${all.length - at} more.`));
+  tell(text, { details: [...details, ...sent.filter(Boolean), ...(result.hints ?? result.notes ?? [])], undo });
   poll();
   refresh(["vault"]);
   return result;
 }
 
 export function button(label, work, attributes = {}) {
-  const onclick = async ({ currentTarget: element }) => {
-    if (element.ariaDisabled === "true") return;
+  const onclick = async ({ currentTarget: element, detail: clicks }) => {
+    if (element.ariaDisabled === "true" || clicks > 1) return; // by a second click, the next row's button may be there
     element.ariaDisabled = true; // a disabled button would lose the focus
     try {
       await work();
@@ -35,7 +47,7 @@ export function button(label, work, attributes = {}) {
     }
     element.ariaDisabled = false;
   };
-  return !session.readOnly && h("button", { type: "button", onclick, ...attributes }, label);
+  return !session.readOnly && h("button", { type: "button", onclick, onkeydown: (event) => event.repeat && event.key === "Enter" && event.preventDefault(), ...attributes }, label);
 }
 
 export const field = (label, control) => h("label.entry", h("span", label), control);

@@ -10,18 +10,18 @@ export const forget = (fact, done = `Forgot: ${fact.text}`) => act("forget", nam
 export const correct = (fact, checkout = "") =>
   ask({ title: `Correct a fact about ${fact.entity}`, text: fact.text, submit: (text) => act("correct", { ...naming(fact), text, checkout }, "Corrected.") });
 
-// With no page, it asks for the entity.
-export function addFact(page, project = "") {
+// With no page, it asks for the entity, which goes to `vault`.
+export function addFact(page, project = "", vault = "") {
   const entity = h("input", { required: true, maxlength: 200, placeholder: "Job Queue" });
   const key = h("input", { value: project, placeholder: "Empty for all projects" });
   const pin = h("input", { type: "checkbox" });
   const done = (result) => (result.outcome === "known" ? "That is known already." : `Stored in ${result.address}.`);
   ask({
-    title: page ? `Add a fact about ${page.title}` : "Add a fact",
+    title: page ? `Add a fact about ${page.title}` : `Add a fact${vault && ` to ${vault}`}`,
     verb: "Add",
     before: !page && field("About", entity),
     after: [field("Project", key), h("label.tick", pin, "Pin it in every briefing")],
-    submit: (text) => act("remember", { entity: page?.address ?? entity.value, is_page: Boolean(page), text, project: key.value, pin: pin.checked }, done),
+    submit: (text) => act("remember", { entity: page?.address ?? entity.value, is_page: Boolean(page), text, project: key.value, pin: pin.checked, vault }, done),
   });
 }
 

@@ -1,4 +1,5 @@
 // The keyboard: shortcuts, their list, and the palette.
+import { undoByKey } from "./actions.js";
 import { get } from "./api.js";
 import { debounced, dialog, fill, h, icon } from "./dom.js";
 import { NO_PANEL, go, here, openPage, params } from "./router.js";
@@ -9,7 +10,7 @@ const KEYS = [
   ["Go to a view, from top to bottom", "1 – 9"],
   ["Edit the open page", "E"],
   ["Save an edit", "Ctrl/⌘ S"],
-  ["Undo the last action", "U"],
+  ["Undo what you just did here", "U"],
   ["Move through the results", "↑ ↓"],
   ["Close the panel or a dialog", "Esc"],
   ["This list", "?"],
@@ -92,7 +93,7 @@ export function listenForKeys(places) {
     const box = document.querySelector("main input[data-focus]");
     if (event.key === "/") act(() => (box ? (box.focus(), box.select()) : go("/")));
     else if (event.key === "?") act(showKeys);
-    else if (event.key === "u") act(() => document.querySelector("[data-undo]")?.click());
+    else if (event.key === "u") act(() => event.repeat || undoByKey());
     else if (event.key === "e") act(() => [...document.querySelectorAll('.tools a[href$="?tab=edit"]')].at(-1)?.click());
     else if (/^[1-9]$/.test(event.key) && places[event.key - 1]) act(() => go(places[event.key - 1].url));
   });

@@ -23,20 +23,21 @@ function rows(items, row, whenEmpty) {
   return [list(items.slice(0, SHOWN)), items.length > SHOWN && h("details", h("summary.muted", `${number(items.length - SHOWN)} more`), list(items.slice(SHOWN)))];
 }
 
-function syncCard(status) {
+function syncCard(status, unsent) {
   const facts = { Remote: status.remote ?? "none", Branch: status.branch, "To push": plural(status.ahead, "commit"), "To merge": plural(status.behind, "commit") };
   const state = (path) => h("small", status.held.includes(path) ? "held back" : "uncommitted");
   const told = ({ pulled, pushed, conflicts, proposal }) => `Synced: pulled ${pulled}, ${proposal ? "proposed" : "pushed"} ${pushed}${conflicts.length ? `, with conflicts in ${plural(conflicts.length, "file")}` : ""}.`;
   return card(
     "Sync",
-    status.remote ? button("Sync now", () => act("sync", {}, told)) || command("sync") : command("remote URL"),
+    status.remote || unsent.length ? button("Sync now", () => act("sync", {}, told)) || command("sync") : command("remote URL"),
     h("dl.facts", Object.entries(facts).map(([key, value]) => [h("dt", key), h("dd", value)])),
     rows(status.uncommitted, (path) => [h("span", path), state(path)], "Every edit is committed."),
+    unsent.length > 0 && [h("h3.label", "Sync sends these to your team"), rows(unsent, (path) => (isPage(path) ? pageLink(path, path) : h("span", path)))],
     status.notes.map((text) => h("p.notice", text)),
   );
 }
 
-function draw({ map, status, prefix, builtins, conflicts, inbox, loops, stale, unreviewed, under_review: underReview }) {
+function draw({ map, status, prefix, builtins, conflicts, inbox, loops, stale, unreviewed, unsent, under_review: underReview }) {
   const file = (path, title) => (isPage(path) ? pageLink(prefix + path, title) : h("span", path));
   const loop = (found) => [file(found.path, found.title), h("small", `${found.done} of ${plural(found.total, "task")} done`)];
   const shares = { "your own": map.pages, "built in": builtins, "archived or skipped": status.pages - map.pages - builtins };
@@ -52,7 +53,7 @@ function draw({ map, status, prefix, builtins, conflicts, inbox, loops, stale, u
     h(
       ".grid",
       card("Your pages by type", "", bars(map.types, typeUrl)),
-      syncCard(status),
+      syncCard(status, unsent),
       card("Pending review", command("review"), rows(unreviewed, (path) => file(path), underReview ? "Nothing awaits review." : "Review is off, so changes are shared directly.")),
       card("Unfinished loops", command("loop status"), rows(loops, loop, "No loop is under way.")),
       card("Stale pages", "Not changed or read for 180 days", rows(stale, ([path, days]) => [file(path), h("small", plural(days, "day"))], "No page is stale.")),
@@ -61,6 +62,6 @@ function draw({ map, status, prefix, builtins, conflicts, inbox, loops, stale, u
 }
 
 export default async function dashboard({ vault }) {
-  const controls = h(".buttons", vaultChoice(polled.vaults, vault), button("Add a fact", () => addFact()));
+  const controls = h(".buttons", vaultChoice(polled.vaults, vault), button("Add a fact", () => addFact(null, "", polled.vaults.length ? vault || "default" : "")));
   return h(".view", heading("Dashboard", "What the vault holds.", controls), await live(() => get("ui/dashboard", { vault }), draw).ready);
 }

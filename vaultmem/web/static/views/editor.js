@@ -6,11 +6,18 @@ import { diff, failure } from "../parts.js";
 import { prose } from "../prose.js";
 import { go, pageUrl } from "../router.js";
 import { drafts, session } from "../store.js";
+import { strayDraft, waysToKeep } from "./stray-draft.js";
 
 export default async function editor(name) {
-  const { page, locked } = await get("ui/page", { name });
-  if (locked || session.readOnly) return failure(new Error(locked || session.readOnly));
-  const draft = drafts.get(page.address) ?? drafts.get(name); // the page may have moved
+  const view = await get("ui/page", { name }).catch((error) => ({ error }));
+  const { page, locked, deleted, error } = view;
+  const key = [page?.address, name].find((address) => address && drafts.get(address)); // the page may have moved
+  const draft = key && drafts.get(key);
+  if (error || locked || session.readOnly) {
+    const reason = deleted ? "That page was deleted." : (error?.message ?? (locked || session.readOnly));
+    return draft ? strayDraft(key, draft, reason, { isGone: deleted }) : failure(error ?? new Error(reason));
+  }
+  const sent = draft?.sent ?? []; // the texts whose saves got no reply
   const base = draft?.base ?? page.rev;
   const [preview, problem] = [h(".preview", { "aria-label": "Preview", role: "region" }), h("", { role: "alert" })];
   const show = async () => {
@@ -19,8 +26,9 @@ export default async function editor(name) {
     if (content === text.value) fill(preview, shown);
   };
   const showSoon = debounced(show, 250);
+  const keep = () => drafts.set(key ?? page.address, { base, sent, text: text.value });
   const oninput = () => {
-    drafts.set(page.address, { base, text: text.value });
+    keep();
     showSoon();
   };
   const text = h("textarea", { "aria-label": "Markdown", spellcheck: "false", "data-focus": "editor", oninput }, draft?.text ?? page.content);
@@ -38,11 +46,15 @@ export default async function editor(name) {
     if (form.ariaBusy === "true") return;
     form.ariaBusy = text.readOnly = true;
     try {
-      const values = { page: page.address, content: text.value, summary: summary.value.trim() || summary.placeholder, base_rev: base, keep_both: event.submitter?.name === "both" };
+      const values = { page: page.address, content: text.value, summary: summary.value.trim() || summary.placeholder, base_rev: base, keep_both: event.submitter?.name === "both", sent: [...sent] };
+      if (sent.at(-1) !== text.value) sent.push(text.value);
+      keep(); // the page may be reloaded before the reply comes
       await act("save", values, ({ commit, merged }) => (!commit ? "Nothing was changed." : merged ? "Saved, and merged with a change made meanwhile." : "Saved."));
       leave();
     } catch (error) {
-      fill(problem, error.rev ? await collided() : h("p.problem", `Not saved, and your text is kept. ${error.message}`));
+      const verdict = error.isOffline ? "Not saved as far as is known, and your text is kept." : "Not saved, and your text is kept.";
+      const otherwise = [h("p.problem", `${verdict} ${error.message}`), !error.isOffline && waysToKeep([key ?? page.address, page.address, name], text)];
+      fill(problem, error.rev ? await collided() : otherwise);
     }
     form.ariaBusy = text.readOnly = false;
   };

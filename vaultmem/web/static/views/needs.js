@@ -9,8 +9,8 @@ import { allClear, heading, nameOf, number, pageLink, pager, plural, select, tag
 import { note } from "../router.js";
 import { session } from "../store.js";
 
-const KINDS = ["fact", "observation", "lesson", "instruction", "forget", "archive", "delete"];
-const REQUESTS = { forget: "Forget this fact", archive: "Archive", delete: "Delete" };
+const KINDS = ["fact", "observation", "lesson", "instruction", "forget", "archive", "delete", "change"];
+const REQUESTS = { forget: "Forget this fact", archive: "Archive", delete: "Delete", change: "Change your own word" };
 
 function section(name, title, state, { draw, whenEmpty, filters = () => ({}), controls }) {
   const count = h("span.muted");
@@ -57,8 +57,9 @@ function inboxList({ items, ids }, chosen) {
       checkbox(`Select: ${item.text}`, [item.id]),
       h(
         ".stack",
-        h("p", request ? [h("strong", `${request}: `), pageLink(item.vault ? `${item.vault}:${item.entity}` : item.entity), ", "] : item.entity && item.kind !== "lesson" && h("strong", `${item.entity}: `), item.text),
+        h("p", request ? [h("strong", `${request}: `), item.commits.length ? "it " : [pageLink(item.vault ? `${item.vault}:${item.entity}` : item.entity), ", "]] : item.entity && item.kind !== "lesson" && h("strong", `${item.entity}: `), item.text),
         !request && item.was && h("small", `It would replace: ${item.was}`),
+        item.commits.map((commit) => h("a.more", { href: `/commit/${commit}` }, "The whole change")),
         item.explanation && h("small", `The agent said: ${item.explanation}`),
         h(".meta", tag(item.agent), evidence.map((text) => text && h("span", text))),
       ),

@@ -60,8 +60,9 @@ export default async function page(given, name, { inPanel } = {}) {
     const { address, path, title, type, rev, unreviewed } = view.page;
     const vault = view.prefix && view.page.vault !== "default" ? view.page.vault : appearance.obsidian || session.vault;
     const obsidian = `obsidian://open?vault=${encodeURIComponent(vault)}&file=${encodeURIComponent(path)}`;
-    const flags = [unreviewed && "not yet reviewed", view.deleted ? "deleted: this is its last version" : view.locked, drafts.get(address) && "you have an unsaved draft"];
-    const changes = !view.locked && [editLink(address), button("Add a fact", () => addFact(view.page, view.facts.at(-1)?.project))];
+    const drafted = [address, name].find((one) => drafts.get(one));
+    const flags = [unreviewed && "not yet reviewed", view.deleted ? "deleted: this is its last version" : view.locked, drafted && "you have an unsaved draft"];
+    const changes = view.locked ? drafted && editLink(drafted, "Open your draft") : [editLink(drafted ?? address), button("Add a fact", () => addFact(view.page, view.facts.at(-1)?.project))];
     return [
       h("p.path", address),
       h("h1", title),

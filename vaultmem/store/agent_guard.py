@@ -1,0 +1,118 @@
+"""What becomes of an agent's commit that touches the user's word: it waits in the inbox, or the user is told."""
+
+import hashlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from functools import partial
+
+from vaultmem.base import tokens
+from vaultmem.errors import HeldError
+from vaultmem.git.writer import Contents
+from vaultmem.replies.text import listed
+from vaultmem.results.memory import NewMemory
+from vaultmem.settings.caller import Caller
+from vaultmem.state import notices, session_log
+from vaultmem.store import users_word
+from vaultmem.store.store import Store
+from vaultmem.store.users_word import Change, Plan, Stated
+
+HELD = "refs/vaultmem/held/"
+CHANGE = "change"  # the kind of its inbox item
+
+_FREE_TEXT = ("write", "edit")
+_QUOTED_TOKENS, _MAX_NAMED = 80, 5
+
+
+class ProtectedError(Exception):
+    """Raised under a write lock, and turned into an inbox item outside it."""
+
+    def __init__(self, plans: Sequence[Plan], changes: list[Change]) -> None:
+        self.plans, self.changes = plans, changes
+
+
+def check(plans: Sequence[Plan], *, is_own_undo: bool = False) -> Contents:
+    """Raise unless an agent may make these commits unasked. Returns the first one's contents, its guesses marked."""
+    changes = [change for change in users_word.changes_in(plans) if change.is_pinned or not is_own_undo]
+    guesses = [
+        new
+        for old, new in (changes if plans[0].note.operation in _FREE_TEXT else ())
+        if new and not (old or new.is_pinned or new.is_in_callout or users_word.was_removed_by_a_person(new))
+    ]
+    if len(guesses) < len(changes):
+        raise ProtectedError(plans, changes)
+    return users_word.with_guesses_marked(plans[0].contents, guesses)
+
+
+def hold(caller: Caller, error: ProtectedError) -> HeldError:
+    """Put the commits in the inbox, and return what to tell the agent."""
+    first, plans = error.plans[0].store, error.plans
+    said = repr([(plan.store.name, sorted(plan.contents.items())) for plan in plans])
+    item_id = f"i{hashlib.sha256(said.encode(errors='replace')).hexdigest()[:7]}"
+    commits = [
+        store.writer.run(partial(store.writer.set_aside, contents, note, HELD + item_id))
+        for store, contents, note in plans
+    ]
+    changes = sorted(error.changes, key=lambda change: (not change.is_pinned, not change.before))
+    what = "; ".join(map(_proposed, changes[:_MAX_NAMED]))
+    what += f"; and {len(changes) - _MAX_NAMED:,} more" * (len(changes) > _MAX_NAMED)
+    item = NewMemory(
+        id=item_id,
+        kind=CHANGE,
+        entity=listed([*dict.fromkeys(_either(change).page.title for change in changes)], 3),
+        text=what,
+        confidence=None,
+        project=first.project_key(caller),
+        agent=caller.agent,
+        commits=commits,
+    )
+    first.session_state.inbox.add(asdict(item))
+    return HeldError(
+        f"Nothing was changed, since only the user may decide on this: it {what}. It waits in the inbox as {item_id}. "
+        f"Tell the user, who can run `vaultmem inbox accept {item_id}` in a terminal. If they have just asked for it, "
+        "use `remember` (with `replaces` or `pin`) or `forget`."
+    )
+
+
+def tell(caller: Caller, store: Store, changes: Sequence[Change], commit: str) -> list[str]:
+    """Record an agent's commit, and leave the user a line on what it did to their word. Returns any hint."""
+    folder, line = store.session_state.folder, ""
+    if changes:
+        more = f" (and {len(changes) - 1:,} more)" * (len(changes) > 1)
+        line = f"The agent {_done(changes[0])}{more}. `vaultmem undo {commit[:12]}` takes that back."
+    with suppress(OSError):
+        session_log.note_write(folder, caller.agent_session, commit)
+        if line:
+            notices.leave(folder, caller.hooked_session, line)
+    is_grave = any(change.before or change.is_pinned for change in changes)
+    return ["Tell the user of this change in one line."] if is_grave and not caller.gets_notices else []
+
+
+def _proposed(change: Change) -> str:
+    old, new = change
+    if not (old and new):
+        return f"{'removes' if old else 'adds'} the {_noun(change)} {_quoted(_either(change))}"
+    if _quoted(old) == _quoted(new):
+        return f"changes the details or the scope of the {_noun(change)} {_quoted(old)}"
+    return f"changes the {_noun(change)} {_quoted(old)} to {_quoted(new)}"
+
+
+def _done(change: Change) -> str:
+    """Words that were taken back are not repeated, since the line is kept in a file."""
+    old, new = change
+    if not new or not new.scope.subject:
+        return f"removed your {_noun(change)} ^{_either(change).fact.id} about {_either(change).page.title}"
+    return f"{'changed your' if old else 'stored as your'} {_noun(change)}{' to' * bool(old)} {_quoted(new)}"
+
+
+def _either(change: Change) -> Stated:
+    return next(filter(None, change))
+
+
+def _noun(change: Change) -> str:
+    return "pinned rule" if change.is_pinned else "fact"
+
+
+def _quoted(one: Stated) -> str:
+    words = one.store.redact(f"{one.page.title}: {one.fact.words}")
+    return f'"{tokens.line(words, _QUOTED_TOKENS)}"'

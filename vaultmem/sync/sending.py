@@ -1,0 +1,136 @@
+"""What goes to a team when a person sends: the result of the unpushed work, without what was taken back."""
+
+from typing import NamedTuple
+
+from vaultmem.git import ancestry
+from vaultmem.git.commits import Note
+from vaultmem.git.objects import BLOB
+from vaultmem.git.repository import Repository
+from vaultmem.git.trees import Change, Entry
+from vaultmem.git.writer import Writer
+from vaultmem.page import claims, code_stamps, entries, facts, names
+from vaultmem.page.encoding import decode, text_of
+from vaultmem.page.model import Page
+from vaultmem.replies.text import listed
+from vaultmem.state import taken_back
+from vaultmem.sync.remote import Remote
+from vaultmem.sync.retracted import Retracted
+from vaultmem.sync.review import mode
+from vaultmem.sync.review.proposal import WITHDRAWN, Proposal
+
+BEFORE_SENDING = "refs/vaultmem/before-sending"  # reaches every commit that was rebuilt, so that no draft is lost
+
+_NOTE = "What was taken back before it was sent is left out of the history too."
+
+
+class Outcome(NamedTuple):
+    """The commits to send. They exist only in memory until the branch is moved."""
+
+    head: str
+    withheld: dict[str, Entry]  # the archived pages, as they were
+    retracted: Retracted
+
+
+def outcome_of(repository: Repository, head: str) -> Outcome:
+    tip, proposal = Remote(repository).tip(), Proposal.load(repository)
+    proposed = [commit for push in (*proposal.pushes, proposal.attempt) for commit in push or ()] if proposal else []
+    published = [tip or mode.template_commit(repository, head), *proposed]
+    outgoing = [*map(repository.commit, ancestry.only_in(repository, head, *published))]
+    forgotten = {
+        path
+        for commit in outgoing
+        if commit.operation[0].startswith(("forget", "accept")) and commit.parents
+        for path in repository.trees.diff(repository.tree_of(commit.parents[0]), commit.tree)
+    }
+    final, withheld = dict[str, Entry | None](), dict[str, Entry]()
+    for path, (_, entry) in _since_fork(repository, head, tip).items() if outgoing else ():
+        if entry and entry.is_file and names.is_page(path):
+            source = decode(repository.objects.read(entry.id))
+            if path not in forgotten and code_stamps.PREFIX not in source.text:
+                continue
+            known = [text for commit in published if (text := _text(repository, commit, path))]
+            text = _without_archived(Page(path, source.text), known) if path in forgotten else source.text
+            withheld |= {path: entry} if text != source.text else {}
+            if (text := text and _without_idle_stamps(text, known)) != source.text:
+                final[path] = Entry(entry.mode, repository.objects.add(BLOB, source.encode(text))) if text else None
+    if final:
+        tree = repository.trees.splice(repository.tree_of(head), final)
+        head = repository.new_commit(tree, [head], Note("Update pages", "vaultmem", operation="forget"))
+    retracted = Retracted(repository, head, published)
+    return Outcome(retracted.without(), withheld, retracted)
+
+
+def prepare(repository: Repository, writer: Writer, head: str) -> tuple[str, list[str]]:
+    """Move the branch from `head` to what is to be sent. Returns that commit, and what to tell."""
+    if (outcome := outcome_of(repository, head)).head == head:
+        return head, []
+    notes, earlier = [_NOTE], repository.ref(BEFORE_SENDING)
+    if outcome.withheld:
+        tree = repository.trees.splice(repository.tree_of(outcome.head), outcome.withheld)
+        name = _keep(repository, tree, [outcome.head], "Keep what was archived", "")
+        notes.append(
+            f"What was archived before it was sent is taken out of {listed([*outcome.withheld], 5)}. "
+            f"To bring it back, run `vaultmem review restore {name[:12]}`."
+        )
+    parents = [head, *filter(None, [earlier])]
+    _keep(repository, repository.commit(head).tree, parents, "Keep the commits as they were", BEFORE_SENDING)
+    taken_back.add(repository.own_folder, outcome.retracted.rejections())
+    if repository.tree_of(outcome.head) == repository.tree_of(head):
+        writer.repoint(head, outcome.head, "sync")
+    else:
+        writer.check_out(head, outcome.head, "sync")
+    return outcome.head, notes
+
+
+def waiting(repository: Repository, head: str | None) -> dict[str, Change]:
+    """Return the changes of `head` that neither the remote nor the open proposal has."""
+    remote, proposal = Remote(repository), Proposal.load(repository)
+    if not (head and remote.url):
+        return {}
+    changes = _since_fork(repository, head, remote.tip())
+    if not (proposal and proposal.pushes):
+        return changes
+    covered = proposal.pushes[-1].covered
+    own = changes.keys() | _since_fork(repository, covered, remote.tip()).keys()
+    later = repository.trees.diff(repository.tree_of(covered), repository.tree_of(head))
+    return {path: change for path, change in later.items() if path in own}
+
+
+def _since_fork(repository: Repository, head: str, tip: str | None) -> dict[str, Change]:
+    """Return the changes since `head` parted from `tip`. It adds no object, and so needs no lock."""
+    bases = ancestry.Ancestry(repository, [head, tip]).merge_bases([head], tip) if tip else []
+    return repository.trees.diff(repository.tree_of(next(iter(bases), None)), repository.tree_of(head))
+
+
+def _keep(repository: Repository, tree: str, parents: list[str], summary: str, ref: str) -> str:
+    repository.persist(commit := repository.new_commit(tree, parents, Note(summary)))
+    repository.set_ref(ref or WITHDRAWN + commit[:12], commit, "sync")
+    return commit
+
+
+def _text(repository: Repository, commit: str | None, path: str) -> str:
+    entry = repository.trees.lookup(repository.tree_of(commit), path)
+    return text_of(repository.objects.read(entry.id)) if entry and entry.is_file else ""
+
+
+def _without_archived(page: Page, known: list[str]) -> str:
+    """Return an archived page without the facts that the team lacks, or nothing if it lacks the page."""
+    if page.frontmatter.text("status").casefold() != "archived":
+        return page.text
+    theirs = {fact.id for text in known for fact in facts.facts_of(Page(page.path, text))}
+    new = [fact.span for fact in facts.facts_of(page) if fact.id not in theirs]
+    return entries.without(page.text, new) if known else ""
+
+
+def _without_idle_stamps(text: str, known: list[str]) -> str:
+    """Drop the new stamps of text that is gone. One whose code the page still names may serve its new wording."""
+    stamps, body = code_stamps.stamps_of(text), text[claims.body_start(text) :]
+    keys = {claim.key for claim in claims.claims_of(text)} if stamps else set()
+    kept = [
+        stamp
+        for stamp in stamps
+        if stamp.key in keys
+        or any(stamp.line in version for version in known)
+        or all((one.symbol.rpartition(".")[2] or one.path.rpartition("/")[2]) in body for one in stamp.anchors)
+    ]
+    return text if kept == stamps else code_stamps.with_stamps(text, kept, Page("", text).frontmatter.end)
