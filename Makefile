@@ -38,9 +38,9 @@ $(CLIENTS)/node:
 		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 \
 		opencode-ai@1.19.5 @github/copilot@1.0.102 @earendil-works/pi-coding-agent@1.10.0
 
-# The newest Python, Gitea and LFS.
+# The newest Python, Gitea, LFS and strace.
 $(TOOLS):
-	micromamba create --yes --quiet --prefix "$(TOOLS)" --channel conda-forge python gitea git-lfs
+	micromamba create --yes --quiet --prefix "$(TOOLS)" --channel conda-forge python gitea git-lfs strace
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -75,7 +75,7 @@ class Teammate:
         git(self.shop, "init", "-q")
         git(self.shop, "remote", "add", "origin", "git@example.com:acme/shop.git")
         git_commit(self.shop)
-        self("init", self.home / "vault")
+        self("setup", "--yes", "--no-model")
         self("clone", gitea.url(name), self.home / "team", "--project", "example.com/acme/*")
 
     def __call__(self, *arguments, input=b""):
@@ -91,6 +91,7 @@ class Teammate:
 def test_two_teammates_each_with_a_personal_vault(gitea, tmp_path, monkeypatch):
     ann = Teammate("ann", tmp_path, gitea)
     ann("review", "on")
+    ann("sync")
     monkeypatch.chdir(ann.shop)
     with Server(None, "claude-code", ann.env, command=[PROGRAM, "mcp"]) as agent:
         agent.call("episode", action="start", participants=["Quokka"])
@@ -98,6 +99,11 @@ def test_two_teammates_each_with_a_personal_vault(gitea, tmp_path, monkeypatch):
         assert "Stored in team:" in agent.call("remember", entity="Ledger", fact=fact)
         assert "Stored in default:" in agent.call("remember", entity="Me", fact="prefers quokka jokes", general=True)
         agent.call("episode", action="end", summary="A quokka of a day", todo="ask the quokka for a raise")
+        assert "Stored in default:" in agent.call("remember", entity="Style", fact="no quokka emoji", pin=True)
+        guess = agent.call("remember", entity="Ledger", fact="a quokka wrote it", auto=True, confidence=0.9)
+        assert ("Stored in team:" in guess, "Waiting: " in agent.call("vault", action="sync")) == (True, True)
+        assert "Ledger" not in everything_in(gitea.storage)
+        agent.call("vault", action="undo")
     opened = json.loads(ann("review", "open", "--json"))
     assert [file["filename"] for file in gitea.repo("GET", f"/pulls/{number(opened['url'])}/files")] == [
         "entities/Ledger.md"

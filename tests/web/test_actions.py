@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+import shutil
 import time
 
 import pytest
@@ -213,3 +214,27 @@ def test_what_was_given_has_its_reason_and_no_prompt(vault, shop):
     given = person(vault).given(None, 0).deliveries
     assert [one.moment for one in given] == ["recall", "briefing", "prompt"]
     assert ("likely to be relevant" in given[2].items[0][2], "zebra" in str(given)) == (True, False)
+
+
+def test_a_new_fact_goes_to_the_vault_on_screen(vault, vault_template, tmp_path, keep_open):
+    vault.vaults("add", "team", shutil.copytree(vault_template, tmp_path / "team"), ["example.com/acme/*"])
+    both, fact = keep_open(Vault()), FACT | {"project": "example.com/acme/shop"}
+    assert act(both, "remember", **fact).vault == "default"
+    assert act(both, "remember", **FACT, vault="team").vault == "team"
+
+
+def test_an_undo_that_collides_in_one_page_changes_none(vault):
+    for name in ("Cache", "Queue"):
+        vault.remember(name, "is slow", 0.3, auto=True)
+    done = act(vault, "inbox", action="accept", items=["all"])
+    save(vault, "entities/Cache.md", text(vault, "entities/Cache.md").replace("is slow", "is quick"))
+    with pytest.raises(ConflictError, match="Nothing was changed"):
+        act(vault, "undo", commits=done.commits, items=done.settled)
+    assert ("is slow" in text(vault, "entities/Queue.md"), vault.inbox().total) == (True, 0)
+
+
+def test_a_save_after_a_lost_reply_builds_on_what_was_saved(vault):
+    base = {"page": "Plan", "summary": "Edit", "base_rev": vault.write("Plan", "One.\n", "Add").rev}
+    act(vault, "save", content="One.\n\nTwo.\n", **base)
+    act(vault, "save", content="One.\n\nTwo, or three.\n", sent=["One.\n\nTwo.\n", "One.\n\nNever came.\n"], **base)
+    assert vault.read("Plan").content == "One.\n\nTwo, or three.\n"

@@ -54,9 +54,12 @@ def _listen(handler: type[socketserver.BaseRequestHandler]) -> socketserver.TCPS
     server: socketserver.ThreadingTCPServer | socketserver.ThreadingUnixStreamServer
     if hasattr(socket, "AF_UNIX"):
         # The state folder's path may be longer than a socket's can be.
-        server = socketserver.ThreadingUnixStreamServer(
-            os.path.join(tempfile.mkdtemp(prefix="vaultmem-"), _SOCKET), handler
-        )
+        folder = tempfile.mkdtemp(prefix="vaultmem-")
+        try:
+            server = socketserver.ThreadingUnixStreamServer(os.path.join(folder, _SOCKET), handler)
+        except OSError:
+            os.rmdir(folder)
+            raise
     else:
         server = socketserver.ThreadingTCPServer(("127.0.0.1", 0), handler)
     server.daemon_threads = True

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from tests.helpers import git, git_commit, save, text
+from tests.helpers import Agent, git, git_commit, save, text
 from tests.hooks.scene import InProcessClient
 from tests.servers import QuietHandler, self_signed, serving
 from tests.web.serving import Served
@@ -236,3 +236,77 @@ def test_behind_an_https_proxy(vault, sign_in, tmp_path):
         expect(page.get_by_label("Token")).to_be_visible()
         stolen = {"Cookie": f"{cookie['name']}={cookie['value']}"}
         assert server.request("GET", "/api/search", headers=stolen, token=False).status == 401
+
+
+def test_a_double_click_drops_one_item(vault, open_ui):
+    for number in range(3):
+        vault.remember(f"Thing {number}", "may be so", 0.3, auto=True)
+    page = open_ui("/needs")
+    for clicks in (1, 2):  # the list is drawn anew between them
+        drop = page.get_by_role("button", name="Drop", exact=True).first
+        drop.evaluate("(button, detail) => button.dispatchEvent(new MouseEvent('click', { detail }))", clicks)
+        expect(page.get_by_role("region", name="Inbox")).to_contain_text("All 2")
+    page.wait_for_timeout(300)
+    assert vault.inbox().total == 2
+
+
+def test_an_agents_held_change_is_shown_whole_and_accepted(vault, open_ui):
+    vault.remember("Git", "never force-push", pin=True)
+    Agent(vault)("edit", page="Git", summary="Tidy", old="never", new="always", append="## Why\n\nIt is quicker.")
+    page = open_ui("/needs")
+    page.get_by_text("The whole change").click()
+    expect(page.locator("main")).to_contain_text("It is quicker.")
+    click(page, "Accept")
+    expect(page.locator(".toast")).to_contain_text("Accepted 1 item")
+    click(page, "Undo")
+    expect(page.get_by_role("region", name="Inbox")).to_contain_text("always force-push")
+    assert "never force-push" in vault.read("Git").content
+
+
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_a_draft_whose_page_has_gone_is_saved_as_a_new_one(vault, open_ui, is_merged):
+    for name in ("Plan", "Roadmap"):
+        vault.write(name, f"The {name}.\n", "Add")
+    page = open_ui("/page/Plan.md?tab=edit")
+    page.get_by_label("Markdown").fill("The Plan, thought through.\n")
+    vault.merge("Plan", "Roadmap") if is_merged else vault.forget("Plan", hard=True)
+    page.reload()
+    expect(page.get_by_label("Markdown")).to_have_value("The Plan, thought through.\n")
+    expect(page.get_by_role("button", name="Copy the text")).to_be_visible()
+    page.get_by_label("New page").fill("Second plan")
+    click(page, "Save as a new page")
+    expect(page.locator(".toast")).to_contain_text("Saved as Second plan.md")
+    assert vault.read("Second plan").content == "The Plan, thought through.\n"
+
+
+def test_the_undo_key_works_only_where_the_action_was(vault, open_ui):
+    vault.write("Plan", "One.\n", "Add")
+    page = open_ui("/page/Plan.md?tab=edit")
+    page.get_by_label("Markdown").fill("Two.\n")
+    click(page, "Save")
+    expect(page.locator(".toast")).to_contain_text("Saved.")
+    page.get_by_role("link", name="Dashboard").click()
+    page.keyboard.press("u")
+    page.wait_for_timeout(300)
+    assert vault.read("Plan").content == "Two.\n"
+    page.go_back()
+    page.keyboard.press("u")
+    expect(page.locator(".toast")).to_contain_text("That was: Saved.")
+
+
+def test_a_save_whose_reply_was_lost_is_not_doubled_by_the_next(vault, open_ui):
+    vault.write("Plan", "One.\n", "Add")
+    page = open_ui("/page/Plan.md?tab=edit")
+    page.evaluate(
+        """() => { const real = fetch; window.fetch = async (url, options) => {
+        const reply = await real(url, options);
+        if (!url.endsWith("/save")) return reply;
+        window.fetch = real; throw new TypeError("lost"); } }"""
+    )
+    page.get_by_label("Markdown").fill("One.\n\nA new thought.\n")
+    click(page, "Save")
+    expect(page.locator(".problem")).to_contain_text("your text is kept")
+    page.get_by_label("Markdown").fill("One.\n\nA new thought, extended.\n")
+    click(page, "Save")
+    expect(page.locator(".toast")).to_contain_text("Saved.")
+    assert vault.read("Plan").content == "One.\n\nA new thought, extended.\n"

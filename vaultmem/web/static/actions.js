@@ -12,7 +12,8 @@ let told = {};
 
 // A key is pressed by accident, so it undoes only what was just done on this screen.
 export function undoByKey() {
-  if (told.place === location.pathname && Date.now() - told.time < UNDO_KEY_MILLISECONDS) document.querySelector("[data-undo]")?.click();
+  told.isByKey = told.place === location.pathname && Date.now() - told.time < UNDO_KEY_MILLISECONDS;
+  if (told.isByKey) document.querySelector("[data-undo]")?.click();
 }
 
 export function tell(text, { details = [], undo, isProblem } = {}) {
@@ -27,7 +28,7 @@ export async function act(name, values, done, details = []) {
   const result = await send("POST", `ui/actions/${name}`, values);
   const [commits, items] = [result.commits ?? [result.commit].filter(Boolean), result.settled ?? []];
   const text = typeof done === "function" ? done(result) : done;
-  const undo = commits.length + items.length > 0 && (() => act("undo", { commits, items }, "Undone.", name === "undo" ? [] : [`That was: ${text}`]));
+  const undo = commits.length + items.length > 0 && (() => act("undo", { commits, items }, "Undone.", told.isByKey ? [`That was: ${text}`] : []));
   const sent = (result.sent ?? []).map(({ change, path }, at, all) => (at < MAX_SENT ? `Sent: ${path} (${change})` : at === MAX_SENT && `And ${all.length - at} more.`));
   tell(text, { details: [...details, ...sent.filter(Boolean), ...(result.hints ?? result.notes ?? [])], undo });
   poll();

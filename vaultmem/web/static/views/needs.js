@@ -2,10 +2,10 @@
 import { act, ask, button } from "../actions.js";
 import { get } from "../api.js";
 import { conflictCard, editLink, marked, side } from "../conflicts.js";
-import { debounced, h } from "../dom.js";
+import { debounced, fill, h } from "../dom.js";
 import { correct, forget } from "../facts.js";
 import { live } from "../live.js";
-import { allClear, heading, nameOf, number, pageLink, pager, plural, select, tag } from "../parts.js";
+import { allClear, diff, failure, heading, nameOf, number, pageLink, pager, plural, select, tag } from "../parts.js";
 import { note } from "../router.js";
 import { session } from "../store.js";
 
@@ -26,6 +26,12 @@ function section(name, title, state, { draw, whenEmpty, filters = () => ({}), co
     },
   );
   return Object.assign(h(`section.needs.${name}`, { "aria-label": title }, h("h2.label", title, count), controls, region), { region });
+}
+
+function wholeChange(commits) {
+  const shown = h("");
+  const ontoggle = async () => fill(shown, await Promise.all(commits.map((commit) => get("diff", { commit }).then((found) => diff(found.diff), failure))));
+  return h("details", { ontoggle }, h("summary", "The whole change"), shown);
 }
 
 function inboxList({ items, ids }, chosen) {
@@ -59,7 +65,7 @@ function inboxList({ items, ids }, chosen) {
         ".stack",
         h("p", request ? [h("strong", `${request}: `), item.commits.length ? "it " : [pageLink(item.vault ? `${item.vault}:${item.entity}` : item.entity), ", "]] : item.entity && item.kind !== "lesson" && h("strong", `${item.entity}: `), item.text),
         !request && item.was && h("small", `It would replace: ${item.was}`),
-        item.commits.map((commit) => h("a.more", { href: `/commit/${commit}` }, "The whole change")),
+        item.commits.length > 0 && wholeChange(item.commits),
         item.explanation && h("small", `The agent said: ${item.explanation}`),
         h(".meta", tag(item.agent), evidence.map((text) => text && h("span", text))),
       ),
