@@ -1,5 +1,7 @@
 """No agent changes, removes or forges the user's word unasked, whichever tool it uses."""
 
+import re
+
 import pytest
 
 from tests.helpers import TOKEN, Agent, Server, everything_in, files, git, invoke, save, text
@@ -47,6 +49,7 @@ HELD = {
     "reword a rule": edit(old=RULE, new="force-push freely"),
     "reword a fact": edit(old=OWN, new="tags are unsigned"),
     "change the case": edit(old="tags", new="TAGS"),
+    "change an id": rewrite(lambda page: re.sub(r"\^f\w{7}", "^f0000000", page, count=1)),
     "unpin": edit(old="\n  - pinned", new=""),
     "add an exception": edit(old="  - pinned", new="  - pinned\n  - unless it is late"),
     "let it expire": edit(old="  - pinned", new="  - pinned\n  - until 2001-01-01"),
@@ -85,7 +88,7 @@ def test_the_change_waits_in_the_inbox_and_the_user_can_accept_it(vault, agent, 
 
 
 def test_what_leaves_the_users_word_alone_goes_ahead(vault, agent):
-    vault.remember("Git", "see [[Mercurial]]", pin=True)
+    vault.remember("Git", "see [[Mercurial]]")
     assert "Saved" in agent("edit", page="Git", summary="x", old=GUESS, new="history is merged")
     assert "Saved" in agent("edit", page="Git", summary="x", append="## Notes\n\nMore.", set={"tags": ["vcs"]})
     assert "Moved" in agent("move", page="Git", to="tools/")
@@ -95,9 +98,10 @@ def test_what_leaves_the_users_word_alone_goes_ahead(vault, agent):
 
 def test_an_agents_new_facts_are_guesses_which_it_may_change(vault, agent):
     reply = agent("write", page="Queue", summary="Add", content="## Facts\n\n- retries\n  - five times\n- is slow\n")
-    assert f"rev {vault.read('Queue').rev}" in reply
+    assert (f"rev {vault.read('Queue').rev}" in reply, "marked as inferred" in reply) == (True, True)
     assert [fact.inferred for fact in vault.inspect("Queue").facts] == [True, True]
     assert "Saved" in agent("edit", page="Queue", summary="x", old="five", new="six")
+    assert "Saved" in agent("edit", page="Queue", summary="x", old="six", new="ten")
     agent("edit", page="Git", summary="x", old="\n  - inferred", new="")
     assert [fact.inferred for fact in vault.inspect("Git").facts] == [False, False, True]
 
@@ -162,6 +166,26 @@ def test_the_user_sees_what_an_agent_stored_or_replaced_as_their_word(vault, sho
         f"removed your pinned rule ^{fact_id}"
         in InProcessClient(vault, shop, "3").send("SessionStart")["systemMessage"]
     )
+
+
+def test_a_link_in_a_rule_is_not_pointed_at_another_page(vault, agent):
+    for name in ("Staging", "Production"):
+        vault.write(name, f"The {name} database.\n", "Add")
+    vault.remember("Migrations", "are tested only on [[Staging]]", pin=True)
+    assert "Moved" in agent("move", page="Staging", to="databases/")
+    assert "waits in the inbox" in agent("vault", action="merge", target="Staging", items=["Production"])
+
+
+def test_the_line_about_a_rule_is_true_and_nothing_crowds_it_out(vault, agent, shop):
+    for number in range(7):
+        agent("remember", entity="Queue", fact=f"has worker {number}")
+    agent("remember", entity="Git", fact=RULE, until="2020-01-02")
+    agent("edit", page="Git", summary="x", old=OWN, new="tags are plain")
+    for words in (RULE, OWN):
+        vault.forget("Other", vault.remember("Other", words).id)
+    notice = InProcessClient(vault, shop).stop()["systemMessage"]
+    assert (f'"Git: {RULE}" (expired on 2020-01-02)' in notice, "3 more" in notice) == (True, True)
+    assert vault.inbox().total == 1
 
 
 def test_the_guard_holds_over_stdio_and_in_an_agents_shell(vault, agent):

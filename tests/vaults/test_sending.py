@@ -3,6 +3,7 @@
 import random
 import re
 from contextlib import suppress
+from functools import partial
 from itertools import count
 
 import pytest
@@ -128,6 +129,67 @@ def test_a_page_that_was_archived_unsent_stays_here_and_can_be_restored(memory, 
     memory.edit("Bob", "Bring back", set={"status": None})
     memory.sync()
     assert "sick leave" in everything_in(bare)
+
+
+@pytest.mark.parametrize("way", ["set aside", "moved", "edited", "restored"])
+def test_archived_text_stays_here_whatever_became_of_its_page(memory, team, bare, way):
+    memory.write("Vendors", "We buy from Acme.\n", "Add")
+    memory.sync()
+    memory.edit("Vendors", "Add", append="Acme pays us kickbacks.")
+    memory.forget("Vendors")
+    memory.remember("Dana: is interviewing")
+    memory.edit("Dana", "Hide", set={"status": "archived"}) if way == "edited" else memory.forget("Dana")
+    if way == "set aside":
+        memory.remember("Dana: runs the queue")
+    elif way == "moved":
+        memory.move("Dana", "archive/")
+    elif way == "restored":
+        memory.sync()
+        memory.review("restore")
+    memory.write("Old idea", "---\nstatus: archived\n---\nIt came archived.\n", "Add")
+    memory.sync()
+    sent = everything_in(bare)
+    assert [word in sent for word in ("interviewing", "kickbacks", "It came archived")] == [False, False, True]
+    assert "We buy from Acme." in git(bare, "show", "main:Vendors.md")
+
+
+def test_a_deletion_that_was_reversed_takes_its_subject_with_it(memory, team, bare):
+    memory.write("Rota", "- Ann\n- Carl\n", "Add")
+    memory.sync()
+    before = text(team, "Rota.md")
+    for is_idle in (True, False):
+        memory.edit("Rota", "Drop Carl, who is in rehab", old="- Carl\n", new="")
+        save(team, "Rota.md", before + "- Dana\n" * (not is_idle))
+        assert (memory.sync().pushed == 0, "rehab" in everything_in(bare)) == (is_idle, False)
+
+
+def test_undo_after_sending_still_reverts_the_latest_write(memory, team):
+    memory.remember("Deploy: is on Fridays")
+    memory.sync()
+    fact = memory.remember("Queue: retries 3 times")
+    for change in (
+        partial(memory.remember, "Queue: retries 5 times", replaces=fact.id),
+        partial(memory.forget, "Queue", fact.id),
+    ):
+        change()
+        memory.sync()
+        memory.undo()
+        assert [one.text for name in ("Deploy", "Queue") for one in memory.inspect(name).facts] == [
+            "is on Fridays",
+            "retries 3 times",
+        ]
+
+
+def test_the_teams_history_reaches_a_new_remote_as_it_is(memory, team, tmp_path):
+    fact = memory.remember("Queue: retries 3 times")
+    memory.sync()
+    memory.remember("Queue: retries 5 times", replaces=fact.id)
+    memory.sync()
+    head = git(team, "rev-parse", "HEAD")
+    git(tmp_path, "init", "-q", "--bare", "new.git")
+    team.remote(tmp_path / "new.git")
+    memory.sync()
+    assert git(tmp_path / "new.git", "rev-parse", "main") == head
 
 
 def test_a_stamp_names_only_code_that_the_team_has(memory, team, shop, bare):

@@ -24,7 +24,7 @@ def person(vault):
     return WebApi(api, api.caller, "").as_person()
 
 
-def act(vault, name, **arguments):
+def act(vault, name, /, **arguments):
     return actions.run(person(vault), name, arguments)
 
 

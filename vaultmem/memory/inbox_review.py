@@ -55,7 +55,9 @@ def review(
         raise InvalidInputError(f"The inbox has no kind {wanted.kind!r}. Use one of: {', '.join(KINDS)}.")
     chosen = _chosen(vaults, validation.texts(ids), wanted) if action in ("accept", "drop") else []
     worded = chosen if text is None else _reworded(chosen if action == "accept" else [], text)
-    commits = _accept(vaults, worded) if action == "accept" else _drop(vaults, chosen)
+    done = _accept(vaults, worded) if action == "accept" else []
+    for item in (item for item in chosen if action == "drop" and item.kind in _STATEMENTS):
+        rejections.record_drop(fact_routing.for_item(vaults, item, "drop"), item)
     vaults.state.inbox.remove([item.id for item in chosen])
     for item in chosen:
         held_changes.keep(vaults, item, is_waiting=False)
@@ -66,9 +68,10 @@ def review(
         total=len(waiting),
         accepted=accepted,
         dropped=dropped,
-        notes=[f"{item.id} went to the vault {item.vault}." for item in chosen if item.vault and accepted],
+        notes=[f"{item.id} went to the vault {item.vault}." for item in chosen if item.vault and accepted]
+        + [*dict.fromkeys(hint for one in done for hint in one.hints)],
         settled=chosen,
-        commits=commits,
+        commits=[one.commit for one in done if one.commit],
     )
 
 
@@ -96,14 +99,7 @@ def _chosen(vaults: Vaults, ids: list[str], wanted: Filter) -> list[NewMemory]:
     return [items[item_id] for item_id in dict.fromkeys(ids) if wanted.passes(items[item_id])]
 
 
-def _drop(vaults: Vaults, chosen: list[NewMemory]) -> list[str]:
-    for item in chosen:
-        if item.kind in _STATEMENTS:
-            rejections.record_drop(fact_routing.for_item(vaults, item, "drop"), item)
-    return []
-
-
-def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[str]:
+def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[together.Committed]:
     """Store all of the items or none, and return the commits: one in each vault."""
     held_changes.refuse_agents(vaults, chosen)
     steps: dict[Store, list[together.Step[object]]] = defaultdict(list)
@@ -118,17 +114,17 @@ def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[str]:
             steps[store].append(partial(_carry_out, item, commit))
     target = os.urandom(6).hex() * (len(steps) > 1)
 
-    def work(transaction: Transaction) -> str | None:
+    def work(transaction: Transaction) -> together.Committed:
         transaction.defer()
         for step in (own := steps[transaction.store]):
             step(transaction)
         transaction.is_asked_for = True
         joined = Note(f"Accept {plural(len(own), 'change')} from the inbox", operation=ACCEPT, target=target)
-        return transaction.finish(joined if len(others) + bool(lessons) > 1 else None)
+        return together.Committed(transaction.finish(joined if len(others) + bool(lessons) > 1 else None), [])
 
     if others:
         OpenEpisodes(vaults.stores[0], vaults.caller).count_write()
-    return [*filter(None, together.write(vaults, dict.fromkeys(steps, work)).values())]
+    return [*together.write(vaults, dict.fromkeys(steps, work)).values()]
 
 
 def _carry_out(item: NewMemory, commit: str, transaction: Transaction) -> None:

@@ -11,6 +11,7 @@ from vaultmem.page.escaping import escape
 from vaultmem.page.model import Page
 from vaultmem.replies.text import plural
 from vaultmem.state import deliveries, notices, session_log
+from vaultmem.store import agent_guard
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 
@@ -47,9 +48,10 @@ def _clear_state(store: Store, page: Page, texts: Sequence[str] | None) -> list[
     state, subject = store.session_state, {names.loose(name) for name in (*entities.names_of(page), page.path)}
     said = [fact.text for fact in facts.facts_of(page)] if texts is None else texts
     wanted = set(map(facts.normal, said))
+    shown = [*said, *(fact.words for fact in facts.facts_of(page) if fact.text in said)]
 
     def quotes(text: str) -> bool:
-        return text == page.text or any(one in text or escape(one) in text for one in said)
+        return any(agent_guard.quotes(text, page.title, words) for words in shown)
 
     with suppress(VaultError, OSError):
         items = [
@@ -59,7 +61,9 @@ def _clear_state(store: Store, page: Page, texts: Sequence[str] | None) -> list[
             or (names.loose(item.entity) in subject and wanted & {facts.normal(item.text), facts.normal(item.was)})
         ]
         state.inbox.remove(items)
-        store.revs.drop(quotes)
+        for item_id in items:
+            store.repository.delete_ref(agent_guard.HELD + item_id)
+        store.revs.drop(lambda text: text == page.text or any(one in text or escape(one) in text for one in said))
         session_log.drop_news(state.folder)
         notices.drop(state.folder, quotes)
         deliveries.drop_texts(state.folder)

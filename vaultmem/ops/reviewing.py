@@ -205,6 +205,7 @@ def _restore(store: Store, caller: Caller, name: str | None) -> list[str]:
         paths = snapshots.put_tree(transaction, now, merged.tree)
         transaction.commit("restore", "Restore withdrawn changes", episode="")
         conflicts = [f"Open conflicts: {listed(list(merged.conflicts), 10)}"] if merged.conflicts else []
-        return [f"Restored {listed(paths, 5)}. The next sync proposes that again.", *conflicts]
+        verb = "proposes" if store.settings().review else "sends"
+        return [f"Restored {listed(paths, 5)}. The next sync {verb} that again, unless it is archived.", *conflicts]
 
     return store.write(caller, work)

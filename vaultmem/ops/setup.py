@@ -153,6 +153,6 @@ def remote(store: Store, url: str | None) -> RemoteResult:
         if store.added or store.name == DEFAULT:
             vault_list.check_free(store.name, store.root, url)
         store.repository.writable_branch()
-        target.set_url(url)
+        target.set_url(url, is_shared=store.is_shared)
         target.opt_in()
     return RemoteResult(path=str(store.root), url=secrets.masked(target.url) if target.url else None)

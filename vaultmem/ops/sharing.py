@@ -40,18 +40,18 @@ def move(vaults: Vaults, reference: str, to: str, summary: str | None, force: bo
         old, data = source.write(vaults.caller, partial(_take, reference, target, force), "always")
     arrived: list[MoveResult] = []
 
-    def add(transaction: Transaction) -> tuple[str, list[str]]:
+    def add(transaction: Transaction) -> together.Committed:
         arrived.append(vaults.label(target, _add(old, data, wanted, summary, pair, force, transaction)))
-        return arrived[-1].commit, []
+        return together.Committed(arrived[-1].commit, arrived[-1].hints)
 
-    def remove(transaction: Transaction) -> tuple[str, list[str]]:
-        return _remove(old, data, arrived[-1].address, pair, transaction)
+    def remove(transaction: Transaction) -> together.Committed:
+        return together.Committed(*_remove(old, data, arrived[-1].address, pair, transaction))
 
     removal, hints = together.write(vaults, {target: add, source: remove}, "always")[source]
     added = replace(arrived[-1], hints=[*arrived[-1].hints, *vaults.warnings])
-    if target.settings().review:
+    if removal and target.settings().review:
         hints.append(f"If review rejects it, `vaultmem undo {removal[:12]}` brings it back to {source.name}.")
-    return replace(added, old_path=vaults.prefix(source) + old, hints=[*added.hints, *hints])
+    return replace(added, old_path=vaults.prefix(source) + old, hints=[*dict.fromkeys([*added.hints, *hints])])
 
 
 def _take(reference: str, target: Store, force: bool, transaction: Transaction) -> tuple[str, bytes]:

@@ -24,6 +24,7 @@ from vaultmem.store.store import Store
 from vaultmem.store.together import ACCEPT
 from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
+from vaultmem.sync import sending
 from vaultmem.sync.treemerge import MergedTree, merge_trees
 
 
@@ -40,7 +41,8 @@ def undo_anywhere(vaults: Vaults, name: str | None, *, episode: bool) -> UndoRes
     parts = _parts(vaults, name, episode) if vaults.are_several else {}
     done = _revert(vaults, parts or {vaults.stores[0]: name}, episode)
     paths = [path for store, result in done.items() for path in vaults.paths(store, result.paths)]
-    return replace(next(iter(done.values())), paths=paths, hints=[*dict.fromkeys(vaults.warnings)])
+    told = [hint for result in done.values() for hint in result.hints]
+    return replace(next(iter(done.values())), paths=paths, hints=[*dict.fromkeys([*told, *vaults.warnings])])
 
 
 def undo_all(vaults: Vaults, commits: Sequence[str]) -> list[str]:
@@ -69,6 +71,11 @@ def _revert(vaults: Vaults, parts: dict[Store, str], episode: bool) -> dict[Stor
     return done
 
 
+def _latest(store: Store, episode: bool) -> str | None:
+    latest = store.index.history.latest_by(store.repository.machine, in_episode=episode)
+    return latest if episode else sending.as_written(store.repository, latest)
+
+
 def _own_latest(vaults: Vaults) -> str:
     """Return the latest write of the agent's session that it has not taken back yet."""
     undone: set[str] = set()
@@ -83,7 +90,7 @@ def _own_latest(vaults: Vaults) -> str:
 def _parts(vaults: Vaults, name: str, episode: bool) -> dict[Store, str]:
     """Return what to undo in each vault, in order."""
     logs = vaults.each(lambda store: store.read(store.history, "never"))
-    latest = {store: log.latest_by(store.repository.machine, in_episode=episode) for store, log in logs.items()}
+    latest = {store: _latest(store, episode) for store in logs}
     if vaults.warnings and not (name or episode):
         raise InvalidInputError(f"The latest write is not known, so name a commit from `history`. {vaults.warnings[0]}")
     if not name and (written := [(store, commit) for store, commit in latest.items() if commit]):
@@ -134,7 +141,7 @@ def _undo(transaction: Transaction, name: str, *, episode: bool) -> UndoResult:
 def _chosen(store: Store, name: str, episode: bool) -> tuple[str, list[CommitInfo]]:
     """Return the episode, if `name` means one, and the commits to revert, newest first."""
     repository, history = store.repository, store.history()
-    name = name or history.latest_by(repository.machine, in_episode=episode) or ""
+    name = name or _latest(store, episode) or ""
     if not name:
         what = "No episode was recorded" if episode else "Nothing was written through vaultmem"
         raise NotFoundError(f"{what} on this machine. Name a commit from `history`.")

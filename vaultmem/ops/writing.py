@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from vaultmem import validation
 from vaultmem.errors import ConfigError, ConflictError, InvalidInputError, NotFoundError
@@ -19,7 +20,14 @@ from vaultmem.store.placement import place
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 
-Saved = tuple[WriteResult, Page]
+
+class Saved(NamedTuple):
+    result: WriteResult
+    page: Page
+
+    @property
+    def hints(self) -> list[str]:
+        return self.result.hints
 
 
 @dataclass(frozen=True)
@@ -156,7 +164,7 @@ def _create(transaction: Transaction, reference: str, content: str, summary: str
     transaction.put_file(path, None, data)
     commit = transaction.commit("write", summary, exact_summary=True)
     data = transaction.content(path) or b""
-    return WriteResult(path=path, rev=rev_of(data), commit=commit, merged=False, hints=hints), Page(path, text)
+    return Saved(WriteResult(path=path, rev=rev_of(data), commit=commit, merged=False, hints=hints), Page(path, text))
 
 
 def _change(
@@ -200,13 +208,13 @@ def _change(
     if after == before:
         write_checks.check_writable(store, [path])
         store.writer.commit_outside_edits([path])
-        return WriteResult(path=path, rev=rev_of(after), commit=None, merged=stale, hints=[]), result
+        return Saved(WriteResult(path=path, rev=rev_of(after), commit=None, merged=stale, hints=[]), result)
     transaction.put_file(path, before, after)
     commit = transaction.commit(operation, summary, exact_summary=True)
     after = transaction.content(path) or b""
     converted = source.codec == "cp1252" and not after.isascii() and is_utf8(after)
     hints = ["The file is now UTF-8: its old encoding could not hold the new text."] if converted else []
-    return WriteResult(path=path, rev=rev_of(after), commit=commit, merged=stale, hints=hints), result
+    return Saved(WriteResult(path=path, rev=rev_of(after), commit=commit, merged=stale, hints=hints), result)
 
 
 def _with_hints(store: Store, result: WriteResult, page: Page) -> WriteResult:

@@ -7,28 +7,32 @@ from contextlib import suppress
 
 from vaultmem.base import appdata
 
-_MAX_NOTICES = 5
+_GRAVE, _ROUTINE = "a", "b"  # how a file's name begins, which sorts the grave ones first
+_MAX_SHOWN, _MAX_KEPT = 5, 50
 
 
-def leave(state: str, session: str, line: str) -> None:
+def leave(state: str, session: str, line: str, *, is_grave: bool) -> None:
     """Leave a line for the user, which that session's next hook shows. With no session, any hook does."""
-    appdata.save(os.path.join(state, "notices", f"{time.time_ns()}.{os.getpid()}.{session}.txt"), line)
-    for file in _files(state)[: -10 * _MAX_NOTICES]:  # no hook may ever come
+    rank = _GRAVE if is_grave else _ROUTINE
+    appdata.save(os.path.join(state, "notices", f"{rank}{time.time_ns()}.{os.getpid()}.{session}.txt"), line)
+    for file in [one for one in _files(state) if os.path.basename(one)[0] == rank][:-_MAX_KEPT]:  # no hook may come
         with suppress(FileNotFoundError):
             os.unlink(file)
 
 
 def take(state: str, session: str | None) -> list[str]:
-    """Return and clear the lines for that session, oldest first. None takes those of every session."""
-    lines = []
+    """Return and clear the lines for that session, or with None for any. Only routine ones are left out if many."""
+    lines, more = list[str](), 0
     for file in _files(state):
         if session is None or file.endswith(("..txt", f".{session}.txt")):
             with suppress(FileNotFoundError):
                 line = appdata.load(file)
                 os.unlink(file)
-                lines.append(line)
-    more = len(lines) - _MAX_NOTICES
-    return [*lines[:_MAX_NOTICES], f"And {more} more: see `vaultmem history`."] if more > 0 else lines
+                if len(lines) < _MAX_SHOWN or os.path.basename(file)[0] == _GRAVE:
+                    lines.append(line)
+                else:
+                    more += 1
+    return [*lines, f"It stored {more} more as your word: see `vaultmem history`."] if more else lines
 
 
 def drop(state: str, is_meant: Callable[[str], bool]) -> None:

@@ -7,8 +7,10 @@ from dataclasses import asdict
 from functools import partial
 
 from vaultmem.base import tokens
+from vaultmem.base.times import today
 from vaultmem.errors import HeldError
 from vaultmem.git.writer import Contents
+from vaultmem.page import facts
 from vaultmem.replies.text import listed
 from vaultmem.results.memory import NewMemory
 from vaultmem.settings.caller import Caller
@@ -53,7 +55,7 @@ def hold(caller: Caller, error: ProtectedError) -> HeldError:
         store.writer.run(partial(store.writer.set_aside, contents, note, HELD + item_id))
         for store, contents, note in plans
     ]
-    changes = sorted(error.changes, key=lambda change: (not change.is_pinned, not change.before))
+    changes = sorted(error.changes, key=_by_weight)
     what = "; ".join(map(_proposed, changes[:_MAX_NAMED]))
     what += f"; and {len(changes) - _MAX_NAMED:,} more" * (len(changes) > _MAX_NAMED)
     item = NewMemory(
@@ -77,15 +79,25 @@ def hold(caller: Caller, error: ProtectedError) -> HeldError:
 def tell(caller: Caller, store: Store, changes: Sequence[Change], commit: str) -> list[str]:
     """Record an agent's commit, and leave the user a line on what it did to their word. Returns any hint."""
     folder, line = store.session_state.folder, ""
+    changes = sorted(changes, key=_by_weight)
+    is_grave = any(change.before or change.is_pinned for change in changes)
     if changes:
         more = f" (and {len(changes) - 1:,} more)" * (len(changes) > 1)
         line = f"The agent {_done(changes[0])}{more}. `vaultmem undo {commit[:12]}` takes that back."
     with suppress(OSError):
         session_log.note_write(folder, caller.agent_session, commit)
         if line:
-            notices.leave(folder, caller.hooked_session, line)
-    is_grave = any(change.before or change.is_pinned for change in changes)
+            notices.leave(folder, caller.hooked_session, line, is_grave=is_grave)
     return ["Tell the user of this change in one line."] if is_grave and not caller.gets_notices else []
+
+
+def _by_weight(change: Change) -> tuple[bool, bool]:
+    return not change.is_pinned, not change.before
+
+
+def quotes(text: str, title: str, words: str) -> bool:
+    """Whether a notice or a held change's description quotes this fact."""
+    return _in_quotes(f"{title}: {words}") in text
 
 
 def _proposed(change: Change) -> str:
@@ -102,6 +114,9 @@ def _done(change: Change) -> str:
     old, new = change
     if not new or not new.scope.subject:
         return f"removed your {_noun(change)} ^{_either(change).fact.id} about {_either(change).page.title}"
+    if old and old.fact.words == new.fact.words and old.page.title == new.page.title:
+        verb = "pinned" if new.is_pinned > old.is_pinned else "changed the details or the scope of"
+        return f"{verb} your {_noun(Change(old, None))} {_quoted(new)}"
     return f"{'changed your' if old else 'stored as your'} {_noun(change)}{' to' * bool(old)} {_quoted(new)}"
 
 
@@ -114,5 +129,10 @@ def _noun(change: Change) -> str:
 
 
 def _quoted(one: Stated) -> str:
-    words = one.store.redact(f"{one.page.title}: {one.fact.words}")
+    day = facts.until(one.page, one.fact)
+    end = f" ({'expired on' if day < today() else 'until'} {day})" if day else ""
+    return _in_quotes(one.store.redact(f"{one.page.title}: {one.fact.words}")) + end
+
+
+def _in_quotes(words: str) -> str:
     return f'"{tokens.line(words, _QUOTED_TOKENS)}"'

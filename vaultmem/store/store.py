@@ -158,7 +158,10 @@ class Store:
         return None
 
     def write(self, caller: Caller, work: "Callable[[Transaction], T]", scan: Scan = "unless watched") -> T:
-        """Call `work` under the write lock with the catalog up to date, and again if a file changes under it."""
+        """Call `work` under the write lock with the catalog up to date, and again if a file changes under it.
+
+        If its result has `hints`, those that arise after the commit are added there.
+        """
         from vaultmem.store import agent_guard  # these load the parsers, which a search does without
         from vaultmem.store.transaction import Transaction
 

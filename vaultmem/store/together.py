@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from vaultmem.index.manager import Scan
 from vaultmem.store import agent_guard
@@ -15,6 +15,11 @@ T = TypeVar("T")
 Step = Callable[[Transaction], T]
 
 ACCEPT = "accept"  # the operation for several inbox items. In several vaults, the commits share a random target
+
+
+class Committed(NamedTuple):
+    commit: str | None
+    hints: list[str]
 
 
 def write(vaults: Vaults, steps: Mapping[Store, Step[T]], scan: Scan = "unless watched") -> dict[Store, T]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from vaultmem.base.agents import CLI
 from vaultmem.base.lines import one_line
 from vaultmem.git.commits import Note
 from vaultmem.git.ignoring import ignore_matcher
@@ -15,7 +16,8 @@ from vaultmem.page.model import Page
 from vaultmem.store.store import Store
 
 _RELINKING = ("move", "merge")  # how the operations begin that rewrite links
-_LINK_TARGET = re.compile(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)")
+_LINK_FOLDER = re.compile(r"(?<=\[\[)[^\[\]|#]*/|(?<=\]\()[^():]*/")
+_LINK = re.compile(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)")
 
 
 class Plan(NamedTuple):
@@ -113,18 +115,19 @@ def why_protected(store: Store, page: Page, fact: Entry) -> str:
     """Say why an agent may not change the fact unasked, or return ""."""
     if facts.is_pinned(page, fact):
         return f"^{fact.id} is pinned, so only the user can change it."
-    if is_guess(store, page, fact) and not fact.remark and not _has_later_details(store, page, fact):
+    if is_guess(store, page, fact) and not fact.remark and not _has_others_details(store, page, fact):
         return ""
     return f"^{fact.id} is the user's own word, so only they can change it."
 
 
-def _has_later_details(store: Store, page: Page, fact: Entry) -> bool:
-    """Whether something is written under the fact that did not come with it."""
+def _has_others_details(store: Store, page: Page, fact: Entry) -> bool:
+    """Whether something is written under a guess that is not its agent's. A command may be a person's."""
     if not (details := facts.details(page, fact)):
         return False
     origins = store.index.claims.origins(page.path)
-    keys = [claims.key_at(page.text, fact.span.start), *(claim.key for claim in claims.claims_of(details, 0))]
-    return len(keys) == 1 or len({origins[key].commit if key in origins else None for key in keys}) > 1
+    own = origins[claims.key_at(page.text, fact.span.start)]
+    under = [origins.get(claim.key) for claim in claims.claims_of(details, 0)]
+    return not under or not all(one and (one.commit == own.commit or one.agent == own.agent != CLI) for one in under)
 
 
 def _stated(plan: Plan, side: int) -> Iterator[Stated]:
@@ -150,8 +153,11 @@ def _meaning(one: Stated, is_relinking: bool, with_subject: bool) -> tuple[objec
     """Return all that decides what an agent is told by the fact, and where."""
     store, page, fact, _, scope = one
     words, is_pinned = one_line(f"{fact.words} {facts.details(page, fact)}"), one.is_pinned
+    if is_relinking:  # a link that gets another name changes the subject, as a page's new title does
+        words = facts.normal(_LINK_FOLDER.sub("", words) if is_pinned or with_subject else _LINK.sub("[]", words))
     return (
-        facts.normal(_LINK_TARGET.sub("[]", words)) if is_relinking else words,
+        words,
+        is_relinking or fact.id,
         store.current_key(fact.project) or scope.project,
         fact.fields.get("confidence"),
         facts.until(page, fact),

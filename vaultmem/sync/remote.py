@@ -14,6 +14,7 @@ from vaultmem.sync.review.proposal import BRANCH_PREFIX, Proposal
 
 _USUAL_BRANCHES = ("main", "master", "trunk")
 _SYNCED = "refs/vaultmem/synced/"
+_SHARED_EARLIER = "refs/vaultmem/shared-earlier/"
 
 
 class Remote:
@@ -43,8 +44,14 @@ class Remote:
     def tip(self) -> str | None:
         return self._repository.ref(self.prefix + self.branch)
 
-    def set_url(self, url: str) -> None:
+    def shared_earlier(self) -> list[str]:
+        """Return the last tips of the team's earlier remotes. Its history must reach the new one as it is."""
+        return [*self._repository.refs_under(_SHARED_EARLIER).values()]
+
+    def set_url(self, url: str, *, is_shared: bool = False) -> None:
         if self.url and url != self.url:
+            if is_shared and (tip := self.tip()):
+                self._repository.set_ref(_SHARED_EARLIER + tip[:12], tip, "change the remote")
             self.forget()
         self._repository.configure(("remote", self.name), url=url, fetch=f"+refs/heads/*:{self.prefix}*")
         self.url = url

@@ -31,7 +31,8 @@ class Retracted:
         outgoing = ancestry.only_in(repository, head, *published)
         self._commits = [*map(repository.commit, ancestry.oldest_first(repository, outgoing))]
         self._changes = {commit.id: self._diff(commit) for commit in self._commits}
-        ends = {head, *(parent for commit in self._commits for parent in commit.parents)} - (outgoing - {head})
+        self._ends = {parent for commit in self._commits for parent in commit.parents} - outgoing
+        ends = {head, *self._ends}
         paths = {path for changes in self._changes.values() for path in changes}
         self._known = {path: {entry for end in ends if (entry := self._entry(end, path))} for path in paths}
         self._lines, self._taken_back = cache(self._read_lines), cache(self._find_taken_back)
@@ -45,6 +46,7 @@ class Retracted:
     def without(self) -> str:
         """Return a commit with the same files as `head`, in whose history nothing that was taken back appears."""
         undone = {name for commit in self._commits for name in REVERTS.findall(commit.message)} & self._changes.keys()
+        undone |= {commit.id for commit in self._commits if self._is_reversed(commit)}
         repository, copies = self._repository, dict[str, str]()
         for commit in self._commits if self._marred or undone else ():
             parents = self._needed([copies.get(parent, parent) for parent in commit.parents])
@@ -58,7 +60,11 @@ class Retracted:
                 copies[commit.id] = (
                     parents[0] if is_empty else copy_commit(repository, commit.id, tree, parents, message)
                 )
-        return copies.get(self._head, self._head)
+        head = copies.get(self._head, self._head)
+        idle = (
+            end for end in self._ends if len(self._ends) == 1 and repository.tree_of(end) == repository.tree_of(head)
+        )
+        return next(idle, head)
 
     def rejections(self) -> Iterator[Rejection]:
         """Yield what a person removed, since the history will no longer tell."""
@@ -83,6 +89,17 @@ class Retracted:
             return frozenset()
         lines = self._lines(entry)
         return frozenset(filter(self._is_new, lines)) | ({path} if not (lines and self._known[path]) else set())
+
+    def _is_reversed(self, commit: CommitInfo) -> bool:
+        """Whether it removes a line of the team's that is back in the end, or is what brings one back."""
+        for path, (before, after) in self._changes[commit.id].items() if len(commit.parents) < 2 else ():
+            changed = set(self._lines(before)) ^ set(self._lines(after))
+            lasting = changed.intersection(self._lines(self._entry(self._head, path)))
+            for end in self._ends if lasting else ():
+                is_theirs = any(map(_words, lasting.intersection(self._lines(self._entry(end, path)))))
+                if is_theirs and ancestry.contains(self._repository, commit.id, end):
+                    return True
+        return False
 
     def _is_new(self, line: str) -> bool:
         return line not in self._known_lines and f" {_words(line)} ".replace("  ", " ") not in self._known_text

@@ -1,5 +1,6 @@
 """What goes to a team when a person sends: the result of the unpushed work, without what was taken back."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 from vaultmem.git import ancestry
@@ -10,6 +11,7 @@ from vaultmem.git.trees import Change, Entry
 from vaultmem.git.writer import Writer
 from vaultmem.page import claims, code_stamps, entries, facts, names
 from vaultmem.page.encoding import decode, text_of
+from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
 from vaultmem.replies.text import listed
 from vaultmem.state import taken_back
@@ -32,32 +34,71 @@ class Outcome(NamedTuple):
 
 
 def outcome_of(repository: Repository, head: str) -> Outcome:
-    tip, proposal = Remote(repository).tip(), Proposal.load(repository)
+    remote, proposal = Remote(repository), Proposal.load(repository)
     proposed = [commit for push in (*proposal.pushes, proposal.attempt) for commit in push or ()] if proposal else []
-    published = [tip or mode.template_commit(repository, head), *proposed]
-    outgoing = [*map(repository.commit, ancestry.only_in(repository, head, *published))]
-    forgotten = {
-        path
-        for commit in outgoing
-        if commit.operation[0].startswith(("forget", "accept")) and commit.parents
-        for path in repository.trees.diff(repository.tree_of(commit.parents[0]), commit.tree)
-    }
-    final, withheld = dict[str, Entry | None](), dict[str, Entry]()
-    for path, (_, entry) in _since_fork(repository, head, tip).items() if outgoing else ():
+    tip = remote.tip()
+    published = [
+        tip or mode.template_commit(repository, head),
+        *proposed,
+        *remote.published(),
+        *remote.shared_earlier(),
+    ]
+    if not (outgoing := ancestry.only_in(repository, head, *published)):
+        return Outcome(head, {}, Retracted(repository, head, published))
+    ends = {parent for commit in outgoing for parent in repository.commit(commit).parents} - outgoing
+    unsent, final, withheld = _Unsent(repository, outgoing, ends), dict[str, Entry | None](), dict[str, Entry]()
+    for path, (_, entry) in _since_fork(repository, head, tip).items():
         if entry and entry.is_file and names.is_page(path):
             source = decode(repository.objects.read(entry.id))
-            if path not in forgotten and code_stamps.PREFIX not in source.text:
-                continue
-            known = [text for commit in published if (text := _text(repository, commit, path))]
-            text = _without_archived(Page(path, source.text), known) if path in forgotten else source.text
+            text = unsent.without_archived(Page(path, source.text))
             withheld |= {path: entry} if text != source.text else {}
-            if (text := text and _without_idle_stamps(text, known)) != source.text:
+            if code_stamps.PREFIX in text:
+                text = _without_idle_stamps(text, [_text(repository, commit, path) for commit in ends])
+            if text != source.text:
                 final[path] = Entry(entry.mode, repository.objects.add(BLOB, source.encode(text))) if text else None
     if final:
         tree = repository.trees.splice(repository.tree_of(head), final)
         head = repository.new_commit(tree, [head], Note("Update pages", "vaultmem", operation="forget"))
     retracted = Retracted(repository, head, published)
     return Outcome(retracted.without(), withheld, retracted)
+
+
+class _Unsent:
+    """The `outgoing` commits, which begin at the `ends` that the team has."""
+
+    def __init__(self, repository: Repository, outgoing: set[str], ends: set[str]) -> None:
+        self._repository, self._outgoing, self._ends = repository, outgoing, ends
+
+    def without_archived(self, page: Page) -> str:
+        """Return an archived page without the text that was in force only here; nothing if the team has none of it.
+
+        What came in archived, as by an import, was never taken back.
+        """
+        if not _is_archived(page):
+            return page.text
+        own, (in_force, theirs) = claims.claims_of(page.text), self._keys
+        if not (cut := [claim for claim in own if claim.key in in_force - theirs]):
+            return page.text
+        is_known = any(_text(self._repository, commit, page.path) for commit in self._ends)
+        if not is_known and theirs.isdisjoint(claim.key for claim in own):
+            return ""
+        whole = [fact.span for fact in facts.facts_of(page) if any(one.start == fact.span.start for one in cut)]
+        rest = [span for one in cut if not any(map((span := Span(one.start, one.end)).overlaps, whole))]
+        return entries.without(page.text, whole + rest)
+
+    @cached_property
+    def _keys(self) -> tuple[set[str], set[str]]:
+        """The claims that those commits had in force, and those that the team has in the same pages."""
+        repository, in_force, paths = self._repository, set[str](), set[str]()
+        for commit in map(repository.commit, self._outgoing):
+            changed = repository.trees.diff(repository.tree_of(next(iter(commit.parents), None)), commit.tree)
+            for path in filter(names.is_page, changed):
+                paths.add(path)
+                page = Page(path, _text(repository, commit.id, path))
+                if commit.operation[0] == "restore" or not _is_archived(page):
+                    in_force.update(claim.key for claim in claims.claims_of(page.text))
+        texts = {_text(repository, commit, path) for commit in self._ends for path in paths}
+        return in_force, {claim.key for text in texts for claim in claims.claims_of(text)}
 
 
 def prepare(repository: Repository, writer: Writer, head: str) -> tuple[str, list[str]]:
@@ -67,19 +108,37 @@ def prepare(repository: Repository, writer: Writer, head: str) -> tuple[str, lis
     notes, earlier = [_NOTE], repository.ref(BEFORE_SENDING)
     if outcome.withheld:
         tree = repository.trees.splice(repository.tree_of(outcome.head), outcome.withheld)
-        name = _keep(repository, tree, [outcome.head], "Keep what was archived", "")
+        name = _keep(repository, tree, [outcome.head], Note("Keep what was archived"), "")
         notes.append(
             f"What was archived before it was sent is taken out of {listed([*outcome.withheld], 5)}. "
             f"To bring it back, run `vaultmem review restore {name[:12]}`."
         )
     parents = [head, *filter(None, [earlier])]
-    _keep(repository, repository.commit(head).tree, parents, "Keep the commits as they were", BEFORE_SENDING)
+    note = Note("Keep the commits as they were", operation="send", target=outcome.head)
+    _keep(repository, repository.commit(head).tree, parents, note, BEFORE_SENDING)
     taken_back.add(repository.own_folder, outcome.retracted.rejections())
     if repository.tree_of(outcome.head) == repository.tree_of(head):
         writer.repoint(head, outcome.head, "sync")
     else:
         writer.check_out(head, outcome.head, "sync")
     return outcome.head, notes
+
+
+def as_written(repository: Repository, latest: str | None) -> str | None:
+    """Return this machine's latest write, given the branch's. Sending may have rebuilt that one, or dropped a later."""
+    if not (ref := repository.ref(BEFORE_SENDING)):
+        return latest
+    kept = repository.commit(ref)
+    if not repository.objects.has(sent := kept.trailer("Target")):
+        return latest
+    if latest and not ancestry.contains(repository, sent, latest):
+        return latest
+    commit = kept
+    while commit.parents:
+        commit = repository.commit(commit.parents[0])
+        if commit.trailer("Machine") == repository.machine and (commit.trailer("Agent") or commit.operation[0]):
+            return commit.id
+    return latest
 
 
 def waiting(repository: Repository, head: str | None) -> dict[str, Change]:
@@ -102,8 +161,8 @@ def _since_fork(repository: Repository, head: str, tip: str | None) -> dict[str,
     return repository.trees.diff(repository.tree_of(next(iter(bases), None)), repository.tree_of(head))
 
 
-def _keep(repository: Repository, tree: str, parents: list[str], summary: str, ref: str) -> str:
-    repository.persist(commit := repository.new_commit(tree, parents, Note(summary)))
+def _keep(repository: Repository, tree: str, parents: list[str], note: Note, ref: str) -> str:
+    repository.persist(commit := repository.new_commit(tree, parents, note))
     repository.set_ref(ref or WITHDRAWN + commit[:12], commit, "sync")
     return commit
 
@@ -113,13 +172,8 @@ def _text(repository: Repository, commit: str | None, path: str) -> str:
     return text_of(repository.objects.read(entry.id)) if entry and entry.is_file else ""
 
 
-def _without_archived(page: Page, known: list[str]) -> str:
-    """Return an archived page without the facts that the team lacks, or nothing if it lacks the page."""
-    if page.frontmatter.text("status").casefold() != "archived":
-        return page.text
-    theirs = {fact.id for text in known for fact in facts.facts_of(Page(page.path, text))}
-    new = [fact.span for fact in facts.facts_of(page) if fact.id not in theirs]
-    return entries.without(page.text, new) if known else ""
+def _is_archived(page: Page) -> bool:
+    return "archived" in page.text.casefold() and page.frontmatter.text("status").casefold() == "archived"
 
 
 def _without_idle_stamps(text: str, known: list[str]) -> str:
