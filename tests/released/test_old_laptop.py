@@ -47,7 +47,8 @@ def test_it_reads_marks_as_details_and_merges_stamps_and_its_own_facts_are_check
     old("remember", "Shop", "SCHEMES has only http and https")
     assert old("sync")["conflicts"] == []
     assert a.sync().conflicts == []
-    assert len(code_stamps.stamps_of(text(a, first.path))) == 3
+    symbols = {stamp.anchors[0].symbol for stamp in code_stamps.stamps_of(text(a, first.path))}
+    assert len(symbols - {"SCHEMES"}) == 3  # the first release stamps nothing
     change(shop, "shop/client.py", '"https")', '"https", "ftp")')
     assert [one.state for one in a.check().memories] == ["changed", "unchanged", "unchanged", "unchanged"]
 

@@ -74,7 +74,8 @@ def test_one_command_frees_a_stuck_vault(laptops, bare, small_limit, review):
     git_commit(a)
     (a.path / "deleted.mp4").unlink()
     git_commit(a)
-    with pytest.raises(SyncError, match=r"deleted\.mp4.*over the limit.*--scrub"):
+    first = "grows.bin" if review else "deleted.mp4"  # what was taken back never goes to a team
+    with pytest.raises(SyncError, match=rf"pushed: {first}.*over the limit.*--scrub"):
         a.sync()
     before = files(a)
     assert "Theirs.md" in before
