@@ -43,7 +43,8 @@ def text_of(page: Page, fact: Entry) -> str:
 
 def with_borrowed_id(page: Page) -> list[tuple[Entry, Entry]]:
     """List each fact whose line has an earlier fact's id: as it is written, and with its own id."""
-    written = list(entries.in_section(page, HEADING)) if "^" in page.text and may_have(page.text) else []
+    ids = re.findall(r"\^[A-Za-z0-9-]+", page.text)
+    written = list(entries.in_section(page, HEADING)) if len(set(ids)) < len(ids) and may_have(page.text) else []
     if len({fact.id for fact in written if fact.id}) == sum(bool(fact.id) for fact in written):
         return []
     return [(line, fact) for line, fact in zip(written, facts_of(page), strict=True) if line.id not in ("", fact.id)]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from vaultmem.base.agents import CLI
@@ -32,6 +33,7 @@ class _Scope(NamedTuple):
     """What a page says of all its facts."""
 
     project: str
+    pins_all: bool
     readers: tuple[object, ...]  # what keeps it from some or all agents
     subject: str  # empty for a page that is not in force
 
@@ -48,6 +50,11 @@ class Stated(NamedTuple):
     @property
     def is_pinned(self) -> bool:
         return facts.is_pinned(self.page, self.fact)
+
+    @property
+    def source(self) -> tuple[object, ...]:
+        """All that its meaning is read from."""
+        return self.scope, self.is_in_callout, self.fact.id, facts.text_of(self.page, self.fact)
 
     @property
     def is_marked_as_guess(self) -> bool:
@@ -69,10 +76,11 @@ def changes_in(plans: Sequence[Plan], *, with_subjects: bool = False) -> list[Ch
     A pinned rule also changes if it comes under another title or into another vault; with `with_subjects`, any does.
     """
     is_relinking = all(plan.note.operation.removeprefix("undo-").startswith(_RELINKING) for plan in plans)
-    before, after = (
-        [(_meaning(one, is_relinking, with_subjects), one) for plan in plans for one in _stated(plan, side)]
-        for side in (0, 1)
-    )
+    sides = [[one for plan in plans for one in _stated(plan, side)] for side in (0, 1)]
+    was, now = ({one.source for one in side} for side in sides)
+    if was <= now:  # most commits only add, and a page may have hundreds of facts
+        sides = [[], [one for one in sides[1] if one.source not in was]]
+    before, after = ([(_meaning(one, is_relinking, with_subjects), one) for one in side] for side in sides)
     old, new = {meaning for meaning, _ in before}, {meaning for meaning, _ in after}
     standing = {meaning for meaning, one in after if not one.is_in_callout}
     lost = [one for meaning, one in before if meaning not in (new if one.is_in_callout else standing)]
@@ -133,20 +141,27 @@ def _has_others_details(store: Store, page: Page, fact: Entry) -> bool:
 def _stated(plan: Plan, side: int) -> Iterator[Stated]:
     for path, versions in plan.contents.items():
         if names.is_page(path) and facts.may_have(text := text_of(versions[side] or b"")):
-            scope = _scope_of(plan.store, page := Page(path, text))
-            yield from (Stated(plan.store, page, fact, False, scope) for fact in facts.facts_of(page))
+            page, stated = _parsed(path, text)
+            scope = _scope_of(plan.store, page)
+            yield from (Stated(plan.store, page, fact, False, scope) for fact in stated)
             for callout in page.conflicts:
                 if callout.kind == "page" or facts.OWN_ID.search(callout.other):
                     other = Page(path, f"{text[: page.frontmatter.body_start]}## {facts.HEADING}\n\n{callout.other}\n")
                     yield from (Stated(plan.store, other, fact, True, scope) for fact in facts.facts_of(other))
 
 
+@lru_cache(4)  # a commit is compared twice, and its result is the next one's start
+def _parsed(path: str, text: str) -> tuple[Page, list[Entry]]:
+    return (page := Page(path, text)), facts.facts_of(page)
+
+
 def _scope_of(store: Store, page: Page) -> _Scope:
     block = page.frontmatter
+    project = store.current_key(block.text("project"))
     if page.retired or block.past_limit or ignore_matcher(store.settings().ignore)(page.path):
-        return _Scope(store.current_key(block.text("project")), (), "")
+        return _Scope(project, facts.pins_all(page), (), "")
     readers = (builtins.is_builtin(page), block.text("confidence"), *block.items("loaded_by"))
-    return _Scope(store.current_key(block.text("project")), readers, f"{store.name}:{names.loose(page.title)}")
+    return _Scope(project, facts.pins_all(page), readers, f"{store.name}:{names.loose(page.title)}")
 
 
 def _meaning(one: Stated, is_relinking: bool, with_subject: bool) -> tuple[object, ...]:
