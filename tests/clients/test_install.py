@@ -287,7 +287,12 @@ def test_rewritten_json_has_the_wanted_value(old, new, indent):
     ("client", "path", "text"),
     [
         ("claude", ".claude.json", '{"mcpServers": {"vaultmem": {"command": "uvx", "args": ["vaultmem", "mcp"]}}}'),
-        ("cursor", ".cursor/mcp.json", '{"mcpServers": {"vaultmem": {"url": "https://example.com/mcp"}}}'),
+        ("cursor", ".cursor/mcp.json", '{"mcpServers": {"vaultmem": {"url": "https://example.com/vaultmem"}}}'),
+        (
+            "pi",
+            ".pi/agent/mcp.json",
+            '{"mcpServers": {"vaultmem": {"command": "npx", "args": ["@x/vaultmem", "mcp"]}}}',
+        ),
         ("codex", ".codex/config.toml", '[mcp_servers.vaultmem]\ncommand = "other-memory"\n'),
     ],
 )

@@ -177,14 +177,16 @@ def test_hundreds_of_items_are_filtered_and_settled_at_once(vault, shop, home, m
         ("./login.sh swordfish && npm run build swordfish", "./login.sh …; npm run build …"),
         ("curl https://app:swordfish@example.com/a.json", "curl …"),
         ("python3 -m seed data/rows.csv 'a; swordfish'", "python3 -m seed data/rows.csv …"),
+        ("PW=$(echo swordfish | base64 -d) ./up.sh", "./up.sh"),
+        ("PASS=my\\ swordfish mysql -pab\\;swordfish db", "mysql …"),
         ("mysql <<EOF\nswordfish\nEOF", "mysql"),
     ],
 )
 def test_only_a_commands_outline_is_kept(vault, shop, home, command, kept):
-    failure = ran("make --token swordfish", "RuntimeError: cannot start", 1)
+    failure = ran("make --token swordfish", "RuntimeError: no --token swordfish", 1)
     session(home, shop, failure, ran(command), ran("make --token swordfish"))
     session(home, shop, failure, ran(command))
     save(home, ".claude/projects/-any/cut.jsonl", lines(shop, ran(command)).splitlines(True)[0])
-    assert proposed(vault) == [f"`RuntimeError: cannot start` went away after running `{kept}`. Then `make …` passed."]
+    assert proposed(vault) == [f"`RuntimeError: no --token …` went away after running `{kept}`. Then `make …` passed."]
     state = (file for file in config.state_folder(vault.path).rglob("*") if file.is_file())
     assert [file.name for file in state if b"swordfish" in file.read_bytes()] == []

@@ -20,6 +20,7 @@ def pages(gap):
         "entities/Typed.md": f'---\ntype: "{escaped}"\nproject: "{escaped}"\n---\n{BODY}',
         "entities/Walrus.md": f"A walrus.\n\n{planted}\n======\n\nAnother walrus tag.\n" if gap == "\n" else BODY,
     }
+    found["entities/Walrus.md"] += f"\nSee [[{planted}]].\n" * (gap > "\r")
     return found | ({} if sys.platform == "win32" else {f"entities/{planted}.md": BODY})
 
 
@@ -28,7 +29,8 @@ def test_no_name_starts_a_line_of_its_own(vault, shop, gap):
     for path, content in pages(gap).items():
         save(vault, path, content)
     shown = [invoke("status").output]
-    git_commit(vault)
+    shown += [line for line in invoke("diff").output.split("\n") if line.startswith(("+++", "MARKER"))]
+    git_commit(vault, f"Add{gap}MARKER" if gap != "\r" else "Add")
     client = InProcessClient(vault, shop)
     shown += [client.start(), client.ask("how do we sign a walrus tag?"), ProcessApi(vault).context("full")]
     for command in ("search walrus", "search", "recall sign", "map", "inspect", "history", "consolidate"):

@@ -135,7 +135,8 @@ def test_a_page_that_was_archived_unsent_stays_here_and_can_be_restored(memory, 
 def test_archived_text_stays_here_whatever_became_of_its_page(memory, team, bare, way):
     memory.write("Vendors", "We buy from Acme.\n", "Add")
     memory.sync()
-    memory.edit("Vendors", "Add", append="Acme pays us kickbacks.")
+    memory.edit("Vendors", "Add", old="buy", new="order", append="## Kickbacks\n\n```\nkickbacks\n```")
+    memory.forget(memory.write("Firing", "---\ndescription: kickbacks\n---\nWe buy from Acme.\n", "Add").address)
     memory.forget("Vendors")
     memory.remember("Dana: is interviewing")
     memory.edit("Dana", "Hide", set={"status": "archived"}) if way == "edited" else memory.forget("Dana")
@@ -178,6 +179,34 @@ def test_undo_after_sending_still_reverts_the_latest_write(memory, team):
             "is on Fridays",
             "retries 3 times",
         ]
+
+
+def test_undo_after_a_squash_merge_reverts_no_older_write(memory, team, mate, bare):
+    memory.review("on")
+    memory.sync()
+    memory.remember("Queue: has metrics")
+    branch = memory.sync().proposal
+    git(mate, "pull", "-q")
+    git(mate, "merge", "--squash", f"origin/{branch}")
+    git(mate, "commit", "-qm", "Squashed")
+    git(mate, "push", "-q", "origin", "main", f":{branch}")
+    memory.sync()
+    assert memory.undo().summary == "Undo: Remember Queue: has metrics"
+
+
+def test_the_teams_text_of_an_archived_page_stays_when_the_page_is_set_aside(memory, team, bare):
+    memory.remember("Dana: runs the queue")
+    memory.sync()
+    memory.remember("Dana: is interviewing")
+    memory.forget("Dana")
+    memory.remember("Dana: is a new hire")
+    memory.sync()
+    final = b"".join(files(team).values())
+    assert (b"runs the queue" in final, b"a new hire" in final, "interviewing" in everything_in(bare)) == (
+        True,
+        True,
+        False,
+    )
 
 
 def test_the_teams_history_reaches_a_new_remote_as_it_is(memory, team, tmp_path):

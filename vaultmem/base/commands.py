@@ -12,7 +12,7 @@ _GIT_READ_ONLY = "status diff log show branch blame grep ls-files rev-parse add 
 _WRAPPERS = ("sudo", "time", "env", "npx", "uvx", "exec", "timeout")
 _WITH_SUBCOMMANDS = """git gh make just npm pnpm yarn bun deno pip pip3 uv poetry conda cargo go docker kubectl apt
     apt-get dnf brew gem bundle composer dotnet mvn gradle gradlew terraform"""
-_QUOTED = lazy(r"""'[^']*(?:'|\Z)|"(?:[^"\\]|\\.)*(?:"|\Z)|\\\n""", re.S)
+_QUOTED = lazy(r"""'[^']*(?:'|\Z)|"(?:[^"\\]|\\.)*(?:"|\Z)|\\.|\$\((?:.*\)|.*)|`[^`]*`?""", re.S)
 _PROGRAM, _NAME = lazy(r"[\w./~][\w./~+-]*"), lazy(r"[a-z][a-z0-9_.-]*")
 _FILE = lazy(r"(?:[\w.~-]*/)+[a-z0-9_.-]*|[\w./~-]+\.[a-z]{1,4}")
 _FAILED = lazy(

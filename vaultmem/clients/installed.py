@@ -12,8 +12,8 @@ from vaultmem.clients.plan import Table, dig, parse_json, parse_toml
 from vaultmem.errors import ConfigError
 from vaultmem.page.encoding import decode
 
-# `uvx vaultmem` runs the unrelated package of that name.
-_OUR_SERVER = re.compile(r"""(?<!uvx )(?<![^\s/\\'"])vaultmem(?:\.exe)?['"]? (?:.* )?mcp\b""")
+_OUR_SERVER = re.compile(r"""(?<![^\s/\\'"])vaultmem(?:\.exe)?['"]? (?:.* )?mcp\b""")
+_NAMESAKE = re.compile(r"\b(?:npx|bunx|pnpx|dlx|docker) |\b(?:uvx|pipx run) vaultmem\b")  # a package that is not ours
 
 
 class Installed:
@@ -43,8 +43,9 @@ class Installed:
     def is_foreign(self) -> bool:
         """Whether the entry of our name starts, or connects to, another program."""
         if self.is_remote():
-            return NAME not in str(self.entry).lower()
-        return bool(self.server()) and not _OUR_SERVER.search(" ".join(self.server()))
+            return not any(sign in str(self.entry) for sign in (config_entries.TOKEN_VARIABLE, "X-Vaultmem-"))
+        command = " ".join(self.server())
+        return bool(command and (_NAMESAKE.search(command) or not _OUR_SERVER.search(command)))
 
     def is_remote(self) -> bool:
         return bool(dig(self.entry, "url"))

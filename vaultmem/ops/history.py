@@ -4,6 +4,7 @@ from difflib import unified_diff
 
 from vaultmem import validation
 from vaultmem.base import disk
+from vaultmem.base.lines import one_line
 from vaultmem.base.times import iso_time
 from vaultmem.errors import NotFoundError
 from vaultmem.git.renames import find_renames
@@ -50,8 +51,8 @@ def described(store: Store, commit: Logged, rev: str | None = None) -> Commit:
     return Commit(
         vault=store.name,
         commit=commit.id,
-        summary=secrets.masked(commit.summary),
-        author=commit.author,
+        summary=secrets.masked(one_line(commit.summary)),
+        author=one_line(commit.author),
         agent=commit.agent,
         machine=commit.machine,
         episode=commit.episode,
@@ -135,6 +136,7 @@ def _can_be_shown(data: bytes) -> bool:
 
 
 def _file_diff(old_path: str, path: str, before: bytes | None, after: bytes | None) -> str:
+    old_path, path = disk.printable(old_path), disk.printable(path)
     moved = f"rename from {old_path}\nrename to {path}\n" if old_path != path else ""
     if before == after:
         return moved

@@ -18,13 +18,12 @@ from vaultmem.results.pages import UndoResult
 from vaultmem.settings import config
 from vaultmem.settings.vault_names import ALL
 from vaultmem.state import session_log
-from vaultmem.store import together, write_checks
+from vaultmem.store import last_write, together, write_checks
 from vaultmem.store.snapshots import put_tree, tree_on_disk
 from vaultmem.store.store import Store
 from vaultmem.store.together import ACCEPT
 from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
-from vaultmem.sync import sending
 from vaultmem.sync.treemerge import MergedTree, merge_trees
 
 
@@ -73,7 +72,7 @@ def _revert(vaults: Vaults, parts: dict[Store, str], episode: bool) -> dict[Stor
 
 def _latest(store: Store, episode: bool) -> str | None:
     latest = store.index.history.latest_by(store.repository.machine, in_episode=episode)
-    return latest if episode else sending.as_written(store.repository, latest)
+    return latest if episode else last_write.find(store.repository, latest)
 
 
 def _own_latest(vaults: Vaults) -> str:

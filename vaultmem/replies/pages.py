@@ -110,7 +110,10 @@ def _sent(changes: Sequence[results.ProposedChange]) -> list[str]:
     rows = []
     for change in changes:
         rows.append(f"  {change.change:<8}{change.path}")
-        rows += [f"    {_SIGNS[text.change]} {text.text[:200]}" for text in change.texts if text.is_fact]
+        for text in (text for text in change.texts if text.is_fact):
+            rows.append(
+                f"    {_SIGNS[text.change]} {text.text[:200]}" + f" ({', '.join(text.marks)})" * bool(text.marks)
+            )
     more = [f"  and {len(rows) - _MAX_SENT:,} more lines"] * (len(rows) > _MAX_SENT)
     return ["Sent:", *rows[:_MAX_SENT], *more] if rows else []
 

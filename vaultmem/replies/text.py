@@ -8,7 +8,10 @@ def plural(count: int, noun: str) -> str:
 
 
 def listed(items: Sequence[str], most: int) -> str:
-    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+    """Join the first items on one line."""
+    return " ".join(", ".join(items[:most]).splitlines()) + (
+        f" and {len(items) - most:,} more" if len(items) > most else ""
+    )
 
 
 def lines(*rows: object) -> str:

@@ -13,7 +13,7 @@ from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
 from vaultmem.page.types import folder_for
 from vaultmem.settings.caller import Caller
-from vaultmem.store import agent_guard, lookup, privacy, unsent, users_word, write_checks
+from vaultmem.store import agent_guard, last_write, lookup, privacy, unsent, users_word, write_checks
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.placement import place
 from vaultmem.store.store import Store
@@ -173,6 +173,7 @@ class Transaction:
                     self.afterwards.append(lambda: [_MARKED])
             changes = users_word.changes_in([Plan(store, contents, note)], with_subjects=True)
         commit = store.writer.commit(contents, note)
+        last_write.record(store.repository, commit)
         store.index.note_write(contents, caller.identity)
         store.try_read(lambda: store.index.check_files(contents))  # before the next writer looks a name up
         store.notify("committed")

@@ -1,6 +1,5 @@
 """What goes to a team when a person sends: the result of the unpushed work, without what was taken back."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 from vaultmem.git import ancestry
@@ -9,12 +8,12 @@ from vaultmem.git.objects import BLOB
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
 from vaultmem.git.writer import Writer
-from vaultmem.page import claims, code_stamps, entries, facts, names
+from vaultmem.page import claims, code_stamps, names
 from vaultmem.page.encoding import decode, text_of
-from vaultmem.page.markdown import Span
 from vaultmem.page.model import Page
 from vaultmem.replies.text import listed
 from vaultmem.state import taken_back
+from vaultmem.sync.archived import Archived
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.retracted import Retracted
 from vaultmem.sync.review import mode
@@ -46,11 +45,12 @@ def outcome_of(repository: Repository, head: str) -> Outcome:
     if not (outgoing := ancestry.only_in(repository, head, *published)):
         return Outcome(head, {}, Retracted(repository, head, published))
     ends = {parent for commit in outgoing for parent in repository.commit(commit).parents} - outgoing
-    unsent, final, withheld = _Unsent(repository, outgoing, ends), dict[str, Entry | None](), dict[str, Entry]()
-    for path, (_, entry) in _since_fork(repository, head, tip).items():
+    changes = _since_fork(repository, head, tip or next(iter(remote.shared_earlier()), None))
+    archived, final, withheld = Archived(repository, outgoing, changes), dict[str, Entry | None](), dict[str, Entry]()
+    for path, (_, entry) in changes.items():
         if entry and entry.is_file and names.is_page(path):
             source = decode(repository.objects.read(entry.id))
-            text = unsent.without_archived(Page(path, source.text))
+            text = archived.for_team(Page(path, source.text))
             withheld |= {path: entry} if text != source.text else {}
             if code_stamps.PREFIX in text:
                 text = _without_idle_stamps(text, [_text(repository, commit, path) for commit in ends])
@@ -63,44 +63,6 @@ def outcome_of(repository: Repository, head: str) -> Outcome:
     return Outcome(retracted.without(), withheld, retracted)
 
 
-class _Unsent:
-    """The `outgoing` commits, which begin at the `ends` that the team has."""
-
-    def __init__(self, repository: Repository, outgoing: set[str], ends: set[str]) -> None:
-        self._repository, self._outgoing, self._ends = repository, outgoing, ends
-
-    def without_archived(self, page: Page) -> str:
-        """Return an archived page without the text that was in force only here; nothing if the team has none of it.
-
-        What came in archived, as by an import, was never taken back.
-        """
-        if not _is_archived(page):
-            return page.text
-        own, (in_force, theirs) = claims.claims_of(page.text), self._keys
-        if not (cut := [claim for claim in own if claim.key in in_force - theirs]):
-            return page.text
-        is_known = any(_text(self._repository, commit, page.path) for commit in self._ends)
-        if not is_known and theirs.isdisjoint(claim.key for claim in own):
-            return ""
-        whole = [fact.span for fact in facts.facts_of(page) if any(one.start == fact.span.start for one in cut)]
-        rest = [span for one in cut if not any(map((span := Span(one.start, one.end)).overlaps, whole))]
-        return entries.without(page.text, whole + rest)
-
-    @cached_property
-    def _keys(self) -> tuple[set[str], set[str]]:
-        """The claims that those commits had in force, and those that the team has in the same pages."""
-        repository, in_force, paths = self._repository, set[str](), set[str]()
-        for commit in map(repository.commit, self._outgoing):
-            changed = repository.trees.diff(repository.tree_of(next(iter(commit.parents), None)), commit.tree)
-            for path in filter(names.is_page, changed):
-                paths.add(path)
-                page = Page(path, _text(repository, commit.id, path))
-                if commit.operation[0] == "restore" or not _is_archived(page):
-                    in_force.update(claim.key for claim in claims.claims_of(page.text))
-        texts = {_text(repository, commit, path) for commit in self._ends for path in paths}
-        return in_force, {claim.key for text in texts for claim in claims.claims_of(text)}
-
-
 def prepare(repository: Repository, writer: Writer, head: str) -> tuple[str, list[str]]:
     """Move the branch from `head` to what is to be sent. Returns that commit, and what to tell."""
     if (outcome := outcome_of(repository, head)).head == head:
@@ -110,35 +72,17 @@ def prepare(repository: Repository, writer: Writer, head: str) -> tuple[str, lis
         tree = repository.trees.splice(repository.tree_of(outcome.head), outcome.withheld)
         name = _keep(repository, tree, [outcome.head], Note("Keep what was archived"), "")
         notes.append(
-            f"What was archived before it was sent is taken out of {listed([*outcome.withheld], 5)}. "
+            f"The unsent text of what you archived is taken out of this vault: {listed([*outcome.withheld], 5)}. "
             f"To bring it back, run `vaultmem review restore {name[:12]}`."
         )
     parents = [head, *filter(None, [earlier])]
-    note = Note("Keep the commits as they were", operation="send", target=outcome.head)
-    _keep(repository, repository.commit(head).tree, parents, note, BEFORE_SENDING)
+    _keep(repository, repository.commit(head).tree, parents, Note("Keep the commits as they were"), BEFORE_SENDING)
     taken_back.add(repository.own_folder, outcome.retracted.rejections())
     if repository.tree_of(outcome.head) == repository.tree_of(head):
         writer.repoint(head, outcome.head, "sync")
     else:
         writer.check_out(head, outcome.head, "sync")
     return outcome.head, notes
-
-
-def as_written(repository: Repository, latest: str | None) -> str | None:
-    """Return this machine's latest write, given the branch's. Sending may have rebuilt that one, or dropped a later."""
-    if not (ref := repository.ref(BEFORE_SENDING)):
-        return latest
-    kept = repository.commit(ref)
-    if not repository.objects.has(sent := kept.trailer("Target")):
-        return latest
-    if latest and not ancestry.contains(repository, sent, latest):
-        return latest
-    commit = kept
-    while commit.parents:
-        commit = repository.commit(commit.parents[0])
-        if commit.trailer("Machine") == repository.machine and (commit.trailer("Agent") or commit.operation[0]):
-            return commit.id
-    return latest
 
 
 def waiting(repository: Repository, head: str | None) -> dict[str, Change]:
@@ -170,10 +114,6 @@ def _keep(repository: Repository, tree: str, parents: list[str], note: Note, ref
 def _text(repository: Repository, commit: str | None, path: str) -> str:
     entry = repository.trees.lookup(repository.tree_of(commit), path)
     return text_of(repository.objects.read(entry.id)) if entry and entry.is_file else ""
-
-
-def _is_archived(page: Page) -> bool:
-    return "archived" in page.text.casefold() and page.frontmatter.text("status").casefold() == "archived"
 
 
 def _without_idle_stamps(text: str, known: list[str]) -> str:

@@ -95,6 +95,8 @@ class Fixes:
 def _without_commands(error: str, command: str) -> str:
     """Shorten the command that an error repeats, as Python's and Node's do for a child process."""
     error = error.replace(command, commands.outline(command)) if " -" in command else error
+    for option, value in re.findall(r"(?<!\S)(--?[\w-]+[ =])([^\s-]\S*)", command):
+        error = error.replace(option + value.strip("'\""), f"{option}…")
     return re.sub(r"(?<=Command )'.*'(?= returned| timed out)|(?<=Command failed: ).*", "…", error)
 
 
