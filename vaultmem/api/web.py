@@ -128,12 +128,11 @@ class WebApi(Api):
 
     def _rev_saved(self, page: str, base_rev: str, sent: Sequence[str]) -> str:
         base, now = self.read(page, rev=base_rev).content, self.read(page).content
-        for text in map(normalise, reversed(sent)):
-            if text != base and merge_text(base, now, text).text == now:
-                data = text.encode(errors="replace")
-                break
-        else:
+        texts = map(normalise, reversed(sent))
+        saved = next((text for text in texts if text != base and merge_text(base, now, text).text == now), None)
+        if saved is None:
             return base_rev
+        data = saved.encode(errors="replace")
         self._with_page(page, lambda _, store, __: store.revs.keep(data))
         return rev_of(data)
 

@@ -59,8 +59,9 @@ def brief(vaults: Vaults) -> None:
 def brief_subagent(vaults: Vaults) -> None:
     context, _, reasons = _unseen_briefing(vaults, briefing.SUBAGENT, briefing.PINS)
     size = vaults.stores[0].project_of(vaults.caller).settings.context_loading
-    context = "" if size == "off" else context if size == briefing.PINS else context or briefing.HOW_TO_RECALL
-    answer(json.dumps([context, "", reasons]))
+    if size != briefing.PINS:
+        context = context or briefing.HOW_TO_RECALL
+    answer(json.dumps(["" if size == "off" else context, "", reasons]))
 
 
 def end(vaults: Vaults) -> None:

@@ -127,8 +127,8 @@ def open_api(path: "str | Path | None" = None) -> "Api":
     api.report_progress(context.with_resource(terminal.progress_bar()))
     for warning in api.warnings() if context.command.name not in ("status", "doctor") else ():
         terminal.print_error(warning, label="Warning")
-    session, shell = live_sessions.of_command(api.path), live_sessions.claimed_by_command(api.path, None)
-    return api.for_caller(api.caller._replace(session=session, agent_session=shell))
+    session = live_sessions.of_command(api.path)
+    return api.for_caller(api.caller._replace(session=session, agent_session=session or live_sessions.of_shell()))
 
 
 def command(name: str, **settings: Any) -> Callable[[Callable[..., Output | None]], click.Command]:

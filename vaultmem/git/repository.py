@@ -25,7 +25,8 @@ from vaultmem.git import commits
 from vaultmem.git.commits import CommitInfo, Note
 from vaultmem.git.objects import COMMIT, Objects
 from vaultmem.git.partial_clone import fetch_objects
-from vaultmem.git.trees import Trees
+from vaultmem.git.trees import Entry, Trees
+from vaultmem.page.encoding import text_of
 from vaultmem.validation import one_line
 
 DEFAULT_BRANCH = "main"
@@ -220,6 +221,10 @@ class Repository:
 
     def tree_of(self, commit_id: str | None) -> str | None:
         return self.commit(commit_id).tree if commit_id else None
+
+    def text(self, entry: Entry | None) -> str:
+        """Return a file's text, or "" for anything that is no file."""
+        return text_of(self.objects.read(entry.id)) if entry and entry.is_file else ""
 
     def new_commit(self, tree: str, parents: Sequence[str], note: Note) -> str:
         """Create a commit in memory and return its id. `persist` writes it to disk."""

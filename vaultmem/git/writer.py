@@ -108,6 +108,7 @@ class Writer:
 
     def set_aside(self, contents: Contents, note: Note, ref: str) -> str:
         """Like `commit`, but only `ref` points at the commit. Neither the branch nor any file changes."""
+        self.check(contents, note)
         repository = self._repository
         if known := repository.ref(ref):
             return known

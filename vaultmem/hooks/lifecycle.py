@@ -6,6 +6,7 @@ from vaultmem.api.hooks import HookApi
 from vaultmem.base import tokens
 from vaultmem.clients.events import Event, Reply
 from vaultmem.hooks import tool_use
+from vaultmem.replies.text import lines
 from vaultmem.state.session_log import CLEARED, SessionLog
 
 _SYNC_SECONDS = 60.0
@@ -23,7 +24,7 @@ def handle(event: Event, api: HookApi, session: SessionLog) -> Reply:
         session.add("start" if source == "resume" else CLEARED)  # a resumed session still has its context
         session.take_news()
         context, notice, _ = api.start_session(is_new=source != "compact")
-        return Reply(context, notice="\n".join(filter(None, [notice, _unsent_notice(api, session)])))
+        return Reply(context, notice=lines(notice, _unsent_notice(api, session)))
     if event.name == "SessionEnd":
         api.end_session()
         return Reply()
@@ -37,7 +38,7 @@ def handle(event: Event, api: HookApi, session: SessionLog) -> Reply:
     elif not event.is_continued and _should_ask(api, session):
         reply.block = _ASK
     if event.name == "Stop":
-        reply.notice = "\n".join(filter(None, [reply.notice, _unsent_notice(api, session)]))
+        reply.notice = lines(reply.notice, _unsent_notice(api, session))
     if session.last("synced") <= max(time.time() - _SYNC_SECONDS, api.last_write()):
         session.add("synced")
         api.sync_later()

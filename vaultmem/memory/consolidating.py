@@ -122,7 +122,7 @@ def _promote(transaction: Transaction, sightings: list[_Sighting]) -> str | None
     store = transaction.store
     _, entry, entity, project = sightings[0]
     try:
-        path = transaction.created(entity) or entities.find(store, entity)
+        path = entities.page_in(transaction, entity)
     except VaultError:
         return None  # which page is meant would be a guess
     if store.redact(entry.text) != entry.text or _was_said_before(transaction, path, entity, entry.text):
@@ -130,7 +130,9 @@ def _promote(transaction: Transaction, sightings: list[_Sighting]) -> str | None
     if path and facts.pins_all(transaction.page(path)):  # it would be one of the user's rules
         return None
     new = NewMemory(id="", kind="fact", entity=entity, text=entry.text, confidence=None, project=project, agent="")
-    if rejections.of(store, new) or any(_is_settled_in(other, transaction.caller, new) for other in store.others()):
+    if rejections.of(store, new) or any(
+        proposals.settled_in(other, transaction.caller, new) for other in store.others()
+    ):
         return None
     path = path or transaction.create(entity, "entity")
     fact_id = facts.id_for(entry.text, project, {fact.id for fact in facts.facts_of(transaction.page(path))})
@@ -143,11 +145,6 @@ def _promote(transaction: Transaction, sightings: list[_Sighting]) -> str | None
     )
     set_marks(transaction, path, fact_id, pin=False, inferred=True, until=None)
     return f"{path}: {entry.text}"
-
-
-def _is_settled_in(other: Store, caller: Caller, memory: NewMemory) -> bool:
-    """Whether another vault has the fact, or a person removed it there."""
-    return bool(other.read(lambda: proposals.already_settled(Transaction(other, caller), memory), "unless recent"))
 
 
 def _was_said_before(transaction: Transaction, path: str | None, entity: str, text: str) -> bool:

@@ -1,7 +1,6 @@
 """Which vault a fact goes to or is in, and what the other vaults know of it."""
 
 from contextlib import suppress
-from functools import partial
 
 from vaultmem.errors import AmbiguousError, InvalidInputError, VaultError
 from vaultmem.memory import entities, proposals
@@ -10,7 +9,6 @@ from vaultmem.page.types import is_log
 from vaultmem.results.memory import NewMemory, Stored
 from vaultmem.store import addresses, lookup
 from vaultmem.store.store import Store
-from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
 
 
@@ -85,8 +83,7 @@ def settled_elsewhere(vaults: Vaults, store: Store, memory: NewMemory) -> Stored
     """Return what becomes of an agent's own idea that another vault has, or that was rejected there."""
 
     def verdict(other: Store) -> Stored | None:
-        look = partial(proposals.already_settled, Transaction(other, vaults.caller), memory)
-        return None if other is store else other.read(look, "unless recent", upto="catalog")
+        return None if other is store else proposals.settled_in(other, vaults.caller, memory)
 
     found = vaults.each(verdict).items() if vaults.are_several else ()
     return next((vaults.label(other, stored) for other, stored in found if stored), None)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from vaultmem.base import tokens
-from vaultmem.base.lines import one_line
 from vaultmem.base.times import today
 from vaultmem.errors import VaultError
 from vaultmem.page import facts
@@ -29,7 +28,7 @@ class Pin(NamedTuple):
     @property
     def words(self) -> str:
         """The rule with any details under it, on one line."""
-        return one_line(f"{self.fact.words} {facts.details(self.page, self.fact)}")
+        return facts.with_details(self.page, self.fact)
 
 
 def in_project(vaults: Vaults) -> tuple[list[Pin], list[Pin]]:

@@ -8,6 +8,7 @@ from vaultmem.page import facts
 from vaultmem.page.encoding import rev_of
 from vaultmem.page.model import Page
 from vaultmem.results.memory import NewMemory, Stored
+from vaultmem.settings.caller import Caller
 from vaultmem.store import users_word
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
@@ -34,6 +35,11 @@ def already_settled(transaction: Transaction, memory: NewMemory) -> Stored | Non
         return None if facts.has_expired(page, remembering.find_fact(page, known.id), today()) else known
     rejected = rejections.of(transaction.store, memory)
     return Stored(outcome="rejected", hints=[rejected]) if rejected else None
+
+
+def settled_in(other: Store, caller: Caller, memory: NewMemory) -> Stored | None:
+    """Like `already_settled`, for a vault that is not being written to."""
+    return other.read(lambda: already_settled(Transaction(other, caller), memory), "unless recent", upto="catalog")
 
 
 def instead_of_forgetting(

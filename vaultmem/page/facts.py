@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from vaultmem.base.lines import one_line
 from vaultmem.base.regex import lazy
 from vaultmem.page import entries, fields
 from vaultmem.page.entries import Entry
@@ -97,6 +98,11 @@ def expired(page: Page, today: str) -> list[Entry]:
 def details(page: Page, fact: Entry) -> str:
     """Return what is written under the fact, other than marks."""
     return fields.MARK.sub("", page.text[fact.lead.end : fact.span.end])
+
+
+def with_details(page: Page, fact: Entry) -> str:
+    """Return the fact's words and its details, on one line."""
+    return one_line(f"{fact.words} {details(page, fact)}")
 
 
 def with_mark(page: Page, fact: Entry, kind: re.Pattern[str], words: str) -> str:

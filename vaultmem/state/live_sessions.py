@@ -40,7 +40,12 @@ def claimed_by_command(root: Path, session_id: str | None) -> str:
     """Return the session that was named; else the shell's, even if no hook has reported it yet."""
     if session_id := (session_id or "").strip():
         return owner_of(session_id)
-    return of_command(root) or next(map(owner_of, filter(None, map(os.environ.get, _SHELL_VARIABLES))), "")
+    return of_command(root) or of_shell()
+
+
+def of_shell() -> str:
+    """Return the session that the shell's variables name, whether or not a hook has reported it; or ""."""
+    return next(map(owner_of, filter(None, map(os.environ.get, _SHELL_VARIABLES))), "")
 
 
 class ServedSessions:

@@ -164,7 +164,6 @@ class Transaction:
     def _commit(self, note: Note) -> str:
         store, caller, contents, changes = self.store, self.caller, self._changes(), []
         if caller.agent_session:
-            store.writer.check(contents, note)
             if not self.is_asked_for:
                 marked = agent_guard.check([Plan(store, contents, note)], is_own_undo=self.is_own_undo)
                 if marked != contents:

@@ -6,7 +6,6 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from vaultmem.base.agents import CLI
-from vaultmem.base.lines import one_line
 from vaultmem.git.commits import Note
 from vaultmem.git.ignoring import ignore_matcher
 from vaultmem.git.writer import Contents
@@ -167,7 +166,7 @@ def _scope_of(store: Store, page: Page) -> _Scope:
 def _meaning(one: Stated, is_relinking: bool, with_subject: bool) -> tuple[object, ...]:
     """Return all that decides what an agent is told by the fact, and where."""
     store, page, fact, _, scope = one
-    words, is_pinned = one_line(f"{fact.words} {facts.details(page, fact)}"), one.is_pinned
+    words, is_pinned = facts.with_details(page, fact), one.is_pinned
     if is_relinking:  # a link that gets another name changes the subject, as a page's new title does
         words = facts.normal(_LINK_FOLDER.sub("", words) if is_pinned or with_subject else _LINK.sub("[]", words))
     return (

@@ -7,10 +7,9 @@ from functools import cached_property
 from vaultmem.errors import VaultError
 from vaultmem.git import ancestry
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Change, Entry
+from vaultmem.git.trees import Change
 from vaultmem.merge.pages import merge_text
 from vaultmem.page import claims, entries, facts, names, properties
-from vaultmem.page.encoding import text_of
 from vaultmem.page.model import Page
 
 
@@ -51,23 +50,22 @@ class Archived:
         for commit in map(repository.commit, ancestry.oldest_first(repository, self._outgoing)):
             changed = repository.trees.diff(repository.tree_of(next(iter(commit.parents), None)), commit.tree)
             for path, change in changed.items() if len(commit.parents) == 1 else ():
-                if names.is_page(path) and _is_archived(Page(path, after := self._text(change.after))):
+                if names.is_page(path) and _is_archived(Page(path, after := repository.text(change.after))):
                     if commit.operation[0] == "restore":
                         found.append((path, "", after))
-                    elif (before := self._text(change.before)) and not _is_archived(Page(path, before)):
+                    elif (before := repository.text(change.before)) and not _is_archived(Page(path, before)):
                         found.append((path, before, after))
         return found[::-1]
 
     def _teams_version(self, page: Page) -> str:
         if before := self._changes[page.path].before:
-            return self._text(before)
+            return self._repository.text(before)
         pairs = (
-            map(self._text, change) for path, change in self._changes.items() if change.before and names.is_page(path)
+            map(self._repository.text, change)
+            for path, change in self._changes.items()
+            if change.before and names.is_page(path)
         )
         return next((old for old, new in pairs if _holds(page.text, old) and not _holds(new, old)), "")
-
-    def _text(self, entry: Entry | None) -> str:
-        return text_of(self._repository.objects.read(entry.id)) if entry and entry.is_file else ""
 
 
 def _is_archived(page: Page) -> bool:

@@ -52,19 +52,18 @@ class Retracted:
             parents = self._needed([copies.get(parent, parent) for parent in commit.parents])
             files = {path: self._cleaned(commit, path, parents, copies) for path in self._marred}
             tree = repository.trees.splice(commit.tree, files)
-            is_undone = not undone.isdisjoint([commit.id, *REVERTS.findall(commit.message)])
-            if (tree, tuple(parents)) != (commit.tree, commit.parents) or is_undone or self._may_quote(commit):
+            may_tell = not undone.isdisjoint([commit.id, *REVERTS.findall(commit.message)]) or self._may_quote(commit)
+            if (tree, tuple(parents)) != (commit.tree, commit.parents) or may_tell:
                 before = repository.tree_of(next(iter(parents), None))
-                message = self._plain(commit, before, tree) if is_undone or self._may_quote(commit) else commit.message
+                message = self._plain(commit, before, tree) if may_tell else commit.message
                 is_empty = len(parents) == 1 and tree == before
                 copies[commit.id] = (
                     parents[0] if is_empty else copy_commit(repository, commit.id, tree, parents, message)
                 )
         head = copies.get(self._head, self._head)
-        idle = (
-            end for end in self._ends if len(self._ends) == 1 and repository.tree_of(end) == repository.tree_of(head)
-        )
-        return next(idle, head)
+        if len(self._ends) == 1 and repository.tree_of(end := min(self._ends)) == repository.tree_of(head):
+            return end  # it all comes to nothing
+        return head
 
     def rejections(self) -> Iterator[Rejection]:
         """Yield what a person removed, since the history will no longer tell."""

@@ -9,7 +9,7 @@ from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
 from vaultmem.git.writer import Writer
 from vaultmem.page import claims, code_stamps, names
-from vaultmem.page.encoding import decode, text_of
+from vaultmem.page.encoding import decode
 from vaultmem.page.model import Page
 from vaultmem.replies.text import listed
 from vaultmem.state import taken_back
@@ -53,7 +53,8 @@ def outcome_of(repository: Repository, head: str) -> Outcome:
             text = archived.for_team(Page(path, source.text))
             withheld |= {path: entry} if text != source.text else {}
             if code_stamps.PREFIX in text:
-                text = _without_idle_stamps(text, [_text(repository, commit, path) for commit in ends])
+                known = [repository.text(repository.trees.lookup(repository.tree_of(end), path)) for end in ends]
+                text = _without_idle_stamps(text, known)
             if text != source.text:
                 final[path] = Entry(entry.mode, repository.objects.add(BLOB, source.encode(text))) if text else None
     if final:
@@ -70,13 +71,15 @@ def prepare(repository: Repository, writer: Writer, head: str) -> tuple[str, lis
     notes, earlier = [_NOTE], repository.ref(BEFORE_SENDING)
     if outcome.withheld:
         tree = repository.trees.splice(repository.tree_of(outcome.head), outcome.withheld)
-        name = _keep(repository, tree, [outcome.head], Note("Keep what was archived"), "")
+        name = _saved(repository, tree, [outcome.head], "Keep what was archived")
+        repository.set_ref(WITHDRAWN + name[:12], name, "sync")
         notes.append(
             f"The unsent text of what you archived is taken out of this vault: {listed([*outcome.withheld], 5)}. "
             f"To bring it back, run `vaultmem review restore {name[:12]}`."
         )
     parents = [head, *filter(None, [earlier])]
-    _keep(repository, repository.commit(head).tree, parents, Note("Keep the commits as they were"), BEFORE_SENDING)
+    originals = _saved(repository, repository.commit(head).tree, parents, "Keep the commits as they were")
+    repository.set_ref(BEFORE_SENDING, originals, "sync")
     taken_back.add(repository.own_folder, outcome.retracted.rejections())
     if repository.tree_of(outcome.head) == repository.tree_of(head):
         writer.repoint(head, outcome.head, "sync")
@@ -105,15 +108,9 @@ def _since_fork(repository: Repository, head: str, tip: str | None) -> dict[str,
     return repository.trees.diff(repository.tree_of(next(iter(bases), None)), repository.tree_of(head))
 
 
-def _keep(repository: Repository, tree: str, parents: list[str], note: Note, ref: str) -> str:
-    repository.persist(commit := repository.new_commit(tree, parents, note))
-    repository.set_ref(ref or WITHDRAWN + commit[:12], commit, "sync")
+def _saved(repository: Repository, tree: str, parents: list[str], summary: str) -> str:
+    repository.persist(commit := repository.new_commit(tree, parents, Note(summary)))
     return commit
-
-
-def _text(repository: Repository, commit: str | None, path: str) -> str:
-    entry = repository.trees.lookup(repository.tree_of(commit), path)
-    return text_of(repository.objects.read(entry.id)) if entry and entry.is_file else ""
 
 
 def _without_idle_stamps(text: str, known: list[str]) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from vaultmem.base import disk
-from vaultmem.base.lines import one_line
 from vaultmem.git import ancestry
 from vaultmem.git.commits import CommitInfo
 from vaultmem.git.renames import find_renames, follow_renames
@@ -138,7 +137,7 @@ def _said_in(page: Page) -> dict[str, _Said]:
     stated = facts.facts_of(page)
     found = {
         fact.id: _Said(
-            one_line(f"{fact.words} {facts.details(page, fact)}"),
+            facts.with_details(page, fact),
             is_fact=True,
             marks=(*["pinned"] * facts.is_pinned(page, fact), *fields.labels(page.text[slice(*fact.span)])),
             key=claims.key_at(page.text, fact.span.start),

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from vaultmem.git import ancestry
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Entry
 from vaultmem.page import claims, entries, fields, names
-from vaultmem.page.encoding import text_of
 from vaultmem.state.rejections import Rejection
 
 
@@ -15,12 +13,12 @@ def cuts(repository: Repository, before: str, after: str, proposed: str | None) 
 
     `proposed` is the commit that the reviewers saw, or None if they rejected all of it.
     """
-
-    def text(entry: Entry | None) -> str:
-        return text_of(repository.objects.read(entry.id)) if entry and entry.is_file else ""
-
     changes = repository.trees.diff(repository.tree_of(before), repository.tree_of(after))
-    pages = {path: (text(old), text(new)) for path, (old, new) in changes.items() if names.is_page(path)}
+    pages = {
+        path: (repository.text(old), repository.text(new))
+        for path, (old, new) in changes.items()
+        if names.is_page(path)
+    }
     kept = {claim.key for _, new in pages.values() for claim in claims.claims_of(new)}
     for path, (old, _) in pages.items():
         lost = [claim for claim in claims.claims_of(old) if claim.key not in kept]
