@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from benchmarks import data
 from tests.helpers import save
-from vaultmem.page import facts
+from vaultmem.text import facts
 
 TUNING, REPORTING = "tuning", "reporting"
 LESSONS = {TUNING: "compound", REPORTING: "plate"}

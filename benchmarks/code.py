@@ -15,7 +15,7 @@ from benchmarks.common import milliseconds, scratch
 from tests.helpers import ROOT, git, git_commit, save
 from vaultmem import Vault
 from vaultmem.anchors.checkout import Checkout, cache_folder
-from vaultmem.page import claims, code_stamps
+from vaultmem.text import claims, code_stamps
 
 _SHARED = data.DATA.parent / "cases" / "code-anchors"
 _SETS = {

@@ -16,8 +16,8 @@ from benchmarks import data
 from tests.helpers import PROGRAM
 from vaultmem import Vault
 from vaultmem.base.locks import exclusive
-from vaultmem.page import secrets
 from vaultmem.settings import config
+from vaultmem.text import secrets
 
 _SYLLABLES = [consonant + vowel for consonant in "bcdfghklmnprstvwz" for vowel in "aeiou"]
 _VOCABULARY = 30_000

@@ -14,7 +14,7 @@ from benchmarks.cases import TUNING, Case
 from benchmarks.common import scratch
 from tests.helpers import ROOT, save
 from vaultmem import Vault
-from vaultmem.ops.unasked import prompt_request
+from vaultmem.context.unasked import prompt_request
 from vaultmem.recall.abstain import ESTIMATED
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import PROMPT, RECALL, Request
@@ -89,7 +89,9 @@ def tuning_vaults(folder: Path) -> Iterator[tuple[Path, list[Case], bool]]:
     ]:
         shutil.copytree(root, folder / "mixed", ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
     yield folder / "mixed", large[0][1] + large[1][1] + everyday, True
-    chinese = tomllib.loads((ROOT / "tests/triggers/routines_tuning.toml").read_text(encoding="utf-8"))["prompts"]
+    chinese = tomllib.loads((ROOT / "tests/recall/routines/routines_tuning.toml").read_text(encoding="utf-8"))[
+        "prompts"
+    ]
     unrelated = {
         "locomo": everyday[:60],
         "cmrc": [Case(row["text"], []) for row in chinese if not row["text"].isascii()],

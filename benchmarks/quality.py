@@ -13,8 +13,8 @@ from benchmarks.baseline import PlainBm25
 from benchmarks.cases import REPORTING, TUNING
 from benchmarks.common import scratch
 from vaultmem import Vault
+from vaultmem.admin import bench
 from vaultmem.mcp.server import preamble
-from vaultmem.ops import bench
 from vaultmem.replies import recall as recall_replies
 from vaultmem.results.pages import BenchResult
 from vaultmem.settings import config

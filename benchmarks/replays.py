@@ -10,8 +10,8 @@ from benchmarks import data
 from benchmarks.common import milliseconds, scratch
 from tests.helpers import files, git, run, save
 from tests.merge.oracle import git_merge
-from vaultmem.page import secrets
 from vaultmem.settings import config
+from vaultmem.text import secrets
 
 
 def sync(vault: Path) -> dict:

@@ -16,8 +16,8 @@ from benchmarks.cases import REPORTING, TUNING
 from benchmarks.common import scratch
 from benchmarks.fit import logistic
 from vaultmem import Vault
-from vaultmem.memory import rivalry, rivals
-from vaultmem.memory.rivalry import Statement
+from vaultmem.facts import rivalry, rivals
+from vaultmem.facts.rivalry import Statement
 from vaultmem.settings import config
 
 _HERE = Path(__file__).parent

@@ -11,7 +11,7 @@ _CHANGES = {"os.rename", "os.remove", "os.link", "os.rmdir", "subprocess.Popen"}
 # Imported once, and not by every child.
 _PRELOADED = (
     *("filelock", "tantivy", "yaml", "concurrent.futures.thread"),
-    *("vaultmem.background.jobs", "vaultmem.index.parse", "vaultmem.merge.pages", "vaultmem.ops.moving"),
+    *("vaultmem.server.jobs", "vaultmem.index.parse", "vaultmem.merge.pages", "vaultmem.pages.moving"),
 )
 
 

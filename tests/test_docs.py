@@ -7,8 +7,8 @@ import vaultmem
 from tests.helpers import ROOT, run
 from vaultmem.cli import cli
 from vaultmem.mcp.tools import TOOLS
-from vaultmem.page.types import FOLDERS
 from vaultmem.settings import config
+from vaultmem.text.types import FOLDERS
 
 cli.list_commands(None)  # loads them all
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

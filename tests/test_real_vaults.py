@@ -13,9 +13,9 @@ from tests.helpers import ROOT, assert_clean, files, git, save, settle
 from vaultmem import Vault
 from vaultmem.git.commit_guard import text_of
 from vaultmem.merge.pages import merge_text
-from vaultmem.page import frontmatter, names, secrets
-from vaultmem.page.encoding import decode
-from vaultmem.page.model import Page
+from vaultmem.text import frontmatter, names, secrets
+from vaultmem.text.encoding import decode
+from vaultmem.text.model import Page
 
 ARCHIVES = sorted(Path(os.environ.get("REAL_VAULTS", ROOT.parent / "shared/data/vaults")).glob("*.tar.gz"))
 pytestmark = [pytest.mark.e2e, pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)]

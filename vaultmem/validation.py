@@ -7,9 +7,9 @@ from typing import BinaryIO
 
 from vaultmem.base.regex import lazy
 from vaultmem.errors import InvalidInputError
-from vaultmem.page import limits
-from vaultmem.page.confidence import LEVELS, confidence_of
-from vaultmem.page.encoding import text_of
+from vaultmem.text import limits
+from vaultmem.text.confidence import LEVELS, confidence_of
+from vaultmem.text.encoding import text_of
 
 TEXT_TOO_LARGE = f"The text is {limits.PAGE_TOO_LARGE}. Split it into linked pages."
 _NAMED_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}

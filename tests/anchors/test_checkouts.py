@@ -9,7 +9,7 @@ from tests.anchors.project import FILES, TIMEOUT, change, found
 from tests.helpers import TOPIC, ProcessApi, git, git_commit, save, text
 from vaultmem import InvalidInputError
 from vaultmem.anchors.trees import Budget
-from vaultmem.page import code_stamps
+from vaultmem.text import code_stamps
 
 CLIENT = "shop/client.py"
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from tests.anchors.project import MOUNTS, TIMEOUT, change, found, move
 from tests.helpers import TOPIC, ProcessApi, git, git_commit, invoke, save, settle, text
 from vaultmem import NotFoundError
-from vaultmem.page import claims, code_stamps
-from vaultmem.page.code_stamps import Anchor, Stamp
-from vaultmem.page.model import Page
+from vaultmem.text import claims, code_stamps
+from vaultmem.text.code_stamps import Anchor, Stamp
+from vaultmem.text.model import Page
 
 CLIENT = "shop/client.py"
 LESSON = f"{TOPIC}# Calls\n\n{TIMEOUT}.\n\nNothing about code.\n\n{MOUNTS}. See [[Other]].\n"

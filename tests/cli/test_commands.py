@@ -6,7 +6,7 @@ import pytest
 
 from tests.helpers import C_LOCALE, PROGRAM, TOKEN, TOPIC, invoke, run, save, text
 from vaultmem.cli import cli, terminal
-from vaultmem.page import secrets
+from vaultmem.text import secrets
 
 
 def fields(*arguments, **options):

@@ -13,10 +13,10 @@ from vaultmem import InvalidInputError, StorageError, SyncError, Vault
 from vaultmem.base import disk, process, renaming
 from vaultmem.git import checkout
 from vaultmem.index import scan
-from vaultmem.page.names import fold
 from vaultmem.recall.index_source import IndexSource
 from vaultmem.settings import cache, config
 from vaultmem.settings.caller import Caller
+from vaultmem.text.names import fold
 
 COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
 RENAMES = [

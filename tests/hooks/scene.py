@@ -8,8 +8,8 @@ import pytest
 
 from tests.helpers import run
 from vaultmem.api.hooks import HookApi
-from vaultmem.background import jobs, session_jobs
 from vaultmem.hooks import main
+from vaultmem.server import jobs, session_jobs
 from vaultmem.state import hook_errors
 
 CARD = """---

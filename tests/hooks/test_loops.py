@@ -9,17 +9,17 @@ from vaultmem.clients.claude import CLIENT
 from vaultmem.clients.events import Payload
 from vaultmem.hooks import dispatch
 from vaultmem.mcp.loop_order import order_from
-from vaultmem.page import loops
-from vaultmem.page.model import Page
 from vaultmem.results.memory import LoopOrder
 from vaultmem.state.session_log import owner_of
+from vaultmem.text import loops
+from vaultmem.text.model import Page
 
 TASKS = ["Port the API tests", "Port the CLI tests", "Remove nose"]
 
 
 @pytest.fixture(autouse=True)
 def no_jobs(monkeypatch):
-    monkeypatch.setattr("vaultmem.background.launcher.start_job", lambda *_, **__: "")
+    monkeypatch.setattr("vaultmem.server.launcher.start_job", lambda *_, **__: "")
 
 
 def start(memory, title="Port", tasks=TASKS, session="one", **brief):

@@ -6,9 +6,9 @@ import pytest
 
 from tests.helpers import TOKEN, TOPIC, run, save
 from tests.hooks.scene import CARD, InProcessClient
-from vaultmem.page.types import Card
-from vaultmem.triggers.matcher import match
-from vaultmem.triggers.prefilter import worth_matching
+from vaultmem.recall.matcher import match
+from vaultmem.recall.prefilter import worth_matching
+from vaultmem.text.types import Card
 
 QUESTION = "How often does the job queue retry a failed delivery?"
 FACT = "retries a failed delivery five times"

@@ -8,8 +8,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.helpers import save
-from vaultmem.background.launcher import start_job
 from vaultmem.clients import codex_config, config_entries, doctor, names, shell
+from vaultmem.server.launcher import start_job
 
 PROGRAM, VAULT = "C:/Users/Ann O'Neil/bin/vaultmem.exe", "C:/Users/Ann O'Neil/Ann’s $vault"
 

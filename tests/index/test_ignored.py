@@ -5,7 +5,6 @@ import pytest
 from tests.helpers import ProcessApi, eventually, git, save
 from tests.hooks.scene import CARD, Client
 from vaultmem import NotFoundError
-from vaultmem.api.web import WebApi
 from vaultmem.index import manager
 from vaultmem.recall import policy
 from vaultmem.recall.index_source import IndexSource
@@ -13,6 +12,7 @@ from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import Request
 from vaultmem.settings import cache, config
 from vaultmem.settings.caller import Caller
+from vaultmem.web.api import WebApi
 
 DIARY = "---\ntype: entity\n---\nThe salary talk with my manager went badly. See [[Home]] and the Job Queue.\n"
 PROMPT = "how did the salary talk with my manager go?"

@@ -6,10 +6,10 @@ import pytest
 
 from tests.helpers import ProcessApi, Server, files, save
 from vaultmem import validation
+from vaultmem.admin import bench
 from vaultmem.errors import InvalidInputError
 from vaultmem.importers import loader
 from vaultmem.mcp.stdio import MESSAGE_BYTES
-from vaultmem.ops import bench
 
 
 def test_the_server_refuses_an_oversized_request_and_goes_on(vault):

@@ -5,8 +5,8 @@ import pytest
 
 from vaultmem.merge.outcome import Merged
 from vaultmem.merge.pages import merge_bytes, merge_text
-from vaultmem.page.encoding import decode
-from vaultmem.page.model import Page
+from vaultmem.text.encoding import decode
+from vaultmem.text.model import Page
 
 CASES = [
     case

@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from vaultmem.merge.pages import merge_text
-from vaultmem.page import callouts
-from vaultmem.page.model import Page
+from vaultmem.text import callouts
+from vaultmem.text.model import Page
 
 SHAPES = [
     "## Section {}\n",

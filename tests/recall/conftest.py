@@ -8,8 +8,8 @@ from vaultmem.base.sqlite import Database
 from vaultmem.index import analysis, fulltext, scan, schema, text_search
 from vaultmem.index.catalog import Catalog
 from vaultmem.index.parse import Job, parse_page
-from vaultmem.page.encoding import rev_of
 from vaultmem.recall.source import Source
+from vaultmem.text.encoding import rev_of
 
 
 class TextSource(Source):

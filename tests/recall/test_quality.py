@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import save
+from vaultmem.context.suggestion import of_retrieval
 from vaultmem.index import analysis
-from vaultmem.ops.suggestion import of_retrieval
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import PROMPT, RECALL, SEARCH, Request
 from vaultmem.replies import recall as recall_replies

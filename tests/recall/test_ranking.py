@@ -6,10 +6,10 @@ import pytest
 
 from tests.helpers import run, save
 from vaultmem import InvalidInputError
+from vaultmem.admin import bench
 from vaultmem.base import tokens
 from vaultmem.index import scan, workers
 from vaultmem.index.parse import Job, parse_page
-from vaultmem.ops import bench
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import RECALL, SEARCH, Request
 from vaultmem.recall.query import Query

@@ -9,7 +9,7 @@ import pytest
 from tests.anchors.project import FILES, MOUNTS, TIMEOUT, change
 from tests.helpers import ROOT, ProcessApi, files, git, git_commit, run, save, text
 from tests.released import stored
-from vaultmem.page import code_stamps
+from vaultmem.text import code_stamps
 
 pytestmark = pytest.mark.e2e
 

@@ -9,7 +9,7 @@ from tests.helpers import ProcessApi, files, git, save, text
 from tests.released import stored
 from vaultmem import Vault
 from vaultmem.cli import cli
-from vaultmem.memory import inbox_review
+from vaultmem.facts import inbox_review
 from vaultmem.store.vaults import Vaults
 
 

@@ -1,7 +1,7 @@
 """What a reviewer and a host do to proposals, with plain git and no merge driver."""
 
 from tests.helpers import git, git_commit, save, text
-from vaultmem.ops import syncing
+from vaultmem.admin import syncing
 from vaultmem.sync.options import SyncOptions
 
 PROTECTION = '#!/bin/sh\n[ "$1" != refs/heads/main ] || [ -n "$REVIEWER" ] || { echo protected >&2; exit 1; }\n'

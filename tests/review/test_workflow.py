@@ -8,7 +8,7 @@ import pytest
 
 from tests.helpers import TOKEN, git, save, text
 from vaultmem import InvalidInputError, SyncError
-from vaultmem.ops import install_source
+from vaultmem.admin import install_source
 
 PATH = ".github/workflows/vaultmem.yml"
 COMMIT, HASH = "3f2a9c1d" * 5, "ab12" * 16

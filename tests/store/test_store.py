@@ -5,7 +5,7 @@ import sqlite3
 import pytest
 
 from tests.helpers import save
-from vaultmem.ops.unasked import Unasked
+from vaultmem.context.unasked import Unasked
 from vaultmem.settings import cache
 from vaultmem.settings.caller import Caller
 

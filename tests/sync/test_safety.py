@@ -6,8 +6,8 @@ import pytest
 
 from tests.helpers import TOKEN, assert_clean, files, git, git_commit, save, settle, text
 from vaultmem import ConfigError, SecretError, StorageError, SyncError, Vault, VaultError
-from vaultmem.page import secrets
 from vaultmem.settings import config
+from vaultmem.text import secrets
 
 PAGES = {f"P{n}.md": f"Page {n} of many." for n in range(10)}
 

@@ -8,8 +8,8 @@ import pytest
 from tests.helpers import TOPIC, assert_clean, files, git, git_commit, invoke, save, text, use_models
 from tests.hooks.scene import CARD
 from vaultmem import ConflictError, SyncError, Vault
+from vaultmem.admin import across
 from vaultmem.base.locks import exclusive
-from vaultmem.ops import across
 from vaultmem.settings import config
 from vaultmem.store import vaults
 

@@ -10,8 +10,8 @@ import pytest
 
 from tests.helpers import Agent, assert_clean, everything_in, files, git, git_commit, invoke, save, slow, text
 from vaultmem import Vault
+from vaultmem.admin import syncing
 from vaultmem.errors import VaultError
-from vaultmem.ops import syncing
 from vaultmem.sync.options import SyncOptions
 
 WORD = re.compile(r"zq\d+x")

@@ -13,8 +13,8 @@ from tests.hooks.scene import InProcessClient
 from tests.web.serving import TOKEN, Served
 from tests.web.situations import conflict, stale_fact, twin_pages
 from vaultmem import ConflictError, InvalidInputError, NotFoundError, Vault
-from vaultmem.api.web import WebApi
 from vaultmem.web import actions
+from vaultmem.web.api import WebApi
 
 FACT = {"entity": "Walrus", "text": "sleeps", "project": "", "pin": False, "is_page": False}
 

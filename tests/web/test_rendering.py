@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from tests.helpers import ROOT
 from tests.web.words import lost_words, text_of
-from vaultmem.page import encoding
-from vaultmem.page.model import Page
-from vaultmem.views.rendering import Targets, properties_html, to_html
+from vaultmem.text import encoding
+from vaultmem.text.model import Page
+from vaultmem.web.views.rendering import Targets, properties_html, to_html
 
 DATA = ROOT.parent / "shared/data"
 FILES = {

@@ -6,8 +6,8 @@ from collections import Counter
 from html.parser import HTMLParser
 from urllib.parse import unquote
 
-from vaultmem.page.model import Page
-from vaultmem.views.rendering import Targets, properties_html, to_html
+from vaultmem.text.model import Page
+from vaultmem.web.views.rendering import Targets, properties_html, to_html
 
 _COMMENTS = re.compile(r"%%.*?%%|<!--.*?-->", re.S)
 _TAG_NAMES = "a b blockquote br center code del details div em font h[1-6] hr i img kbd li mark ol p pre s small span"

@@ -6,8 +6,8 @@ from vaultmem.anchors.evidence import ABSENT, FAILURES, VALUE, Evidence
 from vaultmem.anchors.mentions import Mentions
 from vaultmem.anchors.successors import Place, Successors
 from vaultmem.anchors.trees import Tree, WorkingTree
-from vaultmem.page.code_stamps import Anchor, Stamp
 from vaultmem.results.code import Finding, worst_first
+from vaultmem.text.code_stamps import Anchor, Stamp
 
 DIFFERS = "differs in this checkout"
 

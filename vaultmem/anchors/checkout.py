@@ -12,10 +12,10 @@ from contextlib import suppress
 from vaultmem.anchors.trees import Budget, Tree, UnsearchedTree, WorkingTree
 from vaultmem.base import appdata
 from vaultmem.base.hashes import short_hash
-from vaultmem.page import code_stamps
-from vaultmem.page.claims import Claim
-from vaultmem.page.code_stamps import Stamp
 from vaultmem.results.code import Finding, worst_first
+from vaultmem.text import code_stamps
+from vaultmem.text.claims import Claim
+from vaultmem.text.code_stamps import Stamp
 
 UNCHECKED = Finding("unchecked", note="it is about another repository, or this is no checkout")
 

@@ -13,7 +13,7 @@ from vaultmem.anchors.code_file import CodeFile, Scope
 from vaultmem.anchors.mentions import TERM_HASH, Mentions, Term
 from vaultmem.base.hashes import short_hash
 from vaultmem.base.regex import lazy
-from vaultmem.page.code_stamps import Anchor
+from vaultmem.text.code_stamps import Anchor
 
 WEIGHTS = {"name": 3.0, "value": 2.0, "word": 1.0}
 IN_FILE, ABSENT = "*", "!"

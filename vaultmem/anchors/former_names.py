@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 from vaultmem.anchors.checkout import Checkout
 from vaultmem.anchors.code_file import SKETCH_HASH, CodeFile
-from vaultmem.page import code_stamps
-from vaultmem.page.code_stamps import Anchor
+from vaultmem.text import code_stamps
+from vaultmem.text.code_stamps import Anchor
 
 _ALIKE, _ALIKE_NAMESAKE = 0.6, 0.2  # the share of a sketch that the file must hold
 _MIN_SAMPLE = 4  # identifiers

@@ -5,10 +5,10 @@ from contextlib import suppress
 from functools import cached_property
 
 from vaultmem.anchors.checkout import Checkout
-from vaultmem.page import claims, code_stamps
-from vaultmem.page.claims import Claim
-from vaultmem.page.code_stamps import Stamp
 from vaultmem.results.code import Finding, worst_first
+from vaultmem.text import claims, code_stamps
+from vaultmem.text.claims import Claim
+from vaultmem.text.code_stamps import Stamp
 
 _MAX_UNSTAMPED = 12
 

@@ -10,7 +10,7 @@ from vaultmem.anchors import evidence
 from vaultmem.anchors.code_file import MANIFESTS, CodeFile, Scope, defined_in
 from vaultmem.anchors.mentions import Mentions, Term
 from vaultmem.anchors.trees import Tree, is_side_file
-from vaultmem.page.code_stamps import Anchor
+from vaultmem.text.code_stamps import Anchor
 
 _MAX_ANCHORS, _MAX_FILES, _MAX_NAMESAKES, _MAX_SEARCHED, _MAX_SCOPES = 3, 8, 6, 12, 30
 # What a place gains, beside the weights of the terms that it holds.

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from vaultmem.anchors.code_file import MANIFESTS, CodeFile, Scope, defined_in
 from vaultmem.anchors.evidence import ABSENT, Evidence
 from vaultmem.anchors.trees import Tree, is_side_file
-from vaultmem.page.code_stamps import Anchor
+from vaultmem.text.code_stamps import Anchor
 
 _MAX_FILES, _MAX_NEW_FILES = 12, 40
 _NAMESAKE = 0.2  # the share of the sketch that a definition or a file of the same name must hold

@@ -12,9 +12,9 @@ from vaultmem.errors import VaultError
 from vaultmem.settings.caller import Caller
 
 if TYPE_CHECKING:
-    from vaultmem.background.pool import VaultPool
     from vaultmem.results import memory as memories
     from vaultmem.results import pages as results
+    from vaultmem.server.pool import VaultPool
     from vaultmem.store.store import Store
 
 
@@ -50,24 +50,24 @@ class Api(PublicApi):
 
     def context(self, size: str = "summary") -> str:
         """Return the briefing that a session with hooks gets at its start."""
-        from vaultmem.memory import briefing
+        from vaultmem.context import briefing
 
         made = self._in_play(lambda vaults: vaults.read(lambda: briefing.gather(vaults, size), within=10))
         return briefing.render(made, briefing.OPENING) or "Nothing is stored for this project yet."
 
     def loop(self, order: memories.LoopOrder, owner: str = "") -> memories.LoopResult:
         """Start, list, resume or end a loop for the session `owner`, by default the caller's."""
-        from vaultmem.memory.loops import Loops
+        from vaultmem.workflows.loops import Loops
 
         return self._run(lambda store: Loops(store, self.caller, owner).run(order))
 
     def add_routine(self, file: Path) -> memories.Stored:
-        from vaultmem.memory import routines
+        from vaultmem.workflows import routines
 
         return self._in_play(lambda vaults: routines.add(vaults, Path(self.caller.folder, file)))
 
     def retire_routine(self, routine: str, by: str | None = None) -> memories.Stored:
-        from vaultmem.memory import routines
+        from vaultmem.workflows import routines
 
         if by is not None:
             return self._on_pages(routine, by, routines.retire)
@@ -76,24 +76,24 @@ class Api(PublicApi):
         )
 
     def routine_stats(self, routine: str | None = None) -> memories.StatsResult:
-        from vaultmem.memory import routines
+        from vaultmem.workflows import routines
 
         return self._in_play(lambda vaults: routines.stats(vaults, routine))
 
     def promote(self, routine: str, client: str = "claude", folder: str | None = None) -> memories.Promoted:
-        from vaultmem.memory import skills
+        from vaultmem.workflows import skills
 
         folder = folder and self.caller.path(folder)
         return self._look_at(routine, lambda store, name: skills.promote(store, name, client, folder))
 
     def consolidate(self, *, dry_run: bool = False) -> memories.Consolidation:
-        from vaultmem.memory import consolidating
+        from vaultmem.facts import consolidating
 
         return self._in_play(lambda vaults: consolidating.consolidate_all(vaults, dry_run=dry_run))
 
     def dismiss(self, pair: str) -> memories.Consolidation:
         """Stop reporting a pair that `consolidate` found."""
-        from vaultmem.memory import duplicates
+        from vaultmem.facts import duplicates
         from vaultmem.results.memory import Consolidation
 
         commit = self._in_play(lambda vaults: duplicates.dismiss(vaults, pair))
@@ -102,7 +102,7 @@ class Api(PublicApi):
     # The vault as a whole
 
     def export(self, path: str) -> memories.Transfer:
-        from vaultmem.ops import export
+        from vaultmem.pages import export
 
         result = self._read(lambda store: export.export(store, Path(self.caller.path(path))), "always", upto="catalog")
         result.notes.extend(self._left_out("export FOLDER"))
@@ -110,18 +110,18 @@ class Api(PublicApi):
 
     def update_index(self, *, rebuild: bool = False, model: bool = False) -> results.IndexResult:
         """Like `index`. With `model` it downloads the default model too; without, it embeds nothing."""
-        from vaultmem.ops import across
+        from vaultmem.admin import across
 
         return self._in_play(lambda vaults: across.index(vaults, rebuild=rebuild, embed=model, download=model))
 
     def download_model(self) -> tuple[bool, list[str]]:
         """Download the embedding model if it is wanted and absent. Returns whether all went well, and what to tell."""
-        from vaultmem.ops import indexing
+        from vaultmem.admin import indexing
 
         return self._run(lambda store: indexing.download_model(store.user))
 
     def bench(self, questions: Path, only: str | None, budget: int, preamble: str) -> results.BenchResult:
-        from vaultmem.ops import bench
+        from vaultmem.admin import bench
 
         cases = bench.read_cases(Path(self.caller.folder, questions), self.path.name, only)
         return self.for_caller(self.caller._replace(counts_visits=False))._search(
@@ -130,13 +130,13 @@ class Api(PublicApi):
 
     def sync_for_agent(self) -> results.SyncResult:
         """Like `sync`, but a shared vault is only pulled."""
-        from vaultmem.ops import across
+        from vaultmem.admin import across
         from vaultmem.sync.options import SyncOptions
 
         return self._in_play(lambda vaults: across.sync(vaults, SyncOptions(may_send=False)))
 
     def watch(self, on_sync: Callable[[results.SyncResult | VaultError], None]) -> None:
-        from vaultmem.background import autosync
+        from vaultmem.server import autosync
 
         self._in_play(lambda vaults: autosync.watch(vaults, on_sync))
 
@@ -156,7 +156,7 @@ class Api(PublicApi):
         return self._pool.take_notices()
 
     def known_map(self) -> results.MapResult | None:
-        from vaultmem.ops import across, status
+        from vaultmem.admin import across, status
 
         with suppress(VaultError):
             maps = self._in_play(lambda vaults: [*filter(None, map(status.known_map, vaults.stores))])

@@ -16,8 +16,8 @@ from vaultmem.state.session_log import SHOWN, SessionLog
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from vaultmem.ops.suggestion import Suggestion
-    from vaultmem.ops.unasked import Unasked
+    from vaultmem.context.suggestion import Suggestion
+    from vaultmem.context.unasked import Unasked
     from vaultmem.state.vault_state import VaultState
 
 _BRIEFING_SECONDS, _INDEXING_SECONDS = 3.5, 2.0
@@ -62,12 +62,12 @@ class HookApi:
     def _show(self, find: Callable[[Unasked], Suggestion], moment: str) -> Shown:
         if not self.settings.prompt_enrichment:
             return Shown("", "", ["prompt_enrichment is off."])
-        from vaultmem.ops.unasked import Unasked
+        from vaultmem.context.unasked import Unasked
 
         found = find(Unasked(self.settings, self.caller, lambda: self._job("index", _INDEXING_SECONDS)))
         if not (self._context and found.items):
             return Shown(found.context, found.notice, found.reasons)
-        from vaultmem.ops.showing import show
+        from vaultmem.context.showing import show
 
         shown = Shown(*show(found, self._context, self.settings, self.caller.agent, moment), found.reasons)
         if found.routine and shown.context:
@@ -119,13 +119,13 @@ class HookApi:
 
     def continue_loop(self) -> tuple[str, str]:
         """Return the instruction for the loop's next task, or else a notice for the user that it has stopped."""
-        from vaultmem.memory.loop_stop import at_stop
+        from vaultmem.workflows.loop_stop import at_stop
 
         loops, settings = self._state.loops, self.settings
         binding = loops.of(self.caller.session)
         return at_stop(settings.root, loops, binding, settings.max_loop_stops) if binding else ("", "")
 
     def _job(self, name: str, timeout: float = 0.0) -> str:
-        from vaultmem.background.launcher import start_job
+        from vaultmem.server.launcher import start_job
 
         return start_job(name, self.settings.root, self.caller, timeout=timeout, alone=self.settings.is_alone)

@@ -15,13 +15,13 @@ if TYPE_CHECKING:
     from datetime import date
     from pathlib import Path
 
-    from vaultmem.background.pool import VaultPool
     from vaultmem.index.manager import Scan
     from vaultmem.results import memory as memories
     from vaultmem.results import pages as results
     from vaultmem.results import recall as found
     from vaultmem.results.origin import InVault
     from vaultmem.results.pages import ReviewAction
+    from vaultmem.server.pool import VaultPool
     from vaultmem.store.store import Depth, Store
     from vaultmem.store.transaction import Transaction
     from vaultmem.store.vaults import Vaults
@@ -72,7 +72,7 @@ class PublicApi(ABC):
 
         `vault` names one to ask in place of those that apply here, or is "all".
         """
-        from vaultmem.ops.recall import recall
+        from vaultmem.context.recall import recall
 
         return self._search(
             vault, lambda vaults: recall(vaults, query, keywords, type, entity, min_confidence, budget, as_of)
@@ -94,8 +94,8 @@ class PublicApi(ABC):
 
         `where` has frontmatter values, also as "KEY=VALUE". `since` and `until` include their days.
         """
-        from vaultmem.ops.page_filters import page_filter
-        from vaultmem.ops.recall import search
+        from vaultmem.context.page_filters import page_filter
+        from vaultmem.context.recall import search
 
         return self._search(
             vault, lambda vaults: search(vaults, query, type, limit, page_filter(tag, folder, where, since, until))
@@ -105,7 +105,7 @@ class PublicApi(ABC):
         self, page: str, section: str | None = None, rev: str | None = None, as_of: str | date | None = None
     ) -> results.ReadResult:
         """Return a page or one section of it: now, at an older rev, or as it was on a day."""
-        from vaultmem.ops import reading
+        from vaultmem.pages import reading
 
         return self._in_play(lambda vaults: reading.read_anywhere(vaults, page, section, rev, as_of))
 
@@ -119,7 +119,7 @@ class PublicApi(ABC):
         to: str | None = None,
     ) -> results.WriteResult:
         """Create a page, or replace the one that was read at `base_rev`. `to` names its vault."""
-        from vaultmem.ops import routing, writing
+        from vaultmem.pages import routing, writing
 
         def work(vaults: Vaults) -> results.WriteResult:
             store, name = routing.for_write(vaults, page, content, base_rev, to)
@@ -141,7 +141,7 @@ class PublicApi(ABC):
         base_rev: str | None = None,
     ) -> results.WriteResult:
         """Replace one snippet, append to a section, or set frontmatter keys (None removes a key)."""
-        from vaultmem.ops import writing
+        from vaultmem.pages import writing
 
         change = writing.Edit(old, new, section, append, set)
         return self._on_page(
@@ -152,13 +152,13 @@ class PublicApi(ABC):
         self, page: str, to: str, summary: str | None = None, *, force: bool = False, vault: str | None = None
     ) -> results.MoveResult:
         """Rename a page and update the links to it, or move it to another `vault`. There an empty `to` will do."""
-        from vaultmem.ops import sharing
+        from vaultmem.pages import sharing
 
         return self._in_play(lambda vaults: sharing.move(vaults, page, to, summary, force, vault))
 
     def merge(self, page: str, into: str) -> results.MoveResult:
         """Join a page into another, with its facts, their ids and the links to it. Its name becomes an alias."""
-        from vaultmem.memory import merging
+        from vaultmem.pages import merging
 
         return self._on_pages(page, into, merging.merge)
 
@@ -179,7 +179,7 @@ class PublicApi(ABC):
         `pin` makes it a rule in every briefing of its project. After the day `until`, it leaves recall.
         `to` names its vault.
         """
-        from vaultmem.memory.capture import remember
+        from vaultmem.facts.capture import remember
 
         return self._in_play(
             lambda vaults: remember(vaults, entity, fact, confidence, replaces, auto, general, pin, until, to)
@@ -187,7 +187,7 @@ class PublicApi(ABC):
 
     def forget(self, page: str, fact: str | None = None, hard: bool = False, auto: bool = False) -> memories.Forgotten:
         """Remove the fact with that id, or archive the page. `hard` deletes it. `auto`: an agent's own idea."""
-        from vaultmem.memory import capture
+        from vaultmem.facts import capture
 
         return self._in_play(lambda vaults: capture.forget_anywhere(vaults, page, fact, hard, auto))
 
@@ -196,13 +196,13 @@ class PublicApi(ABC):
 
         With `base`, a commit of that project, list only those that have become doubtful since.
         """
-        from vaultmem.memory import checking
+        from vaultmem.facts import checking
 
         return self._in_play(lambda vaults: checking.check(vaults, confirm, base))
 
     def inspect(self, entity: str | None = None) -> memories.Inspection | memories.Overview:
         """Show an entity's facts, episodes and routines; with none, the entities, open items and journal."""
-        from vaultmem.memory import inspecting
+        from vaultmem.context import inspecting
 
         if entity:
             return self._in_play(lambda vaults: vaults.read(lambda: inspecting.inspect(vaults, entity)))
@@ -223,7 +223,7 @@ class PublicApi(ABC):
         done: Sequence[str] = (),
     ) -> memories.Stored | memories.EpisodeResult:
         """Record a stretch of work. `action` is start, observe or end, and each takes what the MCP tool's does."""
-        from vaultmem.memory import capture
+        from vaultmem.facts import capture
 
         step = capture.Step(
             action, content, participants, about, source, confidence, auto, outcome, summary, todo, done
@@ -246,7 +246,7 @@ class PublicApi(ABC):
         The other arguments filter both. With a filter and no `items`, all that pass it are meant.
         `text` accepts one item in other words.
         """
-        from vaultmem.memory.inbox_review import Filter, review
+        from vaultmem.facts.inbox_review import Filter, review
 
         wanted = Filter(kind, match, project, min_times)
         return self._in_play(lambda vaults: review(vaults, action, items, wanted, text))
@@ -269,19 +269,19 @@ class PublicApi(ABC):
 
     def history(self, page: str | None = None, *, limit: int = 20) -> results.HistoryResult:
         """List the latest commits of the vault, or of one page under all its names."""
-        from vaultmem.ops import across
+        from vaultmem.admin import across
 
         return self._in_play(lambda vaults: across.history(vaults, page, limit))
 
     def diff(self, page: str | None = None, *, commit: str | None = None, rev: str | None = None) -> results.DiffResult:
         """Show what a commit changed, or a page since `rev`; else what is uncommitted; else the latest commit."""
-        from vaultmem.ops import across
+        from vaultmem.admin import across
 
         return self._in_play(lambda vaults: across.diff(vaults, page, commit, rev))
 
     def undo(self, commit: str | None = None, *, episode: bool = False) -> results.UndoResult:
         """Revert a commit, by default this machine's latest write, as a new commit; or a whole episode."""
-        from vaultmem.ops import undoing
+        from vaultmem.pages import undoing
 
         return self._in_play(lambda vaults: undoing.undo_anywhere(vaults, commit, episode=episode))
 
@@ -299,7 +299,7 @@ class PublicApi(ABC):
 
     def remote(self, url: PathLike | None = None) -> results.RemoteResult:
         """Show the remote, or set it."""
-        from vaultmem.ops import setup
+        from vaultmem.admin import setup
 
         return self._run(lambda store: setup.remote(store, None if url is None else os.fspath(url)))
 
@@ -307,14 +307,14 @@ class PublicApi(ABC):
         self, *, accept_rewrite: bool = False, allow_deletions: bool = False, scrub: bool = False
     ) -> results.SyncResult:
         """Commit outside edits, merge the remote's changes, and push."""
-        from vaultmem.ops import across
+        from vaultmem.admin import across
         from vaultmem.sync.options import SyncOptions
 
         return self._in_play(lambda vaults: across.sync(vaults, SyncOptions(accept_rewrite, allow_deletions, scrub)))
 
     def conflicts(self) -> results.ConflictsResult:
         """List the open conflicts, with who wrote each version and when."""
-        from vaultmem.ops import across
+        from vaultmem.admin import across
 
         return self._in_play(across.conflicts)
 
@@ -322,20 +322,20 @@ class PublicApi(ABC):
         self, page: str, keep: Literal["text", "callout", "both"] = "text", *, number: int | None = None
     ) -> results.WriteResult:
         """Settle one conflict by keeping the version in the text, the one in the callout, or both."""
-        from vaultmem.ops import conflicts
+        from vaultmem.pages import conflicts
 
         return self._in_play(lambda vaults: conflicts.resolve_anywhere(vaults, page, keep, number))
 
     def review(self, action: ReviewAction = "status", target: str | None = None) -> results.ReviewResult:
         """Do what the `review` command does for that action."""
-        from vaultmem.ops import reviewing
+        from vaultmem.admin import reviewing
 
         return self._in_play(lambda vaults: reviewing.review(vaults, action, target))
 
     def status(self) -> results.StatusResult:
         """Show what is uncommitted, unpushed, held back or in conflict."""
-        from vaultmem.memory import pins
-        from vaultmem.ops import across
+        from vaultmem.admin import across
+        from vaultmem.facts import pins
 
         result = self._in_play(across.status)
         result.notes.extend(self._in_play(pins.warnings))
@@ -343,7 +343,7 @@ class PublicApi(ABC):
 
     def map(self) -> results.MapResult:
         """Count the pages by type, and name the most linked and the most recent."""
-        from vaultmem.ops import across, status
+        from vaultmem.admin import across, status
 
         return self._in_play(
             lambda vaults: vaults.read(lambda: across.memory_map(map(status.memory_map, vaults.stores)))
@@ -351,20 +351,20 @@ class PublicApi(ABC):
 
     def index(self, *, rebuild: bool = False) -> results.IndexResult:
         """Bring the index up to date. Every other call does that as far as it needs to."""
-        from vaultmem.ops import across
+        from vaultmem.admin import across
 
         required = self._pool.user.semantic_required
         return self._in_play(lambda vaults: across.index(vaults, rebuild=rebuild, embed=True, download=required))
 
     def upgrade(self, *, add: bool = False, dry_run: bool = False) -> results.UpgradeResult:
         """Refresh the built-in pages by three-way merge. `add` also adds those that are missing."""
-        from vaultmem.ops import upgrading
+        from vaultmem.admin import upgrading
 
         return self._write(lambda transaction: upgrading.upgrade(transaction, add=add, dry_run=dry_run), "always")
 
     def lint(self, *, base: str | None = None) -> results.CheckResult:
         """Find broken links, bad frontmatter and unportable names. With `base`, what is new since that commit."""
-        from vaultmem.ops import lint, lint_changes
+        from vaultmem.pages import lint, lint_changes
 
         check = lint.lint if base is None else lambda store: lint_changes.lint_changes(store, base)
         result = self._read(check, "always", upto="catalog")
@@ -373,7 +373,7 @@ class PublicApi(ABC):
 
     def doctor(self) -> results.CheckResult:
         """Find faults in the settings and the repository, and pages that cannot be read properly."""
-        from vaultmem.ops import across
+        from vaultmem.admin import across
 
         return self._in_play(across.doctor)
 
@@ -438,7 +438,7 @@ class PublicApi(ABC):
 
 def open_vault(path: PathLike | None) -> VaultPool:
     """Open the vault at `path` alone, else the one at `VAULTMEM_VAULT`, else the default one with the added ones."""
-    from vaultmem.background.pool import VaultPool
+    from vaultmem.server.pool import VaultPool
     from vaultmem.settings import config
 
     with translate_errors():
@@ -454,7 +454,7 @@ def manage_vaults(
     read_only: bool,
     auto_push: bool,
 ) -> results.VaultsResult:
-    from vaultmem.ops import vault_list
+    from vaultmem.admin import vault_list
 
     with translate_errors():
         return vault_list.manage(
@@ -463,14 +463,14 @@ def manage_vaults(
 
 
 def init_vault(path: PathLike) -> Path:
-    from vaultmem.ops import setup
+    from vaultmem.admin import setup
 
     with translate_errors():
         return setup.init(path)
 
 
 def clone_vault(url: PathLike, path: PathLike | None, name: str = "") -> Path:
-    from vaultmem.ops import setup
+    from vaultmem.admin import setup
 
     with translate_errors():
         return setup.clone(os.fspath(url), path, name)
@@ -480,7 +480,7 @@ def clone_vault(url: PathLike, path: PathLike | None, name: str = "") -> Path:
 def translate_errors() -> Iterator[None]:
     """Turn the system's errors into ours, and redact any credential that a message repeats from the request."""
     from vaultmem.base import disk
-    from vaultmem.page.secrets import masked
+    from vaultmem.text.secrets import masked
 
     try:
         with disk.translate_os_errors():

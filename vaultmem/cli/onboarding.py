@@ -23,7 +23,7 @@ def setup(yes: bool, dry_run: bool, no_model: bool) -> Output:
       vaultmem setup
       vaultmem --vault ~/Documents/Notes setup --yes
     """
-    from vaultmem.onboarding import planning, report, running
+    from vaultmem.clients import planning, report, running
 
     caller = Caller.of_this_process(AGENT)
     plan, answer = planning.plan(chosen_vault(), caller, model=not no_model), "y"

@@ -160,7 +160,7 @@ def edit(
       vaultmem edit "Job Queue" -m "Note a trap" --section Retries --append "- not idempotent"
       vaultmem edit "Job Queue" -m "Retire it" --set status=archived
     """
-    from vaultmem.page.properties import typed_value
+    from vaultmem.text.properties import typed_value
 
     if not all("=" in setting for setting in settings):
         raise click.UsageError("--set takes KEY=VALUE, as in --set status=archived.")

@@ -18,8 +18,8 @@ from vaultmem.clients.installed import Installed
 from vaultmem.clients.plan import Table, dig, parse_toml
 from vaultmem.clients.wiring import Wiring
 from vaultmem.errors import ConfigError
-from vaultmem.page.encoding import decode
 from vaultmem.replies.text import listed
+from vaultmem.text.encoding import decode
 
 TRUST = "Codex runs no hook until you trust it: start `codex`, and accept vaultmem's hooks when it asks."
 

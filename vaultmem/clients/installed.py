@@ -10,7 +10,7 @@ from vaultmem.clients import config_entries
 from vaultmem.clients.client import NAME, Client
 from vaultmem.clients.plan import Table, dig, parse_json, parse_toml
 from vaultmem.errors import ConfigError
-from vaultmem.page.encoding import decode
+from vaultmem.text.encoding import decode
 
 _OUR_SERVER = re.compile(r"""(?<![^\s/\\'"])vaultmem(?:\.exe)?['"]? (?:.* )?mcp\b""")
 _NAMESAKE = re.compile(r"\b(?:npx|bunx|pnpx|dlx|docker) |\b(?:uvx|pipx run) vaultmem\b")  # a package that is not ours

@@ -13,7 +13,7 @@ from typing import Any
 from vaultmem.base import disk, renaming
 from vaultmem.clients import json_edit, receipts
 from vaultmem.errors import ConfigError, StorageError
-from vaultmem.page.encoding import decode
+from vaultmem.text.encoding import decode
 
 Table = dict[str, Any]
 

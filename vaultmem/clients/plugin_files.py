@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 
 from vaultmem.clients.plan import Plan, Table
-from vaultmem.memory import skills
-from vaultmem.page.encoding import decode
 from vaultmem.settings import config
+from vaultmem.text.encoding import decode
+from vaultmem.workflows import skills
 
 _PLUGIN_TOOLS, _OWN_TOOLS = "mcp__plugin_vaultmem_vaultmem__", "mcp__vaultmem__"
 

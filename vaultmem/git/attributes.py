@@ -14,7 +14,7 @@ from dulwich.wildmatch import MalformedPattern
 from vaultmem.base import disk
 from vaultmem.base.regex import lazy
 from vaultmem.git.rules import ATTRIBUTES_FILE, RuleFiles, could_match, literal_parts, read_outside
-from vaultmem.page import names
+from vaultmem.text import names
 
 _FILTERING = ("filter", "working-tree-encoding")
 _LINE = lazy(r'[ \t]*(?:"((?:[^"\\]|\\.)*)"|([^ \t\r]+))(.*)')

@@ -11,8 +11,8 @@ from vaultmem.base import disk, renaming
 from vaultmem.errors import StorageError
 from vaultmem.git.trees import EXECUTABLE, SYMLINK, Change, Entry
 from vaultmem.git.worktree import WorkTree, is_volatile
-from vaultmem.page.encoding import blob_id
-from vaultmem.page.names import fold
+from vaultmem.text.encoding import blob_id
+from vaultmem.text.names import fold
 
 _SYNC_EACH_UP_TO = 200  # files; beyond it one sync of the whole disk is far cheaper
 

@@ -10,10 +10,10 @@ from vaultmem.base import disk
 from vaultmem.errors import InvalidInputError, SecretError
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Entry
-from vaultmem.page import secrets
-from vaultmem.page.encoding import decode
-from vaultmem.page.secrets import Secret
 from vaultmem.settings import config
+from vaultmem.text import secrets
+from vaultmem.text.encoding import decode
+from vaultmem.text.secrets import Secret
 
 _SNIFFED_BYTES = 8000
 _OVERLAP = 32 * 1024  # characters; more than the longest credential with its context

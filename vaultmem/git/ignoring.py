@@ -9,7 +9,7 @@ from dulwich.wildmatch import MalformedPattern
 
 from vaultmem.base import disk
 from vaultmem.git.rules import IGNORE_FILE, RuleFiles, could_match, literal_parts, read_outside
-from vaultmem.page import names
+from vaultmem.text import names
 
 
 class Ignore:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from vaultmem.base import disk
 from vaultmem.git.program import READ_ONLY, git_output, has_git
-from vaultmem.page import names
-from vaultmem.page.encoding import REV_LENGTH
+from vaultmem.text import names
+from vaultmem.text.encoding import REV_LENGTH
 
 _LOGGED = re.compile(rb"(?:^|\0)(\d+)(?=\0)|:\d+ \d+ \w+ (\w+) \w\0([^\0]+)")
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from vaultmem.base.regex import lazy
 from vaultmem.git.objects import Objects
 from vaultmem.git.trees import Change, Entry
-from vaultmem.page import frontmatter, limits, names
-from vaultmem.page.encoding import decode
+from vaultmem.text import frontmatter, limits, names
+from vaultmem.text.encoding import decode
 
 _MIN_SIMILARITY = 0.5
 _COMMON = 20  # a phrase in more new pages than this comes from a template

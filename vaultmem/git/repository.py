@@ -26,7 +26,7 @@ from vaultmem.git.commits import CommitInfo, Note
 from vaultmem.git.objects import COMMIT, Objects
 from vaultmem.git.partial_clone import fetch_objects
 from vaultmem.git.trees import Entry, Trees
-from vaultmem.page.encoding import text_of
+from vaultmem.text.encoding import text_of
 from vaultmem.validation import one_line
 
 DEFAULT_BRANCH = "main"

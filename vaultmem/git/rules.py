@@ -19,7 +19,7 @@ from vaultmem.base import appdata, disk
 from vaultmem.base.disk import Folder
 from vaultmem.git.program import git_output, has_git
 from vaultmem.git.repository import Repository
-from vaultmem.page.names import fold
+from vaultmem.text.names import fold
 
 IGNORE_FILE, ATTRIBUTES_FILE = ".gitignore", ".gitattributes"
 _MAX_CONFIG_FILES = 100

@@ -8,7 +8,7 @@ from vaultmem.base.regex import lazy
 from vaultmem.errors import SyncError
 from vaultmem.git.program import has_git, run_git
 from vaultmem.git.repository import Repository
-from vaultmem.page.secrets import masked
+from vaultmem.text.secrets import masked
 
 # Connection errors, as curl and urllib3 word them.
 _CONNECTION_CAUSES = [

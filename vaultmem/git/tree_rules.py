@@ -10,7 +10,7 @@ from pathlib import Path
 from vaultmem.base import disk
 from vaultmem.git.repository import Repository
 from vaultmem.git.rules import ATTRIBUTES_FILE, IGNORE_FILE, RuleFiles
-from vaultmem.page import names
+from vaultmem.text import names
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from vaultmem.git.rules import RuleFiles
 from vaultmem.git.staging import Staging, has_skip_worktree
 from vaultmem.git.streaming import Stream
 from vaultmem.git.trees import EXECUTABLE, FILE, Entry, entry_of
-from vaultmem.page.encoding import blob_id
+from vaultmem.text.encoding import blob_id
 
 TOO_LONG = (
     "the full path is over Windows' limit of 260 characters. "

@@ -25,7 +25,7 @@ from vaultmem.git.commits import Note
 from vaultmem.git.objects import BLOB
 from vaultmem.git.trees import FILE, Change, Entry
 from vaultmem.git.worktree import Found, WorkTree
-from vaultmem.page.names import fold
+from vaultmem.text.names import fold
 
 T = TypeVar("T")
 Contents = Mapping[str, tuple[bytes | None, bytes | None]]  # each path's old and new content; None is no file

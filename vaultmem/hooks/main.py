@@ -104,7 +104,7 @@ def _try(event: Event, client: Client, options: dict[str, str]) -> str:
 
 
 def _report(stage: str, message: str) -> None:
-    from vaultmem.page.secrets import masked
+    from vaultmem.text.secrets import masked
 
     message = masked(message)[:500]
     if stage:

@@ -12,11 +12,11 @@ from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.git import other_repository
 from vaultmem.importers import files, memories, records, rules
 from vaultmem.importers.format import Conversion, Document, Format, SkippedError
-from vaultmem.page import names, properties
-from vaultmem.page.encoding import decode, rev_of
-from vaultmem.page.model import Page
-from vaultmem.page.relink import relink
-from vaultmem.page.resolution import resolve
+from vaultmem.text import names, properties
+from vaultmem.text.encoding import decode, rev_of
+from vaultmem.text.model import Page
+from vaultmem.text.relink import relink
+from vaultmem.text.resolution import resolve
 
 PLAIN = Format("pages", lambda _: True, lambda _: Conversion())
 FORMATS = (

@@ -9,7 +9,7 @@ from vaultmem.base import client_folders, disk
 from vaultmem.git import other_repository
 from vaultmem.importers import memories, rules
 from vaultmem.importers.format import SkippedError
-from vaultmem.page import limits
+from vaultmem.text import limits
 
 GIT_SECONDS = 30.0
 TRANSCRIPT = "a transcript is never committed. `vaultmem import --sessions` proposes lessons from one"

@@ -12,8 +12,8 @@ import frontmatter
 from frontmatter.default_handlers import BaseHandler, JSONHandler, YAMLHandler
 from yaml import YAMLError
 
-from vaultmem.page.encoding import text_of
-from vaultmem.page.model import Page
+from vaultmem.text.encoding import text_of
+from vaultmem.text.model import Page
 
 
 class SkippedError(Exception):

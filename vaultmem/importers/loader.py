@@ -13,11 +13,7 @@ from vaultmem.git.ignoring import ignore_matcher
 from vaultmem.importers import converting, files, memories, records
 from vaultmem.importers.converting import Item
 from vaultmem.importers.format import SkippedError
-from vaultmem.ops.export import refuse_overlap
-from vaultmem.page import names
-from vaultmem.page.encoding import rev_of, text_of
-from vaultmem.page.model import Page
-from vaultmem.page.types import JOURNAL
+from vaultmem.pages.export import refuse_overlap
 from vaultmem.replies.text import plural
 from vaultmem.results.memory import Imported
 from vaultmem.results.pages import Problem
@@ -28,6 +24,10 @@ from vaultmem.store import write_checks
 from vaultmem.store.placement import existing_spelling
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
+from vaultmem.text import names
+from vaultmem.text.encoding import rev_of, text_of
+from vaultmem.text.model import Page
+from vaultmem.text.types import JOURNAL
 
 _COMMIT_BYTES = 256 * 1024 * 1024  # a commit is built in memory
 _PROJECTS_FOLDER = "imported"

@@ -12,8 +12,8 @@ from urllib.parse import unquote
 from vaultmem.base import client_folders
 from vaultmem.importers.format import Conversion, Document, Format, SkippedError
 from vaultmem.importers.sessions import reading
-from vaultmem.page import logseq, names
-from vaultmem.page.types import FOLDERS, folder_for
+from vaultmem.text import logseq, names
+from vaultmem.text.types import FOLDERS, folder_for
 
 _CLAUDE_INDEX = "MEMORY.md"
 _CLAUDE_TYPES = {"user": "entity", "feedback": "decision", "project": "topic", "reference": "knowledge"}

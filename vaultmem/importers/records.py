@@ -3,9 +3,9 @@
 import re
 
 from vaultmem.importers.format import Conversion, Document, Format
-from vaultmem.page import retirement
-from vaultmem.page.model import Page
-from vaultmem.page.types import FOLDERS
+from vaultmem.text import retirement
+from vaultmem.text.model import Page
+from vaultmem.text.types import FOLDERS
 
 _FOLDER = re.compile(r"adrs?|decisions?|(?:architecture[-_ ])?decision[-_ ]records?|architecture[-_ ]decisions", re.I)
 _NO_RECORD = re.compile(r"readme|index|.*template", re.I)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from vaultmem.base import agents, client_folders
 from vaultmem.importers.format import Conversion, Document, Format
-from vaultmem.page import globs, properties
-from vaultmem.page.encoding import text_of
+from vaultmem.text import globs, properties
+from vaultmem.text.encoding import text_of
 
 _EDITORS = (agents.COPILOT, agents.CURSOR, agents.VSCODE)
 # The clients that load a project's file by themselves.

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 
 from vaultmem.base import tokens
 from vaultmem.index.layout import PROPERTIES, Chunk
-from vaultmem.page import code_stamps, entries, facts, links
-from vaultmem.page.confidence import confidence_of
-from vaultmem.page.markdown import Span
-from vaultmem.page.model import Page
 from vaultmem.settings import project_keys
+from vaultmem.text import code_stamps, entries, facts, links
+from vaultmem.text.confidence import confidence_of
+from vaultmem.text.markdown import Span
+from vaultmem.text.model import Page
 
 TARGET_TOKENS = 128
 

@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from vaultmem.index.history import Step
-from vaultmem.page import claims, code_stamps, fields
-from vaultmem.page.code_stamps import Stamp
+from vaultmem.text import claims, code_stamps, fields
+from vaultmem.text.code_stamps import Stamp
 
 # The operations that carry out a person's decision. A commit with no agent is one too.
 REJECTING = ("forget", "correct", "accept", "undo-remember", "undo-correct", "undo-observe", "undo-episode")
@@ -28,7 +28,7 @@ class ClaimChanges(NamedTuple):
 
 
 def changes_of(path: str, step: Step) -> ClaimChanges:
-    from vaultmem.page.model import Page
+    from vaultmem.text.model import Page
 
     (old_head, old_body), (new_head, new_body) = (_split(text) for text in (step.before, step.after))
     old_lines = set(old_head.split("\n"))

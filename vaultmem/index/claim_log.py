@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vaultmem.base.sqlite import AMONG, Database, among
 from vaultmem.index.claim_changes import ClaimChanges, changes_of
 from vaultmem.index.history import History, Logged
-from vaultmem.page.types import FOLDERS
+from vaultmem.text.types import FOLDERS
 
 
 class Origin(NamedTuple):

@@ -16,9 +16,9 @@ from vaultmem.index.catalog import Catalog
 from vaultmem.index.fulltext import FullText
 from vaultmem.index.scan import Progress, parse_all, store_parsed
 from vaultmem.index.schema import CATALOG, DOCS_CHECKSUM, FOLDER, DamagedIndexError
-from vaultmem.page import limits, names
-from vaultmem.page.encoding import rev_of
 from vaultmem.settings import doc_folders
+from vaultmem.text import limits, names
+from vaultmem.text.encoding import rev_of
 
 _GIT_SECONDS = 2.0
 _TICK_SECONDS = 0.05  # a second save this soon may leave a file's times as they were

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from vaultmem.index import analysis, layout
 from vaultmem.index.chunking import chunks_of
 from vaultmem.index.schema import BUILTIN
-from vaultmem.page import builtins, escaping, fields
-from vaultmem.page.model import Page
+from vaultmem.text import builtins, escaping, fields
+from vaultmem.text.model import Page
 
 
 class Document(NamedTuple):

@@ -12,8 +12,8 @@ from vaultmem.git.renames import find_renames
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Entry
 from vaultmem.index.scan import Progress
-from vaultmem.page import names
-from vaultmem.page.encoding import REV_LENGTH, text_of
+from vaultmem.text import names
+from vaultmem.text.encoding import REV_LENGTH, text_of
 
 _COLUMNS = "seq, id, time, author, summary, agent, machine, episode, operation, target"
 _HAS_CHANGES = "EXISTS (SELECT 1 FROM changes WHERE changes.seq = commits.seq)"

@@ -12,8 +12,8 @@ from vaultmem.git.rules import IGNORE_FILE, RuleFiles
 from vaultmem.git.worktree import WorkTree
 from vaultmem.index.catalog import IGNORED
 from vaultmem.index.ignore_state import IgnoreState, checksums, signature_of
-from vaultmem.page import names
 from vaultmem.settings import config
+from vaultmem.text import names
 
 
 class IgnoredPages:

@@ -23,8 +23,8 @@ from vaultmem.index.past import PastIndex, PastIndexes
 from vaultmem.index.scan import BATCH, OnParsed, Progress, Scanner, is_ignore_file, parse_all
 from vaultmem.index.schema import CATALOG, FOLDER, PAST_FOLDER, SCHEMA, DamagedIndexError
 from vaultmem.index.watcher import Watcher
-from vaultmem.page import names
 from vaultmem.settings.config import VaultConfig
+from vaultmem.text import names
 
 if TYPE_CHECKING:
     from vaultmem.index.document import Document

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from vaultmem.index import analysis
 from vaultmem.index.document import Document, document_of
 from vaultmem.index.schema import FAULTY
-from vaultmem.page import (
+from vaultmem.settings import project_keys
+from vaultmem.text import (
     builtins,
     cards,
     code_stamps,
@@ -20,10 +21,9 @@ from vaultmem.page import (
     properties,
     secrets,
 )
-from vaultmem.page.confidence import confidence_of
-from vaultmem.page.encoding import is_utf8, rev_of, text_of
-from vaultmem.page.model import Page
-from vaultmem.settings import project_keys
+from vaultmem.text.confidence import confidence_of
+from vaultmem.text.encoding import is_utf8, rev_of, text_of
+from vaultmem.text.model import Page
 
 
 class Job(NamedTuple):

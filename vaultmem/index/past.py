@@ -20,7 +20,7 @@ from vaultmem.index.history import History
 from vaultmem.index.layout import number_of
 from vaultmem.index.scan import BATCH, Progress, is_visible, parse_all, store_parsed
 from vaultmem.index.schema import CATALOG, PAST_FOLDER
-from vaultmem.page import limits, names
+from vaultmem.text import limits, names
 
 _KEPT = 3  # each is as large as the index
 

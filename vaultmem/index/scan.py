@@ -17,8 +17,8 @@ from vaultmem.git.rules import IGNORE_FILE
 from vaultmem.git.worktree import WorkTree
 from vaultmem.index.catalog import IGNORED
 from vaultmem.index.ignored_pages import IgnoredPages
-from vaultmem.page import limits, names
-from vaultmem.page.encoding import rev_of
+from vaultmem.text import limits, names
+from vaultmem.text.encoding import rev_of
 
 if TYPE_CHECKING:  # they load the parsers, which a search of an unchanged vault does without
     from vaultmem.index.document import Document

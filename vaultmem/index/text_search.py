@@ -12,7 +12,7 @@ from vaultmem.errors import StorageError
 from vaultmem.index import analysis, layout
 from vaultmem.index.layout import Chunk
 from vaultmem.index.schema import DamagedIndexError
-from vaultmem.page.types import JOURNAL
+from vaultmem.text.types import JOURNAL
 
 Unit = Literal["page", "passage"]
 Clause = tuple[str, Sequence[str], float]  # a field, a term or the terms of a phrase, and a boost

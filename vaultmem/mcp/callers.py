@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from vaultmem.api.full import Api
 from vaultmem.clients import events, names
-from vaultmem.page.secrets import masked
 from vaultmem.settings.caller import Caller
 from vaultmem.state.live_sessions import ServedSessions
+from vaultmem.text.secrets import masked
 from vaultmem.validation import one_line
 
 

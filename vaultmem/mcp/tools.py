@@ -10,12 +10,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from vaultmem.api.full import Api
 from vaultmem.errors import InvalidInputError
 from vaultmem.mcp.loop_order import order_from
-from vaultmem.page.types import FOLDERS
 from vaultmem.replies import code as code_replies
 from vaultmem.replies import memory as memory_replies
 from vaultmem.replies import pages as replies
 from vaultmem.replies import parts
 from vaultmem.replies import recall as recall_replies
+from vaultmem.text.types import FOLDERS
 
 
 class Tool(BaseModel):

@@ -9,7 +9,7 @@ from vaultmem.merge.linediff import common_ends
 from vaultmem.merge.matching import words
 from vaultmem.merge.outcome import Collision
 from vaultmem.merge.sentences import split_prefix
-from vaultmem.page import callouts, markdown
+from vaultmem.text import callouts, markdown
 
 _TOKEN = re.compile(r"\s*(?:[\u2e80-\ud7ff\uff00-\uffef]|[^\s\u2e80-\ud7ff\uff00-\uffef]+)")
 _LONGEST_TOKEN = 20  # a longer one may be a credential, which must not be copied

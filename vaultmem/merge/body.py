@@ -14,7 +14,7 @@ from vaultmem.merge.soundness import is_valid_merge
 from vaultmem.merge.spacing import gap_between
 from vaultmem.merge.units import ROOT, Unit
 from vaultmem.merge.version import Version
-from vaultmem.page import markdown
+from vaultmem.text import markdown
 
 _FENCE = re.compile(r" {0,3}(`{3,}(?=[^`\n]*$)|~{3,})", re.M)
 

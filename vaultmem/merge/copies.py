@@ -3,7 +3,7 @@
 from vaultmem.merge import duplicate_facts, matching, sentences
 from vaultmem.merge.tracing import trace
 from vaultmem.merge.units import ROOT, Unit
-from vaultmem.page import entries
+from vaultmem.text import entries
 
 _COPY_SHARE = 1 / 3  # of the shorter version's words, in lines that the other has too
 _ALIKE = 0.6  # between pages that are no copies

@@ -9,7 +9,7 @@ from vaultmem.merge.outcome import Merged
 from vaultmem.merge.sentences import key_of
 from vaultmem.merge.units import ROOT
 from vaultmem.merge.version import Version
-from vaultmem.page.callouts import quoted
+from vaultmem.text.callouts import quoted
 
 _DEFINITION = re.compile(r" {0,3}(\[[^\]\n]+\]):")
 

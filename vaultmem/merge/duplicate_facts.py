@@ -4,8 +4,8 @@ import re
 
 from vaultmem.merge.outcome import Merged, collide
 from vaultmem.merge.units import Unit
-from vaultmem.page import entries, facts
-from vaultmem.page.confidence import confidence_of
+from vaultmem.text import entries, facts
+from vaultmem.text.confidence import confidence_of
 
 _FACT_ID = re.compile(rf" \^({facts.OWN_ID.pattern})\s*\Z")
 

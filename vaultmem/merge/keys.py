@@ -9,10 +9,10 @@ from vaultmem.merge import lists, stamps
 from vaultmem.merge.diff3 import merge_code
 from vaultmem.merge.lines import merge_lines
 from vaultmem.merge.outcome import Collision, Merged, choose, collide, differ
-from vaultmem.page import frontmatter, properties
-from vaultmem.page.encoding import split_lines
-from vaultmem.page.frontmatter import Entry
-from vaultmem.page.yamltree import Node, Value
+from vaultmem.text import frontmatter, properties
+from vaultmem.text.encoding import split_lines
+from vaultmem.text.frontmatter import Entry
+from vaultmem.text.yamltree import Node, Value
 
 # Lists that are merged as sets, as is any list of links.
 _SET_KEYS = frontmatter.LIST_KEYS | {

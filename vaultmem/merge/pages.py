@@ -7,8 +7,8 @@ from vaultmem.merge.keys import merge_keys
 from vaultmem.merge.lines import merge_lines
 from vaultmem.merge.outcome import Collision, Merged, choose, differ
 from vaultmem.merge.soundness import is_valid_merge
-from vaultmem.page import callouts, frontmatter
-from vaultmem.page.encoding import decode
+from vaultmem.text import callouts, frontmatter
+from vaultmem.text.encoding import decode
 
 _FENCE = "---\n"
 

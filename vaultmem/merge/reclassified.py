@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from vaultmem.merge.linediff import kept_pairs
 from vaultmem.merge.units import Unit
-from vaultmem.page import frontmatter
+from vaultmem.text import frontmatter
 
 
 def in_body(texts: Sequence[str], cuts: Sequence[list[Unit]]) -> bool:

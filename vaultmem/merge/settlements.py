@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from vaultmem.errors import InvalidInputError
 from vaultmem.merge.outcome import Collision
-from vaultmem.page import callouts, facts
-from vaultmem.page.callouts import Callout, Keep
-from vaultmem.page.model import Page
+from vaultmem.text import callouts, facts
+from vaultmem.text.callouts import Callout, Keep
+from vaultmem.text.model import Page
 
 _CHOICES: tuple[Keep, ...] = ("text", "both", "callout")  # of two, the earlier stands
 

@@ -4,8 +4,8 @@ import re
 from collections import Counter
 
 from vaultmem.merge import lists
-from vaultmem.page import facts
-from vaultmem.page.model import Page
+from vaultmem.text import facts
+from vaultmem.text.model import Page
 
 _LABEL = re.compile(r"^ {0,3}(\[[^\]\n]+\]):", re.M)
 

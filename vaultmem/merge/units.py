@@ -11,8 +11,8 @@ from itertools import accumulate, groupby
 from typing import Literal
 
 from vaultmem.merge import sentences
-from vaultmem.page import callouts, markdown
-from vaultmem.page.markdown import Span
+from vaultmem.text import callouts, markdown
+from vaultmem.text.markdown import Span
 
 Kind = Literal["heading", "code", "conflict", "table", "row", "item", "text"]
 ROOT = -1

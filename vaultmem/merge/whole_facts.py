@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from vaultmem.base.lines import one_line
 from vaultmem.merge.outcome import Collision, differ
-from vaultmem.page import entries, facts, fields
-from vaultmem.page.entries import Entry
-from vaultmem.page.model import Page
+from vaultmem.text import entries, facts, fields
+from vaultmem.text.entries import Entry
+from vaultmem.text.model import Page
 
 _Versions = tuple[str | None, str | None, str | None]  # a fact's new text in the base and each side; None leaves it
 

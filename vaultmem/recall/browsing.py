@@ -31,7 +31,7 @@ def _pages(source: Source, request: Request, policy: Policy) -> Iterator[tuple[i
 def _facts(source: Source, request: Request, policy: Policy) -> Iterator[tuple[int, Candidate]]:
     """Yield each fact with its turn: a page's last few facts are in turn 0, the few before them in turn 1."""
     from vaultmem.index.chunking import entry_chunk
-    from vaultmem.page import facts
+    from vaultmem.text import facts
 
     if source.is_docs:
         return

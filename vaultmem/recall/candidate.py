@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from vaultmem.base.times import date_of
 from vaultmem.index.layout import Chunk
-from vaultmem.page import fields
 from vaultmem.recall.source import SourcePage
 from vaultmem.results.code import Finding
+from vaultmem.text import fields
 
 if TYPE_CHECKING:
-    from vaultmem.page.entries import Entry
+    from vaultmem.text.entries import Entry
 
 
 class Candidate:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from vaultmem.base.times import date_of, today
 from vaultmem.index import analysis
 from vaultmem.index.layout import PROPERTIES
-from vaultmem.page import claims, fact_ids, fields, names
 from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.policy import Policy, Request
 from vaultmem.recall.query import Query
 from vaultmem.recall.source import Source, SourcePage
+from vaultmem.text import claims, fact_ids, fields, names
 
 _MIN_BUILTIN_WEIGHT = 0.7  # of the query's
 

@@ -11,11 +11,11 @@ from vaultmem.base.sqlite import Database
 from vaultmem.index.catalog import Catalog, Listing
 from vaultmem.index.freshness import DocsFreshness, Freshness
 from vaultmem.index.schema import CATALOG, FOLDER, TEXT_FOLDER, DamagedIndexError
-from vaultmem.page import limits
 from vaultmem.recall.source import Source, SourcePage
 from vaultmem.results.code import CodeCheck
 from vaultmem.settings import doc_folders
 from vaultmem.settings.cache import Place
+from vaultmem.text import limits
 
 if TYPE_CHECKING:
     from vaultmem.index.text_search import TextSearcher

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from vaultmem.base import tokens
-from vaultmem.page import fields
 from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.source import SourcePage
 from vaultmem.replies.recall import heading, project_label
+from vaultmem.text import fields
 
 Span = tuple[int, int]
 _SEPARATOR_TOKENS = 3  # between two excerpts of one section
@@ -95,7 +95,7 @@ def _excerpt_of(candidate: Candidate, room: int) -> Excerpt:
     page, span = candidate.page, (candidate.chunk.start, candidate.chunk.end)
     if not page.may_have_conflicts:
         return Excerpt(candidate, [span], conflict=False)
-    from vaultmem.page import copies
+    from vaultmem.text import copies
 
     spans = [span, *_callout_spans(page, span)]
     marked = [found.span for found in page.parsed.markers if _overlap(found.span, span)]

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vaultmem.page.types import Card
+from vaultmem.recall import prefilter
 from vaultmem.recall.policy import Request
 from vaultmem.recall.source import Source, SourcePage
-from vaultmem.triggers import prefilter
+from vaultmem.text.types import Card
 
 
 class Routine(NamedTuple):
@@ -23,7 +23,7 @@ def asked_for(sources: Sequence[Source], request: Request) -> Routine | None:
         cards += [(card, source) for card in worth if card.id not in known]
     if not cards:
         return None
-    from vaultmem.triggers.matcher import match  # slow to import, and most requests name no routine
+    from vaultmem.recall.matcher import match  # slow to import, and most requests name no routine
 
     best = match([card for card, _ in cards], request.text, request.folder)
     for card, source in cards:

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Sequence
 
 from vaultmem.index import analysis
 from vaultmem.index.layout import PROPERTIES
-from vaultmem.page import names
 from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.hits import LEADING_PAGES
 from vaultmem.recall.policy import Policy, Request, SortKey
 from vaultmem.recall.query import Query
+from vaultmem.text import names
 
 _ROUTINE_BONUS, _TITLE_BONUS, _ENTITY_BONUS = 1.0, 1.0, 0.6
 # Tie-breakers. Together they move a score by a tenth or so.

@@ -16,7 +16,7 @@ def snippet(body: str, terms: Collection[str]) -> str:
     terms = _starts(terms)
     body = body.partition("\n")[2].lstrip() or body if body.startswith("# ") else body
     if ";base64," in body:
-        from vaultmem.page.links import DATA_URI  # loads the Markdown parser
+        from vaultmem.text.links import DATA_URI  # loads the Markdown parser
 
         body = DATA_URI.sub("", body)
     if "[!conflict]" in body:

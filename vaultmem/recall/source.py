@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING
 
 from vaultmem.index.catalog import Catalog, Listing
 from vaultmem.index.layout import Chunk
-from vaultmem.page import claims, code_stamps, escaping
-from vaultmem.page.types import PAST_TYPES, holds_entries
 from vaultmem.results.code import CodeCheck, Finding
 from vaultmem.settings import project_keys
 from vaultmem.settings.vault_names import DOCS
+from vaultmem.text import claims, code_stamps, escaping
+from vaultmem.text.types import PAST_TYPES, holds_entries
 
 if TYPE_CHECKING:  # a prompt that names a routine loads none of these
     from vaultmem.index.text_search import TextSearcher
     from vaultmem.index.vectors import Neighbours
-    from vaultmem.page.model import Page
+    from vaultmem.text.model import Page
 
 
 class Source(ABC):
@@ -74,7 +74,7 @@ class Source(ABC):
         return None
 
     def redact(self, text: str) -> str:
-        from vaultmem.page import secrets
+        from vaultmem.text import secrets
 
         return secrets.blanked(text, ())
 
@@ -103,7 +103,7 @@ class SourcePage:
 
     @cached_property
     def parsed(self) -> "Page":
-        from vaultmem.page.model import Page
+        from vaultmem.text.model import Page
 
         return Page(self.path, self.text)
 

@@ -64,6 +64,11 @@ class SessionLog:
         stamp, claims = self.add(kind, *wanted), self._claims(kind)
         return {key for key in wanted if claims.get(key) == stamp}
 
+    def mark_shown(self, keys: Iterable[str]) -> None:
+        """Record that the context holds these, so that no hook shows them again."""
+        with suppress(OSError):
+            self.claim(SHOWN, keys)
+
     def _claims(self, kind: str) -> dict[str, str]:
         claims: dict[str, str] = {}
         for found, key, stamp in self.rows(kind, CLEARED):

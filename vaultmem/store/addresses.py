@@ -1,14 +1,15 @@
 """Find which of the vaults in play has a page."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
-from vaultmem.page import names
-from vaultmem.page.types import is_log
-from vaultmem.settings.vault_names import DOCS
+from vaultmem.settings.vault_names import ALL, DOCS
 from vaultmem.store import lookup
 from vaultmem.store.store import Store
 from vaultmem.store.vaults import Vaults
+from vaultmem.text import names
+from vaultmem.text.types import is_log
 
 Finder = Callable[[Store, str], str | None]  # gives the page's path, if that vault has it
 
@@ -87,3 +88,18 @@ def _matches(vaults: Vaults, reference: str, finder: Finder) -> dict[Store, list
 def _after_scan(store: Store, reference: str) -> str | None:
     store.index.check_disk("always")
     return lookup.find_page(store, reference)
+
+
+def moment_of(store: Store, commit: str) -> tuple[int, float]:
+    """Return a key that orders commits of different vaults. Git's own times are whole seconds."""
+    return store.repository.commit(commit).time, store.repository.objects.written(commit)
+
+
+def with_commit(vaults: Vaults, name: str) -> Store | None:
+    """Return the vault that has a commit, whether or not it applies here."""
+    vaults.narrow(ALL)
+    for store in vaults.stores:
+        with suppress(NotFoundError):
+            store.repository.find_commit(name)
+            return store
+    return None

@@ -10,7 +10,6 @@ from vaultmem.base import tokens
 from vaultmem.base.times import today
 from vaultmem.errors import HeldError
 from vaultmem.git.writer import Contents
-from vaultmem.page import facts
 from vaultmem.replies.text import listed
 from vaultmem.results.memory import NewMemory
 from vaultmem.settings.caller import Caller
@@ -18,6 +17,7 @@ from vaultmem.state import notices, session_log
 from vaultmem.store import users_word
 from vaultmem.store.store import Store
 from vaultmem.store.users_word import Change, Plan, Stated
+from vaultmem.text import facts
 
 HELD = "refs/vaultmem/held/"
 CHANGE = "change"  # the kind of its inbox item

@@ -4,11 +4,11 @@ import re
 from contextlib import suppress
 
 from vaultmem.errors import ConfigError
-from vaultmem.page import entries
-from vaultmem.page.model import Page
-from vaultmem.page.types import is_log
 from vaultmem.settings.caller import Caller
 from vaultmem.store.store import Store
+from vaultmem.text import entries
+from vaultmem.text.model import Page
+from vaultmem.text.types import is_log
 
 JOURNAL_NAME = re.compile(r"Journal \d{4}-\d\d-\d\d")
 

@@ -11,16 +11,16 @@ from vaultmem.anchors.mentions import Mentions
 from vaultmem.anchors.page_check import PageCheck
 from vaultmem.errors import ConfigError
 from vaultmem.index.claim_log import ClaimLog
-from vaultmem.page import builtins, claims, code_stamps, limits, secrets
-from vaultmem.page.claims import Claim
-from vaultmem.page.code_stamps import Stamp
-from vaultmem.page.model import Page
-from vaultmem.page.types import PAST_TYPES, SCRATCHPAD
 from vaultmem.settings import project_keys
 from vaultmem.settings.caller import Caller
 from vaultmem.settings.project import Project
 from vaultmem.state.counts import CHECKOUT
 from vaultmem.store.store import Store
+from vaultmem.text import builtins, claims, code_stamps, limits, secrets
+from vaultmem.text.claims import Claim
+from vaultmem.text.code_stamps import Stamp
+from vaultmem.text.model import Page
+from vaultmem.text.types import PAST_TYPES, SCRATCHPAD
 
 READ_SECONDS, _WRITE_SECONDS = 2.0, 3.0
 _MAX_STAMPED, _MAX_TRIED = 12, 100  # claims in one write; the others are stamped from the history when they are shown

@@ -9,10 +9,10 @@ from vaultmem.index.docs import DocsIndex
 from vaultmem.index.text_search import TextSearcher
 from vaultmem.index.vectors import Neighbours
 from vaultmem.index.vectors.loading import EmbedderSlot, Models
-from vaultmem.page.encoding import rev_of, text_of
 from vaultmem.recall.source import Source
 from vaultmem.settings.config import UserConfig
 from vaultmem.settings.vault_names import DOCS
+from vaultmem.text.encoding import rev_of, text_of
 
 if TYPE_CHECKING:
     from vaultmem.index.vectors.embedder import Embedder

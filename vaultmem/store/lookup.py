@@ -5,10 +5,10 @@ from difflib import get_close_matches
 from vaultmem import validation
 from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
 from vaultmem.index.catalog import Catalog
-from vaultmem.page import limits, names
-from vaultmem.page.encoding import text_of
-from vaultmem.page.model import Page
 from vaultmem.store.store import Store
+from vaultmem.text import limits, names
+from vaultmem.text.encoding import text_of
+from vaultmem.text.model import Page
 
 
 def find_page(store: Store, reference: str) -> str | None:

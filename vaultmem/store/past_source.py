@@ -6,10 +6,10 @@ from vaultmem.anchors.checkout import Checkout
 from vaultmem.index.catalog import Listing
 from vaultmem.index.text_search import TextSearcher
 from vaultmem.index.vectors import Neighbours
-from vaultmem.page.encoding import text_of
 from vaultmem.recall.source import SourcePage
 from vaultmem.store.source import StoreSource
 from vaultmem.store.store import Store
+from vaultmem.text.encoding import text_of
 
 
 class PastSource(StoreSource):

@@ -4,9 +4,9 @@ from itertools import count
 from typing import NamedTuple
 
 from vaultmem.errors import InvalidInputError
-from vaultmem.page import names
 from vaultmem.store.lookup import refuse_symlink
 from vaultmem.store.store import Store
+from vaultmem.text import names
 
 _PATH_BYTES = 900
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from vaultmem.errors import InvalidInputError
-from vaultmem.page import names
-from vaultmem.page.encoding import text_of
-from vaultmem.page.escaping import as_given
-from vaultmem.page.model import Page
 from vaultmem.store.store import Store
+from vaultmem.text import names
+from vaultmem.text.encoding import text_of
+from vaultmem.text.escaping import as_given
+from vaultmem.text.model import Page
 
 
 def check_personal(store: Store, what: str) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from vaultmem.base import disk
-from vaultmem.page import entries
-from vaultmem.page.encoding import REV_LENGTH, decode
-from vaultmem.page.model import Page
 from vaultmem.store.store import Store
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.review import mode
+from vaultmem.text import entries
+from vaultmem.text.encoding import REV_LENGTH, decode
+from vaultmem.text.model import Page
 
 
 class ReviewStatus:

@@ -13,7 +13,7 @@ from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.git.objects import BLOB, COMMIT
 from vaultmem.git.repository import Repository
 from vaultmem.index.history import History
-from vaultmem.page.encoding import REV_LENGTH, rev_of, text_of
+from vaultmem.text.encoding import REV_LENGTH, rev_of, text_of
 
 
 def checked(rev: str) -> str:

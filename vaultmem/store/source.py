@@ -7,12 +7,12 @@ from vaultmem.anchors.page_check import PageCheck
 from vaultmem.index.catalog import Listing
 from vaultmem.index.text_search import TextSearcher
 from vaultmem.index.vectors import Neighbours
-from vaultmem.page.encoding import rev_of, text_of
 from vaultmem.recall.source import Source, SourcePage
 from vaultmem.state.counts import READ
 from vaultmem.store import code
 from vaultmem.store.review_status import ReviewStatus
 from vaultmem.store.store import Store
+from vaultmem.text.encoding import rev_of, text_of
 
 
 class StoreSource(Source):

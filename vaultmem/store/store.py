@@ -18,13 +18,13 @@ from vaultmem.index.history import History
 from vaultmem.index.manager import Index, Scan
 from vaultmem.index.scan import is_visible
 from vaultmem.index.vectors.loading import EmbedderSlot, Models
-from vaultmem.page import secrets
-from vaultmem.page.types import FOLDERS, SCRATCHPAD
 from vaultmem.settings import config, project, project_keys
 from vaultmem.settings.caller import Caller
 from vaultmem.settings.config import VaultConfig
 from vaultmem.state.vault_state import VaultState
 from vaultmem.store.revs import Revs
+from vaultmem.text import fact_ids, secrets
+from vaultmem.text.types import FOLDERS, SCRATCHPAD
 
 if TYPE_CHECKING:
     from vaultmem.index.vectors.embedder import Embedder
@@ -230,6 +230,10 @@ class Store:
     def current_key(self, key: str) -> str:
         """Return a project's key after the renames in the vault's config."""
         return project_keys.current_key(key, self.settings().projects) if key else ""
+
+    def fact_key(self, words: str, project: str) -> tuple[str, str]:
+        """Return what two facts have in common if they are the same."""
+        return fact_ids.normal(words), self.current_key(project)
 
     def warnings(self, caller: Caller) -> list[str]:
         """List what is wrong in the settings. A project's broken config stops only what depends on the project."""

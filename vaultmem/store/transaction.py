@@ -8,16 +8,16 @@ from functools import partial
 from vaultmem.base.lines import one_line
 from vaultmem.errors import NotFoundError
 from vaultmem.git.commits import Note
-from vaultmem.page import edits, entries, limits, names, properties, secrets
-from vaultmem.page.encoding import decode
-from vaultmem.page.model import Page
-from vaultmem.page.types import folder_for
 from vaultmem.settings.caller import Caller
 from vaultmem.store import agent_guard, last_write, lookup, privacy, unsent, users_word, write_checks
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.placement import place
 from vaultmem.store.store import Store
 from vaultmem.store.users_word import Plan
+from vaultmem.text import edits, entries, limits, names, properties, secrets
+from vaultmem.text.encoding import decode
+from vaultmem.text.model import Page
+from vaultmem.text.types import folder_for
 
 _SUMMARY_CHARACTERS = 100
 _MARKED = "Its new facts are marked as inferred. Store what the user said with `remember`."

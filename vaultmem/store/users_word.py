@@ -9,11 +9,11 @@ from vaultmem.base.agents import CLI
 from vaultmem.git.commits import Note
 from vaultmem.git.ignoring import ignore_matcher
 from vaultmem.git.writer import Contents
-from vaultmem.page import builtins, claims, facts, fields, names
-from vaultmem.page.encoding import decode, text_of
-from vaultmem.page.entries import Entry
-from vaultmem.page.model import Page
 from vaultmem.store.store import Store
+from vaultmem.text import builtins, claims, facts, fields, names
+from vaultmem.text.encoding import decode, text_of
+from vaultmem.text.entries import Entry
+from vaultmem.text.model import Page
 
 _RELINKING = ("move", "merge")  # how the operations begin that rewrite links
 _LINK_FOLDER = re.compile(r"(?<=\[\[)[^\[\]|#]*/|(?<=\]\()[^():]*/")

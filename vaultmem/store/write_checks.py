@@ -6,11 +6,11 @@ from collections.abc import Iterable, Sequence
 from vaultmem import validation
 from vaultmem.errors import InvalidInputError, StorageError
 from vaultmem.merge.outcome import Collision
-from vaultmem.page import code_stamps, limits, placeholders, secrets
-from vaultmem.page.model import Page
-from vaultmem.page.types import FOLDERS
 from vaultmem.replies import parts
 from vaultmem.store.store import Store
+from vaultmem.text import code_stamps, limits, placeholders, secrets
+from vaultmem.text.model import Page
+from vaultmem.text.types import FOLDERS
 
 _SMALL_LOSS = 200  # characters; a stub may be rewritten freely
 _FEW_WORDS = 50

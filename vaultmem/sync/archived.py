@@ -9,8 +9,8 @@ from vaultmem.git import ancestry
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change
 from vaultmem.merge.pages import merge_text
-from vaultmem.page import claims, entries, facts, names, properties
-from vaultmem.page.model import Page
+from vaultmem.text import claims, entries, facts, names, properties
+from vaultmem.text.model import Page
 
 
 class Archived:

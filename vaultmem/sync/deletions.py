@@ -8,8 +8,8 @@ from vaultmem.git.renames import find_renames
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
 from vaultmem.git.worktree import WorkTree
-from vaultmem.page import names
 from vaultmem.settings import config
+from vaultmem.text import names
 
 _FEW, _MANY = 4, 200
 _BLANK = b" \t\r\n\f\v\0\xef\xbb\xbf\xff\xfe"  # white space, NULs and byte-order marks

@@ -16,9 +16,9 @@ from vaultmem.merge.jsontext import merge_json
 from vaultmem.merge.lines import merge_lines
 from vaultmem.merge.outcome import Collision, choose, differ
 from vaultmem.merge.pages import merge_bytes
-from vaultmem.page import callouts, frontmatter, limits, names, yamltree
-from vaultmem.page.encoding import Source, decode
 from vaultmem.settings import config
+from vaultmem.text import callouts, frontmatter, limits, names, yamltree
+from vaultmem.text.encoding import Source, decode
 
 _DRAWING = lazy(r"^#+ Drawing\n```(?:compressed-)?json\n.*?^```", re.M | re.S)  # Excalidraw's data
 _SETTINGS = lazy(r"\.obsidian/[^/]+\.json")

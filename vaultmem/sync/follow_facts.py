@@ -9,10 +9,10 @@ from vaultmem.base.regex import lazy
 from vaultmem.git.objects import BLOB, Objects
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
-from vaultmem.page import code_stamps, entries, facts, limits, names
-from vaultmem.page.encoding import decode
-from vaultmem.page.model import Page
 from vaultmem.sync.merge_side import Side
+from vaultmem.text import code_stamps, entries, facts, limits, names
+from vaultmem.text.encoding import decode
+from vaultmem.text.model import Page
 
 _FORGOT = lazy(r"(?<=\n)Forgot (\S+) in (.+)$", re.M)  # in the body, never the subject
 

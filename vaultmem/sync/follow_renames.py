@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from vaultmem.base import disk
 from vaultmem.git.objects import BLOB, Objects
 from vaultmem.git.trees import Change, Entry
-from vaultmem.page import names
-from vaultmem.page.encoding import decode
-from vaultmem.page.model import Page
-from vaultmem.page.relink import relink
 from vaultmem.sync import files
 from vaultmem.sync.merge_side import Side
+from vaultmem.text import names
+from vaultmem.text.encoding import decode
+from vaultmem.text.model import Page
+from vaultmem.text.relink import relink
 
 
 def follow_moves(objects: Objects, side: Side, other: Side) -> list[str]:

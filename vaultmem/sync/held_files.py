@@ -10,8 +10,8 @@ from vaultmem.git.commit_guard import RAISE_LIMIT, Guard
 from vaultmem.git.ignoring import Ignore
 from vaultmem.git.rules import RuleFiles
 from vaultmem.git.worktree import WorkTree
-from vaultmem.page import names, secrets
-from vaultmem.page.copies import original_of
+from vaultmem.text import names, secrets
+from vaultmem.text.copies import original_of
 
 Kind = Literal["private", "filter", "size", "name", "secret"]
 

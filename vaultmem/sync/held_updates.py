@@ -12,9 +12,9 @@ from vaultmem.git.checkout import ChangedMeanwhileError
 from vaultmem.git.rules import RuleFiles
 from vaultmem.git.trees import Change, Entry
 from vaultmem.git.worktree import WorkTree
-from vaultmem.page import names
 from vaultmem.sync import files
 from vaultmem.sync.held_files import Hold
+from vaultmem.text import names
 
 
 def apply_incoming(

@@ -11,8 +11,8 @@ from vaultmem.errors import SyncError
 from vaultmem.git.program import has_git
 from vaultmem.git.trees import EXECUTABLE, FILE, SUBMODULE, SYMLINK, Change
 from vaultmem.git.worktree import TOO_LONG, WorkTree, is_volatile
-from vaultmem.page import names
 from vaultmem.settings import config
+from vaultmem.text import names
 
 # Every spelling that Windows or macOS would take for `.git`.
 _GIT_FOLDER = lazy(r"(\.git|git~1)[. ]*(:.*)?", re.I | re.S)

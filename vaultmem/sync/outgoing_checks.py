@@ -10,9 +10,9 @@ from vaultmem.git.commit_guard import RAISE_LIMIT, Guard
 from vaultmem.git.ignoring import Ignore
 from vaultmem.git.repository import Repository
 from vaultmem.git.worktree import WorkTree
-from vaultmem.page.copies import original_of
 from vaultmem.replies.text import listed
 from vaultmem.settings import config
+from vaultmem.text.copies import original_of
 
 _STOPPED = "Changes were pulled, but nothing was pushed. Run `vaultmem sync --scrub` to rebuild the unpushed commits"
 

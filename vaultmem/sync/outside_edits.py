@@ -9,9 +9,9 @@ from vaultmem.git.renames import find_renames
 from vaultmem.git.trees import Change
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
-from vaultmem.page import names
 from vaultmem.sync import deletions
 from vaultmem.sync.held_files import Hold
+from vaultmem.text import names
 
 
 def commit_edits(

@@ -13,7 +13,6 @@ from vaultmem.git.rules import is_rule_file
 from vaultmem.git.trees import Change
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
-from vaultmem.page import secrets
 from vaultmem.replies.text import listed
 from vaultmem.settings import config
 from vaultmem.sync import (
@@ -33,6 +32,7 @@ from vaultmem.sync.options import SyncOptions, SyncReport
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.review.proposal import Proposal
 from vaultmem.sync.treemerge import MergedTree, join
+from vaultmem.text import secrets
 
 _MAX_LISTED = 20  # files in one message
 

@@ -10,8 +10,8 @@ from functools import cached_property
 
 from vaultmem.git.repository import Repository
 from vaultmem.merge import matching, sentences, stamps
-from vaultmem.page import frontmatter, names
-from vaultmem.page.encoding import text_of
+from vaultmem.text import frontmatter, names
+from vaultmem.text.encoding import text_of
 
 _LINK_FOLDER = re.compile(r"(?<=\[\[)[^\]|\n]*/|(?<=\]\()[^):\n]*/")  # a move rewrites these
 _NEIGHBOURS = 5

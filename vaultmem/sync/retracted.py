@@ -13,11 +13,11 @@ from vaultmem.git.objects import BLOB
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
 from vaultmem.merge.linediff import kept_pairs
-from vaultmem.page import claims, fields, limits, names
-from vaultmem.page.encoding import decode
 from vaultmem.replies.text import listed
 from vaultmem.state.rejections import Rejection
 from vaultmem.sync.rewrite import copy_commit
+from vaultmem.text import claims, fields, limits, names
+from vaultmem.text.encoding import decode
 
 _REJECTING = ("forget", "correct", "accept", "undo-", "move-out")  # how a person's operations begin
 _WORD = re.compile(r"[^\W_]+")

@@ -9,10 +9,10 @@ from vaultmem.git.commits import CommitInfo, Note
 from vaultmem.git.objects import BLOB, COMMIT
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
-from vaultmem.page import secrets
-from vaultmem.page.encoding import decode
 from vaultmem.sync.outgoing_checks import Version
 from vaultmem.sync.treemerge import join, merge_trees
+from vaultmem.text import secrets
+from vaultmem.text.encoding import decode
 
 
 def withdrawn(repository: Repository, head: str, tip: str | None, published: Collection[str]) -> set[str]:

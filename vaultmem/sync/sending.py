@@ -8,9 +8,6 @@ from vaultmem.git.objects import BLOB
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
 from vaultmem.git.writer import Writer
-from vaultmem.page import claims, code_stamps, names
-from vaultmem.page.encoding import decode
-from vaultmem.page.model import Page
 from vaultmem.replies.text import listed
 from vaultmem.state import taken_back
 from vaultmem.sync.archived import Archived
@@ -18,6 +15,9 @@ from vaultmem.sync.remote import Remote
 from vaultmem.sync.retracted import Retracted
 from vaultmem.sync.review import mode
 from vaultmem.sync.review.proposal import WITHDRAWN, Proposal
+from vaultmem.text import claims, code_stamps, names
+from vaultmem.text.encoding import decode
+from vaultmem.text.model import Page
 
 BEFORE_SENDING = "refs/vaultmem/before-sending"  # reaches every commit that was rebuilt, so that no draft is lost
 

@@ -16,8 +16,8 @@ from vaultmem.git.program import has_git
 from vaultmem.git.trees import Entry
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
-from vaultmem.page import names
 from vaultmem.replies.text import listed
+from vaultmem.text import names
 
 _STORED_FORMS = {
     filters.LFS_POINTER: "These are only LFS pointers: {}. Install git and git-lfs, run `git lfs install`, and sync.",

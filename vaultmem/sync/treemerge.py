@@ -13,11 +13,11 @@ from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Entry
 from vaultmem.git.worktree import is_volatile
 from vaultmem.merge.outcome import Collision, choose, differ
-from vaultmem.page import names
-from vaultmem.page.types import folder_for
 from vaultmem.sync import files, follow_facts
 from vaultmem.sync.follow_renames import follow_moves, relink_side
 from vaultmem.sync.merge_side import File, Side
+from vaultmem.text import names
+from vaultmem.text.types import folder_for
 
 
 @dataclass

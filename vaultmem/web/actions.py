@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import ConfigDict, ValidationError, validate_call
 
-from vaultmem.api.web import WebApi
 from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.results.memory import NewMemory
+from vaultmem.web.api import WebApi
 
 _ACTIONS: dict[str, Callable[..., object]] = {}
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from vaultmem.base import appdata, disk
 from vaultmem.errors import ConfigError
-from vaultmem.page.encoding import text_of
+from vaultmem.text.encoding import text_of
 from vaultmem.web.sessions import SECONDS, Sessions
 
 COOKIE = "vaultmem_session"

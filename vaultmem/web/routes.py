@@ -10,14 +10,14 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from vaultmem.api.full import Api
-from vaultmem.api.web import WebApi
 from vaultmem.base import tokens
 from vaultmem.errors import InvalidInputError
 from vaultmem.mcp.callers import Callers
-from vaultmem.page import limits
 from vaultmem.settings import config
 from vaultmem.state import web_settings
+from vaultmem.text import limits
 from vaultmem.web import actions
+from vaultmem.web.api import WebApi
 from vaultmem.web.bodies import answer, json_object
 
 MAX_BYTES = 4 * limits.PAGE_BYTES  # JSON may spell a character in more bytes than the page does

@@ -10,7 +10,7 @@ from xml.sax.saxutils import escape
 
 from vaultmem.clients import variables
 from vaultmem.clients.config_entries import Target
-from vaultmem.page import secrets
+from vaultmem.text import secrets
 from vaultmem.web.address import Address
 
 # So that the service finds the same settings, git and network as the shell that printed it.

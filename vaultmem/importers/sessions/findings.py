@@ -9,8 +9,8 @@ from vaultmem.base import appdata, commands
 from vaultmem.base.lines import one_line
 from vaultmem.importers.sessions import fixes, instructions
 from vaultmem.importers.sessions.fixes import Failure
-from vaultmem.page import facts, secrets
 from vaultmem.results.memory import NewMemory
+from vaultmem.text import facts, secrets
 
 LESSON, INSTRUCTION = "lesson", "instruction"
 

@@ -15,7 +15,7 @@ from vaultmem.importers.sessions import claude, codex, instructions
 from vaultmem.importers.sessions.findings import Finding, Findings
 from vaultmem.importers.sessions.fixes import Failure, Fixes
 from vaultmem.importers.sessions.steps import Line, Reader, UnknownLineError
-from vaultmem.page import secrets
+from vaultmem.text import secrets
 
 READERS = (claude.READER, codex.READER)
 

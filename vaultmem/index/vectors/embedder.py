@@ -18,9 +18,9 @@ from vaultmem.index.vectors.loading import Indexed, Models
 from vaultmem.index.vectors.model import Model, Vector
 from vaultmem.index.vectors.progress import folder_of
 from vaultmem.index.vectors.storage import VectorStore
-from vaultmem.page import fields
-from vaultmem.page.encoding import rev_of, text_of
-from vaultmem.page.model import Page
+from vaultmem.text import fields
+from vaultmem.text.encoding import rev_of, text_of
+from vaultmem.text.model import Page
 
 _SECONDS = 4.0  # that a recall waits, loading the model included
 _REPORT_SECONDS = 20.0

@@ -10,12 +10,12 @@ from vaultmem.git.commits import CommitInfo
 from vaultmem.git.renames import find_renames, follow_renames
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
-from vaultmem.page import claims, code_stamps, facts, fields, names, secrets
-from vaultmem.page.encoding import decode
-from vaultmem.page.model import Page
-from vaultmem.page.types import STEERING
 from vaultmem.results.pages import ProposedChange, ProposedText
 from vaultmem.sync.review.verdict import changes_proposed
+from vaultmem.text import claims, code_stamps, facts, fields, names, secrets
+from vaultmem.text.encoding import decode
+from vaultmem.text.model import Page
+from vaultmem.text.types import STEERING
 
 _MAX_PARAGRAPHS = 3  # of one page, by one writer
 _MAX_READ = 50

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from vaultmem.git import ancestry
 from vaultmem.git.repository import Repository
-from vaultmem.page import claims, entries, fields, names
 from vaultmem.state.rejections import Rejection
+from vaultmem.text import claims, entries, fields, names
 
 
 def cuts(repository: Repository, before: str, after: str, proposed: str | None) -> Iterator[Rejection]:

@@ -4,10 +4,10 @@ import re
 from collections import Counter, defaultdict
 
 from vaultmem.base.regex import lazy
-from vaultmem.page import names
-from vaultmem.page.types import STEERING
 from vaultmem.replies.text import plural
 from vaultmem.results.pages import ProposedChange, ProposedText
+from vaultmem.text import names
+from vaultmem.text.types import STEERING
 from vaultmem.validation import one_line
 
 TITLE_START = "Memory: "

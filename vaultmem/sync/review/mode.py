@@ -6,8 +6,8 @@ from vaultmem.base import disk
 from vaultmem.errors import ConfigError
 from vaultmem.git import ancestry
 from vaultmem.git.repository import Repository
-from vaultmem.page.encoding import decode
 from vaultmem.settings import config
+from vaultmem.text.encoding import decode
 
 
 def config_in(repository: Repository, commit: str | None) -> bytes | None:

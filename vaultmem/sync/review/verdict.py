@@ -9,11 +9,11 @@ from vaultmem.git.commits import CommitInfo
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
 from vaultmem.merge import matching
-from vaultmem.page import frontmatter, names
-from vaultmem.page.encoding import decode
 from vaultmem.sync.review.proposal import Proposal, Push
 from vaultmem.sync.review.request_state import RequestState
 from vaultmem.sync.treemerge import base_tree, merge_commits, merge_trees
+from vaultmem.text import frontmatter, names
+from vaultmem.text.encoding import decode
 
 
 class Verdict(NamedTuple):

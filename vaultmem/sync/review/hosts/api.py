@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from vaultmem.errors import SyncError
 from vaultmem.git.transport import connection_cause
-from vaultmem.page.secrets import masked
+from vaultmem.text.secrets import masked
 from vaultmem.validation import one_line
 
 if TYPE_CHECKING:

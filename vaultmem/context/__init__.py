@@ -1,0 +1,1 @@
+"""What an agent is given: recall, the briefing, and the memory that comes unasked."""

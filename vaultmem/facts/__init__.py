@@ -1,0 +1,1 @@
+"""Facts and episodes: storing, correcting, forgetting and checking them, and the inbox."""

@@ -1,0 +1,177 @@
+"""`remember`, `forget` and `episode`: check a change, then make it or hold it as the capture mode says."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from vaultmem import validation
+from vaultmem.base.times import today
+from vaultmem.errors import InvalidInputError
+from vaultmem.facts import (
+    correcting,
+    entities,
+    episodes,
+    fact_routing,
+    forgetting,
+    pins,
+    proposals,
+    remembering,
+    rivals,
+)
+from vaultmem.facts.remembering import checked_text
+from vaultmem.replies import memory as memory_replies
+from vaultmem.results.memory import EpisodeResult, Forgotten, NewMemory, Stored
+from vaultmem.settings.caller import PROGRAM, REMOTE, Caller
+from vaultmem.state.counts import CAPTURE
+from vaultmem.store import privacy
+from vaultmem.store.open_episodes import OpenEpisodes
+from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
+from vaultmem.store.vaults import Vaults
+
+Confidence = float | str | None
+_NOT_PINNED = "It is not pinned: only a rule that the user asks for is. For one, leave out `auto`."
+_EPISODE_ARGUMENTS = {
+    "start": ("participants",),
+    "observe": ("content", "about", "source", "confidence", "auto"),
+    "end": ("outcome", "summary", "content", "todo", "done"),
+}
+
+
+class Step(NamedTuple):
+    """The arguments of `episode`, of which each action takes some."""
+
+    action: str
+    content: str | None = None
+    participants: Sequence[str] = ()
+    about: str | None = None
+    source: str | None = None
+    confidence: float | str | None = None
+    auto: bool = False
+    outcome: str | None = None
+    summary: str | None = None
+    todo: Sequence[str] = ()
+    done: Sequence[str] = ()
+
+
+def remember(
+    vaults: Vaults,
+    entity: str,
+    fact: str | None,
+    confidence: Confidence,
+    replaces: str | None,
+    auto: bool,
+    general: bool,
+    pin: bool,
+    until: object,
+    to: str | None,
+) -> Stored:
+    name, text = remembering.split_shorthand(entity) if fact is None else (entity, fact)
+    is_named = bool(to or vaults.split(name)[0])
+    store, name = fact_routing.destination(vaults, name, to, replaces, general=general, pin=pin and not auto)
+    if pin and not auto and replaces and store.added and store is not vaults.default and not is_named:
+        theirs = remember(vaults, name, text, confidence, replaces, auto, general, False, until, store.name)
+        own = remember(vaults, name, text, confidence, None, auto, general, pin, until, None)
+        return replace(own, hints=[f"The fact is also in {theirs.place}, where no pin was added.", *own.hints])
+    caller, is_foreign = vaults.caller, not (replaces or store.is_for(vaults.caller))
+    memory = _candidate(store, caller, "fact", entities.checked_name(name), text, confidence)
+    last_day = f"{day:%Y-%m-%d}" if (day := validation.day(until, "until", ahead=True)) else ""
+    project = "" if general or is_foreign else memory.project
+    memory = replace(memory, replaces=replaces or "", project=project, until=last_day)
+    if auto and (instead := fact_routing.settled_elsewhere(vaults, store, memory)):
+        return instead
+    stored = vaults.run(store, lambda: keep(store, caller, memory, auto, pin=pin and not auto))
+    told = [] if not pin else [_NOT_PINNED] if auto else ["It is pinned.", *pins.warnings(vaults)]
+    if last_day and stored.commit:
+        told.append(f"It holds until {last_day}{', which has passed, so recall leaves it out' * (last_day < today())}.")
+    if is_foreign and stored.commit and not general:
+        told.append(f"It is general there, since {store.name} is not for this project.")
+    if store.added and stored.outcome == "stored" and not to:
+        told += fact_routing.personal_namesake(vaults, name)
+    if stored.outcome == "corrected" and stored.id:
+        told += fact_routing.copies(vaults, store, stored.id)
+    is_new = stored.outcome in ("stored", "corrected", "inbox")
+    similar = rivals.similar_in(vaults, store, memory, stored) if is_new else []
+    return replace(stored, hints=[*told, *stored.hints, *memory_replies.similar(similar)], similar=similar)
+
+
+def forget_anywhere(vaults: Vaults, reference: str, fact_id: str | None, hard: bool, auto: bool) -> Forgotten:
+    store, name = fact_routing.holder(vaults, reference, fact_id)
+    result = vaults.run(store, lambda: forget(store, vaults.caller, name, fact_id, hard, auto))
+    result.hints.extend(fact_routing.copies(vaults, store, fact_id) if fact_id and result.commit else ())
+    return result
+
+
+def forget(store: Store, caller: Caller, reference: str, fact_id: str | None, hard: bool, auto: bool) -> Forgotten:
+    quota = _quota_key(store, caller) if auto else ""
+
+    def work(transaction: Transaction) -> Forgotten:
+        path = forgetting.page_of(transaction, reference, fact_id)
+        if auto and (held := proposals.instead_of_forgetting(transaction, path, fact_id, hard, quota)):
+            waits = [f"It waits in the inbox as {held.id}, for the user to accept."] if held.id else []
+            return Forgotten(path=path, outcome=held.outcome, commit=None, hints=[*held.hints, *waits])
+        transaction.is_asked_for = not auto
+        return forgetting.forget(transaction, path, fact_id, hard, auto=auto)
+
+    return store.write(caller, work)
+
+
+def episode(store: Store, caller: Caller, step: Step) -> Stored | EpisodeResult:
+    privacy.check_personal(store, "Episodes")
+    if not (takes := _EPISODE_ARGUMENTS.get(step.action)):
+        raise InvalidInputError(f"An episode has no action {step.action!r}. Use start, observe or end.")
+    if extra := [name for name, value in step._asdict().items() if value and name not in ("action", "auto", *takes)]:
+        raise InvalidInputError(f"`{extra[0]}` would be lost: {step.action} takes only {', '.join(takes)}.")
+    if step.action == "start":
+        people = [entities.checked_name(name) for name in validation.texts(step.participants)]
+        store.guard.refuse_in("A participant", " ".join(people))
+        return episodes.start(store, caller, people)
+    if step.action == "observe":
+        about = entities.checked_name(step.about) if step.about else ""
+        memory = _candidate(store, caller, "observation", about, step.content or "", step.confidence)
+        source = checked_text(step.source, "source") if step.source else ""
+        store.guard.refuse_in("The source", source)
+        memory = replace(memory, source=source, episode=episodes.current_or_new(store, caller))
+        return keep(store, caller, memory, step.auto)
+    OpenEpisodes(store, caller).count_write()
+    given = {"outcome": step.outcome or "", "summary": f"{step.summary or ''} {step.content or ''}"}
+    outcome, summary = (checked_text(text, name) if text.strip() else "" for name, text in given.items())
+    todo, done = ([checked_text(item, "open item") for item in validation.texts(own)] for own in (step.todo, step.done))
+    return episodes.end(store, caller, episodes.Ending(outcome, summary, todo, done))
+
+
+def _candidate(store: Store, caller: Caller, kind: str, entity: str, text: str, confidence: Confidence) -> NewMemory:
+    text = checked_text(text, kind)
+    store.guard.refuse_in(f"The {kind}", f"{entity} {text}")
+    level, project = validation.confidence(confidence), store.project_key(caller)
+    return NewMemory(id="", kind=kind, entity=entity, text=text, confidence=level, project=project, agent=caller.agent)
+
+
+def keep(store: Store, caller: Caller, memory: NewMemory, auto: bool, *, pin: bool = False) -> Stored:
+    OpenEpisodes(store, caller).count_write()
+    quota = _quota_key(store, caller) if auto else ""
+
+    def work(transaction: Transaction) -> Stored:
+        if auto and (instead := proposals.instead_of_storing(transaction, memory, quota)):
+            return instead
+        stored = store_in(transaction, memory, auto=auto, pin=pin)
+        if auto and stored.commit:
+            store.session_state.counts.add(CAPTURE, [quota])
+        return stored
+
+    return store.write(caller, work)
+
+
+def store_in(transaction: Transaction, memory: NewMemory, *, auto: bool = False, pin: bool = False) -> Stored:
+    transaction.is_asked_for = not auto
+    if memory.kind == "observation":
+        return episodes.observe(transaction, memory)
+    add = correcting.correct if memory.replaces else remembering.add_fact
+    return add(transaction, memory, pin=pin, inferred=auto)
+
+
+def _quota_key(store: Store, caller: Caller) -> str:
+    """Return what the limit on unasked memories is counted for: the session, else the episode, else the day."""
+    if caller.session.startswith((REMOTE, PROGRAM)):  # these never end
+        return f"{caller.session} {today()}"
+    return caller.session or OpenEpisodes(store, caller).for_commit() or today()

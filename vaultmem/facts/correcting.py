@@ -1,0 +1,85 @@
+"""`remember --replaces`: give a fact new words, and keep its id."""
+
+from vaultmem.base.lines import one_line
+from vaultmem.base.times import today
+from vaultmem.errors import InvalidInputError, NotFoundError
+from vaultmem.facts import entities, observations, traces
+from vaultmem.facts.remembering import find_fact, set_marks, stamp_fact, without_other_versions
+from vaultmem.results.memory import NewMemory, Stored
+from vaultmem.store.transaction import Transaction
+from vaultmem.text import code_stamps, entries, facts
+from vaultmem.text.entries import Entry
+from vaultmem.text.model import Page
+
+
+def page_of(transaction: Transaction, memory: NewMemory) -> str:
+    """Return the page with the fact to replace: the entity's, else the only one that has the id."""
+    store, wanted = transaction.store, memory.replaces.strip().removeprefix("^")
+    path, holders = entities.find(store, memory.entity), store.catalog.pages_with_fact(wanted)
+    if len(holders) == 1 and not (path and any(fact.id == wanted for fact in facts.facts_of(transaction.page(path)))):
+        return holders[0]
+    if path is None:
+        raise NotFoundError(f"No entity {memory.entity!r}. Leave out `replaces` to start it.")
+    return path
+
+
+def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred: bool) -> Stored:
+    store, path = transaction.store, page_of(transaction, memory)
+    page = without_other_versions(transaction.page(path), memory.replaces.strip().removeprefix("^"))
+    old = find_fact(page, memory.replaces)
+    is_reworded = facts.normal(old.text) != facts.normal(memory.text)
+    hints = []
+    if is_reworded:
+        hints += observations.drop(transaction, page, old.text)
+        traces.drop_observations_later(transaction, page, [old.text])
+    twin = _twin(transaction, memory, page, old)
+    if twin and _is_bare(transaction, page, old):
+        transaction.put(path, code_stamps.pruned(entries.without(page.text, [old.span])))
+        kept_path, kept = twin[0].path, twin[1].id
+    elif path != entities.find(store, memory.entity):
+        raise InvalidInputError(
+            f"^{old.id} is a fact about {page.title}, not {memory.entity}. "
+            "Give that entity to correct it there, or `forget` it."
+        )
+    else:
+        fields = {"confidence": "", **old.fields}
+        fields["confidence"] = facts.spelled(memory.confidence) or fields["confidence"]
+        is_same = old.text == memory.text and fields == {"confidence": "", **old.fields}
+        transaction.put(path, page.text if is_same else entries.rewrite(page.text, old, memory.text, fields))
+        kept_path, kept = path, old.id
+        stamp_fact(transaction, page, kept, memory.stamp)
+        hints += [f"^{twin[1].id} says the same; `forget` it."] if twin else []
+        hints += [f"It still holds only until {day}."] if (day := facts.until(page, old)) and not memory.until else []
+    if not inferred or (kept_path, kept) == (path, old.id):  # the twin may be the user's, or pinned
+        set_marks(transaction, kept_path, kept, pin=pin, inferred=inferred, until=memory.until or None)
+    # The id is a hash of the first text. Any other text may hold words that a person added.
+    is_as_stored = facts.is_ours(page, old) and old.id == facts.id_for(old.text, old.project)
+    if not is_as_stored and facts.normal(old.text) not in facts.normal(memory.text):
+        hints.append(f"It said: {store.redact(old.text)}")
+    if old.remark:
+        hints.append(f"Kept after its id: {store.redact(one_line(old.remark))}")
+    summary = f"{'Pin' if pin and not is_reworded else 'Correct'} {memory.entity}: {memory.text}"
+    commit = transaction.commit("remember" if inferred else "correct", summary, target=memory.entity)
+    hints += [f"{path} is retired, so recall leaves it out."] if page.retired else []
+    return Stored(outcome="corrected" if commit else "known", path=kept_path, id=kept, commit=commit, hints=hints)
+
+
+def _twin(transaction: Transaction, memory: NewMemory, page: Page, old: Entry) -> tuple[Page, Entry] | None:
+    """Find a fact that has the new words already, as when they were stored before the old one was pointed out."""
+    store, pages = transaction.store, [page]
+    if (named := entities.find(store, memory.entity)) and named != page.path and not transaction.page(named).retired:
+        pages.append(transaction.page(named))
+
+    def key(one: Page, text: str, fact: Entry) -> tuple[str, str]:
+        return store.fact_key(text, fact.project or one.frontmatter.text("project"))
+
+    found = ((one, fact) for one in pages for fact in facts.facts_of(one) if (one, fact) != (page, old))
+    same = ((one, fact) for one, fact in found if key(one, fact.text, fact) == key(page, memory.text, old))
+    return next((pair for pair in same if not facts.has_expired(*pair, today())), None)
+
+
+def _is_bare(transaction: Transaction, page: Page, fact: Entry) -> bool:
+    """Whether nothing would be lost with it but its words."""
+    linking = (transaction.page(path).text for path in (page.path, *transaction.store.catalog.backlinks(page.path)))
+    has_more = fact.remark or facts.details(page, fact) or facts.is_pinned(page, fact)
+    return not (has_more or any(f"#^{fact.id}" in text for text in linking))

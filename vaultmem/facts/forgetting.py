@@ -1,0 +1,85 @@
+"""`forget`: a fact loses its line; a page is archived, or deleted."""
+
+from vaultmem import validation
+from vaultmem.base.lines import one_line
+from vaultmem.errors import InvalidInputError, VaultError
+from vaultmem.facts import entities, observations, traces
+from vaultmem.facts.remembering import find_fact, without_other_versions
+from vaultmem.replies.text import listed
+from vaultmem.results.memory import Forgotten
+from vaultmem.store import lookup
+from vaultmem.store.transaction import Transaction
+from vaultmem.sync import follow_facts
+from vaultmem.sync.remote import Remote
+from vaultmem.text import code_stamps, entries, facts, properties
+from vaultmem.text.entries import Entry
+from vaultmem.text.model import Page
+
+
+def page_of(transaction: Transaction, reference: str, fact_id: str | None) -> str:
+    store = transaction.store
+    if fact_id is not None and not validation.text(fact_id, "fact's id").strip():
+        raise InvalidInputError(
+            "`fact` is empty, so nothing was removed. Give a fact's ^id; `inspect` lists them. "
+            "For the whole page, leave `fact` out, or `edit` its status to archived."
+        )
+    try:
+        return lookup.require_page(store, reference)
+    except VaultError:
+        name = entities.checked_name(reference)
+        if found := entities.find(store, name):
+            return found
+        if fact_id is None and store.catalog.observing([name]):  # only ever observed, so it has no page
+            return transaction.create(name, "entity")
+        raise
+
+
+def forget(transaction: Transaction, path: str, fact_id: str | None, hard: bool, *, auto: bool = False) -> Forgotten:
+    store = transaction.store
+    page = transaction.page(path)
+    body = ""
+    if fact_id is not None:
+        fact = find_fact(page, fact_id)
+        hints = _drop_fact(transaction, page, fact)
+        body = follow_facts.note(fact.id, path)
+        same = store.fact_key(fact.text, fact.project)
+        left = facts.facts_of(transaction.page(path))
+        if twins := [f"^{one.id}" for one in left if store.fact_key(one.text, one.project) == same]:
+            hints.append(f"The page still says the same in {listed(twins, 5)}.")
+        else:
+            hints += observations.drop(transaction, page, fact.text)
+            traces.remove_later(transaction, page, [fact.text])
+        if _is_unshared_and_empty(transaction, path):  # or its name would still reach the team
+            transaction.put(path, None)
+        outcome, summary = "removed", f"Forget the fact {fact.id} about {page.name}"
+    elif hard:
+        hints = observations.drop(transaction, page, None)
+        if links := [source for source in store.catalog.backlinks(path) if page.name in transaction.page(source).text]:
+            hints.append(f"These still link to it: {listed(links, 5)}.")
+        transaction.put(path, None)
+        traces.remove_later(transaction, page, None)
+        outcome, summary = "deleted", f"Delete {page.name}"
+    else:
+        transaction.put(path, properties.set_keys(page.text, {"status": "archived"}))
+        traces.remove_later(transaction, page, [fact.text for fact in facts.facts_of(page)])
+        outcome, summary, hints = "archived", f"Archive {page.name}", []
+    commit = transaction.commit("forget-auto" if auto else "forget", summary, body=body)
+    return Forgotten(path=path, outcome=outcome, commit=commit, hints=hints)
+
+
+def _is_unshared_and_empty(transaction: Transaction, path: str) -> bool:
+    store, page = transaction.store, transaction.page(path)
+    is_plain = {entry.name for entry in page.frontmatter.entries} <= {"type", "title"}
+    if not (store.added and is_plain and page.text[page.frontmatter.body_start :].strip() == f"## {facts.HEADING}"):
+        return False
+    shared = store.repository.tree_of(Remote(store.repository).tip())
+    return not (store.repository.trees.lookup(shared, path) or store.catalog.backlinks(path))
+
+
+def _drop_fact(transaction: Transaction, page: Page, fact: Entry) -> list[str]:
+    """Remove the fact with any conflicting version. Returns a hint if other text went with it."""
+    page = without_other_versions(page, fact.id)
+    dropped = [found for found in facts.facts_of(page) if found.id == fact.id]
+    transaction.put(page.path, code_stamps.pruned(entries.without(page.text, [found.span for found in dropped])))
+    added = one_line(" ".join(found.remark + facts.details(page, found) for found in dropped))
+    return [f"Removed with it: {transaction.store.redact(added)}"] if added else []

@@ -1,0 +1,163 @@
+"""`inbox`: list what waits for the user, and accept or drop one item or many."""
+
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, replace
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+
+from vaultmem import validation
+from vaultmem.errors import InvalidInputError, NotFoundError
+from vaultmem.facts import capture, fact_routing, forgetting, held_changes, inbox, proposals, rejections
+from vaultmem.facts.remembering import checked_text
+from vaultmem.git.commits import Note, dates_body
+from vaultmem.replies.text import plural
+from vaultmem.results.memory import InboxResult, NewMemory
+from vaultmem.settings import project_keys
+from vaultmem.store import together
+from vaultmem.store.agent_guard import CHANGE
+from vaultmem.store.open_episodes import OpenEpisodes
+from vaultmem.store.store import Store
+from vaultmem.store.together import ACCEPT
+from vaultmem.store.transaction import Transaction
+from vaultmem.store.vaults import Vaults
+from vaultmem.text import names
+
+_STATEMENTS = ("fact", "observation", "instruction")
+KINDS = (*_STATEMENTS, "lesson", "forget", "archive", "delete", CHANGE)
+
+
+class Filter(NamedTuple):
+    kind: str | None = None
+    match: str | None = None  # words that its entity or its text must have
+    project: str | None = None
+    min_times: int | None = None
+
+    def passes(self, item: NewMemory) -> bool:
+        said = names.fold(f"{item.kind} {item.entity} {item.text}")
+        return (
+            self.kind in (None, item.kind)
+            and all(word in said for word in names.fold(self.match or "").split())
+            and (self.project is None or project_keys.current_key(self.project, {}) == item.project)
+            and max(item.times, 1) >= (self.min_times or 0)
+        )
+
+
+def review(
+    vaults: Vaults, action: str | None, ids: Sequence[str], wanted: Filter, text: str | None = None
+) -> InboxResult:
+    if action not in (None, "list", "accept", "drop"):
+        raise InvalidInputError(f"The inbox has no action {action!r}. Use list, accept or drop.")
+    if wanted.kind not in (None, *KINDS):
+        raise InvalidInputError(f"The inbox has no kind {wanted.kind!r}. Use one of: {', '.join(KINDS)}.")
+    chosen = _chosen(vaults, validation.texts(ids), wanted) if action in ("accept", "drop") else []
+    worded = chosen if text is None else _reworded(chosen if action == "accept" else [], text)
+    done = _accept(vaults, worded) if action == "accept" else []
+    for item in (item for item in chosen if action == "drop" and item.kind in _STATEMENTS):
+        rejections.record_drop(fact_routing.for_item(vaults, item, "drop"), item)
+    vaults.state.inbox.remove([item.id for item in chosen])
+    for item in chosen:
+        held_changes.keep(vaults, item, is_waiting=False)
+    settled, waiting = [item.id for item in chosen], inbox.waiting(vaults.state)
+    accepted, dropped = (settled, []) if action == "accept" else ([], settled)
+    return InboxResult(
+        items=[*filter(wanted.passes, waiting)],
+        total=len(waiting),
+        accepted=accepted,
+        dropped=dropped,
+        notes=[f"{item.id} went to the vault {item.vault}." for item in chosen if item.vault and accepted]
+        + [*dict.fromkeys(hint for one in done for hint in one.hints)],
+        settled=chosen,
+        commits=[one.commit for one in done if one.commit],
+    )
+
+
+def restore(vaults: Vaults, items: Sequence[NewMemory]) -> None:
+    """Put items back that were accepted or dropped."""
+    for item in items:
+        fact_routing.for_item(vaults, item, "drop").state.rejections.remove(item.text, item.project)
+        held_changes.keep(vaults, item, is_waiting=True)
+        vaults.state.inbox.add(asdict(item))
+
+
+def _reworded(chosen: list[NewMemory], text: str) -> list[NewMemory]:
+    if len(chosen) != 1 or chosen[0].kind not in (*_STATEMENTS, "lesson"):
+        raise InvalidInputError("`text` goes with accepting one fact, observation, lesson or instruction. Name one.")
+    return [replace(chosen[0], text=checked_text(text, chosen[0].kind))]
+
+
+def _chosen(vaults: Vaults, ids: list[str], wanted: Filter) -> list[NewMemory]:
+    items = {item.id: item for item in inbox.waiting(vaults.state)}
+    if "all" in ids or (not ids and any(wanted)):
+        ids = [*items]
+    elif not ids or (unknown := [item_id for item_id in ids if item_id not in items]):
+        problem = f"The inbox has no item {unknown[0][:40]!r}" if ids else "No item was named"
+        raise NotFoundError(f"{problem}. Give ids that `inbox` lists, or all.")
+    return [items[item_id] for item_id in dict.fromkeys(ids) if wanted.passes(items[item_id])]
+
+
+def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[together.Committed]:
+    """Store all of the items or none, and return the commits: one in each vault."""
+    held_changes.refuse_agents(vaults, chosen)
+    steps: dict[Store, list[together.Step[object]]] = defaultdict(list)
+    if lessons := [item for item in chosen if item.kind == "lesson"]:
+        steps[vaults.default].append(partial(_file_lessons, lessons))
+    others = [item for item in chosen if item.kind != "lesson"]
+    for item in others:
+        parts = (
+            held_changes.parts(vaults, item) if item.commits else [(fact_routing.for_item(vaults, item, ACCEPT), "")]
+        )
+        for store, commit in parts:
+            steps[store].append(partial(_carry_out, item, commit))
+    target = os.urandom(6).hex() * (len(steps) > 1)
+
+    def work(transaction: Transaction) -> together.Committed:
+        transaction.defer()
+        for step in (own := steps[transaction.store]):
+            step(transaction)
+        transaction.is_asked_for = True
+        joined = Note(f"Accept {plural(len(own), 'change')} from the inbox", operation=ACCEPT, target=target)
+        return together.Committed(transaction.finish(joined if len(others) + bool(lessons) > 1 else None), [])
+
+    if others:
+        OpenEpisodes(vaults.stores[0], vaults.caller).count_write()
+    return [*together.write(vaults, dict.fromkeys(steps, work)).values()]
+
+
+def _carry_out(item: NewMemory, commit: str, transaction: Transaction) -> None:
+    caller, transaction.caller = transaction.caller, transaction.caller._replace(agent=item.agent)
+    try:
+        is_outdated = (
+            not held_changes.apply(commit, transaction) if commit else proposals.is_outdated(item, transaction)
+        )
+    except NotFoundError:
+        is_outdated = True
+    if is_outdated:
+        raise InvalidInputError(
+            f"What {item.id} concerns has changed since it was proposed, or another of the items changes it too. "
+            "Nothing was accepted. Drop it, or make the change yourself."
+        )
+    if item.kind in _STATEMENTS:
+        capture.store_in(transaction, item)
+    elif not commit:
+        fact_id = item.replaces or None
+        path = forgetting.page_of(transaction, item.entity, fact_id)
+        forgetting.forget(transaction, path, fact_id, item.kind == "delete", auto=False)
+    transaction.caller = caller
+
+
+def _file_lessons(lessons: list[NewMemory], transaction: Transaction) -> str | None:
+    """Make a page of each, in one commit. As facts they would crowd the user's own out of the briefing."""
+    store, times = transaction.store, {}
+    for item in lessons:
+        known = (transaction.page(name.path) for name in store.catalog.names_like(item.entity))
+        if not any(item.text in page.text and page.frontmatter.text("project") == item.project for page in known):
+            path = transaction.create(item.entity, "incident", {"project": item.project})
+            transaction.put(path, f"{transaction.page(path).text}{item.text}\n")
+            with suppress(ValueError):
+                times[path] = datetime.fromisoformat(f"{item.date}T12:00").timestamp()
+    summary = f"Import {plural(len(lessons), 'lesson')} from past sessions"
+    return transaction.commit("import", summary, body=dates_body(times))

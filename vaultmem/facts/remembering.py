@@ -1,0 +1,154 @@
+"""`remember`: add a fact to its entity's page."""
+
+from dataclasses import replace
+
+from vaultmem import validation
+from vaultmem.base.lines import one_line
+from vaultmem.base.times import today
+from vaultmem.errors import InvalidInputError, NotFoundError
+from vaultmem.facts import entities, observations
+from vaultmem.pages.hints import close_entities
+from vaultmem.results.memory import NewMemory, Stored
+from vaultmem.store import code
+from vaultmem.store.transaction import Transaction, blank_page
+from vaultmem.text import callouts, code_stamps, entries, facts, fields, names
+from vaultmem.text.confidence import confidence_of
+from vaultmem.text.encoding import rev_of
+from vaultmem.text.entries import Entry
+from vaultmem.text.model import Page
+
+_TEXT_CHARACTERS = 2000
+
+
+def checked_text(text: str, what: str) -> str:
+    line = one_line(validation.text(text, what))
+    if not line:
+        raise InvalidInputError(f"The {what} is empty. Say it in a sentence.")
+    if len(line) > _TEXT_CHARACTERS:
+        raise InvalidInputError(
+            f"The {what} is over the limit of {_TEXT_CHARACTERS:,} characters. `write` a page instead."
+        )
+    return line
+
+
+def split_shorthand(text: str) -> tuple[str, str]:
+    """Split "entity: fact". A colon inside a word, as in std::mem, does not count."""
+    places = [found for mark in (": ", "：", ":\n") if (found := text.find(mark)) > 0] or [text.find(":")]
+    if min(places) < 1:
+        raise InvalidInputError('Give an entity and a fact, as in: remember "Job Queue: retries five times"')
+    return text[: min(places)], text[min(places) + 1 :]
+
+
+def find_fact(page: Page, fact_id: str) -> Entry:
+    known, wanted = facts.facts_of(page), fact_id.strip().removeprefix("^")
+    for fact in known:
+        if fact.id == wanted:
+            return fact
+    # An older vaultmem does not see an id that words follow, and hands out a hash of the whole line.
+    for fact, line in zip(known, entries.in_section(page, facts.HEADING), strict=True):
+        if not line.id and facts.id_for(line.text, line.project) == wanted:
+            return fact
+    raise NotFoundError(f"{page.path} has no fact {fact_id[:40]!r}. `inspect` lists its facts with their ids.")
+
+
+def already_known(transaction: Transaction, memory: NewMemory) -> Stored | None:
+    store = transaction.store
+    path = None if memory.replaces else entities.page_in(transaction, memory.entity)
+    if path and not (page := transaction.page(path)).retired:
+        wanted = store.fact_key(memory.text, memory.project)
+        for fact in facts.facts_of(page):
+            # A general fact holds in this project too.
+            if wanted in (store.fact_key(text, fact.project or memory.project) for text in (fact.text, fact.words)):
+                differs = memory.confidence not in (None, confidence_of(fact.fields.get("confidence")))
+                hints = ["Its confidence is unchanged; `replaces` sets it."] if differs else []
+                return Stored(outcome="known", path=path, id=fact.id, hints=hints)
+    return None
+
+
+def add_fact(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred: bool) -> Stored:
+    summary = f"{memory.entity}: {memory.text}"
+    if (known := already_known(transaction, memory)) and known.path and known.id:
+        page = transaction.page(known.path)
+        has_expired = facts.has_expired(page, find_fact(page, known.id), today())
+        set_marks(
+            transaction,
+            known.path,
+            known.id,
+            pin=pin,
+            inferred=False,
+            until=memory.until or ("" if has_expired else None),
+        )
+        commit = transaction.commit("remember", f"{'Pin' if pin else 'Restate'} {summary}", target=memory.entity)
+        renewed = (
+            ["It had expired, and holds again: its line `until` is removed."]
+            if has_expired and not memory.until
+            else []
+        )
+        return replace(known, commit=commit, hints=known.hints + renewed)
+    path, hints = live_page(transaction, memory.entity)
+    before = transaction.page(path)
+    fact_id = facts.id_for(memory.text, memory.project, {fact.id for fact in facts.facts_of(before)})
+    transaction.add_line(path, facts.HEADING, facts.line(memory.text, memory.confidence, memory.project, fact_id))
+    stamp_fact(transaction, before, fact_id, memory.stamp)
+    set_marks(transaction, path, fact_id, pin=pin, inferred=inferred, until=memory.until or None)
+    if transaction.created(memory.entity):
+        hints += close_entities(transaction.store, transaction.page(path))
+    if not memory.project and (project := transaction.store.current_key(before.frontmatter.text("project"))):
+        hints.append(
+            f"Its page has `project: {project}`, so it applies only there. Remove that key to make it general."
+        )
+    commit = transaction.commit("remember", f"Remember {summary}", target=memory.entity)
+    return Stored(outcome="stored", path=path, id=fact_id, commit=commit, hints=hints)
+
+
+def set_marks(
+    transaction: Transaction, path: str, fact_id: str, *, pin: bool, inferred: bool, until: str | None
+) -> None:
+    """Set the lines under a fact. A pin is only ever added, and an `until` of None stays as it is."""
+    page = transaction.page(path)
+    marks = [(fields.INFERRED, "inferred" if inferred else "")]
+    marks += [] if until is None else [(fields.UNTIL, until and f"until {until}")]
+    marks += [(fields.PIN, "pinned")] if pin and not facts.is_pinned(page, find_fact(page, fact_id)) else []
+    for kind, words in marks:
+        if words or kind.search(page.text):
+            page = Page(path, facts.with_mark(page, find_fact(page, fact_id), kind, words))
+    transaction.put(path, page.text)
+
+
+def stamp_fact(transaction: Transaction, before: Page, fact_id: str, earlier: str) -> None:
+    """Stamp a fact that is new or reworded, if it is of the caller's project. A stamp from `earlier` goes first."""
+    store, caller, page = transaction.store, transaction.caller, transaction.page(before.path)
+    if earlier:
+        page = Page(page.path, code.with_stamps(page, [*code_stamps.stamps_of(page.text), *code_stamps.parse(earlier)]))
+    project = store.current_key(find_fact(page, fact_id).project or page.frontmatter.text("project"))
+    is_own = project and project == store.project_key(caller)
+    transaction.put(
+        page.path,
+        code.stamped(store, caller, before.text, page, is_own=True) if is_own else code_stamps.pruned(page.text),
+    )
+
+
+def live_page(transaction: Transaction, entity: str) -> tuple[str, list[str]]:
+    """Return the entity's page and any hint. A retired page is moved aside, so that what was forgotten stays so."""
+    path = entities.page_in(transaction, entity)
+    if path is None:
+        return transaction.create(entity, "entity"), []
+    if not (old := transaction.page(path)).retired:
+        return path, []
+    aside = transaction.create(
+        f"{old.name} (retired {rev_of(old.text.encode())[:4]})", "entity", folder=names.folder_of(path)
+    )
+    transaction.put(aside, old.text)
+    observations.repoint(transaction, old, aside)
+    transaction.put(path, blank_page(path, old.title, "entity"))
+    return path, [f"The retired page of that name is now {aside}."]
+
+
+def without_other_versions(page: Page, fact_id: str) -> Page:
+    """Return the page without the conflict callouts that hold another version of this fact, or its removal."""
+    for callout in reversed(page.conflicts):
+        start, end = (not callout.other and callout.standing(page.text)) or (0, 0)
+        stated = entries.parse(version := (callout.other or page.text[start:end]).lstrip())
+        if stated and stated.id == fact_id and stated.span.end == len(version):
+            page = Page(page.path, callouts.settle(page.text, callout, "text"))
+    return page

@@ -1,0 +1,203 @@
+"""Estimate whether two facts are rivals: one contradicts or repeats the other, and is not merely related.
+
+`python -m benchmarks.rivals --fit` prints the weights.
+"""
+
+import re
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import NamedTuple
+
+from vaultmem.base.lines import code_spans
+from vaultmem.base.regex import lazy
+from vaultmem.facts import word_groups
+from vaultmem.index import analysis
+
+# By whether the model is on. A pair is rivals if its weighted signals add up to more than 0.
+WEIGHTS: dict[bool, dict[str, float]] = {
+    False: {
+        "bias": -1.99,
+        "overlap": 4.59,
+        "shared words": 0.57,
+        "alternatives": 1.26,
+        "related entities": 2.16,
+        "same entity": 1.68,
+        "names the other's entity": 1.99,
+        "same form, other entity": -1.65,
+        "same form": -2.42,
+        "two changes": -3.31,
+        "numbers, overlap": -0.67,
+        "one has numbers": -1.12,
+        "same unit": 0.63,
+        "number and word differ": -2.76,
+        "negated": 0.54,
+        "negated, overlap": -0.7,
+        "adds detail": -2.26,
+        "tells of a change": 0.55,
+        "universal": 0.82,
+        "listing": -0.89,
+        "contrast": -0.86,
+    },
+    True: {
+        "bias": -4.58,
+        "overlap": 0.97,
+        "shared words": -0.55,
+        "alternatives": 1.24,
+        "related entities": 0.81,
+        "same entity": -0.92,
+        "names the other's entity": 0.35,
+        "same form, other entity": -3.37,
+        "same form": -1.99,
+        "two changes": -3.04,
+        "numbers, overlap": -0.77,
+        "one has numbers": -0.75,
+        "same unit": 0.14,
+        "number and word differ": -2.72,
+        "negated": 0.98,
+        "negated, overlap": -1.42,
+        "adds detail": -2.42,
+        "tells of a change": 1.26,
+        "universal": 1.27,
+        "listing": -0.66,
+        "contrast": -1.95,
+        "cosine": 3.45,
+        "cosine with entities": 6.85,
+    },
+}
+
+_REWORDED_WITH_SWAP, _REWORDED_BY_ADDING = 0.85, 0.65
+_MIN_COSINE, _UNRELATED = 0.25, 10.0
+_NUMBER_WORDS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen twenty
+    thirty forty fifty sixty ninety hundred thousand once twice half single hourly daily weekly monthly"""
+_DIGITS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split()[:16])}
+_NUMBERS = rf"(?<![a-z])\d+(?:[.,:]\d+)*|\b(?:{'|'.join(_NUMBER_WORDS.split())})\b"
+_NUMBER = lazy(_NUMBERS)
+_NEGATION = lazy(
+    r"\b(?:not|no|never|cannot|none|nothing|nobody|without|off|disabled|optional|forbidden|nicht|kein\w*|nie|nunca)\b"
+    r"|n['’]t\b|[不没无别禁]"
+)
+_CHANGE = lazy(
+    r"\b(?:now|instead|any ?more|no longer|replac\w+|switch\w+|moved|migrat\w+|upgrad\w+|dropp\w+|removed|since|only)\b"
+)
+_UNIVERSAL = lazy(r"\b(?:all|any|every|each|always|whatever|anything|everything)\b")
+_LISTING = lazy(r"\b(?:also|too|as well|includes?|supports?|accepts?|can|offers?|has|needs?|maintains?)\b")
+_UNIT = lazy(
+    rf"(?:{_NUMBERS})[ -]?(?:(?P<time>m?s|secs?|seconds?|mins?|minutes?|h|hours?|days?|weeks?|months?|years?)"
+    r"|(?P<size>[kmgt]i?b|\w*bytes?)|(?P<share>%|percent))(?!\w)"
+)
+
+Cosines = tuple[float, float]  # of the two texts that `for_model` gives
+
+
+class Statement(NamedTuple):
+    entity: str
+    text: str
+
+
+class _Reading(NamedTuple):
+    tokens: tuple[str, ...]  # all stems, in order
+    words: frozenset[str]  # the stems that carry meaning, without the entity's
+    entity: frozenset[str]
+    numbers: frozenset[str]
+    units: frozenset[str]
+    is_negated: bool
+    is_universal: bool
+    tells_change: bool
+    is_listing: bool
+    contrasts: word_groups.Members
+    alternatives: word_groups.Members
+
+
+def score(one: Statement, other: Statement, cosines: Cosines | None) -> float:
+    """Return the log-odds of being rivals, shifted so that 0 is the threshold."""
+    found = signals(one, other, cosines)
+    return sum(weight * found[name] for name, weight in WEIGHTS[bool(cosines)].items()) if found else -_UNRELATED
+
+
+def is_rewording(one: Statement, other: Statement) -> bool:
+    """Whether they are the same in nearly the same words: no other number or code, no negation, and no word swapped."""
+    a, b = _read(one), _read(other)
+    if (a.numbers, a.is_negated) != (b.numbers, b.is_negated):
+        return False
+    if _cross(*(frozenset(code_spans(said.text)) for said in (one, other))):
+        return False
+    if _cross(a.entity, b.entity):  # then only a long sentence, which has a subject of its own, can be the same
+        return _dice(a.words | a.entity, b.words | b.entity) >= _REWORDED_WITH_SWAP
+    own_a, own_b = a.words - b.entity, b.words - a.entity
+    # In a short sentence, one word for another is a different claim.
+    least = _REWORDED_WITH_SWAP if _cross(own_a, own_b) else _REWORDED_BY_ADDING
+    return own_a == own_b or _dice(own_a, own_b) >= least
+
+
+def for_model(statement: Statement) -> tuple[str, str]:
+    return statement.text, f"{statement.entity}: {statement.text}"
+
+
+def signals(one: Statement, other: Statement, cosines: Cosines | None) -> dict[str, float]:
+    """Return the signals, or none for a pair that has nothing in common."""
+    a, b = sorted((_read(one), _read(other)), key=lambda reading: reading.tokens)
+    own_a, own_b = a.words - b.entity, b.words - a.entity
+    overlap, is_same_entity = _dice(own_a, own_b), a.entity == b.entity
+    names_entity = not is_same_entity and bool(a.words & b.entity or b.words & a.entity)
+    has_numbers, is_negated = bool(a.numbers and b.numbers), a.is_negated != b.is_negated
+    has_alternative = word_groups.differ(a.alternatives, b.alternatives)
+    shares_slot = is_same_entity and (
+        has_alternative or a.units & b.units or not (own_a or own_b) or a.tokens[:1] == b.tokens[:1]
+    )
+    if not (cosines[1] >= _MIN_COSINE if cosines else overlap or names_entity or shares_slot):
+        return {}
+    matcher = SequenceMatcher(None, a.tokens, b.tokens, autojunk=False)
+    aligned, changes = matcher.ratio(), [op[0] for op in matcher.get_opcodes() if op[0] != "equal"]
+    found = {
+        "bias": 1,
+        "overlap": overlap,
+        "shared words": min(len(own_a & own_b), 3) / 3,
+        "alternatives": has_alternative,
+        "related entities": not is_same_entity and (a.entity <= b.entity or b.entity <= a.entity),
+        "same entity": is_same_entity,
+        "names the other's entity": names_entity,
+        "same form, other entity": aligned * (not is_same_entity),
+        "same form": aligned,
+        "two changes": aligned * (changes.count("replace") >= 2),
+        "numbers, overlap": has_numbers * overlap,
+        "one has numbers": bool(a.numbers) != bool(b.numbers),
+        "same unit": bool(a.units & b.units),
+        "number and word differ": aligned >= 0.5 and has_numbers and a.numbers != b.numbers and _cross(own_a, own_b),
+        "negated": is_negated,
+        "negated, overlap": is_negated * overlap,
+        "adds detail": (own_a < own_b or own_b < own_a) and not (is_negated or has_numbers),
+        "tells of a change": a.tells_change or b.tells_change,
+        "universal": a.is_universal or b.is_universal,
+        "listing": a.is_listing + b.is_listing,
+        "contrast": word_groups.differ(a.contrasts, b.contrasts),
+    }
+    found |= {"cosine": cosines[0], "cosine with entities": cosines[1]} if cosines else {}
+    return {name: float(value) for name, value in found.items()}
+
+
+@lru_cache(4096)
+def _read(statement: Statement) -> _Reading:
+    text, entity = statement.text.lower(), frozenset(analysis.phrase_terms(statement.entity))
+    plain = analysis.words(_NEGATION.sub(" ", _NUMBER.sub(" ", text)))
+    return _Reading(
+        tokens=tuple(analysis.phrase_terms(_NUMBER.sub(lambda number: f" {re.sub('[.,:]', '', number[0])} ", text))),
+        words=frozenset(analysis.stems(" ".join(set(plain) - analysis.STOP_WORDS))) - entity,
+        entity=entity,
+        numbers=frozenset(_DIGITS.get(number, number) for number in _NUMBER.findall(text)),
+        units=frozenset(found.lastgroup or "" for found in _UNIT.finditer(text)),
+        is_negated=bool(_NEGATION.search(text)),
+        is_universal=bool(_UNIVERSAL.search(text)),
+        tells_change=bool(_CHANGE.search(text)),
+        is_listing=bool(_LISTING.search(text)),
+        contrasts=word_groups.members(word_groups.CONTRASTS, f"{statement.entity} {text}"),
+        alternatives=word_groups.members(word_groups.ALTERNATIVES, text),
+    )
+
+
+def _cross(one: frozenset[str], other: frozenset[str]) -> bool:
+    """Whether each has something that the other lacks."""
+    return bool(one - other and other - one)
+
+
+def _dice(one: frozenset[str], other: frozenset[str]) -> float:
+    return 2 * len(one & other) / (len(one) + len(other) or 1)

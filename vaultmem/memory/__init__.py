@@ -1,1 +1,0 @@
-"""Conventions on top of pages: facts, episodes, routines, the inbox, consolidation and import."""

@@ -1,1 +1,0 @@
-"""The operations on pages and on the vault, one module each."""

@@ -1,0 +1,1 @@
+"""The operations on pages: read, write, move, merge, undo, lint, and their history and conflicts."""

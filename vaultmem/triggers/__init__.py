@@ -1,1 +1,0 @@
-"""Match a prompt against the trigger phrases of routines."""

@@ -1,0 +1,202 @@
+"""`WebApi`: the web UI's views, and a person's actions. Each checks what they saw, and makes the usual call."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Literal, TypeVar
+
+from vaultmem.api.full import Api
+from vaultmem.errors import ConfigError, InvalidInputError, NotFoundError, VaultError
+from vaultmem.facts import inbox_review
+from vaultmem.merge.pages import merge_text
+from vaultmem.pages import conflicts, undoing
+from vaultmem.results import memory as memories
+from vaultmem.results import pages as results
+from vaultmem.settings import project
+from vaultmem.settings.caller import PROGRAM, Caller
+from vaultmem.settings.vault_names import ALL, DEFAULT
+from vaultmem.state import web_settings
+from vaultmem.store import addresses, lookup
+from vaultmem.store.store import Store
+from vaultmem.store.vaults import Vaults
+from vaultmem.text import loops, secrets
+from vaultmem.text.encoding import normalise, rev_of
+from vaultmem.text.model import Page
+from vaultmem.web.views import activity, dashboard, facts, given, graph, needs, pages, polling, timeline
+
+T = TypeVar("T")
+
+
+class WebApi(Api):
+    def __init__(self, api: Api, caller: Caller, folder: str) -> None:
+        """`folder` is where the server was started."""
+        super().__init__(api._pool, caller)
+        self._folder = folder
+
+    def as_person(self) -> "WebApi":
+        """A person's commits name no agent, and join no agent's episode."""
+        return WebApi(self, Caller("", f"{PROGRAM}web", counts_visits=False), self._folder)
+
+    # Views
+
+    def page_view(self, page: str, rev: str | None) -> pages.PageView:
+        return self._with_page(page, lambda vaults, store, name: pages.page_view(vaults, store, name, rev))
+
+    def preview(self, page: str, content: str) -> pages.Rendered:
+        return self._with_page(page, lambda vaults, store, name: pages.preview(vaults, store, name, content))
+
+    def page_history(self, page: str, offset: int) -> timeline.PageHistory:
+        return self._with_page(page, lambda _, store, name: timeline.page_history(store, name, offset))
+
+    def image(self, address: str) -> tuple[bytes, str]:
+        vault, path = self._in_play(lambda vaults: vaults.split(address))
+        return self._in_vault(vault, lambda _, store: pages.image(store, path))
+
+    def journal(self) -> pages.Journal:
+        return self._in_vault(None, lambda vaults, store: pages.journal(store, vaults.prefix(store)))
+
+    def writes(self, writer: str | None, machine: str | None, offset: int, vault: str | None) -> timeline.Timeline:
+        def work(vaults: Vaults) -> timeline.Timeline:
+            vaults.narrow(vault)
+            return timeline.timeline(vaults, writer, machine, offset)
+
+        return self._everywhere(work)
+
+    def commit(self, name: str) -> timeline.CommitView:
+        return self._everywhere(
+            lambda vaults: timeline.commit_view(vaults, addresses.with_commit(vaults, name) or vaults.default, name)
+        )
+
+    def graph(self, vault: str | None) -> graph.Graph:
+        return self._in_vault(vault, lambda _, store: graph.graph(store))
+
+    def dashboard(self, vault: str | None) -> dashboard.Dashboard:
+        return self._in_vault(vault, lambda vaults, store: dashboard.dashboard(vaults, store))
+
+    def activity(self, days: int, vault: str | None) -> activity.Activity:
+        return self._in_vault(vault, lambda _, store: activity.activity(store, days))
+
+    def given(self, moment: str | None, offset: int) -> given.Given:
+        return self._everywhere(lambda vaults: given.given(vaults, moment, offset))
+
+    def poll(self) -> polling.Poll:
+        return self._everywhere(polling.poll)
+
+    def open_conflicts(self, offset: int) -> object:
+        return self._everywhere(lambda vaults: needs.open_conflicts(vaults, offset))
+
+    def inbox_items(self, offset: int, kind: str | None, match: str | None) -> object:
+        return self._in_play(lambda vaults: needs.inbox(vaults, offset, inbox_review.Filter(kind, match)))
+
+    def similar_pairs(self, offset: int) -> object:
+        return self._everywhere(lambda vaults: needs.pairs(vaults, offset))
+
+    def doubts(self, offset: int) -> object:
+        reports, notes = {}, []
+        for root in self._checkouts():
+            try:
+                reports[root] = self._in_checkout(root).check()
+            except VaultError as error:
+                notes.append(f"{root} could not be checked. {error}")
+        return self._everywhere(lambda vaults: needs.doubts(vaults, offset, reports, notes))
+
+    def web_settings(self, new: dict[str, object] | None = None) -> dict[str, object]:
+        """Return the web UI's settings, after replacing them if `new` is given."""
+        return self._run(lambda one: web_settings.load(one.root) if new is None else web_settings.save(one.root, new))
+
+    # Actions
+
+    def save(
+        self, page: str, content: str, summary: str, base_rev: str, keep_both: bool = False, sent: Sequence[str] = ()
+    ) -> results.WriteResult:
+        """It follows a page that has moved. With `keep_both`, lines that collide become a conflict in the page.
+
+        `sent` are earlier texts of this draft whose saves got no reply. The latest that the page has is the base.
+        """
+
+        def checked(vaults: Vaults, store: Store, name: str) -> str:
+            path = lookup.require_page(store, pages.locate(store, name)[0])
+            if pages.has_hidden_text(store, Page(path, content)):
+                raise InvalidInputError("A credential in this page is hidden, and would be lost. Edit it in Obsidian.")
+            return vaults.prefix(store) + path
+
+        page = self._with_page(page, checked)
+        base_rev = self._rev_saved(page, base_rev, sent) if sent else base_rev
+        if keep_both:
+            base, now = self.read(page, rev=base_rev), self.read(page)
+            return self.save(page, merge_text(base.content, now.content, content).text, summary, now.rev)
+        return self.write(page, content, summary, base_rev, force=True)  # a person may cut as much as they like
+
+    def _rev_saved(self, page: str, base_rev: str, sent: Sequence[str]) -> str:
+        base, now = self.read(page, rev=base_rev).content, self.read(page).content
+        texts = map(normalise, reversed(sent))
+        saved = next((text for text in texts if text != base and merge_text(base, now, text).text == now), None)
+        if saved is None:
+            return base_rev
+        data = saved.encode(errors="replace")
+        self._with_page(page, lambda _, store, __: store.revs.keep(data))
+        return rev_of(data)
+
+    def tick(self, page: str, base_rev: str, line: int, done: bool) -> results.WriteResult:
+        content, words = loops.ticked(self.read(page, rev=base_rev).content, line, done=done)
+        return self.save(page, content, f"{'Tick' if done else 'Untick'}: {words[:80]}", base_rev)
+
+    def settle(
+        self, page: str, keep: Literal["text", "callout", "both"], number: int, shown: tuple[str, str]
+    ) -> results.WriteResult:
+        return self._in_play(lambda vaults: conflicts.resolve_anywhere(vaults, page, keep, number, shown))
+
+    def add_fact(self, entity: str, text: str, key: str, pin: bool, vault: str, *, is_page: bool) -> memories.Stored:
+        """It goes to the vault on screen: the page's, else `vault`, else the default one."""
+        name, vault = self._entity_of(entity) if is_page else (entity, vault or DEFAULT)
+        return self.for_caller(self.caller._replace(project=key)).remember(name, text, pin=pin, to=vault)
+
+    def correct_fact(self, page: str, fact_id: str, shown: str, text: str | None, checkout: str) -> memories.Stored:
+        """With no `text`, pin it."""
+        fact = self._with_page(page, lambda _, store, name: facts.expect(store, name, fact_id, shown))
+        if secrets.BLANK in (text or "") and secrets.BLANK not in fact.text:
+            raise InvalidInputError("A credential in this fact is hidden, and would be lost. Edit it in Obsidian.")
+        (name, vault), api = self._entity_of(page), self._in_checkout(checkout) if checkout else self
+        return api.remember(name, fact.text if text is None else text, replaces=fact_id, pin=text is None, to=vault)
+
+    def forget_fact(self, page: str, fact_id: str, shown: str) -> memories.Forgotten:
+        self._with_page(page, lambda _, store, name: facts.expect(store, name, fact_id, shown))
+        return self.forget(page, fact_id)
+
+    def confirm(self, memory: str, checkout: str) -> dict[str, str | None]:
+        return {"commit": self._in_checkout(checkout).check([memory]).commit}
+
+    def take_back(self, commits: Sequence[str], items: Sequence[memories.NewMemory]) -> dict[str, list[str]]:
+        """Undo an action: revert its commits, and put its items back in the inbox."""
+        made = self._in_play(lambda vaults: undoing.undo_all(vaults, commits))
+        self._in_play(lambda vaults: inbox_review.restore(vaults, items))
+        return {"commits": [] if items else made}  # undoing those would leave the items in the inbox as well
+
+    def _entity_of(self, page: str) -> tuple[str, str]:
+        return self._with_page(page, lambda _, store, name: (facts.entity_of(store, name), store.name))
+
+    def _checkouts(self) -> list[str]:
+        def project_of(folder: str) -> tuple[str, str]:
+            with suppress(ConfigError, OSError):
+                found = project.detect(Caller("", folder=folder), self.path, self._pool.user)
+                return found.key, found.code_root
+            return "", ""
+
+        return [*self._in_play(lambda vaults: needs.checkouts(vaults, self._folder, project_of)).values()]
+
+    def _in_checkout(self, root: str) -> Api:
+        if root not in self._checkouts():
+            raise NotFoundError("That checkout is not known here. Run `vaultmem check` in it, and look again.")
+        return self.for_caller(self.caller._replace(folder=root, project=""))
+
+    def _everywhere(self, work: Callable[[Vaults], T]) -> T:
+        def read(vaults: Vaults) -> T:
+            vaults.narrow(ALL)
+            return vaults.read(lambda: work(vaults))
+
+        return self._in_play(read)
+
+    def _in_vault(self, name: str | None, work: Callable[[Vaults, Store], T]) -> T:
+        return self._everywhere(lambda vaults: work(vaults, vaults.named(name) if name else vaults.default))
+
+    def _with_page(self, page: str, work: Callable[[Vaults, Store, str], T]) -> T:
+        return self._everywhere(lambda vaults: work(vaults, *addresses.holder(vaults, page)))

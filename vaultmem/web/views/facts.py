@@ -1,0 +1,54 @@
+"""A fact as the web UI shows it, and the check that it is still what the person saw."""
+
+from dataclasses import dataclass
+
+from vaultmem.errors import ConflictError
+from vaultmem.facts import entities
+from vaultmem.facts.remembering import find_fact
+from vaultmem.store import lookup
+from vaultmem.store.store import Store
+from vaultmem.store.vaults import Vaults
+from vaultmem.text import facts
+from vaultmem.text.encoding import rev_of
+from vaultmem.text.entries import Entry
+from vaultmem.text.model import Page
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact:
+    address: str
+    entity: str
+    id: str
+    text: str
+    line: int
+    project: str
+    pinned: bool
+    inferred: bool
+
+
+def fact_view(vaults: Vaults, store: Store, page: Page, fact: Entry) -> Fact:
+    return Fact(
+        address=vaults.prefix(store) + page.path,
+        entity=page.title,
+        id=fact.id,
+        text=store.redact(fact.text),
+        line=page.line_of(fact.lead.start),
+        project=fact.project,
+        pinned=facts.is_pinned(page, fact),
+        inferred=facts.is_inferred(page, fact),
+    )
+
+
+def expect(store: Store, reference: str, fact_id: str, shown: str) -> Entry:
+    page = lookup.load_page(store, lookup.require_page(store, reference))
+    if (now := store.redact((fact := find_fact(page, fact_id)).text)) != shown:
+        raise ConflictError(f"Nothing was changed, since that fact now says: {now}", rev_of(page.text.encode()))
+    return fact
+
+
+def entity_of(store: Store, reference: str) -> str:
+    """Return the name by which `remember` finds this very page."""
+    path = lookup.require_page(store, reference)
+    title = lookup.load_page(store, path).title
+    is_only = {name.path for name in store.catalog.names_like(title)} == {path} and entities.find(store, title) == path
+    return title if is_only else path if "/" in path else f"/{path}"

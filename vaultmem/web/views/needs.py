@@ -1,0 +1,150 @@
+"""What waits for a person, across the vaults. Each kind is a list of its own, since some are slow to find."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Generic, TypeVar
+from weakref import WeakKeyDictionary
+
+from vaultmem.facts import duplicates, inbox_review
+from vaultmem.facts.remembering import find_fact
+from vaultmem.index.catalog import FactRow
+from vaultmem.pages import conflicts
+from vaultmem.pages.history import described
+from vaultmem.results.memory import CheckedMemory, CodeReport, NewMemory
+from vaultmem.results.pages import Commit
+from vaultmem.state.counts import CHECKOUT
+from vaultmem.store import lookup
+from vaultmem.store.store import Store
+from vaultmem.store.vaults import Vaults
+from vaultmem.text import claims
+from vaultmem.web.views import differences
+from vaultmem.web.views.conflicts import ConflictView, view
+from vaultmem.web.views.differences import Marked
+from vaultmem.web.views.facts import Fact, fact_view
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+PAGE_SIZE = 20
+_COMPARED_CHARACTERS = 20_000
+_pairs: WeakKeyDictionary[Store, tuple[object, list[tuple[FactRow, FactRow] | tuple[str, str]]]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Waiting(Generic[T]):
+    items: list[T]  # one page of them
+    total: int
+    offset: int
+    size: int = PAGE_SIZE
+    ids: list[str] = field(default_factory=list)  # of all pages, for acting on many at once
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Doubt:
+    memory: CheckedMemory
+    checkout: str
+    fact: Fact | None  # None for the rest of a page
+
+
+@dataclass(frozen=True, kw_only=True)
+class Side:
+    address: str
+    title: str
+    text: Marked
+    fact: Fact | None = None
+    by: Commit | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pair:
+    id: str
+    sides: list[Side]
+
+
+def _page(found: Sequence[T], offset: int, show: Callable[[T], R], notes: list[str]) -> Waiting[R]:
+    offset = min(offset, max(len(found) - 1, 0) // PAGE_SIZE * PAGE_SIZE)  # the last page may have been settled
+    items = [*map(show, found[offset : offset + PAGE_SIZE])]
+    return Waiting(items=items, total=len(found), offset=offset, notes=notes)
+
+
+def open_conflicts(vaults: Vaults, offset: int) -> Waiting[ConflictView]:
+    every = vaults.each(conflicts.conflicts)
+    found = [(store, one) for store, result in every.items() for one in result.conflicts]
+    return _page(found, offset, lambda pair: view(vaults, *pair), vaults.warnings)
+
+
+def inbox(vaults: Vaults, offset: int, wanted: inbox_review.Filter) -> Waiting[NewMemory]:
+    items = inbox_review.review(vaults, "list", [], wanted).items
+    page = _page(items, offset, lambda item: item, [])
+    page.ids.extend(item.id for item in items)
+    return page
+
+
+def checkouts(vaults: Vaults, own_folder: str, project_of: Callable[[str], tuple[str, str]]) -> dict[str, str]:
+    """Map each project to a checkout: the server's own folder, else the one that was last worked in."""
+    used = sorted(vaults.state.counts.all(CHECKOUT).items(), key=lambda row: row[1].last)
+    found = (project_of(folder) for folder in (*(folder for folder, _ in used), own_folder) if os.path.isdir(folder))
+    return {key: root for key, root in found if key and root}
+
+
+def doubts(vaults: Vaults, offset: int, reports: dict[str, CodeReport], notes: list[str]) -> Waiting[Doubt]:
+    def show(row: tuple[str, CheckedMemory]) -> Doubt:
+        checkout, memory = row
+        page = lookup.load_page(store := vaults.named(memory.vault), memory.path)
+        fact = None if memory.id.endswith(memory.path) else fact_view(vaults, store, page, find_fact(page, memory.id))
+        return Doubt(memory=vaults.label(store, memory), checkout=checkout, fact=fact)
+
+    rows = [(root, one) for root, report in reports.items() for one in report.memories]
+    checked = f"Checked against {', '.join(reports)}." if reports else ""
+    unknown = (
+        "No checkout is known here yet. Run `vaultmem check` or an agent in a project, or start the server in one."
+    )
+    return _page(
+        [row for row in rows if row[1].state in ("changed", "moved")], offset, show, [checked or unknown, *notes]
+    )
+
+
+def pairs(vaults: Vaults, offset: int) -> Waiting[Pair]:
+    def show(row: tuple[Store, Sequence[FactRow | str]]) -> Pair:
+        store, pair = row
+        one, other = (_side(vaults, store, member) for member in pair)
+        marked = differences.marked(one.text[0][0], other.text[0][0])
+        sides = [replace(side, text=text) for side, text in zip((one, other), marked, strict=True)]
+        return Pair(id=vaults.prefix(store) + duplicates.id_of(pair), sides=sides)
+
+    every = vaults.each(lambda store: [] if store.is_read_only else _cached_pairs(store))
+    return _page([(store, pair) for store, found in every.items() for pair in found], offset, show, vaults.warnings)
+
+
+def _cached_pairs(store: Store) -> list[tuple[FactRow, FactRow] | tuple[str, str]]:
+    version = store.catalog.version(), duplicates.dismissed(store)
+    if store not in _pairs or _pairs[store][0] != version:
+        _pairs[store] = (
+            version,
+            [*duplicates.of_facts(store), *duplicates.of_pages(store, duplicates.live_pages(store))],
+        )
+    return _pairs[store][1]
+
+
+def _side(vaults: Vaults, store: Store, member: FactRow | str) -> Side:
+    page = lookup.load_page(store, member if isinstance(member, str) else member.path)
+    address, revisions = vaults.prefix(store) + page.path, store.index.history.of_page(page.path)
+    if isinstance(member, str):
+        body = store.redact(page.text[page.frontmatter.body_start :]).strip()
+        text = body if len(body) <= _COMPARED_CHARACTERS else f"{body[:_COMPARED_CHARACTERS]}…"
+        by = described(store, revisions[0].commit) if revisions else None
+        return Side(address=address, title=page.title, text=[(text, False)], by=by)
+    fact = find_fact(page, member.id)
+    origin = store.index.claims.origins(page.path).get(claims.key_at(page.text, fact.span.start))
+    by = next(
+        (
+            described(store, one.commit)
+            for one in revisions
+            if origin and (one.commit.time, one.commit.agent) == origin[:2]
+        ),
+        None,
+    )
+    shown = fact_view(vaults, store, page, fact)
+    return Side(address=address, title=page.title, text=[(shown.text, False)], fact=shown, by=by)

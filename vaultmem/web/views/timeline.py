@@ -1,0 +1,118 @@
+"""The history: all writes with filters, one page's, and one commit."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+from vaultmem.index.history import Logged, Revision
+from vaultmem.pages import history
+from vaultmem.results.pages import Commit
+from vaultmem.settings import config
+from vaultmem.store import lookup
+from vaultmem.store.store import Store
+from vaultmem.store.vaults import Vaults
+from vaultmem.web.views.activity import PEOPLE
+
+_WRITES, _REVISIONS = 100, 50  # on one page
+_FILES_IN_LIST, _FILES_IN_COMMIT = 3, 60
+
+
+@dataclass(frozen=True, kw_only=True)
+class File:
+    path: str  # as the commit has it
+    address: str  # of the page that it has become
+    rev: str | None  # its last, if it has been deleted since
+
+
+@dataclass(frozen=True, kw_only=True)
+class Write:
+    commit: Commit
+    files: list[File]  # the first few
+    count: int  # of files
+    is_earlier_page: bool = False  # in a page's history: of another page that had its name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timeline:
+    writes: list[Write]
+    total: int
+    size: int
+    writers: list[str]
+    machines: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PageHistory:
+    writes: list[Write]
+    total: int
+    size: int
+    uncommitted: str  # a diff, or ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class CommitView(Write):
+    diff: str
+    no_undo: str  # why it cannot be undone, or ""
+
+
+def timeline(vaults: Vaults, writer: str | None, machine: str | None, offset: int) -> Timeline:
+    """Newest first by the time that is shown, which git's own order need not be."""
+    agent = "" if writer == PEOPLE else writer
+    found = vaults.each(lambda store: store.index.history.matching(agent, machine, offset + _WRITES))
+    rows = sorted(((store, one) for store, (own, _) in found.items() for one in own), key=lambda row: -row[1].time)
+    known = [pair for store in found for pair in store.index.history.writers()]
+    return Timeline(
+        writes=[_write(vaults, store, commit) for store, commit in rows[offset : offset + _WRITES]],
+        total=sum(total for _, total in found.values()),
+        size=_WRITES,
+        writers=sorted({name or PEOPLE for name, _ in known}),
+        machines=sorted({name for _, name in known} - {""}),
+    )
+
+
+def page_history(store: Store, reference: str, offset: int) -> PageHistory:
+    revisions = store.index.history.of_page(path := lookup.existing_or_former(store, reference))
+    own = next((at + 1 for at, pair in enumerate(pairwise(revisions)) if _begins_anew(*pair)), len(revisions))
+    return PageHistory(
+        writes=[
+            Write(commit=history.described(store, one.commit, one.rev), files=[], count=0, is_earlier_page=at >= own)
+            for at, one in [*enumerate(revisions)][offset : offset + _REVISIONS]
+        ],
+        total=len(revisions),
+        size=_REVISIONS,
+        uncommitted=history.uncommitted_diff(store, path),
+    )
+
+
+def _begins_anew(later: Revision, earlier: Revision) -> bool:
+    return not earlier.rev and not later.commit.operation.startswith("undo")
+
+
+def commit_view(vaults: Vaults, store: Store, name: str) -> CommitView:
+    logged = history.logged(store, name)
+    changes, parents = history.diff(store, None, logged.id, None), store.repository.commit(logged.id).parents
+    before = store.repository.tree_of(parents[0] if parents else None)
+    reasons = {
+        "This is a merge, shown against what this side had. Undo the write that made a change.": len(parents) > 1,
+        "This commit set up the vault, so it stays.": not store.repository.trees.lookup(before, config.VAULT_CONFIG),
+        f"The vault {store.name} is read-only on this machine.": store.is_read_only,
+    }
+    return CommitView(
+        commit=history.described(store, logged),
+        files=[_file(vaults, store, logged, path) for path in changes.paths[:_FILES_IN_COMMIT]],
+        count=len(changes.paths),
+        diff=changes.diff,
+        no_undo=next((reason for reason, applies in reasons.items() if applies), ""),
+    )
+
+
+def _write(vaults: Vaults, store: Store, logged: Logged) -> Write:
+    commit = history.described(store, logged)
+    is_merge = len(store.repository.commit(logged.id).parents) > 1
+    paths = history.changed_paths(store, logged.id) if is_merge else commit.paths
+    files = [_file(vaults, store, logged, path) for path in paths[:_FILES_IN_LIST]]
+    return Write(commit=commit, files=files, count=len(paths))
+
+
+def _file(vaults: Vaults, store: Store, commit: Logged, path: str) -> File:
+    now, last_rev = store.index.history.fate(path, commit.seq)
+    return File(path=path, address=vaults.prefix(store) + now, rev=last_rev)

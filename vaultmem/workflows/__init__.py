@@ -1,0 +1,1 @@
+"""Loops, routines and the skills that are made from them."""

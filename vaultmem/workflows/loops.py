@@ -1,0 +1,166 @@
+"""Start, list, resume and end loops. The page is shared; which session runs it is known only to this machine."""
+
+import re
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
+from vaultmem.facts.remembering import checked_text
+from vaultmem.results.memory import Loop, LoopOrder, LoopResult
+from vaultmem.settings.caller import Caller
+from vaultmem.store import lookup, privacy
+from vaultmem.store.store import Store
+from vaultmem.store.transaction import Transaction
+from vaultmem.text import loops, names, properties
+from vaultmem.text.encoding import decode
+from vaultmem.text.model import Page
+from vaultmem.workflows import loop_lessons
+
+_BOX = re.compile(r"\A\s*- \[ \] ")
+_UNBOUND = 'No session is bound, so no Stop hook will hold one. In an agent\'s session, say "resume the loop".'
+
+
+class Loops:
+    def __init__(self, store: Store, caller: Caller, owner: str = "") -> None:
+        """`owner` is the session that runs the loop; by default the caller's."""
+        self._store, self._caller, self._owner = store, caller, owner or caller.hooked_session
+        self._bindings = store.state.loops
+
+    def run(self, order: LoopOrder) -> LoopResult:
+        if order.action == "start":
+            return self._start(order)
+        if order.tasks or order.goal or order.context or order.assumptions:
+            raise InvalidInputError(
+                "Tasks and a brief go only with start and a title. To change a loop's, `edit` its page."
+            )
+        name = order.title.strip()
+        if order.action == "status":
+            return self._store.read(lambda: self._status(name))
+        return self._resume(name) if order.action == "resume" else self._end(name)
+
+    def unfinished(self, *, everywhere: bool = False) -> list[Loop]:
+        """List this project's unfinished loops, newest first."""
+        return [
+            self._describe(page)
+            for page in self._pages(20)
+            if not loops.has_ended(page) and (everywhere or self._is_here(page))
+        ]
+
+    def _start(self, order: LoopOrder) -> LoopResult:
+        privacy.check_personal(self._store, "Loops")
+        if not (order.title.strip() and order.tasks):
+            raise InvalidInputError('A loop needs a title and tasks, as in: loop start "Port the tests" --task "…".')
+        title, goal = checked_text(order.title, "title"), checked_text(order.goal or order.title, "goal")
+        context, assumptions = _by_line(order.context, "context"), _by_line(order.assumptions, "assumption")
+        tasks = [checked_text(_BOX.sub("", text), "task") for text in order.tasks]
+        if marked := next(filter(loops.says_blocked, tasks), None):
+            raise InvalidInputError(f"The task {marked[:60]!r} reads as marked blocked. Reword it, or leave it out.")
+        self._store.guard.refuse_in("The loop", "\n".join([title, goal, *context, *assumptions, *tasks]))
+
+        def work(transaction: Transaction) -> LoopResult:
+            keys = {"title": title, "project": self._store.project_key(self._caller)}
+            path = transaction.create(
+                f"{time.strftime('%Y-%m-%d')} {title}", "loop", {k: v for k, v in keys.items() if v}
+            )
+            transaction.put(path, transaction.page(path).text + loops.body(goal, context, assumptions, tasks))
+            return self._bound(transaction.page(path), transaction.commit("start-loop", f"Start loop: {title}"))
+
+        return self._store.write(self._caller, work)
+
+    def _status(self, name: str) -> LoopResult:
+        found = [self._describe(page) for page in ([self._choose(name)] if name else self._pages())]
+        own = self._bindings.of(self._owner)
+        found.sort(key=lambda loop: (not own or loop.path != own.path, bool(loop.outcome)))
+        return LoopResult(path=found[0].path if found else None, loops=found)
+
+    def _resume(self, name: str) -> LoopResult:
+        def work(transaction: Transaction) -> LoopResult:
+            page = transaction.page(self._choose(name).path)
+            if problem := loops.problem_of(page) or ("it is archived" if page.retired else ""):
+                raise InvalidInputError(f"{page.path} cannot be resumed: {problem}. Fix the page, or start a new loop.")
+            if not self._describe(page).open:
+                raise InvalidInputError(f"{page.path} has no open task. Add or untick one, or end it with `loop end`.")
+            transaction.put(page.path, properties.set_keys(page.text, {"outcome": None}))
+            return self._bound(
+                transaction.page(page.path), transaction.commit("resume-loop", f"Resume loop: {page.title}")
+            )
+
+        return self._store.write(self._caller, work)
+
+    def _end(self, name: str) -> LoopResult:
+        own = self._bindings.of(self._owner)
+        if own and not name and not self._store.worktree.folder.stat_file(own.path):
+            self._bindings.release(own.path)
+            raise NotFoundError(
+                f"{own.path} is gone, so the session no longer runs it. `history` shows what became of it."
+            )
+
+        def work(transaction: Transaction) -> LoopResult:
+            page = transaction.page(self._choose(name).path)
+            others = {binding.path for binding in self._bindings.all() if binding.owner != self._owner}
+            if self._owner and not name and page.path in others:
+                raise InvalidInputError(f"Another session runs {page.path}. To end it all the same, name it.")
+            self._bindings.release(page.path)  # first, so that a page that cannot be written still frees the session
+            loop = self._describe(page)
+            outcome = "stopped" if loop.open else "blocked" if loop.blocked else "done"
+            transaction.put(page.path, properties.set_keys(page.text, {"outcome": outcome}))
+            commit = transaction.commit("end-loop", f"End loop: {page.title} ({loop.done} of {loop.total} tasks done)")
+            proposed, untested = loop_lessons.compare(Page(page.path, self._store.redact(page.text)))
+            ended = replace(loop, outcome=outcome)
+            return LoopResult(path=page.path, loops=[ended], commit=commit, lessons=proposed, untested=untested)
+
+        return self._store.write(self._caller, work)
+
+    def _bound(self, page: Page, commit: str | None) -> LoopResult:
+        hints = [] if self._owner else [_UNBOUND]
+        if self._owner:
+            if (earlier := self._bindings.of(self._owner)) and earlier.path != page.path:
+                hints.append(f"This session no longer runs {earlier.path}.")
+            self._bindings.bind(self._owner, page.path)
+        return LoopResult(path=page.path, loops=[self._describe(page)], commit=commit, hints=hints)
+
+    def _pages(self, most: int = 10**9) -> list[Page]:
+        listings = self._store.catalog.recent(most, ["loop"])
+        files = ((listing.path, self._store.worktree.read(listing.path)) for listing in listings)
+        return [Page(path, decode(data).text) for path, data in files if data is not None]
+
+    def _is_here(self, page: Page) -> bool:
+        return self._store.current_key(page.frontmatter.text("project")) in ("", self._store.project_key(self._caller))
+
+    def _choose(self, name: str) -> Page:
+        """Return the named loop; else this session's, or the only unfinished one of this project, or of the vault."""
+        own = self._bindings.of(self._owner)
+        if own and not name and self._store.worktree.folder.stat_file(own.path):
+            return lookup.load_page(self._store, own.path)
+        pages = [page for page in self._pages() if not name or names.fold(page.title) == names.fold(name)]
+        unfinished = [page for page in pages if not loops.has_ended(page)]
+        found = list(filter(self._is_here, unfinished)) or unfinished or (pages[:1] if name else [])
+        if len(found) > 1:
+            paths = [page.path for page in found]
+            raise AmbiguousError(f"Several loops are unfinished. Name one: {', '.join(paths[:10])}", paths)
+        if not (found or name):
+            raise NotFoundError("No loop is unfinished. `loop status` lists them all; `sync` brings another laptop's.")
+        page = found[0] if found else lookup.load_page(self._store, lookup.require_page(self._store, name))
+        if page.type != "loop" and not page.frontmatter.problem:
+            raise InvalidInputError(f"{page.path} is no loop. `loop status` lists them.")
+        return page
+
+    def _describe(self, page: Page) -> Loop:
+        tasks = loops.tasks_of(Page(page.path, self._store.redact(page.text)))
+        states = [task.state for task in tasks]
+        return Loop(
+            path=page.path,
+            title=page.title,
+            outcome=page.frontmatter.text("outcome"),
+            total=len(tasks),
+            done=states.count(loops.DONE),
+            blocked=states.count(loops.BLOCKED),
+            open=states.count(loops.OPEN),
+            next=next((task.text for task in tasks if task.state == loops.OPEN), None),
+            bound=any(binding.path == page.path for binding in self._bindings.all()),
+        )
+
+
+def _by_line(texts: Sequence[str], what: str) -> list[str]:
+    return [checked_text(line, what) for text in texts for line in text.splitlines() if line.strip()]
