@@ -15,11 +15,11 @@ from benchmarks.common import scratch
 from tests.helpers import ROOT, save
 from vaultmem import Vault
 from vaultmem.context.unasked import prompt_request
-from vaultmem.recall.abstain import ESTIMATED
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import PROMPT, RECALL, Request
+from vaultmem.recall.relevance import ESTIMATED
 from vaultmem.settings import config
-from vaultmem.store.source import StoreSource
+from vaultmem.store.sources import StoreSource
 
 _SMALL_SIZES = (1, 3, 8, 20)  # pages
 _PENALTY = 0.1

@@ -8,8 +8,8 @@ from typing import BinaryIO
 from vaultmem.base.regex import lazy
 from vaultmem.errors import InvalidInputError
 from vaultmem.text import limits
-from vaultmem.text.confidence import LEVELS, confidence_of
 from vaultmem.text.encoding import text_of
+from vaultmem.text.fields import CONFIDENCE_LEVELS, confidence_of
 
 TEXT_TOO_LARGE = f"The text is {limits.PAGE_TOO_LARGE}. Split it into linked pages."
 _NAMED_DAYS = {"yesterday": -1, "today": 0, "tomorrow": 1}
@@ -102,5 +102,7 @@ def texts(value: Sequence[str] | None) -> list[str]:
 
 def confidence(value: object) -> float | None:
     if value is not None and confidence_of(value) is None:
-        raise InvalidInputError(f"{str(value)[:40]!r} is not a confidence. Use 0 to 1, or one of: {', '.join(LEVELS)}.")
+        raise InvalidInputError(
+            f"{str(value)[:40]!r} is not a confidence. Use 0 to 1, or one of: {', '.join(CONFIDENCE_LEVELS)}."
+        )
     return confidence_of(value)

@@ -10,7 +10,7 @@ from vaultmem import ConfigError, Vault
 from vaultmem.admin import upgrading
 from vaultmem.clients.events import Event
 from vaultmem.hooks import dispatch
-from vaultmem.recall import matcher, prefilter
+from vaultmem.recall import matcher
 from vaultmem.settings import config
 from vaultmem.text import cards
 from vaultmem.text.model import Page
@@ -89,7 +89,7 @@ def release(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("prompt", "pipeline"), [(text, name) for name, texts in REQUESTS.items() for text in texts])
 def test_routing(prompt, pipeline):
-    near = prefilter.worth_matching(CARDS, prompt)
+    near = matcher.worth_matching(CARDS, prompt)
     assert getattr(matcher.match(near, prompt, "/work"), "id", None) == pipeline
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.helpers import save, text
 from vaultmem.text import facts
-from vaultmem.text.confidence import confidence_of
+from vaultmem.text.fields import confidence_of
 from vaultmem.text.model import Page
 
 FIRST = "- retries five times [confidence:: 0.2] ^f1111111"

@@ -13,10 +13,10 @@ from tests.helpers import git, save
 from tests.proxies import http_proxy, socks_proxy
 from tests.servers import QuietHandler, self_signed, serving, unused_port
 from vaultmem import SyncError
-from vaultmem.git import credentials, transport, url_config
-from vaultmem.git.credentials import Login, login_for
-from vaultmem.git.proxy import Proxy, proxy_for
+from vaultmem.git import transport, url_config
+from vaultmem.git.http import Proxy, proxy_for
 from vaultmem.git.repository import Repository
+from vaultmem.git.url_config import Login, login_for
 from vaultmem.sync.review.hosts import connecting
 from vaultmem.sync.review.hosts.site import site_of
 
@@ -57,7 +57,7 @@ def host(tls):
 
 @pytest.fixture
 def without_git(monkeypatch):
-    for module in (transport, credentials, url_config):
+    for module in (transport, url_config):
         monkeypatch.setattr(module, "has_git", lambda: False)
 
 

@@ -8,7 +8,7 @@ from vaultmem import AmbiguousError, InvalidInputError, NotFoundError, SecretErr
 from vaultmem.clients.claude import CLIENT
 from vaultmem.clients.events import Payload
 from vaultmem.hooks import dispatch
-from vaultmem.mcp.loop_order import order_from
+from vaultmem.mcp.tools import loop_order
 from vaultmem.results.memory import LoopOrder
 from vaultmem.state.session_log import owner_of
 from vaultmem.text import loops
@@ -206,4 +206,4 @@ def test_tasks_as_people_mark_them(line, state):
     ],
 )
 def test_the_tools_target(target, items, meant):
-    assert order_from(target, items, {})[:2] == meant
+    assert loop_order(target, items, {})[:2] == meant

@@ -6,8 +6,7 @@ import pytest
 
 from tests.helpers import TOKEN, TOPIC, run, save
 from tests.hooks.scene import CARD, InProcessClient
-from vaultmem.recall.matcher import match
-from vaultmem.recall.prefilter import worth_matching
+from vaultmem.recall.matcher import match, worth_matching
 from vaultmem.text.types import Card
 
 QUESTION = "How often does the job queue retry a failed delivery?"

@@ -5,7 +5,7 @@ import pytest
 from tests.helpers import TOKEN, ProcessApi, call_tool, everything_in, files, git, invoke, save
 from tests.importers.sessions import PLACES, edited, lines, ran, sample, session
 from vaultmem import InvalidInputError
-from vaultmem.importers.sessions import instructions, proposing, reading
+from vaultmem.importers.sessions import findings, proposing, reading
 from vaultmem.settings import config
 
 ERROR = "NameError: name 'item' is not defined. Did you mean: 'items'?"
@@ -93,7 +93,7 @@ def test_what_counts_as_a_fix(vault, shop, home, steps, wanted):
     ],
 )
 def test_what_counts_as_an_instruction(prompt, wanted):
-    assert [*instructions.found_in(prompt)] == wanted
+    assert [*findings.instructions_in(prompt)] == wanted
 
 
 def test_instructions_are_only_what_the_user_typed(vault, shop, home, client):

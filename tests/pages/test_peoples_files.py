@@ -7,7 +7,7 @@ import pytest
 
 from tests.helpers import git, save, text
 from vaultmem.errors import InvalidInputError
-from vaultmem.text import copies
+from vaultmem.text import names
 from vaultmem.text.model import Page
 
 OPEN, BASE, MIDDLE, CLOSE = "<" * 7 + " HEAD\n", "|" * 7 + " base\n", "=" * 7 + "\n", ">" * 7 + " origin/main\n"
@@ -141,9 +141,9 @@ def test_resolve_settles_markers_or_says_how(vault):
 )
 def test_other_tools_copies_are_known_by_name(tag):
     copy = f"a/Plan (v2){tag}.md"
-    assert copies.original_of(copy) == "a/Plan (v2).md"
-    assert copies.is_from_another_tool(copy)
-    assert copies.original_of(copies.settled_name(copy)) is None
+    assert names.original_of(copy) == "a/Plan (v2).md"
+    assert names.is_from_another_tool(copy)
+    assert names.original_of(names.settled_name(copy)) is None
 
 
 def test_another_tools_copy_is_named_and_settled(vault):

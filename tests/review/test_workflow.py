@@ -8,7 +8,7 @@ import pytest
 
 from tests.helpers import TOKEN, git, save, text
 from vaultmem import InvalidInputError, SyncError
-from vaultmem.admin import install_source
+from vaultmem.admin import ci_workflow
 
 PATH = ".github/workflows/vaultmem.yml"
 COMMIT, HASH = "3f2a9c1d" * 5, "ab12" * 16
@@ -28,7 +28,7 @@ COMMIT, HASH = "3f2a9c1d" * 5, "ab12" * 16
     ],
 )
 def test_a_pinned_source_is_taken(source):
-    assert install_source.checked(source) == source
+    assert ci_workflow.checked_source(source) == source
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,7 @@ def test_a_pinned_source_is_taken(source):
 )
 def test_any_other_source_is_refused(source, message):
     with pytest.raises(InvalidInputError, match=message) as refusal:
-        install_source.checked(source)
+        ci_workflow.checked_source(source)
     assert "hunter2" not in str(refusal.value)
 
 
@@ -78,7 +78,7 @@ def installed_from(monkeypatch, origin):
 )
 def test_the_default_is_where_this_install_came_from(monkeypatch, origin, source):
     installed_from(monkeypatch, origin)
-    assert install_source.of_this_install() == source
+    assert ci_workflow.source_of_this_install() == source
 
 
 def test_nothing_is_written_without_a_source(vault, monkeypatch):

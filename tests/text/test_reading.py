@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from vaultmem.errors import AmbiguousError
 from vaultmem.text.encoding import decode
 from vaultmem.text.model import Page
-from vaultmem.text.resolution import resolve
+from vaultmem.text.names import resolve
 from vaultmem.text.sections import find_section
 
 CLEAN = "---\ntype: topic\ntitle: Größe\ntags: [ops, db]\naliases: [Size]\n---\n"

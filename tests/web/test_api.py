@@ -14,7 +14,7 @@ from tests.helpers import eventually, git, run, save
 from tests.web.serving import TOKEN, Served
 from vaultmem.base.locks import exclusive
 from vaultmem.mcp.tools import TOOLS
-from vaultmem.web.auth import COOKIE_SECONDS, Access
+from vaultmem.web.auth import SESSION_SECONDS, Access
 
 PAGE = {"content": "---\ntype: topic\n---\nFirst.\n\nSecond.\n", "summary": "Add"}
 READS = [
@@ -201,7 +201,7 @@ def test_a_cookie_ends_with_its_token_or_its_time(monkeypatch):
         False,
         False,
     )
-    monkeypatch.setattr(time, "time", lambda: now + COOKIE_SECONDS + 5)
+    monkeypatch.setattr(time, "time", lambda: now + SESSION_SECONDS + 5)
     assert not access.is_cookie(cookie)
 
 

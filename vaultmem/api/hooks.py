@@ -119,7 +119,7 @@ class HookApi:
 
     def continue_loop(self) -> tuple[str, str]:
         """Return the instruction for the loop's next task, or else a notice for the user that it has stopped."""
-        from vaultmem.workflows.loop_stop import at_stop
+        from vaultmem.workflows.loops import at_stop
 
         loops, settings = self._state.loops, self.settings
         binding = loops.of(self.caller.session)

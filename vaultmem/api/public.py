@@ -94,8 +94,7 @@ class PublicApi(ABC):
 
         `where` has frontmatter values, also as "KEY=VALUE". `since` and `until` include their days.
         """
-        from vaultmem.context.page_filters import page_filter
-        from vaultmem.context.recall import search
+        from vaultmem.context.recall import page_filter, search
 
         return self._search(
             vault, lambda vaults: search(vaults, query, type, limit, page_filter(tag, folder, where, since, until))
@@ -364,9 +363,9 @@ class PublicApi(ABC):
 
     def lint(self, *, base: str | None = None) -> results.CheckResult:
         """Find broken links, bad frontmatter and unportable names. With `base`, what is new since that commit."""
-        from vaultmem.pages import lint, lint_changes
+        from vaultmem.pages import lint
 
-        check = lint.lint if base is None else lambda store: lint_changes.lint_changes(store, base)
+        check = lint.lint if base is None else lambda store: lint.lint_changes(store, base)
         result = self._read(check, "always", upto="catalog")
         result.notes.extend(self._left_out("lint"))
         return result

@@ -22,19 +22,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 AGENT = agents.CLI
-_MODULES = (
-    "sharing",
-    "pages",
-    "maintenance",
-    "review",
-    "vaults",
-    "memories",
-    "routines",
-    "loops",
-    "clients",
-    "serving",
-    "onboarding",
-)
+_MODULES = ("pages", "sharing", "maintenance", "memories", "workflows", "clients", "serving")
 _HELP_GROUPS = {
     "Everyday": "recall search read remember forget write edit sync status",
     "Setting up": "setup init clone remote install uninstall import export upgrade",

@@ -199,7 +199,7 @@ def import_from(path: str | None, **options: Any) -> Output:
       vaultmem import ~/notes/wiki --into wiki --dry-run
       vaultmem import --sessions
     """
-    from vaultmem.replies.imports import imported
+    from vaultmem.replies.memory import imported
 
     return Output(open_api().import_from(path, **options), imported)
 

@@ -5,23 +5,75 @@ import re
 import shlex
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from vaultmem.api.public import clone_vault, init_vault
+from vaultmem.api.public import clone_vault, init_vault, manage_vaults
 from vaultmem.cli import terminal
-from vaultmem.cli.base import Output, chosen_vault, cli, command, native_path, open_api
-from vaultmem.cli.vaults import managed, scope_options
+from vaultmem.cli.base import AGENT, Output, chosen_vault, cli, command, native_path, open_api
 from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.replies import pages as replies
 from vaultmem.replies.text import plural
 from vaultmem.settings import config
+from vaultmem.settings.caller import Caller
 
 if TYPE_CHECKING:
-    from vaultmem.results.pages import SyncResult
+    from collections.abc import Sequence
+
+    from vaultmem.results.pages import ReviewAction, SyncResult
+
+
+# The command that puts vaults beside the default one.
+
+
+def _scope_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    projects = click.option(
+        "--project",
+        "projects",
+        multiple=True,
+        metavar="KEY",
+        help="Use it in this project, or in all that match, as with 'github.com/acme/*'. Repeatable.",
+    )
+    read_only = click.option("--read-only", is_flag=True, help="Only read and pull it.")
+    auto_push = click.option("--auto-push", is_flag=True, help="Push each write by itself, with no step by you.")
+    return projects(read_only(auto_push(function)))
+
+
+def _managed(
+    action: str, name: str | None, path: str | None, projects: "Sequence[str]", read_only: bool, auto_push: bool
+) -> Output:
+    from vaultmem.clients import doctor
+
+    result = manage_vaults(Caller.of_this_process(AGENT), action, name, path, projects, read_only, auto_push)
+    result.notes.extend(problem.message for problem in doctor.installs_of_one_vault())
+    return Output(result, replies.vault_list)
+
+
+@command("vaults")
+@click.argument("action", type=click.Choice(["list", "add", "remove"]), default="list")
+@click.argument("name", required=False)
+@click.argument("path", required=False, callback=native_path)
+@_scope_options
+def _vaults(
+    action: str, name: str | None, path: str | None, projects: tuple[str, ...], read_only: bool, auto_push: bool
+) -> Output:
+    """Put a team's vault beside your own.
+
+    In its projects it is searched too, and takes the project's facts and pages. With no --project it is searched
+    everywhere, and written to only with --to. Changes reach the team when you run `vaultmem sync`.
+    Adding a vault again replaces its options.
+
+    \b
+    Examples:
+      vaultmem vaults add team ~/team-memory --project 'github.com/acme/*'
+      vaultmem vaults add default ~/vault
+      vaultmem vaults remove team
+    """
+    return _managed(action, name, path, projects, read_only, auto_push)
 
 
 def _welcome(root: Path) -> Output:
@@ -64,7 +116,7 @@ def init(path: str | None) -> Output:
 @click.argument("url", callback=native_path)
 @click.argument("path", required=False, callback=native_path)
 @click.option("--name", metavar="NAME", help="Add it beside your own vault, as `vaults add` does. Default: team.")
-@scope_options
+@_scope_options
 def clone(
     url: str, path: str | None, name: str | None, projects: tuple[str, ...], read_only: bool, auto_push: bool
 ) -> Output:
@@ -79,7 +131,7 @@ def clone(
     root = clone_vault(url, path or chosen_vault(), name)
     if not name:
         return _welcome(root)
-    added = managed("add", name, str(root), projects, read_only, auto_push)
+    added = _managed("add", name, str(root), projects, read_only, auto_push)
     return Output({"path": str(root), **asdict(added.result)}, added.text)
 
 
@@ -200,3 +252,35 @@ def merge_driver(files: tuple[Path, Path, Path]) -> None:
     from vaultmem.api.full import merge_for_git
 
     merge_for_git(*files)
+
+
+# The command for teams that review memory as pull requests.
+
+
+@command("review")
+@click.argument(
+    "action", type=click.Choice(["status", "on", "off", "open", "withdraw", "restore", "workflow"]), default="status"
+)
+@click.argument("target", required=False)
+def _review(action: "ReviewAction", target: str | None) -> Output:
+    """Propose changes as pull requests.
+
+    It acts on the project's team vault, if there is one.
+
+    \b
+    status             What is pending, and its state. The default.
+    on, off            Whether sync proposes changes or pushes them.
+    open               Sync, then create or update the pull request.
+    withdraw           End the proposal as rejected, as when its request was closed.
+    restore [ID]       Bring back changes that a review withdrew; by default the latest.
+    workflow [SOURCE]  Write a CI job that lints proposals. pip installs vaultmem from SOURCE.
+
+    \b
+    Examples:
+      vaultmem review on
+      vaultmem review open
+    """
+    result = open_api().review(action, target)
+    if action == "status":
+        return Output(result, replies.review(result))
+    return Output(result, replies.review_opened(result) if action == "open" else "\n".join(result.notes))

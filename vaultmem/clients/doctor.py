@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vaultmem.base import disk
-from vaultmem.clients import config_entries, names, remote_hooks
+from vaultmem.clients import config_entries, names, wiring
 from vaultmem.clients.client import NAME
 from vaultmem.clients.installed import Installed
 from vaultmem.errors import ConfigError, VaultError
@@ -105,7 +105,7 @@ def _missing_hooks(level: Installed) -> list[str]:
         return []
     missing, groups = [], client.hooks([NAME])
     is_remote = level.is_remote() and client.connects_by_url
-    for event, wanted in (remote_hooks.groups(client.name, NAME, groups) if is_remote else groups).items():
+    for event, wanted in (wiring.remote_hook_groups(client.name, NAME, groups) if is_remote else groups).items():
         matchers = [str(group.get("matcher") or "*") for name, _, group, _ in present if name == event]
         named = {tool for matcher in matchers for tool in re.findall(r"\w+|^\.?\*$", matcher)}
         tools = set(re.findall(r"\w+", str(wanted.get("matcher", "")))) & set(_TOOLS.get(client.name, ()))

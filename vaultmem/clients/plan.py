@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from vaultmem.base import disk, renaming
-from vaultmem.clients import json_edit, receipts
+from vaultmem.base import appdata, disk, renaming
+from vaultmem.clients import json_edit
 from vaultmem.errors import ConfigError, StorageError
 from vaultmem.text.encoding import decode
 
@@ -60,7 +60,7 @@ class Plan:
         allows_comments: bool,
     ) -> None:
         """Plan an edit of a JSON file. A receipt lists what was already empty, so uninstalling prunes only ours."""
-        receipt = receipts.file_of(path)
+        receipt = _receipt_file(path)
 
         def changed(text: str, change: Callable[[Table], object]) -> tuple[Table, Table]:
             old, new = (parse_json(text, path, allows_comments=allows_comments) for _ in range(2))
@@ -81,7 +81,7 @@ class Plan:
             if new == old:
                 return text
             planned = self._files.get(receipt, (None, None, ""))[1]
-            spared = (json.loads(planned) if planned else receipts.load(receipt) or []) + _empty_paths(old)
+            spared = (json.loads(planned) if planned else _load_receipt(receipt) or []) + _empty_paths(old)
             rest = json_edit.rewritten(text, _pruned(new, spared, []))
             return None if rest.strip() == "{}" and [] not in spared else rest
 
@@ -90,20 +90,20 @@ class Plan:
     def finish(self) -> None:
         """Plan the receipts, once all the edits are known."""
         for path in [path for path in self._removals if path in self._files]:
-            (before, after, what), receipt = self._files[path], receipts.file_of(path, ".undo")
+            (before, after, what), receipt = self._files[path], _receipt_file(path, ".undo")
             original = decode(before or b"").text
             if self.removing:
-                text = receipts.restored(None if after is None else decode(after).text, receipt)
+                text = _restored(None if after is None else decode(after).text, receipt)
                 self._files[path] = before, None if text is None else decode(before or b"").encode(text), what
-                for used in (receipt, receipts.file_of(path)):
+                for used in (receipt, _receipt_file(path)):
                     self.text(used, "", lambda _: None)
             elif before is not None and self._without_ours(path, original) == original:
                 rest = self._without_ours(path, decode(after or b"").text)
-                self._put(receipt, None if rest == original else receipts.difference(rest, original))
+                self._put(receipt, None if rest == original else _difference(rest, original))
         for path, (before, _, what) in [*self._files.items()] if not self.removing else ():
             folder = next(parent for parent in path.parents if parent.exists())
             if what and before is None and not any(folder.iterdir()):
-                self._put(receipts.file_of(folder, ".was-empty"), "true")
+                self._put(_receipt_file(folder, ".was-empty"), "true")
 
     def _put(self, receipt: Path, text: str | None) -> None:
         self.text(receipt, "", lambda _: text)
@@ -144,7 +144,7 @@ class Plan:
         """Remove those above a removed file, except one that was there, and empty, before the install."""
         with suppress(OSError):
             for folder in path.parents:
-                if folder == self._top or receipts.file_of(folder, ".was-empty").exists():
+                if folder == self._top or _receipt_file(folder, ".was-empty").exists():
                     return
                 folder.rmdir()
 
@@ -216,3 +216,39 @@ def _pruned(table: Table, spared: list[list[str]], trail: list[str]) -> Table:
         if rest in ({}, []) and [*trail, key] not in spared:
             del table[key]
     return table
+
+
+# What `install` notes about a file, so that `uninstall` can leave it exactly as it was.
+
+
+def _receipt_file(path: Path, kind: str = "") -> Path:
+    return Path(appdata.app_folder("state"), "installs", appdata.file_name(path.name, str(path)) + kind)
+
+
+def _load_receipt(receipt: Path) -> Any:
+    with suppress(ValueError):
+        return json.loads(appdata.load(str(receipt)))
+    return None
+
+
+def _difference(removed: str | None, original: str) -> str:
+    """Return how to get the original from what removing our entries would leave, such as `{ }` from `{}`."""
+    removed = removed or ""
+    start = _common_length(removed, original)
+    end = _common_length(removed[start:][::-1], original[start:][::-1])
+    return json.dumps([appdata.checksum(removed), start, end, original[start : len(original) - end]])
+
+
+def _restored(removed: str | None, receipt: Path) -> str | None:
+    """Apply that difference, unless the file has been changed since."""
+    with suppress(TypeError, ValueError):
+        checksum, start, end, middle = _load_receipt(receipt)
+        if checksum == appdata.checksum(text := removed or ""):
+            return f"{text[:start]}{middle}{text[len(text) - end :]}"
+    return removed
+
+
+def _common_length(one: str, other: str) -> int:
+    return next(
+        (at for at, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), min(len(one), len(other))
+    )

@@ -1,24 +1,36 @@
 """The lines that each section of a briefing could have."""
 
+import re
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 from vaultmem.base import tokens
 from vaultmem.base.lines import one_line
-from vaultmem.context import branch, recent_lessons, suggestion
-from vaultmem.facts import duplicates, journal, pins, rivalry, rivals
+from vaultmem.base.locks import is_held
+from vaultmem.context import suggestion
+from vaultmem.facts import duplicates, episodes, journal, pins, rivalry, rivals
 from vaultmem.facts.rivalry import Statement
+from vaultmem.git.changed_files import TRUNKS, changed_files
 from vaultmem.index.chunking import entry_chunk
 from vaultmem.index.layout import Chunk
-from vaultmem.recall import commands
+from vaultmem.recall import matcher
 from vaultmem.recall.candidate import Candidate
+from vaultmem.recall.clues import files
 from vaultmem.recall.pipeline import retrieve
-from vaultmem.recall.policy import BRIEFING_FACTS, BRIEFING_PAGES, Policy, Request
+from vaultmem.recall.policy import BRANCH, BRIEFING_FACTS, BRIEFING_PAGES, Policy, Request
 from vaultmem.recall.source import Source, SourcePage
 from vaultmem.results.memory import Loop
+from vaultmem.settings import project_keys
+from vaultmem.settings.project import checkout_of
 from vaultmem.state import deliveries
 from vaultmem.state.session_log import page_key, text_key
 from vaultmem.store import lookup, sources
-from vaultmem.store.source import StoreSource
+from vaultmem.store.sources import StoreSource
+from vaultmem.store.store import Store
 from vaultmem.store.vaults import Vaults
 from vaultmem.text import entries, facts, links, names
 from vaultmem.text.model import Page
@@ -29,6 +41,14 @@ _MAX_PIPELINES = 40
 _MAX_JOURNAL = 12
 _CODE_SECONDS, _MODEL_SECONDS = 0.7, 1.2  # the hook waits 3.5
 _WARNING_TOKENS = 60
+
+_MAX_FILES = 20
+_QUICK_BACKLOG = 300  # pages
+_KINDS = re.compile(r"^(?:[^/]*/)+|\b(?:feat|feature|fix|bugfix|hotfix|chore|wip|[a-z]{2,10}-\d+$|\d+)\b")
+
+_DAY = 86400.0
+_SAME_BRANCH, _SAME_PROJECT, _RELATED = 14 * _DAY, 4 * _DAY, 1 * _DAY
+_MAX_READ, _MAX_CONTINUED = 300, 2
 
 
 class Line(NamedTuple):
@@ -49,7 +69,7 @@ class Sections:
         self.totals: dict[str, int] = {}  # where not all were read
         self._pins = [*filter(None, map(self._candidate_of, pinned))]
         self._newest = [] if only_pins else self._choose(BRIEFING_FACTS)
-        self._related = [] if only_pins else branch.related(vaults, self._sources)
+        self._related = [] if only_pins else _related_to_branch(vaults, self._sources)
         self._rivals = self._find_rivals([*(found for found, _ in self._pins), *self._related, *self._newest])
 
     def all_lines(self) -> dict[str, list[Line]]:
@@ -70,7 +90,7 @@ class Sections:
     def _personal(self, source: StoreSource) -> dict[str, list[Line]]:
         """Return the sections that come only from the default vault."""
         store, caller, key = source.store, self._vaults.caller, source.current_key(self._key)
-        lessons = recent_lessons.lessons(store, key, store.project_of(caller).branch)
+        lessons = _continued_lessons(store, key, store.project_of(caller).branch)
         told = {names.name_of(page.path) for page, _, _ in lessons}
         scratchpad, items = journal.open_items(store, key)
         return {
@@ -157,7 +177,7 @@ class Sections:
         self.totals["pipeline"] = len(cards)
         lines = []
         for card, source in [*cards.values()][:_MAX_PIPELINES]:
-            said = ", ".join(f'"{commands.words_of(phrase)}"' for phrase in card.trigger_phrases[:2])
+            said = ", ".join(f'"{matcher.command_words(phrase)}"' for phrase in card.trigger_phrases[:2])
             text = f"{source.prefix if source.store.added else ''}{names.name_of(card.path)}: {said}"
             unreviewed = source.review.is_unreviewed(lookup.load_page(source.store, card.path))
             lines.append(Line("pipeline", _labelled(text, unreviewed=unreviewed), text_key(text)))
@@ -230,3 +250,79 @@ def _first_paragraph(page: Page) -> str:
         if block.start >= start
     )
     return one_line(next((text for text in blocks if not text.startswith(("#", "```", "%%", "<"))), "")[:2000])
+
+
+# What bears on the branch that a session works on, and on the files that are changed there.
+
+
+def _related_to_branch(vaults: Vaults, sources: Sequence[Source]) -> list[Candidate]:
+    """Return the facts and pages, best first. A vault has none until its full-text index is built."""
+    checkout = checkout_of(Path(vaults.caller.folder)) if vaults.caller.folder else None
+    if not (checkout and vaults.project) or any(checkout == store.root for store in vaults.stores):
+        return []
+    branch = vaults.project.branch
+    words = "" if branch in TRUNKS else " ".join(re.findall(r"[^\W_]+", _KINDS.sub(" ", branch.lower())))
+    paths = changed_files(checkout, branch)[:_MAX_FILES]
+    clues = [clue for path in paths for clue in files.clues_of(path, str(checkout))]
+    if not (words or clues):
+        return []
+    ready = {store.name for store in vaults.stores if _is_searchable(store)}
+    sources = [source for source in sources if source.is_docs or source.name in ready]
+    request = Request(words, project=vaults.project.key, agent=vaults.caller.agent, clues=clues)
+    return retrieve(sources, request, BRANCH).kept if sources else []
+
+
+def _is_searchable(store: Store) -> bool:
+    """Update the full-text index if that is quick, and return whether it can be used."""
+    index, catalog = store.index, store.catalog
+    waiting = len(catalog.pending(_QUICK_BACKLOG)) if index.is_searchable() else catalog.page_count()
+    if catalog.is_built() and waiting < _QUICK_BACKLOG and not is_held(index.folder / "index.lock"):
+        index.index_text()
+    return index.is_searchable()
+
+
+# Whether the work at hand continues a recent episode, and what that one learned.
+
+
+def _continued_lessons(store: Store, key: str, branch: str) -> list[tuple[Page, str, str]]:
+    """Return each lesson's page, its line for a briefing, and its bare words. The closest handoff's come first."""
+    own_pages = store.catalog.with_facts(project_keys.all_keys(key, store.settings().projects))
+    entities = {names.loose(names.name_of(path)) for path, _, _ in own_pages} | {names.loose(key.rpartition("/")[2])}
+    ranked: list[tuple[bool, float, int, Page]] = []
+    for listing in store.catalog.recent(_MAX_READ, ["episode"]):
+        if (age := _age(listing.title, listing.changed)) < _SAME_BRANCH:
+            page = lookup.load_page(store, listing.path)
+            if age < (reach := _reach(store, page, key, branch, entities - {""})):
+                ranked.append((not episodes.is_handoff(store, page), age / reach, len(ranked), page))
+    found = (_lessons_of(store, page, key) for *_, page in sorted(ranked))
+    return [lesson for episode in islice(filter(None, found), _MAX_CONTINUED) for lesson in episode]
+
+
+def _age(title: str, changed: float) -> float:
+    """Return an episode's age in seconds. One that was closed late is dated by its name."""
+    with suppress(ValueError, OverflowError):
+        if day := re.search(r"\d{4}-\d\d-\d\d", title):
+            changed = min(changed, time.mktime(time.strptime(day[0], "%Y-%m-%d")) + 2 * _DAY)
+    return max(time.time() - changed, 0)
+
+
+def _reach(store: Store, page: Page, key: str, branch: str, entities: set[str]) -> float:
+    """Return for how long this episode counts as the same work."""
+    same_branch = branch not in ("", *TRUNKS) and page.frontmatter.text("branch") == branch
+    if store.current_key(page.frontmatter.text("project")) == key:
+        return _SAME_BRANCH if same_branch else _SAME_PROJECT
+    about = {names.loose(entry.about) for entry in entries.in_section(page, facts.OBSERVATIONS)}
+    return _RELATED if same_branch or about & entities else 0.0
+
+
+def _lessons_of(store: Store, page: Page, key: str) -> list[tuple[Page, str, str]]:
+    catalog, found = store.catalog, []
+    other = store.current_key(page.frontmatter.text("project"))
+    origin = page.name if other == key else f"{page.name}, from another project: {other or 'none'}"
+    for summary in episodes.summaries_of(page):
+        found.append((page, f"{summary} ({page.frontmatter.text('outcome') or 'ended'}, {origin})", summary))
+    for entry in reversed(list(entries.in_section(page, facts.OBSERVATIONS))):
+        if not catalog.is_forgotten(entry.about):
+            text = f"{entry.about}: {entry.text}" if entry.about else entry.text
+            found.append((page, text if found and other == key else f"{text} ({origin})", entry.text))
+    return found

@@ -1,24 +1,24 @@
 """`inspect`: what is known of an entity, with who said each thing and when."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from functools import partial
 
 from vaultmem.base.times import iso_time
-from vaultmem.context import page_history
 from vaultmem.errors import NotFoundError
 from vaultmem.facts import entities, journal
 from vaultmem.index import analysis
 from vaultmem.pages.history import described
 from vaultmem.results.memory import Inspection, Overview, Statement
+from vaultmem.results.pages import Commit
 from vaultmem.state.counts import VISIT, Count
 from vaultmem.store import lookup, users_word
 from vaultmem.store.store import Store
 from vaultmem.store.vaults import Vaults
 from vaultmem.text import entries, facts, names
-from vaultmem.text.confidence import confidence_of
 from vaultmem.text.entries import Entry
+from vaultmem.text.fields import confidence_of
 from vaultmem.text.model import Page
 from vaultmem.text.types import KINDS
 
@@ -99,7 +99,7 @@ def _inspect(store: Store, name: str) -> Inspection:
 
 def _statements(store: Store, page: Page, found: Iterable[Entry]) -> list[Statement]:
     lines = [(entry, page.text[slice(*entry.lead)].partition("\n")[0]) for entry in found]
-    authors = page_history.authors(store, page.path, [line for _, line in lines])
+    authors = _authors(store, page.path, [line for _, line in lines])
     return [
         Statement(
             id=entry.id or page.frontmatter.text("id"),
@@ -140,4 +140,19 @@ def _routines(store: Store, entity: Page) -> list[Statement]:
                     by=described(store, latest[0].commit) if latest else None,
                 )
             )
+    return found
+
+
+# What git knows of a page's earlier versions.
+
+
+def _authors(store: Store, path: str, lines: Collection[str]) -> dict[str, Commit]:
+    """Find the commit that wrote each of these lines, where there is one."""
+    found: dict[str, Commit] = {}
+    wanted = set(lines)
+    for commit, before, after in store.history().steps(path) if wanted else ():
+        if written := wanted & set(after.split("\n")) - set(before.split("\n")):
+            found |= dict.fromkeys(written, described(store, commit))
+            if not (wanted := wanted - written):
+                break
     return found

@@ -17,8 +17,8 @@ from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
 from vaultmem.text import entries, facts, names
-from vaultmem.text.confidence import confidence_of
 from vaultmem.text.entries import Entry
+from vaultmem.text.fields import confidence_of
 from vaultmem.text.model import Page
 
 _EPISODES_TO_PROMOTE = 2

@@ -15,7 +15,7 @@ from vaultmem.index.history import Logged
 from vaultmem.replies.text import listed, plural
 from vaultmem.results.memory import EpisodeResult, NewMemory, Stored
 from vaultmem.settings.caller import Caller
-from vaultmem.state.episodes import Episode
+from vaultmem.state.tables import Episode
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction

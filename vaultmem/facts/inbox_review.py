@@ -10,21 +10,24 @@ from functools import partial
 from typing import NamedTuple
 
 from vaultmem import validation
-from vaultmem.errors import InvalidInputError, NotFoundError
-from vaultmem.facts import capture, fact_routing, forgetting, held_changes, inbox, proposals, rejections
+from vaultmem.errors import InvalidInputError, NotFoundError, VaultError
+from vaultmem.facts import capture, fact_routing, forgetting, inbox, proposals, rejections
 from vaultmem.facts.remembering import checked_text
 from vaultmem.git.commits import Note, dates_body
+from vaultmem.merge.pages import merge_text
 from vaultmem.replies.text import plural
 from vaultmem.results.memory import InboxResult, NewMemory
 from vaultmem.settings import project_keys
+from vaultmem.settings.vault_names import ALL
 from vaultmem.store import together
-from vaultmem.store.agent_guard import CHANGE
+from vaultmem.store.agent_guard import CHANGE, HELD
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.store import Store
 from vaultmem.store.together import ACCEPT
 from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
 from vaultmem.text import names
+from vaultmem.text.encoding import decode, text_of
 
 _STATEMENTS = ("fact", "observation", "instruction")
 KINDS = (*_STATEMENTS, "lesson", "forget", "archive", "delete", CHANGE)
@@ -60,7 +63,7 @@ def review(
         rejections.record_drop(fact_routing.for_item(vaults, item, "drop"), item)
     vaults.state.inbox.remove([item.id for item in chosen])
     for item in chosen:
-        held_changes.keep(vaults, item, is_waiting=False)
+        _keep_held(vaults, item, is_waiting=False)
     settled, waiting = [item.id for item in chosen], inbox.waiting(vaults.state)
     accepted, dropped = (settled, []) if action == "accept" else ([], settled)
     return InboxResult(
@@ -79,7 +82,7 @@ def restore(vaults: Vaults, items: Sequence[NewMemory]) -> None:
     """Put items back that were accepted or dropped."""
     for item in items:
         fact_routing.for_item(vaults, item, "drop").state.rejections.remove(item.text, item.project)
-        held_changes.keep(vaults, item, is_waiting=True)
+        _keep_held(vaults, item, is_waiting=True)
         vaults.state.inbox.add(asdict(item))
 
 
@@ -101,15 +104,13 @@ def _chosen(vaults: Vaults, ids: list[str], wanted: Filter) -> list[NewMemory]:
 
 def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[together.Committed]:
     """Store all of the items or none, and return the commits: one in each vault."""
-    held_changes.refuse_agents(vaults, chosen)
+    _refuse_agents(vaults, chosen)
     steps: dict[Store, list[together.Step[object]]] = defaultdict(list)
     if lessons := [item for item in chosen if item.kind == "lesson"]:
         steps[vaults.default].append(partial(_file_lessons, lessons))
     others = [item for item in chosen if item.kind != "lesson"]
     for item in others:
-        parts = (
-            held_changes.parts(vaults, item) if item.commits else [(fact_routing.for_item(vaults, item, ACCEPT), "")]
-        )
+        parts = _held_parts(vaults, item) if item.commits else [(fact_routing.for_item(vaults, item, ACCEPT), "")]
         for store, commit in parts:
             steps[store].append(partial(_carry_out, item, commit))
     target = os.urandom(6).hex() * (len(steps) > 1)
@@ -130,9 +131,7 @@ def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[together.Committed]
 def _carry_out(item: NewMemory, commit: str, transaction: Transaction) -> None:
     caller, transaction.caller = transaction.caller, transaction.caller._replace(agent=item.agent)
     try:
-        is_outdated = (
-            not held_changes.apply(commit, transaction) if commit else proposals.is_outdated(item, transaction)
-        )
+        is_outdated = not _apply_held(commit, transaction) if commit else proposals.is_outdated(item, transaction)
     except NotFoundError:
         is_outdated = True
     if is_outdated:
@@ -161,3 +160,54 @@ def _file_lessons(lessons: list[NewMemory], transaction: Transaction) -> str | N
                 times[path] = datetime.fromisoformat(f"{item.date}T12:00").timestamp()
     summary = f"Import {plural(len(lessons), 'lesson')} from past sessions"
     return transaction.commit("import", summary, body=dates_body(times))
+
+
+# Carry out an agent's change that waited in the inbox, merged with whatever has come since.
+
+
+def _held_parts(vaults: Vaults, item: NewMemory) -> list[tuple[Store, str]]:
+    """Return each of the item's commits with its vault."""
+    vaults.narrow(ALL)
+    found = [
+        (store, commit) for commit in item.commits for store in vaults.stores if store.repository.objects.has(commit)
+    ]
+    if len(found) != len(item.commits):
+        raise NotFoundError(f"No vault in use has the change {item.id}. Add its vault again, or drop it.")
+    return found
+
+
+def _apply_held(commit_id: str, transaction: Transaction) -> bool:
+    """Make the commit's changes a step of the transaction. False if they collide with later ones."""
+    repository = transaction.store.repository
+    commit = repository.commit(commit_id)
+    for path, entries in repository.trees.diff(repository.tree_of(commit.parents[0]), commit.tree).items():
+        before, after = (repository.objects.read(entry.id) if entry else None for entry in entries)
+        if (now := transaction.content(path)) not in (before, after):
+            if before is None or after is None or now is None or not names.is_page(path):
+                return False
+            if (merged := merge_text(*map(text_of, (before, now, after)))).collisions:
+                return False
+            after = decode(now).encode(merged.text)
+        transaction.put_file(path, now, after)
+    transaction.about_private_links = ""  # they were checked when it was proposed
+    operation, target = commit.operation
+    transaction.commit(operation, commit.summary, target=target, body=commit.body, exact_summary=True)
+    return True
+
+
+def _refuse_agents(vaults: Vaults, items: list[NewMemory]) -> None:
+    if vaults.caller.agent_session and (held := [item.id for item in items if item.commits]):
+        raise InvalidInputError(
+            f"Nothing was accepted: only the user can accept {held[0]}, in the web UI, or with "
+            f"`vaultmem inbox accept {held[0]}` in a terminal of their own. Name the other items to accept those."
+        )
+
+
+def _keep_held(vaults: Vaults, item: NewMemory, *, is_waiting: bool) -> None:
+    """Set or delete the refs that keep the item's commits from git's garbage collection."""
+    with suppress(VaultError, OSError):
+        for store, commit in _held_parts(vaults, item) if item.commits else ():
+            if is_waiting:
+                store.repository.set_ref(HELD + item.id, commit, "hold")
+            else:
+                store.repository.delete_ref(HELD + item.id)

@@ -7,11 +7,11 @@ from itertools import chain
 from vaultmem.base.times import date_of
 from vaultmem.facts import rivalry
 from vaultmem.facts.rivalry import Statement
-from vaultmem.index.claim_changes import removed
+from vaultmem.index.claim_log import removed
 from vaultmem.results.memory import NewMemory
 from vaultmem.settings import project_keys
 from vaultmem.state import taken_back
-from vaultmem.state.rejections import Rejection
+from vaultmem.state.tables import Rejection
 from vaultmem.store import attribution
 from vaultmem.store.store import Store
 from vaultmem.text import names

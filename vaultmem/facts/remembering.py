@@ -12,9 +12,9 @@ from vaultmem.results.memory import NewMemory, Stored
 from vaultmem.store import code
 from vaultmem.store.transaction import Transaction, blank_page
 from vaultmem.text import callouts, code_stamps, entries, facts, fields, names
-from vaultmem.text.confidence import confidence_of
 from vaultmem.text.encoding import rev_of
 from vaultmem.text.entries import Entry
+from vaultmem.text.fields import confidence_of
 from vaultmem.text.model import Page
 
 _TEXT_CHARACTERS = 2000

@@ -5,12 +5,11 @@
 
 import re
 from difflib import SequenceMatcher
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from vaultmem.base.lines import code_spans
 from vaultmem.base.regex import lazy
-from vaultmem.facts import word_groups
 from vaultmem.index import analysis
 
 # By whether the model is on. A pair is rivals if its weighted signals add up to more than 0.
@@ -88,6 +87,31 @@ _UNIT = lazy(
 
 Cosines = tuple[float, float]  # of the two texts that `for_model` gives
 
+# Two facts that name different members of one of these are about different things.
+CONTRASTS = """prod,production,staging,dev,development,local,locally,test,sandbox,ci,debug,release
+    min,minimum,max,maximum,default read,write,connect,idle ios,android,web,desktop,mobile linux,windows,macos
+    request,response,limit primary,secondary,replica access,refresh free,paid,pro,enterprise upload,download
+    client,server inbound,outbound,incoming,outgoing"""
+# And with these they give different answers to one question. A slash joins the names of one thing.
+ALTERNATIVES = """postgres/postgresql,mysql,mariadb,sqlite,mongodb/mongo,dynamodb,oracle,cassandra,cockroachdb
+    redis,memcached,valkey kafka,rabbitmq,sqs,nats,pulsar snowflake,bigquery,redshift,clickhouse,duckdb
+    elasticsearch,opensearch,solr,meilisearch,algolia,typesense aws,gcp,azure,heroku,vercel,netlify,hetzner
+    npm,pnpm,yarn,bun pip,poetry,uv,pipenv,conda maven,gradle,bazel,cmake,meson webpack,vite,rollup,esbuild,parcel
+    jest,vitest,mocha pytest,unittest playwright,cypress,selenium black,ruff,flake8,pylint eslint,biome
+    react,vue,svelte,angular,preact django,flask,fastapi,rails,express,fastify jenkins,circleci,travis,buildkite
+    github,gitlab,bitbucket,gitea jira,linear,trello,asana slack,discord nginx,caddy,traefik,apache,haproxy
+    terraform,pulumi,cloudformation docker,podman stripe,adyen,braintree datadog,prometheus,sentry,crashlytics
+    python,java,kotlin,rust,golang,typescript,javascript,ruby,swift,php rest,graphql,grpc json,yaml,toml,xml,csv,parquet
+    bcrypt,argon2/argon2id,scrypt,pbkdf2 mit,gpl,agpl,bsd bash,zsh,fish tabs,spaces rebase,squash camelcase,snake,kebab
+    monday,tuesday,wednesday,thursday,friday,saturday,sunday hourly,daily/nightly,weekly,monthly,quarterly,yearly
+    public,private sync/synchronous,async/asynchronous manual/manually,automatic/automatically
+    required/mandatory,optional
+    allowed/accepts/permitted,forbidden/rejected/banned/refused before,after ascending,descending highest,lowest
+    mutable,immutable error,warning sensitive,insensitive"""
+
+
+Members = frozenset[tuple[int, str]]  # each with its group's number
+
 
 class Statement(NamedTuple):
     entity: str
@@ -104,8 +128,8 @@ class _Reading(NamedTuple):
     is_universal: bool
     tells_change: bool
     is_listing: bool
-    contrasts: word_groups.Members
-    alternatives: word_groups.Members
+    contrasts: Members
+    alternatives: Members
 
 
 def score(one: Statement, other: Statement, cosines: Cosines | None) -> float:
@@ -140,7 +164,7 @@ def signals(one: Statement, other: Statement, cosines: Cosines | None) -> dict[s
     overlap, is_same_entity = _dice(own_a, own_b), a.entity == b.entity
     names_entity = not is_same_entity and bool(a.words & b.entity or b.words & a.entity)
     has_numbers, is_negated = bool(a.numbers and b.numbers), a.is_negated != b.is_negated
-    has_alternative = word_groups.differ(a.alternatives, b.alternatives)
+    has_alternative = _differ(a.alternatives, b.alternatives)
     shares_slot = is_same_entity and (
         has_alternative or a.units & b.units or not (own_a or own_b) or a.tokens[:1] == b.tokens[:1]
     )
@@ -169,7 +193,7 @@ def signals(one: Statement, other: Statement, cosines: Cosines | None) -> dict[s
         "tells of a change": a.tells_change or b.tells_change,
         "universal": a.is_universal or b.is_universal,
         "listing": a.is_listing + b.is_listing,
-        "contrast": word_groups.differ(a.contrasts, b.contrasts),
+        "contrast": _differ(a.contrasts, b.contrasts),
     }
     found |= {"cosine": cosines[0], "cosine with entities": cosines[1]} if cosines else {}
     return {name: float(value) for name, value in found.items()}
@@ -189,8 +213,8 @@ def _read(statement: Statement) -> _Reading:
         is_universal=bool(_UNIVERSAL.search(text)),
         tells_change=bool(_CHANGE.search(text)),
         is_listing=bool(_LISTING.search(text)),
-        contrasts=word_groups.members(word_groups.CONTRASTS, f"{statement.entity} {text}"),
-        alternatives=word_groups.members(word_groups.ALTERNATIVES, text),
+        contrasts=_members(CONTRASTS, f"{statement.entity} {text}"),
+        alternatives=_members(ALTERNATIVES, text),
     )
 
 
@@ -201,3 +225,23 @@ def _cross(one: frozenset[str], other: frozenset[str]) -> bool:
 
 def _dice(one: frozenset[str], other: frozenset[str]) -> float:
     return 2 * len(one & other) / (len(one) + len(other) or 1)
+
+
+# Groups of words that tell how two facts relate. Each group is a list with commas.
+
+
+def _members(groups: str, text: str) -> Members:
+    """Return the members of the groups that the text names."""
+    known = _parsed(groups)
+    return frozenset(known[stem] for stem in analysis.stems(text) if stem in known)
+
+
+def _differ(one: Members, other: Members) -> bool:
+    """Whether each has a member of some group that the other lacks."""
+    return not {group for group, _ in one - other}.isdisjoint(group for group, _ in other - one)
+
+
+@cache
+def _parsed(groups: str) -> dict[str, tuple[int, str]]:
+    numbered = ((number, member) for number, group in enumerate(groups.split()) for member in group.split(","))
+    return {stem: (number, member) for number, member in numbered for stem in analysis.stems(member)}

@@ -13,10 +13,10 @@ from dulwich.repo import Repo
 from vaultmem.base.disk import to_bytes, to_text
 from vaultmem.errors import VaultError
 from vaultmem.git import ancestry
-from vaultmem.git.credentials import login_for
 from vaultmem.git.http import pool_for
 from vaultmem.git.repository import Repository
 from vaultmem.git.transport import LostRaceError, error_summary, failure, is_lost_race, rejection
+from vaultmem.git.url_config import login_for
 
 _HEADS = b"refs/heads/"
 _ALL_HISTORY = 2**31 - 1

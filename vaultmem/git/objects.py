@@ -6,19 +6,21 @@ import threading
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 from dulwich.objects import ShaFile
 from dulwich.pack import PackFileDisappeared, UnpackedObject, full_unpacked_object, write_pack_data, write_pack_index
 
 from vaultmem.base import renaming
-from vaultmem.base.disk import create_file, sync_folder
+from vaultmem.base.disk import CHUNK_BYTES, create_file, sync_folder
 from vaultmem.errors import StorageError
-from vaultmem.git import flushing, streaming
-from vaultmem.git.streaming import Stream
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
 
 COMMIT, TREE, BLOB = 1, 2, 3
 _TYPE_NAMES = {COMMIT: b"commit", TREE: b"tree", BLOB: b"blob"}
@@ -26,6 +28,49 @@ _PACK_FROM = 100  # objects; below this, loose files are cheaper
 _MAX_WAITING_BYTES = 32 * 1024 * 1024
 # A large tree is mostly hashes: deflating it costs more than the rest of a write and saves a third.
 _DEFLATE_TREES_BELOW = 32 * 1024
+
+_PACKED_BLOB = 3
+_READ_BYTES = 64 * 1024
+
+
+# Read a stored blob in chunks. dulwich reads an object whole, and a large attachment may not fit in memory.
+
+
+class Stream(NamedTuple):
+    size: int
+    chunks: Iterator[bytes]
+
+
+def _stream_loose(file: BinaryIO) -> Stream:
+    chunks = _inflated(file)
+    header, _, first = next(chunks).partition(b"\0")
+
+    def content() -> Iterator[bytes]:
+        yield first
+        yield from chunks
+
+    return Stream(int(header.partition(b" ")[2]), content())
+
+
+def _stream_packed(file: BinaryIO, offset: int) -> Stream | None:
+    """Stream a packed blob. Returns None for a delta, which cannot be read without its base."""
+    file.seek(offset)
+    byte = file.read(1)[0]
+    kind, size, shift = byte >> 4 & 7, byte & 0x0F, 4
+    while byte & 0x80:
+        byte = file.read(1)[0]
+        size, shift = size | (byte & 0x7F) << shift, shift + 7
+    return Stream(size, _inflated(file)) if kind == _PACKED_BLOB else None
+
+
+def _inflated(file: BinaryIO) -> Iterator[bytes]:
+    inflater = zlib.decompressobj()
+    while not inflater.eof:
+        data = inflater.unconsumed_tail or file.read(_READ_BYTES)
+        if chunk := inflater.decompress(data, CHUNK_BYTES):
+            yield chunk
+        elif not data:
+            raise zlib.error("the object is cut short")
 
 
 class Objects:
@@ -77,13 +122,13 @@ class Objects:
         """Open a blob for streaming, or return None if it has to be read whole."""
         self._fetch_if_missing(blob)
         with suppress(FileNotFoundError):
-            return streaming.from_loose(files.enter_context(open(f"{self._folder}/{blob[:2]}/{blob[2:]}", "rb")))
+            return _stream_loose(files.enter_context(open(f"{self._folder}/{blob[:2]}/{blob[2:]}", "rb")))
         with self._reading:
             for pack in self._packs():
                 with suppress(KeyError, FileNotFoundError, PackFileDisappeared):
                     offset = pack.index.object_offset(blob.encode())
                     self._last_pack = [pack]
-                    return streaming.from_pack(files.enter_context(open(pack.data.path, "rb")), offset)
+                    return _stream_packed(files.enter_context(open(pack.data.path, "rb")), offset)
         return None
 
     def _packs(self) -> Iterator[Any]:
@@ -148,7 +193,7 @@ class Objects:
             renaming.replace(temporary, path)
         finally:
             temporary.unlink(missing_ok=True)
-        flushing.in_parallel(partial(sync_folder, folder) for folder in (path.parent, self._folder))
+        _flush_in_parallel(partial(sync_folder, folder) for folder in (path.parent, self._folder))
         return True
 
     def discard(self) -> None:
@@ -182,14 +227,14 @@ class Objects:
                     file.write(zlib.compress(_header(kind, data) + data, level))
                     file.flush()
                     self.loose_bytes += max(len(data), 4096)
-                flushing.in_parallel(partial(os.fsync, file.fileno()) for file in files)
+                _flush_in_parallel(partial(os.fsync, file.fileno()) for file in files)
             for object_id, path in paths.items():
                 renaming.replace(temporaries[object_id], path)
         except OSError:
             for temporary in temporaries.values():
                 temporary.unlink(missing_ok=True)
             raise
-        flushing.in_parallel(partial(sync_folder, folder) for folder in folders)
+        _flush_in_parallel(partial(sync_folder, folder) for folder in folders)
 
     def write_pack(self, records: Iterator[UnpackedObject], count: int) -> None:
         folder = self._folder / "pack"
@@ -245,3 +290,36 @@ def _created(path: Path) -> BinaryIO:
 
 def _header(kind: int, data: bytes) -> bytes:
     return b"%s %d\0" % (_TYPE_NAMES[kind], len(data))
+
+
+# Run fsync calls in parallel. A file system commits simultaneous syncs together, so they cost one wait.
+
+
+@cache
+def _pool(_process: int) -> "ThreadPoolExecutor":
+    """Return this process's thread pool. A fork has none of its parent's threads."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(6, "vaultmem-flush")
+
+
+@contextmanager
+def flush_in_background(flushes: Iterable[Callable[[], None]]) -> Iterator[None]:
+    """Run the calls in threads while the block runs, and wait for all of them when it exits."""
+    running = []
+    for flush in flushes:
+        try:
+            running.append(_pool(os.getpid()).submit(flush))
+        except RuntimeError:  # Python is exiting, and starts no more work
+            flush()
+    try:
+        yield
+    finally:
+        errors = [error for future in running if (error := future.exception())]
+    if errors:
+        raise errors[0]
+
+
+def _flush_in_parallel(flushes: Iterable[Callable[[], None]]) -> None:
+    with flush_in_background(flushes):
+        pass

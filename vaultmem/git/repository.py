@@ -4,7 +4,7 @@ import getpass
 import os
 import re
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -24,7 +24,7 @@ from vaultmem.errors import AmbiguousError, NotFoundError, StorageError
 from vaultmem.git import commits
 from vaultmem.git.commits import CommitInfo, Note
 from vaultmem.git.objects import COMMIT, Objects
-from vaultmem.git.partial_clone import fetch_objects
+from vaultmem.git.program import git_output, has_git, run_git
 from vaultmem.git.trees import Entry, Trees
 from vaultmem.text.encoding import text_of
 from vaultmem.validation import one_line
@@ -39,6 +39,8 @@ _UNFINISHED = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
+
+_TIMEOUT_SECONDS = 60.0
 
 
 class Repository:
@@ -76,7 +78,7 @@ class Repository:
         remotes = (to_text(section[-1]) for section in self.settings.sections() if section[0] == b"remote")
         promisors = (name for name in remotes if self.flag("remote", name, "promisor"))
         self.promisor = next(promisors, self.setting("extensions", "partialclone"))  # a partial clone's remote
-        self.objects.fetch_missing = partial(fetch_objects, self.root, self.promisor) if self.promisor else None
+        self.objects.fetch_missing = partial(_fetch_objects, self.root, self.promisor) if self.promisor else None
 
     def setting(self, *key: str) -> str | None:
         try:
@@ -349,3 +351,25 @@ def adopt_first_branch(remote_folder: Path, branch: str) -> None:
         refs: Any = remote.refs
         if remote.bare and refs.follow(b"HEAD")[1] is None:
             refs.set_symbolic_ref(b"HEAD", to_bytes(f"refs/heads/{branch}"))
+
+
+# A partial clone, made with `git clone --filter`, lacks objects until they are fetched from its remote.
+
+
+def _fetch_objects(root: Path, remote: str, object_ids: Collection[str]) -> None:
+    options = ["--progress", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--filter=blob:none"]
+    command = ["-c", "fetch.negotiationAlgorithm=noop", "fetch", *options, "--stdin", "--", remote]
+    with suppress(TimeoutError):
+        if has_git() and run_git(root, *command, feed="\n".join([*object_ids, ""]), timeout=_TIMEOUT_SECONDS).ok:
+            return
+    raise StorageError(
+        f"The vault is a partial clone, and content that it lacks could not be fetched from {remote}. Try again "
+        "when git can reach it. To fetch everything, run `git fetch --refetch --no-filter` in the vault."
+    )
+
+
+def fetch_incoming(root: Path, remote: str, tip: str, head: str | None) -> None:
+    """Fetch in one request what the commits from `head` to `tip` lack, instead of object by object."""
+    listing = git_output(root, "rev-list", "--objects", "--missing=print", tip, *([f"^{head}"] if head else []))
+    if missing := [line[1:].decode() for line in (listing or b"").split(b"\n") if line.startswith(b"?")]:
+        _fetch_objects(root, remote, missing)

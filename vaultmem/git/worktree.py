@@ -2,20 +2,19 @@
 
 import os
 import stat
-from collections.abc import Collection, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import IO, NamedTuple
 
 from vaultmem.base import disk
 from vaultmem.base.disk import Folder
 from vaultmem.base.regex import lazy
-from vaultmem.git import filters
 from vaultmem.git.attributes import Attributes, is_plain_text
 from vaultmem.git.ignoring import Ignore
-from vaultmem.git.objects import streamed_id
+from vaultmem.git.objects import Stream, streamed_id
+from vaultmem.git.program import git_output, git_to_file, has_git
 from vaultmem.git.repository import Repository
 from vaultmem.git.rules import RuleFiles
 from vaultmem.git.staging import Staging, has_skip_worktree
-from vaultmem.git.streaming import Stream
 from vaultmem.git.trees import EXECUTABLE, FILE, Entry, entry_of
 from vaultmem.text.encoding import blob_id
 
@@ -30,6 +29,9 @@ _SHARED_HIDDEN = lazy(
     r"\.vaultmem/|\.obsidian/(?!plugins/)|\.github/|\.gitea/|\.forgejo/|(?:[^./][^/]*/)*\.git(?:ignore|attributes|keep)$"
 )
 _HIDDEN = lazy(r"(?:^|/)\.")
+
+LFS_POINTER, GIT_CRYPT = b"version https://git-lfs.github.com/spec/", b"\0GITCRYPT\0"
+_TIMEOUT_SECONDS = 600.0  # a filter may download a large file without any output
 
 
 class Found(NamedTuple):
@@ -138,7 +140,7 @@ class WorkTree:
         infos = {path: info for path in self.attributes.filters(paths) if (info := self.folder.stat_file(path))}
         stamps = {path: (info.st_mtime_ns, info.st_ctime_ns, info.st_size) for path, info in infos.items()}
         unknown = [path for path, stamp in stamps.items() if path not in known or known[path][0] != stamp]
-        answers = filters.clean_ids(self.rules, unknown)
+        answers = _clean_ids(self.rules, unknown)
         known.update({path: (stamps[path], answers.get(path)) for path in unknown})
         return {path: known[path][1] for path in stamps}
 
@@ -166,7 +168,7 @@ class WorkTree:
     def for_disk(self, path: str, data: bytes) -> bytes:
         """Convert line ends for the disk. A file that has CRLF there only by git's conversion keeps it."""
         conversion = self.attributes.conversion(path)
-        if conversion.to_lf == "never" or b"\r" in data or b"\0" in data or data.startswith(filters.LFS_POINTER):
+        if conversion.to_lf == "never" or b"\r" in data or b"\0" in data or data.startswith(LFS_POINTER):
             return data
         present = self.folder.read(path) or b""
         crlf = b"\r\n" in present if b"\n" in present else conversion.crlf_on_disk
@@ -268,3 +270,25 @@ class WorkTree:
     def _is_link(self, path: str | None) -> bool:
         info = self.folder.lstat(path) if path else None
         return bool(info and stat.S_ISLNK(info.st_mode))
+
+
+# Run git's own filters, such as LFS and git-crypt. vaultmem never commits what they produce.
+
+
+def _clean_ids(files: RuleFiles, paths: Sequence[str]) -> dict[str, str]:
+    """The blob that `git add` would make of each file. A file is left out if git cannot tell."""
+    if not (paths and has_git()):
+        return {}
+    feed = b"".join(_quoted(path) + b"\n" for path in paths)
+    output = git_output(files.folder.root, "hash-object", "--stdin-paths", feed=feed, timeout=_TIMEOUT_SECONDS)
+    return dict(zip(paths, (output or b"").decode().split(), strict=False))
+
+
+def smudge(files: RuleFiles, path: str, blob: str, output: IO[bytes]) -> bool:
+    """Write what git would put on disk for this blob. False if git or the filter is missing, or fails."""
+    command = [*files.options, "cat-file", "--filters", f"--path={os.fsdecode(disk.to_bytes(path))}", blob]
+    return has_git() and git_to_file(files.folder.root, *command, output=output, timeout=_TIMEOUT_SECONDS)
+
+
+def _quoted(path: str) -> bytes:
+    return b'"%s"' % b"".join(b"\\%03o" % byte for byte in disk.to_bytes(path))

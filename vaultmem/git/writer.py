@@ -18,11 +18,10 @@ from typing import TypeVar
 from vaultmem.base import disk, renaming
 from vaultmem.base.locks import attempts, exclusive, remove_if_abandoned
 from vaultmem.errors import InvalidInputError, StorageError
-from vaultmem.git import flushing
 from vaultmem.git.checkout import ChangedMeanwhileError, Checkout
 from vaultmem.git.commit_guard import RAISE_LIMIT, Guard, SecretScanner
 from vaultmem.git.commits import Note
-from vaultmem.git.objects import BLOB
+from vaultmem.git.objects import BLOB, flush_in_background
 from vaultmem.git.trees import FILE, Change, Entry
 from vaultmem.git.worktree import Found, WorkTree
 from vaultmem.text.names import fold
@@ -261,13 +260,13 @@ class Writer:
         with disk.create_file(self._journal) as file:
             file.write(json.dumps(journal).encode())
             file.flush()
-            with flushing.in_background([partial(os.fsync, file.fileno())]):
+            with flush_in_background([partial(os.fsync, file.fileno())]):
                 checkout.prepare()
         checkout.apply()
         entries = {path: change.after for path, change in changes.items()} | dict(also_stage or {})
         for path, entry in (entries | dict.fromkeys(unstaged)).items():
             self._staging.put(path, entry, (on_disk or checkout.written).get(path))
-        with flushing.in_background(checkout.flushes()):
+        with flush_in_background(checkout.flushes()):
             checksum = self._write_index()
         if not repository.swap_ref(ref, old, new, reason):
             raise ChangedMeanwhileError("the branch")
@@ -278,7 +277,7 @@ class Writer:
         """Write the index and return its checksum. Hashing is as slow as writing, so they run in parallel."""
         data, checksum = self._staging.serialise(), hashlib.sha1(usedforsecurity=False)
         with disk.create_file(self._index_lock) as file:
-            with flushing.in_background([lambda: checksum.update(data)]):
+            with flush_in_background([lambda: checksum.update(data)]):
                 file.write(data)
             file.write(checksum.digest())
             file.flush()

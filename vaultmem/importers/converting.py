@@ -10,18 +10,18 @@ from pathlib import Path
 
 from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.git import other_repository
-from vaultmem.importers import files, memories, records, rules
+from vaultmem.importers import files, memories, project_files
 from vaultmem.importers.format import Conversion, Document, Format, SkippedError
 from vaultmem.text import names, properties
 from vaultmem.text.encoding import decode, rev_of
 from vaultmem.text.model import Page
+from vaultmem.text.names import resolve
 from vaultmem.text.relink import relink
-from vaultmem.text.resolution import resolve
 
 PLAIN = Format("pages", lambda _: True, lambda _: Conversion())
 FORMATS = (
-    *(memories.CLAUDE, rules.CURSOR, rules.INSTRUCTIONS, memories.SERENA, memories.CLINE),
-    *(memories.BASIC_MEMORY, memories.LOGSEQ, records.SOLUTIONS, records.DECISIONS, PLAIN),
+    *(memories.CLAUDE, project_files.CURSOR, project_files.INSTRUCTIONS, memories.SERENA, memories.CLINE),
+    *(memories.BASIC_MEMORY, memories.LOGSEQ, project_files.SOLUTIONS, project_files.DECISIONS, PLAIN),
 )
 _DATE_KEYS = ("updated", "last_updated", "modified", "lastmod", "date", "created")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vaultmem.git import other_repository
-from vaultmem.importers import files, memories, rules
+from vaultmem.importers import files, memories, project_files
 from vaultmem.settings import doc_folders
 from vaultmem.settings.project import Project
 
@@ -25,7 +25,11 @@ def notes(project: Project) -> Iterator[Found]:
     root, seen = Path(project.code_root or project.root), set()
     own = [root / name for name in _NOTES if project.key and not (root / name).is_symlink()]
     has_memory = project.key and not memories.shared_memory_note(project.root)
-    for path in [*own, *([memories.auto_memory_folder(project.root)] if has_memory else []), *rules.personal_files()]:
+    for path in [
+        *own,
+        *([memories.auto_memory_folder(project.root)] if has_memory else []),
+        *project_files.personal_files(),
+    ]:
         if path not in seen and (pages := _pages(path)):
             seen.add(path)
             folder = path if path.is_dir() else path.parent

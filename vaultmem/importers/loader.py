@@ -10,7 +10,7 @@ from vaultmem import validation
 from vaultmem.errors import ConfigError, InvalidInputError, NotFoundError, VaultError
 from vaultmem.git.commits import dates_body
 from vaultmem.git.ignoring import ignore_matcher
-from vaultmem.importers import converting, files, memories, records
+from vaultmem.importers import converting, files, memories, project_files
 from vaultmem.importers.converting import Item
 from vaultmem.importers.format import SkippedError
 from vaultmem.pages.export import refuse_overlap
@@ -139,7 +139,7 @@ class _Import:
             if any(path.startswith(f"{folder.rstrip('/')}/") for folder in project.docs):
                 self._items.remove(item)
                 self._skipped[item.name] = "it is recalled from the repository already, as one of its `docs`"
-            elif item.format in (records.DECISIONS, records.SOLUTIONS) and "/" in path:
+            elif item.format in (project_files.DECISIONS, project_files.SOLUTIONS) and "/" in path:
                 folders[names.folder_of(path)] = None
         if outermost := [one for one in folders if not any(one.startswith(f"{other}/") for other in folders)]:
             top = os.path.commonpath(outermost).replace(os.sep, "/") if len(outermost) > 2 else ""

@@ -9,7 +9,7 @@ from vaultmem.base.sqlite import AMONG, Database, among
 from vaultmem.base.times import today
 from vaultmem.index.schema import CHANGED, COMMITTED
 from vaultmem.text import names
-from vaultmem.text.resolution import resolve
+from vaultmem.text.names import resolve
 from vaultmem.text.types import JOURNAL, Card
 
 # A git-ignored page has a row with no rev, so that its path opens it, and no names, links or text.

@@ -7,7 +7,7 @@ from vaultmem.base import tokens
 from vaultmem.index.layout import PROPERTIES, Chunk
 from vaultmem.settings import project_keys
 from vaultmem.text import code_stamps, entries, facts, links
-from vaultmem.text.confidence import confidence_of
+from vaultmem.text.fields import confidence_of
 from vaultmem.text.markdown import Span
 from vaultmem.text.model import Page
 

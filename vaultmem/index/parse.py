@@ -8,21 +8,9 @@ from vaultmem.index import analysis
 from vaultmem.index.document import Document, document_of
 from vaultmem.index.schema import FAULTY
 from vaultmem.settings import project_keys
-from vaultmem.text import (
-    builtins,
-    cards,
-    code_stamps,
-    copies,
-    entries,
-    facts,
-    faults,
-    globs,
-    names,
-    properties,
-    secrets,
-)
-from vaultmem.text.confidence import confidence_of
+from vaultmem.text import builtins, cards, code_stamps, entries, facts, faults, globs, names, properties, secrets
 from vaultmem.text.encoding import is_utf8, rev_of, text_of
+from vaultmem.text.fields import confidence_of
 from vaultmem.text.model import Page
 
 
@@ -75,7 +63,7 @@ def _columns(page: Page, *, has_faults: bool, visible: bool) -> dict[str, object
         "visible": visible,
         "problem": FAULTY if has_faults else "",
         "skipped": block.past_limit,
-        "conflicts": len(page.conflicts) + len(page.markers) + bool(copies.original_of(page.path)),
+        "conflicts": len(page.conflicts) + len(page.markers) + bool(names.original_of(page.path)),
         "retired": page.retired,
         "card": json.dumps(cards.card_of(page)) if visible and page_type and cards.can_fire(page) else None,
         "project": _project_of(page),

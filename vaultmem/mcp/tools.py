@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
+import re
 from abc import abstractmethod
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from vaultmem.api.full import Api
 from vaultmem.errors import InvalidInputError
-from vaultmem.mcp.loop_order import order_from
 from vaultmem.replies import code as code_replies
 from vaultmem.replies import memory as memory_replies
 from vaultmem.replies import pages as replies
 from vaultmem.replies import parts
 from vaultmem.replies import recall as recall_replies
+from vaultmem.results.memory import LoopOrder
 from vaultmem.text.types import FOLDERS
+
+_ORDER = re.compile(r"\s*(start|status|resume|end)(?:[:\s]+(.*))?", re.S | re.I)
+_BRIEF = ("goal", "context", "assumptions")
 
 
 class Tool(BaseModel):
@@ -268,7 +273,7 @@ class Manage(Tool):
             case "check":
                 return code_replies.report(api.check([*self.items, *filter(None, [self.target])]))
             case "loop":
-                order = order_from(self.target, self.items, self.brief or {})
+                order = loop_order(self.target, self.items, self.brief or {})
                 return memory_replies.loop(api.loop(order), order.action)
 
 
@@ -295,3 +300,19 @@ def input_schema(tool: type[Tool]) -> dict[str, Any]:
     return {"type": "object", "properties": properties} | (
         {"required": schema["required"]} if "required" in schema else {}
     )
+
+
+# Read the arguments of the `vault` tool's action `loop`.
+
+
+def loop_order(target: str | None, tasks: Sequence[str], brief: Mapping[str, str | list[str]]) -> LoopOrder:
+    """Parse one argument, such as "resume TITLE". With tasks, anything else is a title."""
+    if unknown := sorted(brief.keys() - set(_BRIEF)):
+        raise InvalidInputError(f"{unknown[0][:40]!r} would be lost: `brief` takes only {', '.join(_BRIEF)}.")
+    goal, context, assumptions = ([text] if isinstance(text := brief.get(key, []), str) else text for key in _BRIEF)
+    found = _ORDER.fullmatch(target or "status")
+    if found and (not tasks or found[1] == "start" or not found[2]):
+        action, title = found[1].lower(), found[2] or ""
+    else:
+        action, title = "start" if tasks else "status", target or ""
+    return LoopOrder(action, title, tasks, " ".join(goal), context, assumptions)

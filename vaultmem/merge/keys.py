@@ -3,9 +3,10 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import NamedTuple
 
-from vaultmem.merge import lists, stamps
+from vaultmem.merge import lists
 from vaultmem.merge.diff3 import merge_code
 from vaultmem.merge.lines import merge_lines
 from vaultmem.merge.outcome import Collision, Merged, choose, collide, differ
@@ -21,6 +22,15 @@ _SET_KEYS = frontmatter.LIST_KEYS | {
 }
 _POSITIONAL = re.compile(r"[-+]?[\d.,:]+[%a-z]{0,3}|true|false|", re.I)  # means something only by its place
 _Name = tuple[str, int]
+
+_KEY = re.compile(
+    r"(date|time|last|file|note)*(updated?|modified|modification|mod|edited|edit|changed|mtime)(at|on|date|time)*"
+    r"|最[后後終]?(修改|更新|编辑)(时间|時間|日期|日時?)?|(修改|更新|编辑)(时间|時間|日期|日時?)"
+)
+# A Unix time in seconds or milliseconds, or 202612260749.
+_SORTABLE = re.compile(r"1[0-9]{9}([0-9]{3})?|20[0-9]{2}(0[1-9]|1[0-2])[0-9]{2}([0-9]{4}|[0-9]{6})?")
+# 10-45 or 10.45.00 after a date, which dateutil would take for an hour and a time zone.
+_FILE_NAME_TIME = re.compile(r"(?<=\d)[T _](\d\d?)[-.](\d\d)(?:[-.](\d\d))?(?=Z?$| ?[AaPp][Mm]$)")
 
 
 @dataclass(frozen=True)
@@ -109,7 +119,7 @@ def _merge_field(name: str, base: _Field | None, a: _Field | None, b: _Field | N
         return Merged("") if is_respelt else _collide(first, second)
     if base and not differ(base.value, a.value, b.value):
         return _keeping_comment(base, *((b, a) if a.value == base.value else (a, b)))
-    if stamps.is_stamp_key(name) and (later := stamps.first_is_later(_scalar_text(a), _scalar_text(b))) is not None:
+    if is_timestamp_key(name) and (later := _first_is_later(_scalar_text(a), _scalar_text(b))) is not None:
         return _keeping_comment(base, *((a, b) if later else (b, a)))
     if a.value == b.value:
         return _keeping_comment(base, a, b)
@@ -208,3 +218,42 @@ def _is_positional(value: Value) -> bool:
 def _collide(a: str, b: str) -> Merged:
     merged = collide(a.removesuffix("\n"), b.removesuffix("\n"), code=True)
     return Merged(f"{merged.text}\n", merged.collisions)
+
+
+# Compare the last-modified timestamps that editor plugins keep in frontmatter. A merge keeps the later one.
+
+
+def is_timestamp_key(name: str) -> bool:
+    """Whether the key is one such as `updated`, `date modified`, `last_modified_at` or `lastmod`."""
+    return bool(_KEY.fullmatch(re.sub(r"[\s_.-]", "", name.casefold())))
+
+
+def _first_is_later(one: str, other: str) -> bool | None:
+    """Whether `one` is no earlier than `other`. None if either is no date, or if day and month cannot be told apart."""
+    if _SORTABLE.fullmatch(one) and _SORTABLE.fullmatch(other) and len(one) == len(other):
+        return one >= other
+    readings = [(_parse_time(one, day_first), _parse_time(other, day_first)) for day_first in _orders(one, other)]
+    answers = {first >= second for first, second in readings if first and second}
+    return answers.pop() if len(answers) == 1 else None
+
+
+def _orders(*texts: str) -> list[bool]:
+    """Return the possible values of `dayfirst`, given that one plugin wrote all these dates."""
+    dates = [match for text in texts if (match := re.match(r"\[*(\d\d?)([./-])(\d\d?)\b", text))]
+    if any(date[2] == "." or int(date[1]) > 12 for date in dates):
+        return [True]
+    return [False] if any(int(date[3]) > 12 for date in dates) else [False, True]
+
+
+def _parse_time(text: str, day_first: bool) -> datetime | None:
+    from dateutil import parser  # slow to import, and seldom needed
+
+    text = re.sub(r"(\d+)年 ?(\d+)月 ?(\d+)日", r"\1-\2-\3", text.strip("[]"))
+    text = _FILE_NAME_TIME.sub(lambda time: f" {time[1]}:{time[2]}:{time[3] or '00'}", text)
+    if not re.search(r"\d{4}", text) or text.isdigit():
+        return None
+    try:
+        moment = parser.parse(text, default=datetime(2000, 1, 1), dayfirst=day_first and not text[:4].isdigit())
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        return None

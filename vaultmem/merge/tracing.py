@@ -5,13 +5,14 @@ only on strong evidence. What is not found counts as removed and added, so the o
 """
 
 import re
-from collections import Counter
+from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import accumulate, groupby
 
-from vaultmem.merge import duplicate_facts, matching, sentences
+from vaultmem.merge import matching, sentences, whole_facts
 from vaultmem.merge.linediff import Pairs
-from vaultmem.merge.outline import Outline
 from vaultmem.merge.units import ROOT, Unit
 
 _MOVE_WORDS = 4  # fewer turn up elsewhere by chance
@@ -36,7 +37,7 @@ class _Tracer:
 
     def trace(self) -> dict[int, int]:
         """Match units in passes, from the strongest evidence to the weakest."""
-        old_ids, new_ids = ([duplicate_facts.fact_id(unit) for unit in units] for units in (self._base, self._side))
+        old_ids, new_ids = ([whole_facts.fact_id(unit) for unit in units] for units in (self._base, self._side))
         self._accept([(i, j) for i, j in matching.unique_pairs(old_ids, new_ids) if old_ids[i]])
         self._accept(self._moved())
         self._accept_rewritten()
@@ -204,8 +205,7 @@ def _tagged(unit: Unit) -> str:
 def _comparable(old: Unit, new: Unit) -> bool:
     # Callouts are never edited into each other, so merging them again cannot nest them.
     return (
-        old.family == new.family != "conflict"
-        and len({duplicate_facts.fact_id(old), duplicate_facts.fact_id(new)} - {""}) < 2
+        old.family == new.family != "conflict" and len({whole_facts.fact_id(old), whole_facts.fact_id(new)} - {""}) < 2
     )
 
 
@@ -224,3 +224,51 @@ def _identifying_words(key: str) -> float:
 
 def _without_marker(key: str) -> str:
     return _CHECKBOX.sub("", sentences.split_prefix(key)[1], count=1)
+
+
+# One version's units as a tree of parents and children.
+
+
+class Outline:
+    def __init__(self, units: list[Unit]) -> None:
+        self.units = units
+        self.children: dict[int, list[int]] = defaultdict(list)
+        self.key_counts = Counter(unit.key for unit in units)
+        self._ends = list(range(1, len(units) + 1))
+        for number, unit in enumerate(units):
+            self.children[unit.parent].append(number)
+        for number in reversed(range(len(units))):
+            if (parent := units[number].parent) != ROOT:
+                self._ends[parent] = max(self._ends[parent], self._ends[number])
+
+    def content(self, number: int) -> list[str]:
+        """The keys of all the units under this one."""
+        return [unit.key for unit in self.units[number + 1 : self._ends[number]]]
+
+    def whole(self, number: int) -> str:
+        """Return a key for the unit together with everything under it."""
+        return "\n".join([self.units[number].key, *self.content(number)])
+
+    def path(self, number: int) -> tuple[str, ...]:
+        """Return the keys of the unit's ancestors, outermost first."""
+        parent = self.units[number].parent
+        return () if parent == ROOT else (*self.path(parent), self.units[parent].key)
+
+    def is_replaced_in(self, other: "Outline", number: int) -> bool:
+        """Whether the other version has, at this unit's position under the same parents, a unit that this one lacks."""
+        path = self.path(number)
+        place = bisect_left(self.by_path[path], number)
+        rivals = [other.units[n] for n in other.by_path[path][place : place + 1]]
+        family = self.units[number].family
+        return any(unit.family == family and unit.key not in self._keys_by_path[path] for unit in rivals)
+
+    @cached_property
+    def by_path(self) -> dict[tuple[str, ...], list[int]]:
+        found = defaultdict(list)
+        for number in range(len(self.units)):
+            found[self.path(number)].append(number)
+        return found
+
+    @cached_property
+    def _keys_by_path(self) -> dict[tuple[str, ...], set[str]]:
+        return {path: {self.units[n].key for n in numbers} for path, numbers in self.by_path.items()}

@@ -4,15 +4,20 @@ Merged line by line, one side's pin would land under the other side's words. So 
 is settled here first, and the merge then finds the same text for it in all three versions.
 """
 
+import re
 from typing import NamedTuple
 
 from vaultmem.base.lines import one_line
-from vaultmem.merge.outcome import Collision, differ
+from vaultmem.merge.outcome import Collision, Merged, collide, differ
+from vaultmem.merge.units import Unit
 from vaultmem.text import entries, facts, fields
 from vaultmem.text.entries import Entry
+from vaultmem.text.fields import confidence_of
 from vaultmem.text.model import Page
 
 _Versions = tuple[str | None, str | None, str | None]  # a fact's new text in the base and each side; None leaves it
+
+_FACT_ID = re.compile(rf" \^({facts.OWN_ID.pattern})\s*\Z")
 
 
 class _Fact(NamedTuple):
@@ -100,3 +105,24 @@ def _correction(first: _Fact, later: _Fact) -> _Fact | None:
     is_bare = not (first.entry.remark or fields.INFERRED.sub("", under))
     is_reworded = first.is_as_first_stored and not later.is_as_first_stored
     return later if is_bare and is_reworded and first.is_guess >= later.is_guess else None
+
+
+# Merge a unit that both sides added. Facts with the same id are one fact, however each side spelt it.
+
+
+def fact_id(unit: Unit) -> str:
+    match = _FACT_ID.search(unit.text[-40:]) if unit.kind == "item" else None
+    return match[1] if match else ""
+
+
+def merge_added(a: Unit, b: Unit) -> Merged:
+    """Pick one of two additions (equal but for spacing, or the more confident fact), else collide."""
+    if a.key == b.key:
+        return Merged(max(a.text, b.text, key=len))  # the longer has any hard break
+    first, second = (entries.parse(unit.text.lstrip()) for unit in (a, b))
+    if not (first and second and fact_id(a) and fact_id(a) == fact_id(b)):
+        return collide(a.text, b.text, code=a.kind == "code")
+    if (facts.normal(first.text), first.project) == (facts.normal(second.text), second.project):
+        sure = [confidence_of(fact.fields.get("confidence")) or 0 for fact in (first, second)]
+        return Merged(b.text if sure[1] > sure[0] else a.text)
+    return collide(a.text, b.text)

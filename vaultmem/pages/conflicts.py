@@ -11,11 +11,11 @@ from vaultmem.store import addresses, lookup, write_checks
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
-from vaultmem.text import callouts, copies, facts, markers
-from vaultmem.text.copies import original_of
+from vaultmem.text import callouts, facts, markers, names
 from vaultmem.text.encoding import decode, rev_of
 from vaultmem.text.markers import Markers
 from vaultmem.text.model import Page
+from vaultmem.text.names import original_of
 
 _SEARCHED_REVISIONS = 200
 
@@ -32,7 +32,7 @@ def count(store: Store) -> int:
 def _copies(store: Store) -> list[str]:
     folder = store.worktree.folder
     settings = [f"{name}/{file}" for name in (".vaultmem", ".obsidian") for file in folder.names_in(name)]
-    return [path for path in store.catalog.paths_containing(copies.IN_EVERY_NAME) + settings if original_of(path)]
+    return [path for path in store.catalog.paths_containing(names.IN_EVERY_COPYS_NAME) + settings if original_of(path)]
 
 
 def _open_in(page: Page) -> list[callouts.Callout | Markers]:
@@ -197,6 +197,6 @@ def _settle_copy(transaction: Transaction, copy: str, keep: callouts.Keep) -> st
     if keep == "text" and present is not None:
         return original
     replaces = keep == "callout" and (present is not None or not worktree.folder.lstat(original))
-    kept = original if replaces else copies.settled_name(copy)
+    kept = original if replaces else names.settled_name(copy)
     transaction.put_file(kept, worktree.read(kept), data)
     return kept

@@ -20,9 +20,9 @@ from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
 from vaultmem.sync.treemerge import MergedTree, merge_trees
 from vaultmem.text import code_stamps, entries, names
-from vaultmem.text.copies import original_of
 from vaultmem.text.encoding import decode, rev_of
 from vaultmem.text.model import Page
+from vaultmem.text.names import original_of
 from vaultmem.text.types import JOURNAL, SCRATCHPAD
 
 

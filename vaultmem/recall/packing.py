@@ -95,11 +95,11 @@ def _excerpt_of(candidate: Candidate, room: int) -> Excerpt:
     page, span = candidate.page, (candidate.chunk.start, candidate.chunk.end)
     if not page.may_have_conflicts:
         return Excerpt(candidate, [span], conflict=False)
-    from vaultmem.text import copies
+    from vaultmem.text import names
 
     spans = [span, *_callout_spans(page, span)]
     marked = [found.span for found in page.parsed.markers if _overlap(found.span, span)]
-    conflict = len(spans) > 1 or bool(marked) or bool(copies.original_of(page.path))
+    conflict = len(spans) > 1 or bool(marked) or bool(names.original_of(page.path))
     spans += [found for found in marked if tokens.roughly(page.text[found.start : found.end]) <= room // 2]
     return Excerpt(candidate, spans, conflict=conflict)
 

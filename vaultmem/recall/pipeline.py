@@ -73,9 +73,9 @@ def retrieve(
         result.terms, result.failures = list(search.lexical.weights), search.failures
         result.has_meaning = search.meaning is not None
     else:
-        from vaultmem.recall import browsing
+        from vaultmem.recall import searching
 
-        result.candidates = browsing.newest(sources, request, policy)
+        result.candidates = searching.newest(sources, request, policy)
     result.kept = result.candidates
 
     # Filter.
@@ -143,13 +143,14 @@ def retrieve(
 def _abstain(
     result: Retrieval, request: Request, query: "Query", relevance: "Relevance", policy: Policy, needs: Thresholds
 ) -> None:
-    from vaultmem.recall import abstain, scoring
+    from vaultmem.recall import scoring
+    from vaultmem.recall.relevance import for_asked, for_unasked, is_sure
 
     result.relevance = relevance
     if needs.model == "asked":
-        best = abstain.for_asked(result.kept, request, query, relevance, needs)
+        best = for_asked(result.kept, request, query, relevance, needs)
     else:
-        result.kept = abstain.for_unasked(result.kept, request, relevance, needs)
+        result.kept = for_unasked(result.kept, request, relevance, needs)
         best = max(found.relevance for found in result.kept)
     result.nearest = result.kept
     least = needs.others if best >= needs.best else needs.best
@@ -162,7 +163,7 @@ def _abstain(
         return
     pages = {found.page: found for found in reversed(result.kept) if not found.chunk.is_entry}
     result.drop(lambda found: "" if found.chunk.is_entry or pages[found.page] is found else "its page is shown already")
-    result.is_sure = bool(result.kept) and abstain.is_sure(result.kept, relevance, needs)
+    result.is_sure = bool(result.kept) and is_sure(result.kept, relevance, needs)
 
 
 def _rerank(result: Retrieval, reranker: "Reranker", query: str) -> None:

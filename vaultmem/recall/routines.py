@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from vaultmem.recall import prefilter
+from vaultmem.recall import matcher
 from vaultmem.recall.policy import Request
 from vaultmem.recall.source import Source, SourcePage
 from vaultmem.text.types import Card
@@ -19,7 +19,7 @@ def asked_for(sources: Sequence[Source], request: Request) -> Routine | None:
     for source in sources:
         own = source.catalog.cards(source.applicable_keys(request.project) if request.project else ())
         known = {card.id for card, _ in cards}  # every vault has the built-in ones
-        worth = (Card(*card) for card in prefilter.worth_matching([list(card) for card in own], request.text))
+        worth = (Card(*card) for card in matcher.worth_matching([list(card) for card in own], request.text))
         cards += [(card, source) for card in worth if card.id not in known]
     if not cards:
         return None

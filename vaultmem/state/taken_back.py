@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from vaultmem.base import disk
-from vaultmem.state.rejections import Rejection
+from vaultmem.state.tables import Rejection
 
 _FILE = "taken-back.json"
 

@@ -7,11 +7,7 @@ from vaultmem.base.sqlite import BUSY_SECONDS
 from vaultmem.errors import StorageError
 from vaultmem.state.counts import Counts
 from vaultmem.state.database import StateDatabase
-from vaultmem.state.episodes import Episodes
-from vaultmem.state.inbox import Inbox
-from vaultmem.state.loops import LoopBindings
-from vaultmem.state.past_sessions import PastSessions
-from vaultmem.state.rejections import Rejections
+from vaultmem.state.tables import Episodes, Inbox, LoopBindings, PastSessions, Rejections
 
 
 class VaultState:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from vaultmem.errors import ConfigError, StorageError
 from vaultmem.settings.caller import HOOKED, PROGRAM, REMOTE, Caller
 from vaultmem.state.counts import WRITE
-from vaultmem.state.episodes import Episode
+from vaultmem.state.tables import Episode
 from vaultmem.store.store import Store
 
 

@@ -11,7 +11,7 @@ from vaultmem.git.ignoring import Ignore
 from vaultmem.git.rules import RuleFiles
 from vaultmem.git.worktree import WorkTree
 from vaultmem.text import names, secrets
-from vaultmem.text.copies import original_of
+from vaultmem.text.names import original_of
 
 Kind = Literal["private", "filter", "size", "name", "secret"]
 

@@ -6,12 +6,11 @@ import tempfile
 from collections.abc import Iterable, Mapping
 
 from vaultmem.base import disk, renaming
-from vaultmem.git import filters
 from vaultmem.git.attributes import Attributes
 from vaultmem.git.checkout import ChangedMeanwhileError
 from vaultmem.git.rules import RuleFiles
 from vaultmem.git.trees import Change, Entry
-from vaultmem.git.worktree import WorkTree
+from vaultmem.git.worktree import GIT_CRYPT, LFS_POINTER, WorkTree, smudge
 from vaultmem.sync import files
 from vaultmem.sync.held_files import Hold
 from vaultmem.text import names
@@ -66,11 +65,11 @@ def _readable(rules: RuleFiles, path: str, blob: str) -> bytes | None:
         return objects.read(blob)
     objects.persist([blob])  # git cannot read a merge result that is only in memory
     with tempfile.TemporaryFile() as file:
-        if not (names.is_page(path) and filters.smudge(rules, path, blob, file)):
+        if not (names.is_page(path) and smudge(rules, path, blob, file)):
             return None
         file.seek(0)
         data = file.read(disk.STREAM_ABOVE + 1)
-    is_stored_form = data.startswith((filters.LFS_POINTER, filters.GIT_CRYPT))
+    is_stored_form = data.startswith((LFS_POINTER, GIT_CRYPT))
     return None if is_stored_form or len(data) > disk.STREAM_ABOVE else data
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from vaultmem.git.trees import Change
-from vaultmem.state.rejections import Rejection
+from vaultmem.state.tables import Rejection
 
 
 @dataclass(frozen=True)

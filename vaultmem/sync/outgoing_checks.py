@@ -12,7 +12,7 @@ from vaultmem.git.repository import Repository
 from vaultmem.git.worktree import WorkTree
 from vaultmem.replies.text import listed
 from vaultmem.settings import config
-from vaultmem.text.copies import original_of
+from vaultmem.text.names import original_of
 
 _STOPPED = "Changes were pulled, but nothing was pushed. Run `vaultmem sync --scrub` to rebuild the unpushed commits"
 

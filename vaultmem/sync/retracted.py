@@ -14,7 +14,7 @@ from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
 from vaultmem.merge.linediff import kept_pairs
 from vaultmem.replies.text import listed
-from vaultmem.state.rejections import Rejection
+from vaultmem.state.tables import Rejection
 from vaultmem.sync.rewrite import copy_commit
 from vaultmem.text import claims, fields, limits, names
 from vaultmem.text.encoding import decode

@@ -10,8 +10,9 @@ from contextlib import contextmanager
 
 from vaultmem.base.locks import clearing_stale_locks, exclusive
 from vaultmem.errors import SyncError, VaultError
-from vaultmem.git import ancestry, partial_clone
+from vaultmem.git import ancestry
 from vaultmem.git.commit_guard import Guard
+from vaultmem.git.repository import fetch_incoming
 from vaultmem.git.transport import LostRaceError, RejectedError, connect
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
@@ -124,7 +125,7 @@ class Session:
                 self._transport.fetch(whole_history=True)
                 repository.reload_settings()
             if repository.promisor and tip:
-                partial_clone.fetch_incoming(repository.root, repository.promisor, tip, head)
+                fetch_incoming(repository.root, repository.promisor, tip, head)
         except SyncError:
             self._writer.run(self._puller.commit_edits)
             raise

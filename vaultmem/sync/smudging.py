@@ -11,17 +11,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from vaultmem.base import disk, renaming
-from vaultmem.git import filters
 from vaultmem.git.program import has_git
 from vaultmem.git.trees import Entry
-from vaultmem.git.worktree import WorkTree
+from vaultmem.git.worktree import GIT_CRYPT, LFS_POINTER, WorkTree, smudge
 from vaultmem.git.writer import Writer
 from vaultmem.replies.text import listed
 from vaultmem.text import names
 
 _STORED_FORMS = {
-    filters.LFS_POINTER: "These are only LFS pointers: {}. Install git and git-lfs, run `git lfs install`, and sync.",
-    filters.GIT_CRYPT: "git-crypt is locked, so these are still encrypted: {}. Run `git-crypt unlock` in the vault.",
+    LFS_POINTER: "These are only LFS pointers: {}. Install git and git-lfs, run `git lfs install`, and sync.",
+    GIT_CRYPT: "git-crypt is locked, so these are still encrypted: {}. Run `git-crypt unlock` in the vault.",
 }
 
 
@@ -35,7 +34,7 @@ def smudge_queued(worktree: WorkTree, writer: Writer) -> list[str]:
     """Run the filter on the queued files and on any LFS pointer. Returns notes on those that are still unusable."""
     queued = _queued(worktree)
     has_lfs = any(worktree.repository.setting("filter", "lfs", key) for key in ("process", "smudge"))
-    pointers = _in_stored_form(worktree)[filters.LFS_POINTER] if has_lfs else []
+    pointers = _in_stored_form(worktree)[LFS_POINTER] if has_lfs else []
     written: dict[str, tuple[Entry, os.stat_result]] = {}
     failed = []
     for path in worktree.attributes.filters(sorted({*queued, *pointers})):
@@ -82,7 +81,7 @@ def _smudge(worktree: WorkTree, path: str, entry: Entry) -> bool:
     info = worktree.folder.stat_file(path)
     try:
         with disk.create_file(temporary, info.st_mode & 0o777 if info else 0o666) as file:
-            if not filters.smudge(worktree.rules, path, entry.id, file):
+            if not smudge(worktree.rules, path, entry.id, file):
                 return False
             os.fsync(file.fileno())
         if worktree.holds_unfiltered(path, entry.id):

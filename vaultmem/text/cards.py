@@ -3,7 +3,7 @@
 import re
 
 from vaultmem.errors import InvalidInputError
-from vaultmem.text.confidence import LEVELS, confidence_of
+from vaultmem.text.fields import CONFIDENCE_LEVELS, confidence_of
 from vaultmem.text.frontmatter import Entry
 from vaultmem.text.model import Page
 from vaultmem.text.types import KINDS, STATUSES, Card
@@ -68,5 +68,5 @@ def _fault(page: Page, entry: Entry) -> tuple[int, str] | None:
     elif entry.name in _CHOICES and text.casefold() not in _CHOICES[entry.name]:
         return entry.start, f"must be one of: {', '.join(_CHOICES[entry.name])}."
     elif entry.name == "confidence" and confidence_of(text) is None:
-        return entry.start, f"must be 0 to 1, or one of: {', '.join(LEVELS)}."
+        return entry.start, f"must be 0 to 1, or one of: {', '.join(CONFIDENCE_LEVELS)}."
     return None

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from vaultmem.base.regex import lazy
 from vaultmem.text import builtins, entries, facts
-from vaultmem.text.confidence import LEVELS, confidence_of
+from vaultmem.text.fields import CONFIDENCE_LEVELS, confidence_of
 from vaultmem.text.frontmatter import KNOWN_KEYS, typing_mistake
 from vaultmem.text.model import Page
 from vaultmem.text.types import RETIRED_STATUSES, STATUSES
@@ -20,7 +20,7 @@ _YAML_LINE = lazy(r"\s*(?:[\w -]+[:：=]|-\s|#|$)|\s")
 _FENCE = lazy(r"\W*[-–—]{2,}\s*(?:ya?ml)?\s*|\s*(?:[–—]|\+\+\+|\*\*\*|___|```(?:ya?ml)?)\s*")
 _CURLY = lazy(r"[“”„‘’«»]")
 _TEMPLATE_CODE = lazy(r"\{\{|<%")
-_CONFIDENCES = f"Use 0 to 1, a percentage, or one of: {', '.join(LEVELS)}"
+_CONFIDENCES = f"Use 0 to 1, a percentage, or one of: {', '.join(CONFIDENCE_LEVELS)}"
 
 
 class Fault(NamedTuple):

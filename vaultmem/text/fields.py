@@ -1,6 +1,7 @@
 """The inline fields and the block id of a list entry: `[key:: value] ^id`. Light enough for the prompt hook."""
 
 import re
+import unicodedata
 
 from vaultmem.base.lines import CODE
 from vaultmem.base.regex import lazy
@@ -21,6 +22,9 @@ PIN = lazy(_MARK % _PIN, re.M)
 INFERRED, UNTIL = (lazy(_OWN_MARK % words, re.M) for words in ("inferred", _UNTIL))
 MARK = lazy(f"{_MARK % _PIN}|{_OWN_MARK % f'inferred|{_UNTIL}'}", re.M)
 _PROJECT = lazy(rf"{CODE}|(?<![ \t])[ \t]*(?<!\\)\[{SPACE}*(?i:project){SPACE}*::[^\[\]]*\]")
+
+CONFIDENCE_LEVELS = {"low": 0.3, "medium": 0.6, "high": 0.85, "verified": 1.0}
+_NUMBER = lazy(r"([0-9]*\.?[0-9]+)\s*(%?)")
 
 
 def without_project(text: str) -> str:
@@ -55,3 +59,14 @@ def searchable(text: str) -> str:
     return FIELD.sub(
         lambda field: field["code"] or (f" {field['value']}" if "about" in field["key"].lower() else ""), text
     )
+
+
+# Parse a fact's confidence: a word, a fraction or a percentage. Cheap enough to import in the prompt hook.
+
+
+def confidence_of(value: object) -> float | None:
+    """Return the confidence from 0 to 1, or None if the value is not one."""
+    text = str(value).strip().casefold().replace(",", ".")
+    found = _NUMBER.fullmatch(unicodedata.normalize("NFKC", text))
+    number = float(found[1]) / (100 if found[2] else 1) if found else CONFIDENCE_LEVELS.get(text)
+    return number if number is not None and number <= 1 else None

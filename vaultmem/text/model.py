@@ -6,8 +6,8 @@ from vaultmem.base.lines import one_line
 from vaultmem.text import callouts, frontmatter, links, logseq, markdown, markers, names
 from vaultmem.text.markdown import Span
 from vaultmem.text.markers import Markers
-from vaultmem.text.retirement import retirement
 from vaultmem.text.sections import Section, sections_of
+from vaultmem.text.types import retirement
 
 
 class Page:

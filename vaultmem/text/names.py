@@ -1,7 +1,9 @@
 """Page names: comparing them, and making file names that every system accepts."""
 
+import posixpath
 import re
 import unicodedata
+from collections.abc import Sequence
 
 from vaultmem.base.regex import lazy
 from vaultmem.errors import InvalidInputError
@@ -11,6 +13,17 @@ _NAME_BYTES = 180  # leaves room under 255 for a number or a "(Conflicted copy .
 _UNPORTABLE = lazy(r'[\\:*?"<>|\x00-\x1f\x7f]')
 _BREAKS_LINKS = lazy(r"[#^\[\]]|%%")
 _RESERVED = lazy(r"(con|prn|aux|nul|com[1-9]|lpt[1-9]|git~1)(?= *(\.|$))", re.I)
+
+IN_EVERY_COPYS_NAME = "onflict"
+
+_TAG = lazy(
+    r"(?: \(Conflicted copy [^()/]*\)"  # vaultmem and Obsidian Sync
+    r"| \((?:[^/()]*(?:\([^/()]*\))?['’]s )?conflicted copy[^/()]*(?:\(\d+\))?\)(?: \(\d+\))?"  # Dropbox and Nextcloud
+    r"|\.sync-conflict-\d{8}-\d{6}(?:-[A-Z0-9]{7})?"  # Syncthing
+    r")(?=(?:\.[^./]*)?$)"
+)
+_OWN = lazy(r" \(Conflicted copy [0-9a-f]{8}\)")
+_WORDS = lazy(r"[Cc]onflicted copy|sync-conflict")
 
 
 def fold(name: str) -> str:
@@ -98,3 +111,48 @@ def split_reference(reference: str) -> tuple[str, str]:
             "Use a name, or a path from the vault's root that passes through no dot-folder."
         )
     return page, section
+
+
+# The names that sync tools give to the second version of a file.
+
+
+def original_of(path: str) -> str | None:
+    """The file that `path` is a conflicted copy of, if it is one."""
+    return _TAG.sub("", path, count=1) if IN_EVERY_COPYS_NAME in path and _TAG.search(path) else None
+
+
+def is_from_another_tool(path: str) -> bool:
+    return bool(original_of(path)) and not _OWN.search(path)
+
+
+def settled_name(path: str) -> str:
+    """Return the name for a conflicted copy that is kept as a file of its own."""
+    return _TAG.sub(lambda tag: _WORDS.sub("copy", tag[0]), path, count=1)
+
+
+# Which file a link means, by Obsidian's precedence.
+
+
+def resolve(target: str, source: str, candidates: Sequence[str]) -> str | None:
+    """Return the file that a link in `source` points to. `candidates` are the files with the target's `link_key`."""
+    wanted = fold(target)
+    spellings = [wanted, f"{wanted}.md"] if "." in wanted.rpartition("/")[2] else [f"{wanted}.md"]
+    # Reversed, so that among names that differ only in case the first in order wins.
+    paths = {fold(path): path for path in sorted(candidates, reverse=True)}
+    folder = fold(folder_of(source))
+    for spelling in spellings:
+        if found := _resolve_file(spelling, folder, paths):
+            return found
+    return None
+
+
+def _resolve_file(wanted: str, folder: str, paths: dict[str, str]) -> str | None:
+    if wanted.startswith(("./", "../")):
+        return paths.get(posixpath.normpath(join(folder, wanted)))
+    if wanted.startswith("/"):
+        return paths.get(wanted[1:])
+    if wanted in paths:
+        return paths[wanted]
+    matches = [path for path in paths if path.endswith(f"/{wanted}")]
+    best = min(matches, key=lambda path: (not path.startswith(f"{folder}/"), len(path), path), default=None)
+    return paths[best] if best else None

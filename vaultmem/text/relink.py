@@ -6,7 +6,7 @@ from collections.abc import Container, Mapping, Sequence
 from vaultmem.text import names
 from vaultmem.text.links import Link, spell_target
 from vaultmem.text.model import Page
-from vaultmem.text.resolution import resolve
+from vaultmem.text.names import resolve
 
 
 def relink(

@@ -7,7 +7,34 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from vaultmem.base.regex import lazy
-from vaultmem.text.secret_values import is_placeholder, is_reference, is_sample, looks_random
+
+_SAMPLE = lazy(
+    r"EXAMPLE|[xX*]{12}|0{20}|(?i:your[_-]?(?:api|key|token))"
+    r"|\A(?:[a-z]{1,12}\d{0,2}[_-]){3,20}[a-z]{1,12}\Z|\A(?:[A-Z]{1,12}_){3,20}[A-Z]{1,12}\Z"
+    r"|\ASflKxwRJSMeKKF2QT4fwpMeJf36POk6yJV|4eC39HqLyjWDarjtT1zdp7dc"  # of jwt.io, and of Stripe's manual
+)
+_PLACEHOLDER = lazy(
+    r"(?:(?:my|your|the|an?|db|some|user|new|old|secret|strong|secure|api|app|access|auth|personal|admin|root|test"
+    r"|example|sample|dummy|fake|insert|enter|github|gitlab|proxy|redis|mysql|postgres)[_-]?){0,4}"
+    r"(?:pass(?:word|wd|phrase)?|pwd?|secret|token|key|pat|change[_-]?(?:me|it)|replace[_-]?me|redacted|example|test"
+    r"|placeholder|hidden|masked|removed|todo|none|null|true|false|bar|x-oauth-basic)(?:[_-]?(?:goes[_-]?)?here)?"
+    r"|[*x.…•_#?-]+|(?-i:_*[A-Z]+(?:_[A-Z]+)+_*|__\w+__)|(?:你的|您的)?(?:密码|密碼|令牌|密钥)|パスワード|비밀번호",
+    re.I,
+)
+_TEMPLATE = lazy(
+    r".*(?:[$#]\{|\$\(|\{\{|\{%|<%|\\\().*|[%<{\[(«＜【].*[%>}\])s»＞】]|&lt;.*|%[a-z]|\$\d|([!@+])[\w.]+\1"
+    r"|[<{\[][A-Za-z_-]*"  # one that a space cut short
+)
+_VARIABLE = lazy(r"(?:\\?\$\$?(?:env[:.])?|:)([A-Za-z_][\w.]*)", re.I)
+_CODE = lazy(r"[A-Za-z_][\w:>.-]*[(\[].*|[A-Za-z_]{2,}\d?(?:(?:\.|::|->|/)[A-Za-z_][\w-]*)+[!?]?|(?:~|\.\.?|)/[a-z.].*")
+_REFERENCE = lazy(
+    r"[a-z][a-z0-9+-]*:(?://|[a-z/]).*|\$(?:2[aby]|argon2\w*|[156y]|apr1|scrypt|pbkdf2[\w-]*)\$.*|ENC\[.*"
+    r"|.*\.(?:json|pem|key|p12|txt|ya?ml|env|md)"
+)
+_ESCAPE = lazy(r"\\(?=[<$*_%\[])")
+_PIECES = lazy(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")
+_MIXED_WORD = lazy(r"\d[A-Za-z]+\d+[A-Za-z]+\d")
+_UNPRONOUNCEABLE = lazy(r"(?=.*\d).*[b-df-hj-np-tv-xz]{5}", re.I)
 
 
 class Span(NamedTuple):
@@ -161,14 +188,14 @@ def _value(word: str, match: re.Match[str], lead: str) -> str:
 
 
 def _is_assigned_password(value: str, match: re.Match[str], lead: str, qualifier: str) -> bool:
-    if len(value) > 200 or not _is_password(value, "") or is_reference(value) or is_sample(value):
+    if len(value) > 200 or not _is_password(value, "") or _is_reference(value) or is_sample(value):
         return False
     is_parameter = match["sign"] == "=" and not qualifier and lead.rstrip(" ").endswith(("?", "&", ";"))
     if match["name"] == "pwd" and not lead.rstrip(" ").endswith(";") and not qualifier.endswith("_"):
         return False  # the working folder, or the code in a link to a meeting
     if match["name"] == "pass" and not qualifier.endswith(("_", "ssh")):
         return False
-    if looks_random(value) and len(value) >= 8 and not value.replace(".", "").isdigit():
+    if _looks_random(value) and len(value) >= 8 and not value.replace(".", "").isdigit():
         return True
     if match["sign"] in _WEAK_SIGNS or _SAMPLE_PASSWORD.search(value):
         return False
@@ -198,12 +225,12 @@ def _is_assigned_key(value: str, match: re.Match[str], lead: str, qualifier: str
 
 def _is_quoted_secret(value: str, match: re.Match[str]) -> bool:
     """Whether the value may hold any punctuation, as a web framework's secret key does."""
-    return match["quote"].endswith(("'", '"')) and len(value) >= 32 and not is_placeholder(value)
+    return match["quote"].endswith(("'", '"')) and len(value) >= 32 and not _is_placeholder(value)
 
 
 def _is_password(value: str, user: str) -> bool:
     is_sample_login = value == user or (user, value) == ("scott", "tiger")
-    return not is_sample_login and not is_placeholder(value) and not is_placeholder(unquote(value))
+    return not is_sample_login and not _is_placeholder(value) and not _is_placeholder(unquote(value))
 
 
 def _is_token(value: str) -> bool:
@@ -212,7 +239,9 @@ def _is_token(value: str) -> bool:
     head = value[:200]
     is_sequence = re.search(r"abcdefg|1234567|abc123|a1b2c3", head, re.I)
     is_unbroken = re.search(r"[A-Za-z0-9]{9}", head)  # unlike a name such as `model-2.5-72B-Int4`
-    return bool(is_unbroken) and looks_random(head) and not (is_sequence or is_placeholder(head) or is_reference(head))
+    return (
+        bool(is_unbroken) and _looks_random(head) and not (is_sequence or _is_placeholder(head) or _is_reference(head))
+    )
 
 
 def _is_login(value: str) -> bool:
@@ -225,3 +254,36 @@ def _is_login(value: str) -> bool:
     if not (password and login.isprintable()):
         return _is_token(user if login.isprintable() else value)
     return _is_password(password, user) and password != "open sesame"  # the standard's own example
+
+
+# Tell a real credential from what is written in its place: a variable, a placeholder, a sample or code.
+
+
+def is_sample(value: str) -> bool:
+    """Whether a value in a token's format is one from a manual."""
+    return bool(_SAMPLE.search(value))
+
+
+def _is_placeholder(value: str) -> bool:
+    """Whether the value is a variable of some shell or template language, or a word such as `password`."""
+    if (plain := _ESCAPE.sub("", value)) != value and _is_placeholder(plain):  # as a stored fact has it
+        return True
+    variable = _VARIABLE.fullmatch(value)
+    if variable and not _looks_random(variable[1]):
+        return True
+    return bool(_PLACEHOLDER.fullmatch(value) or _TEMPLATE.fullmatch(value))
+
+
+def _is_reference(value: str) -> bool:
+    """Whether the value is code, a path or an address that leads to the credential, or is its hash."""
+    if _REFERENCE.fullmatch(value):
+        return True
+    return bool(_CODE.fullmatch(value)) and not _looks_random(re.split(r"[(\[]", value)[0])
+
+
+def _looks_random(value: str) -> bool:
+    """Whether letters, digits and case alternate more often than they do in words and names."""
+    pieces = _PIECES.findall(value)
+    if _MIXED_WORD.search(value) or (len(value) >= 16 and value.isalnum() and _UNPRONOUNCEABLE.match(value)):
+        return True
+    return len(pieces) >= 5 and sum(map(len, pieces)) < 2.8 * len(pieces)

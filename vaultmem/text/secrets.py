@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vaultmem.base.regex import lazy
 from vaultmem.text import secret_contexts, secret_formats
-from vaultmem.text.secret_values import is_sample
+from vaultmem.text.secret_contexts import is_sample
 
 MASK = "[removed]"
 BLANK = "•"

@@ -21,7 +21,8 @@ from vaultmem.store.vaults import Vaults
 from vaultmem.text import loops, secrets
 from vaultmem.text.encoding import normalise, rev_of
 from vaultmem.text.model import Page
-from vaultmem.web.views import activity, dashboard, facts, given, graph, needs, pages, polling, timeline
+from vaultmem.web.views import dashboard, facts, given, graph, needs, pages, timeline
+from vaultmem.web.views.dashboard import Poll
 
 T = TypeVar("T")
 
@@ -72,14 +73,14 @@ class WebApi(Api):
     def dashboard(self, vault: str | None) -> dashboard.Dashboard:
         return self._in_vault(vault, lambda vaults, store: dashboard.dashboard(vaults, store))
 
-    def activity(self, days: int, vault: str | None) -> activity.Activity:
-        return self._in_vault(vault, lambda _, store: activity.activity(store, days))
+    def activity(self, days: int, vault: str | None) -> timeline.Activity:
+        return self._in_vault(vault, lambda _, store: timeline.activity(store, days))
 
     def given(self, moment: str | None, offset: int) -> given.Given:
         return self._everywhere(lambda vaults: given.given(vaults, moment, offset))
 
-    def poll(self) -> polling.Poll:
-        return self._everywhere(polling.poll)
+    def poll(self) -> Poll:
+        return self._everywhere(dashboard.poll)
 
     def open_conflicts(self, offset: int) -> object:
         return self._everywhere(lambda vaults: needs.open_conflicts(vaults, offset))

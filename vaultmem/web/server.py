@@ -6,6 +6,7 @@ import socket
 import time
 from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import uvicorn
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -13,6 +14,8 @@ from mcp.server.transport_security import TransportSecuritySettings
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
@@ -22,12 +25,29 @@ from vaultmem.mcp import instructions
 from vaultmem.mcp.callers import Callers
 from vaultmem.mcp.server import build_server
 from vaultmem.settings import config
-from vaultmem.web import bodies, routes, signin, static_files
+from vaultmem.web import bodies, routes
 from vaultmem.web.address import Address
-from vaultmem.web.auth import Access, load_token
-from vaultmem.web.guard import Guard
+from vaultmem.web.auth import COOKIE, SESSION_SECONDS, WINDOW_SECONDS, Access, load_token
+from vaultmem.web.bodies import answer, json_object
+from vaultmem.web.guard import VIEWS, Guard, refusal
 
 _MAP_SECONDS = 10.0
+
+_MAX_BYTES = 2048
+
+_STATIC = Path(__file__).with_name("static")
+# Not from the system's table, which on Windows may call a script plain text.
+_MEDIA_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".svg": "image/svg+xml",
+    ".woff2": "font/woff2",
+}
+# Mermaid needs inline styles. So it runs in a frame that has no origin, no cookie and no network.
+_FRAME = (
+    "default-src 'none'; script-src 'self'; style-src 'unsafe-inline'; frame-ancestors 'self'; sandbox allow-scripts"
+)
 
 
 class _Mcp:
@@ -68,9 +88,9 @@ def build_app(api: Api, token: str, hosts: Collection[str], *, read_only: bool =
 
     table = [
         *(Route(path, mcp, methods=["POST"]) for path in ("/mcp", "/mcp/")),
-        signin.route(access, api.path.name),
+        _session_route(access, api.path.name),
         *routes.routes(api, callers, folder),
-        *static_files.routes(),
+        *_static_routes(),
     ]
     app = Starlette(
         routes=table,
@@ -108,3 +128,64 @@ def _listening(address: Address) -> socket.socket:
         raise ConfigError(f"Cannot listen on {address.url}: {cause}. Choose another with --listen HOST:PORT.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each reply waits 40 ms for an acknowledgement
     return listener
+
+
+# `/api/session`: sign in with the token, ask whether one is signed in, and sign out.
+
+
+def _session_route(access: Access, vault_name: str) -> Route:
+    def signed_in(cookie: str) -> Response:
+        return answer({"signed_in": True, "vault": vault_name, "read_only": access.why_read_only(cookie)})
+
+    async def session(request: Request) -> Response:
+        cookie = request.cookies.get(COOKIE, "")
+        if request.method == "DELETE":
+            access.sessions.end(cookie)
+            return _with_cookie(request, answer({"signed_in": False}), "", 0)
+        if request.method != "POST":
+            is_known = request.state.has_token or access.is_cookie(cookie)
+            return signed_in(cookie) if is_known else answer({"signed_in": False})
+        given = (await json_object(request, _MAX_BYTES)).get("token")
+        address = request.client.host if request.client else ""
+        if not access.may_try(address):
+            return refusal(429, "Too many wrong tokens. Try again in a minute.", {"Retry-After": str(WINDOW_SECONDS)})
+        if not (isinstance(given, str) and access.is_token(given)):
+            access.note_failure(address)
+            return refusal(401, "That is not the token. `vaultmem serve` says where it is when it starts.")
+        cookie = access.new_cookie()
+        return _with_cookie(request, signed_in(cookie), cookie, SESSION_SECONDS)
+
+    return Route("/api/session", session, methods=["GET", "POST", "DELETE"])
+
+
+def _with_cookie(request: Request, response: Response, value: str, seconds: int) -> Response:
+    is_secure = request.headers.get("x-forwarded-proto", "").partition(",")[0].strip().lower() == "https"
+    response.set_cookie(COOKIE, value, max_age=seconds, httponly=True, samesite="strict", secure=is_secure)
+    return response
+
+
+# Serve the web UI's own files, and the libraries that come with it.
+
+
+def _headers(name: str) -> dict[str, str]:
+    is_for_frame = name.startswith(("diagram/", "vendor/mermaid"))
+    return {
+        **({"Cache-Control": "max-age=31536000, immutable"} if name.startswith("vendor/") else {}),  # named by version
+        **({"Content-Security-Policy": _FRAME, "Cross-Origin-Resource-Policy": "cross-origin"} if is_for_frame else {}),
+    }
+
+
+def _static_routes() -> list[Route]:
+    def route(path: str, name: str) -> Route:
+        async def endpoint(_: Request) -> Response:
+            file = _STATIC / name
+            return Response(file.read_bytes(), media_type=_MEDIA_TYPES[file.suffix], headers=_headers(name))
+
+        return Route(path, endpoint)
+
+    names = [file.relative_to(_STATIC).as_posix() for file in _STATIC.rglob("*") if file.suffix in _MEDIA_TYPES]
+    return [
+        *(route(f"/static/{name}", name) for name in names),
+        *(route(f"/{view}", "index.html") for view in (*VIEWS, "page/{name:path}", "commit/{id}")),
+        route("/favicon.ico", "icon.svg"),
+    ]

@@ -3,22 +3,39 @@
 import re
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
+from vaultmem.base import appdata, disk, tokens
 from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
 from vaultmem.facts.remembering import checked_text
-from vaultmem.results.memory import Loop, LoopOrder, LoopResult
+from vaultmem.index import analysis
+from vaultmem.results.memory import Lesson, Loop, LoopOrder, LoopResult
 from vaultmem.settings.caller import Caller
+from vaultmem.state.tables import Binding, LoopBindings
 from vaultmem.store import lookup, privacy
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
-from vaultmem.text import loops, names, properties
+from vaultmem.text import limits, loops, names, properties, secrets
 from vaultmem.text.encoding import decode
 from vaultmem.text.model import Page
-from vaultmem.workflows import loop_lessons
 
 _BOX = re.compile(r"\A\s*- \[ \] ")
 _UNBOUND = 'No session is bound, so no Stop hook will hold one. In an agent\'s session, say "resume the loop".'
+
+_MIN_SHARE = 0.3  # of an assumption's words
+_BY_NUMBER = re.compile(r"(?:\b[Aa]ssumption #?|^A)(\d{1,3})\b")
+
+_MAX_STALLS = 3
+_TASK_TOKENS = 300
+_GO_ON = """\
+vaultmem: the loop {path} has {settled} of {total} tasks settled. The next open task on that page is:
+> {task}
+Do it and verify it by real output. Then `edit` the page: change its `[ ]` to `[x]`, and append any surprise to \
+Findings. If it cannot be done, or needs the user, change it to `[!]` and give the reason. {after}"""
+_END = "call `vault` with action loop and target end."
+_RESUME = 'To go on, say "resume the loop".'
 
 
 class Loops:
@@ -106,7 +123,7 @@ class Loops:
             outcome = "stopped" if loop.open else "blocked" if loop.blocked else "done"
             transaction.put(page.path, properties.set_keys(page.text, {"outcome": outcome}))
             commit = transaction.commit("end-loop", f"End loop: {page.title} ({loop.done} of {loop.total} tasks done)")
-            proposed, untested = loop_lessons.compare(Page(page.path, self._store.redact(page.text)))
+            proposed, untested = _lessons_of(Page(page.path, self._store.redact(page.text)))
             ended = replace(loop, outcome=outcome)
             return LoopResult(path=page.path, loops=[ended], commit=commit, lessons=proposed, untested=untested)
 
@@ -164,3 +181,81 @@ class Loops:
 
 def _by_line(texts: Sequence[str], what: str) -> list[str]:
     return [checked_text(line, what) for text in texts for line in text.splitlines() if line.strip()]
+
+
+# Set a loop's findings against its assumptions. It goes by shared words; whether one held is the reader's to judge.
+
+
+def _lessons_of(page: Page) -> tuple[list[Lesson], list[str]]:
+    """Return the lessons to propose, those that test an assumption first, and the untested assumptions."""
+    assumptions = loops.notes_of(page, loops.ASSUMPTIONS)
+    found = [
+        Lesson(finding=text, assumption=_tested(text, assumptions)) for text in loops.notes_of(page, loops.FINDINGS)
+    ]
+    tested = {lesson.assumption for lesson in found}
+    return sorted(found, key=lambda lesson: not lesson.assumption), [text for text in assumptions if text not in tested]
+
+
+def _tested(finding: str, assumptions: list[str]) -> str:
+    if (named := _BY_NUMBER.search(finding)) and 0 < int(named[1]) <= len(assumptions):
+        return assumptions[int(named[1]) - 1]
+    said = set(analysis.query_terms(finding))
+
+    def share(assumption: str) -> float:
+        terms = set(analysis.query_terms(assumption))
+        return len(terms & said) / (len(terms) or 1)
+
+    best = max(assumptions, key=share, default="")
+    return best if share(best) >= _MIN_SHARE else ""
+
+
+# At Stop: send a loop's session back to its next task, or release it. In doubt it is released.
+
+
+def at_stop(root: str, bindings: LoopBindings, binding: Binding, most_stops: int) -> tuple[str, str]:
+    """Return the instruction that sends the session back, or else a notice for the user that the loop has stopped."""
+    page, name = _read(root, binding.path), tokens.line(binding.path, 80)
+    problem = loops.problem_of(page) if page else "its page is gone or cannot be read"
+    if page is None or problem:
+        bindings.release(binding.path)
+        return "", f"stopped the loop {name}: {problem}. Restore the page. {_RESUME}"
+    tasks = loops.tasks_of(page)
+    waiting = [task.text for task in tasks if task.state == loops.OPEN]
+    settled = _keys([task.text for task in tasks if task.state != loops.OPEN])
+    stalls = binding.stalls + 1 if binding.stops and settled <= binding.settled else 0
+    if why := _why_stop(page, len(waiting), stalls, binding.stops, most_stops):
+        bindings.release(binding.path)
+        done = sum(task.state == loops.DONE for task in tasks)
+        return "", f"stopped the loop {name} with {done} of {len(tasks)} tasks done: {why}"
+    bindings.count_stop(binding.owner, stalls, settled | binding.settled)
+    instruction = _GO_ON.format(
+        path=name,
+        settled=len(tasks) - len(waiting),
+        total=len(tasks),
+        task=tokens.line(secrets.masked(waiting[0][:8000]), _TASK_TOKENS),
+        after=f"If the user wants to stop, {_END}" if waiting[1:] else f"It is the last, so then {_END}",
+    )
+    return instruction, ""
+
+
+def _why_stop(page: Page, waiting: int, stalls: int, stops: int, cap: int) -> str:
+    if loops.has_ended(page):
+        return "it was ended."
+    if not waiting:
+        return "none is open. `vaultmem loop end` proposes its lessons."
+    if stalls >= _MAX_STALLS:
+        return f"it stopped {stalls} times with no progress. {_RESUME}"
+    return f"it reached max_loop_stops, which is {cap}. {_RESUME}" if stops >= cap else ""
+
+
+def _keys(texts: list[str]) -> frozenset[str]:
+    """Return a checksum for each task. Two in the same words get different ones."""
+    return frozenset(appdata.checksum(f"{texts[:number].count(text)} {text}") for number, text in enumerate(texts))
+
+
+def _read(root: str, path: str) -> Page | None:
+    folder = disk.Folder(Path(root))
+    with suppress(OSError):
+        if (info := folder.stat_file(path)) and info.st_size <= limits.PAGE_BYTES:
+            return Page(path, decode(folder.read(path) or b"").text)
+    return None

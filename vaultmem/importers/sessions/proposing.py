@@ -1,25 +1,30 @@
 """Find a project's transcripts, read what is new in them, and put the best findings in the inbox."""
 
 from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
 from vaultmem.base import disk
-from vaultmem.errors import InvalidInputError, NotFoundError
+from vaultmem.errors import InvalidInputError, NotFoundError, VaultError
 from vaultmem.importers.loader import Options
 from vaultmem.importers.sessions import reading
 from vaultmem.importers.sessions.findings import INSTRUCTION, LESSON, Findings
-from vaultmem.importers.sessions.locating import COMPRESSED, Membership, transcripts
 from vaultmem.importers.sessions.reading import Position, Transcript
 from vaultmem.replies.text import listed, plural
 from vaultmem.results.memory import Imported, NewMemory, SessionsRead
+from vaultmem.settings import project_keys
 from vaultmem.settings.caller import Caller
-from vaultmem.state.past_sessions import Proposal
+from vaultmem.settings.project import Project
+from vaultmem.state.tables import Proposal
 from vaultmem.store import privacy
 from vaultmem.store.store import Store
 
 _MAX_PROPOSED = 500  # by one run
+
+COMPRESSED = ".zst"
 
 
 def import_sessions(store: Store, caller: Caller, path: str | None, options: Options) -> Imported:
@@ -32,7 +37,7 @@ def import_sessions(store: Store, caller: Caller, path: str | None, options: Opt
         raise InvalidInputError("This folder is in no project. Run it in one, or name one with --project KEY.")
     if source and not source.exists():
         raise NotFoundError(f"There is nothing at {source}. Leave out the path to read the clients' own folders.")
-    found, state = sorted(transcripts(source)), store.state.past_sessions
+    found, state = sorted(_transcripts(source)), store.state.past_sessions
     known, findings = state.positions(project.key), Findings(project.key)
     positions: dict[str, Position] = {}
     counts: Counter[str] = Counter()
@@ -90,3 +95,46 @@ def _merged(findings: Findings, known: dict[str, Proposal]) -> tuple[list[Propos
     new = {one.id: replace(findings.proposal(one.id), times=len(one.occurrences)) for one in unworded[:_MAX_PROPOSED]}
     worded = [one._replace(memory=asdict(new[one.id])) if one.id in new else one for one in merged]
     return worded, [*new.values()], len(unworded) - len(new)
+
+
+# Find the transcripts, and tell which are of a project by the folders that they name.
+
+
+def _transcripts(source: Path | None = None) -> Iterator[Path]:
+    """Yield those at `source`, else those in the clients' own folders."""
+    for folder in [source] if source else [folder for reader in reading.READERS for folder in reader.folders()]:
+        found = [folder] if folder.is_file() else folder.rglob("*.jsonl*")
+        yield from (
+            file for file in found if file.is_file() and (file is source or file.suffix in (".jsonl", COMPRESSED))
+        )
+
+
+class Membership:
+    def __init__(
+        self, detect: Callable[[Caller], Project], here: Project, key: str | None, renames: Mapping[str, str]
+    ) -> None:
+        """`key` names another project than the one `here`."""
+        self._detect, self._renames = detect, renames
+        self.key = project_keys.current_key(here.key if key is None else key, renames)
+        self._root = here.root if self.key == project_keys.current_key(here.key, renames) else None
+        self.others: set[str] = set()  # the other projects that were met
+        self.root_of = cache(self._root_of)
+
+    def count(self) -> int:
+        """Return how many of the clients' transcripts are the project's."""
+        found = 0
+        for file in _transcripts() if self.key else ():
+            with suppress(OSError):
+                found += bool((place := reading.place_of(file)) and self.root_of(*place[1:]))
+        return found
+
+    def _root_of(self, folder: str, url: str = "") -> str:
+        """Return the root of the project's checkout that the folder is in, or "" if it is in none."""
+        with suppress(VaultError, OSError, ValueError):
+            found = self._detect(Caller("", folder=folder))
+            key = project_keys.current_key(project_keys.from_url(url) or found.key, self._renames)
+            is_inside = self._root and Path(folder).resolve().is_relative_to(self._root)
+            if key == self.key or (is_inside and (found.root == self._root or not found.is_certain)):
+                return found.code_root or (str(self._root) if is_inside else folder)
+            self.others.add(key)
+        return ""

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from vaultmem.base import commands
-from vaultmem.importers.sessions import claude, codex, instructions
-from vaultmem.importers.sessions.findings import Finding, Findings
+from vaultmem.importers.sessions import claude, codex
+from vaultmem.importers.sessions.findings import Finding, Findings, instructions_in
 from vaultmem.importers.sessions.fixes import Failure, Fixes
 from vaultmem.importers.sessions.steps import Line, Reader, UnknownLineError
 from vaultmem.text import secrets
@@ -86,7 +86,7 @@ class Transcript:
                 self._time = line.get("timestamp") or self._time
                 for failure in self._fixes.follow(step):
                     self._add(failure, failure["id"])
-                for sentence in instructions.found_in(step.text) if step.kind == "prompt" else ():
+                for sentence in instructions_in(step.text) if step.kind == "prompt" else ():
                     self._add(sentence, step.id)
         except UnknownLineError:
             return "unknown"

@@ -1,17 +1,20 @@
 """Apply what reviewers did to this clone's proposal: their commits, a merge, or a rejection."""
 
+from collections.abc import Iterator
+
 from vaultmem.errors import VaultError
 from vaultmem.git import ancestry
 from vaultmem.git.commits import Note
 from vaultmem.git.repository import Repository
+from vaultmem.state.tables import Rejection
 from vaultmem.sync import rewrite
 from vaultmem.sync.pulling import Puller
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.review import request_state
-from vaultmem.sync.review.cuts import cuts
 from vaultmem.sync.review.proposal import WITHDRAWN, Proposal, Push
 from vaultmem.sync.review.verdict import Verdict, has_landed, judge
 from vaultmem.sync.treemerge import join, merge_trees
+from vaultmem.text import claims, entries, fields, names
 
 
 class VerdictApplier:
@@ -118,10 +121,45 @@ class VerdictApplier:
         proposal.rebuilt = rebuilt
         proposal.save(repository)
         self._puller.check_out(head, rebuilt, reviewed=True)
-        self._report.cuts += cuts(repository, head, rebuilt, None if rejected else push.covered)
+        self._report.cuts += _cuts(repository, head, rebuilt, None if rejected else push.covered)
         self._report.conflicts.clear()  # from the earlier merge; the pages show which remain
         self._report.merge_notes.clear()
 
     def _note(self, text: str) -> None:
         if text and text not in self._report.notes:
             self._report.notes.append(text)
+
+
+# What reviewers cut from a proposal, and who did.
+
+
+def _cuts(repository: Repository, before: str, after: str, proposed: str | None) -> Iterator[Rejection]:
+    """Yield the claims that the local branch had at `before`, and lacks after the review's outcome was applied.
+
+    `proposed` is the commit that the reviewers saw, or None if they rejected all of it.
+    """
+    changes = repository.trees.diff(repository.tree_of(before), repository.tree_of(after))
+    pages = {
+        path: (repository.text(old), repository.text(new))
+        for path, (old, new) in changes.items()
+        if names.is_page(path)
+    }
+    kept = {claim.key for _, new in pages.values() for claim in claims.claims_of(new)}
+    for path, (old, _) in pages.items():
+        lost = [claim for claim in claims.claims_of(old) if claim.key not in kept]
+        how, time = _reviewer(repository, proposed, after, path) if lost else ("", 0)
+        for claim in lost:
+            line = old[claim.start : claim.end]
+            entity = (entry := entries.parse(line)) and entry.about
+            yield Rejection(entity or names.name_of(path), claim.words, fields.project_in(line), how, time)
+
+
+def _reviewer(repository: Repository, proposed: str | None, after: str, path: str) -> tuple[str, int]:
+    """Name the author of the latest commit by a person that changed the page. Git cannot tell who closed a request."""
+    trees = repository.trees
+    later = ancestry.only_in(repository, after, proposed) if proposed else ()
+    for commit in sorted(map(repository.commit, later), key=lambda one: -one.time):
+        parent = repository.tree_of(commit.parents[0] if commit.parents else None)
+        if not commit.trailer("Machine") and trees.lookup(parent, path) != trees.lookup(commit.tree, path):
+            return f"{commit.author} cut it in review", commit.time
+    return "A reviewer rejected it", 0

@@ -4,13 +4,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from vaultmem.admin import status
+from vaultmem.base import appdata
 from vaultmem.facts import consolidation_report, inbox
 from vaultmem.pages import conflicts
 from vaultmem.results.memory import Loop
 from vaultmem.results.pages import MapResult, StatusResult
+from vaultmem.state import deliveries, web_settings
 from vaultmem.store import review_status, unsent
 from vaultmem.store.store import Store
 from vaultmem.store.vaults import Vaults
+from vaultmem.sync.remote import Remote
 from vaultmem.workflows.loops import Loops
 
 
@@ -51,4 +54,28 @@ def dashboard(vaults: Vaults, store: Store) -> Dashboard:
         inbox=len(inbox.waiting(store.session_state)),
         loops=Loops(store, caller).unfinished(everywhere=True),
         stale=[Stale(*row) for row in stale],
+    )
+
+
+# What an open browser polls: whether anything has changed, and how much waits.
+
+
+@dataclass(frozen=True, kw_only=True)
+class Poll:
+    vault: str  # changes with the pages, the history, the inbox and a sync's outcome
+    given: str
+    settings: str
+    waiting: int  # inbox items and conflicts
+    vaults: list[str]
+
+
+def poll(vaults: Vaults) -> Poll:
+    items, stores = [item["id"] for item in vaults.state.inbox.all()], vaults.stores
+    states = [(one.repository.head(), one.catalog.version(), Remote(one.repository).last_outcome()) for one in stores]
+    return Poll(
+        vault=appdata.checksum(repr([states, items])),
+        given=str(deliveries.size(vaults.state.folder)),
+        settings=appdata.checksum(repr(web_settings.load(stores[0].root))),
+        waiting=len(items) + sum(map(conflicts.count, stores)),
+        vaults=[store.name for store in stores] if vaults.added else [],
     )

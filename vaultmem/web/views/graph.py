@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from vaultmem.store.store import Store
 from vaultmem.text import names
-from vaultmem.text.resolution import resolve
+from vaultmem.text.names import resolve
 from vaultmem.text.types import JOURNAL
 
 

@@ -18,9 +18,7 @@ from vaultmem.store import lookup
 from vaultmem.store.store import Store
 from vaultmem.store.vaults import Vaults
 from vaultmem.text import claims
-from vaultmem.web.views import differences
-from vaultmem.web.views.conflicts import ConflictView, view
-from vaultmem.web.views.differences import Marked
+from vaultmem.web.views.conflicts import ConflictView, Marked, mark_differences, view
 from vaultmem.web.views.facts import Fact, fact_view
 
 T = TypeVar("T")
@@ -110,7 +108,7 @@ def pairs(vaults: Vaults, offset: int) -> Waiting[Pair]:
     def show(row: tuple[Store, Sequence[FactRow | str]]) -> Pair:
         store, pair = row
         one, other = (_side(vaults, store, member) for member in pair)
-        marked = differences.marked(one.text[0][0], other.text[0][0])
+        marked = mark_differences(one.text[0][0], other.text[0][0])
         sides = [replace(side, text=text) for side, text in zip((one, other), marked, strict=True)]
         return Pair(id=vaults.prefix(store) + duplicates.id_of(pair), sides=sides)
 

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
 from vaultmem.errors import VaultError
-from vaultmem.git.credentials import login_for
 from vaultmem.git.repository import Repository
+from vaultmem.git.url_config import login_for
 from vaultmem.sync.review.hosts.api import Api, HostError
-from vaultmem.sync.review.hosts.github import Gitea, GitHub
-from vaultmem.sync.review.hosts.gitlab import GitLab, requests_path
+from vaultmem.sync.review.hosts.apis import Gitea, GitHub, GitLab, requests_path
 from vaultmem.sync.review.hosts.host import Host
 from vaultmem.sync.review.hosts.site import Site
 

@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 
 from markdown_it import MarkdownIt
 
+from vaultmem.errors import VaultError
+from vaultmem.text import entries
 from vaultmem.text.model import Page
-from vaultmem.web.views.rendering import block_syntax, embeds, inline_syntax, raw_html
+from vaultmem.text.sections import find_section
+from vaultmem.web.views.rendering import block_syntax, inline_syntax, raw_html
 from vaultmem.web.views.rendering.renderer import Context, Renderer, sanitised
 from vaultmem.web.views.rendering.targets import Target, Targets, is_allowed
 
@@ -46,7 +50,7 @@ def _render(text: str, first_line: int, trail: list[tuple[str, str]], targets: T
         place = target.path or "", target.heading
         may = place not in trail and len(trail) <= _MAX_DEPTH and next(embedded) < _MAX_EMBEDS
         page = targets.load(place[0]) if may else None
-        part = embeds.part_of(page, target.heading) if page else None
+        part = _embedded_part(page, target.heading) if page else None
         if part is None or len(part) > _MAX_EMBEDDED_CHARACTERS:
             return None
         # Its lines are not this page's, so it must not offer them for ticking.
@@ -54,3 +58,28 @@ def _render(text: str, first_line: int, trail: list[tuple[str, str]], targets: T
 
     html: str = _MARKDOWN.render(text, {"context": Context(trail[-1][0], targets, embed), "first_line": first_line})
     return html
+
+
+# The part of a page that `![[Page#Heading]]` or `![[Page#^id]]` means.
+
+
+def _embedded_part(page: Page, heading: str) -> str | None:
+    if not heading:
+        return page.text[page.frontmatter.body_start :]
+    if heading.startswith("^"):
+        return _block(page, heading)
+    with suppress(VaultError):
+        section = find_section(page.sections, heading)
+        return page.text[section.start : section.end]
+    return None
+
+
+def _block(page: Page, mark: str) -> str | None:
+    """Return the list item or the block that ends in the id. An id on its own line names the block before it."""
+    if not (found := re.search(rf"(?m)(?<!\S){re.escape(mark)}[ \t]*$", page.text)):
+        return None
+    line = page.text.rfind("\n", 0, found.start()) + 1
+    if item := entries.parse(page.text, line):
+        return page.text[item.span.start : item.span.end].lstrip()
+    blocks = [block for block in page.structure.blocks if block.start < found.start()]
+    return page.text[blocks[-1].start : blocks[-1].end] if blocks else None

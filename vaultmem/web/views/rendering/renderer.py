@@ -1,6 +1,7 @@
 """The HTML for each token that is not plain CommonMark. markdown-it calls the method that has the token's name."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from html import escape
 from typing import Any, NamedTuple
 from urllib.parse import quote
@@ -8,14 +9,21 @@ from urllib.parse import quote
 import nh3
 from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import get_lexer_by_name
+from pygments.util import ClassNotFound
 
 from vaultmem.text import names
-from vaultmem.web.views.rendering import code, raw_html, targets
+from vaultmem.web.views.rendering import raw_html, targets
 from vaultmem.web.views.rendering.targets import Target, Targets, link_tag, tag
 
 Tokens = Sequence[Token]
 
 _ATTRIBUTES = {"*": {*raw_html.KEPT, "class"}, "a": {"href"}, "img": {"src"}}
+
+_MAX_HIGHLIGHTED = 30_000  # characters; some lexers are slow
+_FORMATTER = HtmlFormatter(nowrap=True, classprefix="t-")
 
 
 class Context(NamedTuple):
@@ -97,7 +105,7 @@ class Renderer(RendererHTML):
 
     def fence(self, tokens: Tokens, idx: int, options: Any, env: Any) -> str:
         token = tokens[idx]
-        return code.block(token.info.strip(), token.content, str(token.attrGet("data-line")))
+        return _code_block(token.info.strip(), token.content, str(token.attrGet("data-line")))
 
     def math(self, tokens: Tokens, idx: int, options: Any, env: Any) -> str:
         return f'<span class="math">{escape(tokens[idx].meta["tex"])}</span>'
@@ -133,3 +141,16 @@ class Renderer(RendererHTML):
 
     def definition(self, tokens: Tokens, idx: int, options: Any, env: Any) -> str:
         return f'<p class="definition">{escape(tokens[idx].content)}</p>\n'
+
+
+# A fenced block of code, highlighted by Pygments. The browser draws a Mermaid block.
+
+
+def _code_block(info: str, code: str, line: str | None) -> str:
+    language, html = "".join(info.lower().split()[:1]), escape(code)
+    with suppress(ClassNotFound):
+        if language and len(code) <= _MAX_HIGHLIGHTED:
+            html = highlight(code, get_lexer_by_name(language, stripnl=False), _FORMATTER)
+    label = info and f'<small class="language">{escape(info)}</small>\n'
+    opening = tag("div", {"class": "code mermaid" if language == "mermaid" else "code", "data-line": line})
+    return f"{opening}{label}<pre><code>{html}</code></pre></div>\n"
