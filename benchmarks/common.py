@@ -13,7 +13,7 @@ from itertools import accumulate
 from pathlib import Path
 
 from benchmarks import data
-from tests.helpers import PROGRAM
+from tests.helpers import PROGRAM, Server, eventually
 from vaultmem import Vault
 from vaultmem.base.locks import exclusive
 from vaultmem.settings import config
@@ -41,17 +41,14 @@ def scratch() -> Iterator[Path]:
 
 
 @contextmanager
-def serving_hooks(root: Path) -> Iterator[None]:
-    """Run the MCP server that a session has, and wait until the hooks get answers from its model."""
+def serving_hooks(root: Path, *, with_model: bool = True) -> Iterator[Server]:
+    """Run the MCP server that a session has, and wait until it is warm."""
     trial = [PROGRAM, "--vault", root, "hook", "--prompt", "Is the model loaded yet?", "--explain"]
-    with subprocess.Popen([PROGRAM, "--vault", root, "mcp"], stdin=subprocess.PIPE, stdout=subprocess.DEVNULL):
-        for _ in range(120):
-            if b"by meaning" in subprocess.run(trial, capture_output=True).stdout:
-                break
-            time.sleep(0.5)
-        else:
-            raise TimeoutError("The hooks did not reach the server's model.")
-        yield
+    with Server(root) as server:
+        server.call("search", query="warm")
+        eventually(lambda: not with_model or b"by meaning" in subprocess.run(trial, capture_output=True).stdout, 60)
+        time.sleep(3)
+        yield server
 
 
 class Prose:

@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks import cases, data
 from benchmarks.cases import TUNING, Case
 from benchmarks.common import scratch
-from tests.helpers import ROOT, save
+from tests.helpers import ROOT, save, store_of
 from vaultmem import Vault
 from vaultmem.context.unasked import prompt_request
 from vaultmem.recall.pipeline import retrieve
@@ -118,7 +118,7 @@ def samples(folder: Path) -> dict[tuple[str, bool], list[Sample]]:
                         Request(case.text) if model == "asked" else prompt_request(case.text, "")._replace(clues=())
                     )
                     policy = RECALL if model == "asked" else PROMPT
-                    result = retrieve([StoreSource(vault._store)], request, policy._replace(routine="ignore"))
+                    result = retrieve([StoreSource(store_of(vault))], request, policy._replace(routine="ignore"))
                     if result.relevance and result.has_meaning == semantic:
                         best = result.nearest[:ESTIMATED]
                         # For recall, what counts is whether the question is about this vault at all.

@@ -12,14 +12,15 @@ from benchmarks import cases, data
 from benchmarks.baseline import PlainBm25
 from benchmarks.cases import REPORTING, TUNING
 from benchmarks.common import scratch
+from tests.helpers import vaults_of
 from vaultmem import Vault
 from vaultmem.admin import bench
+from vaultmem.api.full import Api
 from vaultmem.mcp.server import preamble
 from vaultmem.replies import recall as recall_replies
 from vaultmem.results.pages import BenchResult
 from vaultmem.settings import config
 from vaultmem.settings.caller import Caller
-from vaultmem.store.vaults import Vaults
 
 _MODEL_GAINS = {"hit_at_5": 1.5, "evidence": 2.5}  # on LoCoMo
 _UNRELATED_TOKENS = 300
@@ -60,7 +61,11 @@ def by_vaultmem(roots: dict[str, Path], name: str, half: str) -> tuple[dict[str,
             start = preamble(vault.map())
             results.append(
                 bench.bench(
-                    Vaults(vault._pool, Caller("bench", counts_visits=False)), own, 2000, start, data.true_count()
+                    vaults_of(Api(vault._pool, Caller("bench", counts_visits=False))),
+                    own,
+                    2000,
+                    start,
+                    data.true_count(),
                 )
             )
             assert results[-1].longest_reply <= 2000

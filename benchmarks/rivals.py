@@ -15,6 +15,7 @@ import numpy as np
 from benchmarks.cases import REPORTING, TUNING
 from benchmarks.common import scratch
 from benchmarks.fit import logistic
+from tests.helpers import store_of
 from vaultmem import Vault
 from vaultmem.facts import rivalry, rivals
 from vaultmem.facts.rivalry import Statement
@@ -42,7 +43,7 @@ def one_project(half: str) -> list[Statement]:
 
 def fit(vault: Vault) -> dict[str, float]:
     pairs = labelled(TUNING) + [("unrelated", *pair) for pair in combinations(one_project(TUNING), 2)]
-    cosines = rivals.cosines_of(vault._store, [one for pair in pairs for one in pair[1:]], 600)
+    cosines = rivals.cosines_of(store_of(vault), [one for pair in pairs for one in pair[1:]], 600)
     signals = [(label, rivalry.signals(*pair, cosines(*pair))) for label, *pair in pairs]
     names = list(max((found for _, found in signals), key=len))
     rows = [(label, found) for label, found in signals if len(found) == len(names)]

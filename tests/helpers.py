@@ -166,6 +166,15 @@ class ProcessApi(Api):
         return Caller.of_this_process(self.vault._agent, self._session)
 
 
+def vaults_of(vault):
+    """The vaults as one new call sees them."""
+    return vault._in_play(lambda vaults: vaults)
+
+
+def store_of(vault):
+    return vaults_of(vault).default
+
+
 def call_tool(api, tool, **given):
     """Call an MCP tool in this process. `Server` is for what needs the transport."""
     from vaultmem.mcp import arguments, tools  # slow to import, and the benchmarks have no use for them

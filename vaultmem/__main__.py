@@ -6,7 +6,7 @@ import sys
 def main() -> None:
     arguments = sys.argv[1:]
     if _is_hook(arguments):
-        from vaultmem.hooks.main import run
+        from vaultmem.hooks.process import run
 
         run(arguments)
     from vaultmem import cli

@@ -1,7 +1,7 @@
 import signal
 import subprocess
 
-from tests.helpers import PROGRAM, eventually, git, save
+from tests.helpers import PROGRAM, eventually, git, save, store_of
 from vaultmem.admin.syncing import why_not_automatic
 from vaultmem.server.autosync import AutoSync
 from vaultmem.settings import config
@@ -14,7 +14,7 @@ def test_it_runs_only_once_asked_for_and_only_on_the_shared_branch(vault, bare):
         return auto._sync_once() is not None
 
     git(vault, "remote", "add", "origin", bare)
-    assert "off until" in why_not_automatic(vault._store)
+    assert "off until" in why_not_automatic(store_of(vault))
     assert not synced()
     assert git(bare, "branch") == ""
     vault.sync()

@@ -6,10 +6,9 @@ import pytest
 import yaml
 
 from tests.helpers import ROOT, ProcessApi, git, save
+from tests.hooks.scene import InProcessClient, context
 from vaultmem import ConfigError, Vault
 from vaultmem.admin import upgrading
-from vaultmem.clients.events import Event
-from vaultmem.hooks import dispatch
 from vaultmem.recall import matcher
 from vaultmem.settings import config
 from vaultmem.text import cards
@@ -94,7 +93,7 @@ def test_routing(prompt, pipeline):
 
 
 def injected(vault, prompt):
-    return dispatch.try_out(Event.made_up("prompt", prompt, "."), "claude-code", str(vault.path)).context
+    return context(InProcessClient(vault, "").deliver({}, "--prompt", prompt))
 
 
 def test_a_fresh_vault_is_clean_and_teaches(fresh):

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from click.testing import CliRunner
 
-from tests.helpers import git, save, text
+from tests.helpers import git, save, store_of, text
 from vaultmem import InvalidInputError, Vault
 from vaultmem.api.full import Api
 from vaultmem.cli import cli
@@ -124,7 +124,7 @@ def test_a_programs_write_joins_no_other_episode_and_counts_for_no_session(vault
     other = Api(vault._pool, Caller("agent", session))
     episode = other.episode("start").id
     vault.write("Report", "Made at night.", "Add")
-    assert vault._store.state.counts.all("write") == {}
+    assert store_of(vault).state.counts.all("write") == {}
     other.remember("Gateway", "listens on 8443")
     assert other.undo(episode).paths == ["entities/Gateway.md"]
 

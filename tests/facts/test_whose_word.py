@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from tests.facts.scenes import episode, known, meet, recalled
-from tests.helpers import TOPIC, call_tool, git_commit, invoke, save, text
+from tests.helpers import TOPIC, call_tool, git_commit, invoke, save, store_of, text
 from vaultmem import InvalidInputError
 from vaultmem.settings import config
 
@@ -64,7 +64,7 @@ def test_a_request_to_forget_is_carried_out_when_accepted_and_hidden_from_an_old
     memory.forget("Git", users(memory), auto=True)
     memory.remember("Git", "is frozen", auto=True, until="2099-01-01")
     memory.remember("Git", "has hooks", auto=True)
-    with closing(sqlite3.connect(f"{memory._store.state.folder}/usage.sqlite")) as state:
+    with closing(sqlite3.connect(f"{store_of(memory).state.folder}/usage.sqlite")) as state:
         (item,) = (json.loads(row) for (row,) in state.execute("SELECT memory FROM inbox"))
     assert (item["text"], "until" in item) == ("has hooks", False)
     memory.inbox("accept", "all")

@@ -13,9 +13,7 @@ from vaultmem import InvalidInputError, StorageError, SyncError, Vault
 from vaultmem.base import disk, process, renaming
 from vaultmem.git import checkout
 from vaultmem.index import scan
-from vaultmem.recall.index_source import IndexSource
-from vaultmem.settings import cache, config
-from vaultmem.settings.caller import Caller
+from vaultmem.settings import config
 from vaultmem.text.names import fold
 
 COMPOSED, DECOMPOSED = "caf\u00e9", "cafe\u0301"
@@ -171,17 +169,6 @@ def test_macos_flushes_the_drive_once_for_each_write(vault, monkeypatch):
     monkeypatch.setattr(fcntl, "fcntl", lambda _, command: calls.append(command))
     vault.edit("P", "x", append="y")
     assert calls == [51]
-
-
-def test_the_hook_composes_names_on_macos(vault, ignore_case, monkeypatch):
-    ignore_case(vault)
-    save(vault, f"{DECOMPOSED}.md", "x")
-    monkeypatch.setattr(sys, "platform", "darwin")
-    vault.index()
-    look = IndexSource(cache.load(str(vault.path), Caller("test")).places[0]).freshness
-    assert not look.is_behind()
-    save(vault, "Note.MD", "x")
-    assert look.is_behind()
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.helpers import assert_clean, files, git, git_commit, run, save, text
+from tests.helpers import assert_clean, files, git, git_commit, run, save, store_of, text
 from vaultmem import StorageError
 from vaultmem.base import locks
 from vaultmem.git import ancestry, objects, packing
@@ -17,7 +17,7 @@ from vaultmem.git.trees import FILE, Entry
 
 
 def test_spliced_trees_are_the_trees_that_git_makes(vault):
-    repository, chance = vault._store.repository, random.Random(1)
+    repository, chance = store_of(vault).repository, random.Random(1)
     tree, model = None, {}
     paths = ["a.md", "a-b.md", "a/x.md", "a/b/c.md", "a0.md", "a b/é.md", "ab/x.md", "z"]
     for step in range(25):
@@ -40,7 +40,7 @@ def test_spliced_trees_are_the_trees_that_git_makes(vault):
     "clock", [lambda chance: 0, lambda chance: chance.randrange(9999)], ids=["one second", "skewed"]
 )
 def test_merge_bases_are_gits_whatever_the_clocks_say(vault, monkeypatch, clock):
-    repository, chance = vault._store.repository, random.Random(2)
+    repository, chance = store_of(vault).repository, random.Random(2)
     tree, commits, above = repository.tree_of(repository.head()), [], {}
     for number in range(40):
         parents = chance.sample(commits[-5:], min(len(commits), chance.choice([0, 1, 1, 1, 1, 2, 2, 2])))
@@ -165,7 +165,7 @@ def test_packing_keeps_every_object(vault, monkeypatch, with_git):
         vault.edit(f"Page number {number * 200}", "x", append="y")
     vault.close()
     monkeypatch.setattr(packing, "is_due", lambda _: True)
-    packing.pack(vault._store.repository)
+    packing.pack(store_of(vault).repository)
     counts = dict(line.split(": ") for line in git(vault, "count-objects", "-v").split("\n"))
     assert counts["count"] == "0"
     assert int(counts["size-pack"]) < 30  # KiB; the nine trees alone are 800 without deltas
@@ -175,7 +175,7 @@ def test_packing_keeps_every_object(vault, monkeypatch, with_git):
 
 def test_the_packs_that_fetches_leave_are_joined(laptops, monkeypatch):
     a, b = laptops()
-    repository = b._store.repository
+    repository = store_of(b).repository
     a.write("P", "x", "Add")
     a.sync()
     b.sync()

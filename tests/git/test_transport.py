@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from tests.helpers import git, save, settle, text
+from tests.helpers import git, save, settle, store_of, text
 from tests.servers import PASSWORD, http_remote, self_signed, ssh_remote, unused_port
 from vaultmem import SyncError, Vault
 from vaultmem.git import transport
@@ -43,7 +43,7 @@ def test_contract(vault, url, bare, tmp_path, keep_open):
     other.sync()
     theirs = git(bare, "rev-parse", "main")
 
-    line = transport.connect(vault._store.repository, "origin", 30)
+    line = transport.connect(store_of(vault).repository, "origin", 30)
     for _ in ("before", "after a fetch"):
         with pytest.raises(LostRaceError):
             line.push(mine, "main")

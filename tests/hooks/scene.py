@@ -1,16 +1,15 @@
 """A client's session, played through the real program or in this process."""
 
-import io
 import json
-import sys
+import os
 
 import pytest
 
 from tests.helpers import run
+from vaultmem.api import hooks
 from vaultmem.api.hooks import HookApi
-from vaultmem.hooks import main
+from vaultmem.hooks.answering import Answering
 from vaultmem.server import jobs, session_jobs
-from vaultmem.state import hook_errors
 
 CARD = """---
 id: deploy-staging
@@ -73,25 +72,26 @@ class Client:
 class InProcessClient(Client):
     """The same hook and jobs without a process or a deadline. A job has ended when its event returns."""
 
+    is_delivered = True
+
     def _hook(self, arguments, data):
-        errors = io.StringIO()
         with pytest.MonkeyPatch.context() as patch:
             for name, value in (self.env or {}).items():
                 patch.setenv(name, value)
-            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data), encoding="utf-8"))
-            patch.setattr(sys, "stderr", errors)
-            patch.setattr(HookApi, "_job", _run_job)
-            output = main._answer(arguments, [hook_errors.INPUT])
-        assert errors.getvalue() == ""
+            patch.setattr(HookApi, "_start_job", _run_job)
+            patch.setattr(session_jobs, "answer", lambda: None)
+            for name in ("_SHORT_WAIT", "_LONG_WAIT"):
+                patch.setattr(hooks, name, 60)
+            answering = Answering((arguments, data, os.getcwd(), dict(os.environ)), None)
+            output, error = answering.answer()
+            answering.finish(self.is_delivered)
+        assert error == ""
         return json.loads(output)
 
 
-def _run_job(api, name, timeout=0.0):
-    answers, caller = [], api.caller
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(session_jobs, "answer", lambda text="": answers.append(text))
-        jobs.main(name, api.settings.root, caller.to_json(), "alone" if api.settings.is_alone else "all")
-    return answers[0] if answers and timeout else ""
+def _run_job(api, name, *arguments, timeout=0.0):
+    call = api._call
+    jobs.main(name, json.dumps([str(call.root), call.is_alone, call.caller._replace(environment={}), arguments]))
 
 
 def context(output):

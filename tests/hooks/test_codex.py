@@ -1,6 +1,7 @@
 """What Codex passes to the server, and the one name under which its session commits."""
 
 import json
+import os
 import tomllib
 from pathlib import Path
 
@@ -40,7 +41,7 @@ def test_the_plugin_names_the_same_variables():
 
 def test_the_plugins_hook_tells_the_clients_apart():
     for file in PAYLOADS:
-        assert names.sender_of(Payload.parse(file.read_bytes()), None).name == file.name.partition("-")[0]
+        assert names.sender_of(Payload.parse(file.read_bytes(), "", {}), None).name == file.name.partition("-")[0]
 
 
 @pytest.mark.parametrize(
@@ -50,7 +51,7 @@ def test_without_a_transcript_the_plugins_variables_tell(monkeypatch, variables,
     for name in variables:
         monkeypatch.setenv(name, "/plugins/vaultmem")
     payload = json.dumps({"hook_event_name": "Stop", "transcript_path": None}).encode()
-    assert names.sender_of(Payload.parse(payload), None).name == client
+    assert names.sender_of(Payload.parse(payload, "", os.environ), None).name == client
 
 
 def test_codexs_tool_calls_commit_under_its_hooks_name(vault):

@@ -9,8 +9,8 @@ from pathlib import Path
 import platformdirs
 import pytest
 
-from tests.helpers import C_LOCALE, PROGRAM, invoke, run, save
-from tests.hooks.scene import CARD, Client, InProcessClient
+from tests.helpers import C_LOCALE, PROGRAM, invoke, run, save, store_of
+from tests.hooks.scene import Client, InProcessClient
 from vaultmem.base import appdata
 from vaultmem.base.locks import exclusive
 from vaultmem.settings import config
@@ -69,7 +69,7 @@ def test_fields_of_any_shape(client):
 
 
 def test_a_missing_vault_is_shown_by_doctor_until_it_is_back(client, vault, tmp_path):
-    client.ask("warm the cache of settings")
+    client.ask("a first prompt")
     shutil.move(vault.path, tmp_path / "aside")
     done = run("hook", input=json.dumps({"hook_event_name": "UserPromptSubmit", "prompt": "a b"}).encode())
     assert (done.returncode, done.stdout) == (0, "{}\n")
@@ -83,7 +83,7 @@ def test_held_locks_stop_no_hook(memory, vault, shop):
     client = Client(vault, shop)
     client.start()
     memory.remember("Gateway", "listens on 8443")
-    index = vault._store.index.folder
+    index = store_of(vault).index.folder
     with exclusive(vault.path / ".git/vaultmem/write.lock", ""), exclusive(index / "index.lock", ""):
         assert "8443" in Client(vault, client.folder, "two").start()
         assert (client.ask("what else is there to do?"), client.stop(), client.send("SessionEnd")) == ("", {}, {})
@@ -103,27 +103,12 @@ def test_any_locale(vault, memory, shop):
     assert "缓存 holds the zebra tables ✓" in Client(vault, shop, "b", C_LOCALE).ask("Größe 缓存 zebra tables")
 
 
-def test_the_frequent_hooks_import_nothing_heavy(memory, home):
-    memory.add_routine(save(home, "card.md", CARD))
-    memory.remember("Job Queue", "retries five times with backoff")
-    heavy = {"mcp", "pydantic", "dulwich", "yaml", "click"}
-    events = [
-        ("UserPromptSubmit", {"prompt": "deploy to staging"}, "smoke test"),
-        ("UserPromptSubmit", {"prompt": "deploy to staging", "session_id": "two"}, "smoke test"),
-        ("UserPromptSubmit", {"prompt": "does the job queue retry with backoff?"}, "five times"),
-        ("PostToolUse", {"tool_name": "Bash", "tool_input": {"command": "make"}}, "{}"),
-        ("PreToolUse", {"tool_name": "mcp__vaultmem__recall", "tool_use_id": "t1"}, "{}"),
-    ]
-    for event, fields, expected in events:
-        payload = json.dumps({"hook_event_name": event} | fields).encode()
-        done = run("hook", input=payload, env={"PYTHONPROFILEIMPORTTIME": "1"})
-        imported = set(re.findall(r"\| +([\w.]+)$", done.stderr, re.M))
-        assert expected in done.stdout
-        assert "vaultmem.hooks.main" in imported
-        assert sorted(imported & heavy) == []
-        if event == "PostToolUse":
-            assert "typing" not in imported
-        heavy |= {"dataclasses", "tomllib", "pathlib"}  # only the first call works the settings out
+def test_with_no_server_an_event_with_nothing_to_say_opens_no_vault(vault):
+    payload = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": "make"}}
+    done = run("hook", input=json.dumps(payload).encode(), env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = set(re.findall(r"\| +([\w.]+)$", done.stderr, re.M))
+    assert "vaultmem.hooks.answering" in imported
+    assert sorted(imported & {"mcp", "pydantic", "dulwich", "yaml", "click", "tantivy"}) == []
 
 
 def test_a_changed_setting_counts_at_once(client, memory, shop):

@@ -1,15 +1,18 @@
 import json
+from contextlib import closing
 
 import pytest
 
 from tests.helpers import ProcessApi, git, run, save
 from tests.hooks.scene import Client
 from vaultmem import AmbiguousError, InvalidInputError, NotFoundError, SecretError
+from vaultmem.api.hooks import HookApi, call_of
 from vaultmem.clients.claude import CLIENT
 from vaultmem.clients.events import Payload
 from vaultmem.hooks import dispatch
 from vaultmem.mcp.tools import loop_order
 from vaultmem.results.memory import LoopOrder
+from vaultmem.settings.caller import Caller
 from vaultmem.state.session_log import owner_of
 from vaultmem.text import loops
 from vaultmem.text.model import Page
@@ -28,7 +31,9 @@ def start(memory, title="Port", tasks=TASKS, session="one", **brief):
 
 def stop(vault, session="one", **fields):
     payload = Payload({"hook_event_name": "Stop", "session_id": session, "stop_hook_active": True} | fields)
-    return dispatch.handle(CLIENT.event(payload), CLIENT.agent, str(vault.path))
+    caller = Caller.of_this_process(CLIENT.agent, owner_of(session))._replace(context=owner_of(session))
+    with closing(HookApi(call_of(str(vault.path), caller, caller.folder, None), None)) as api:
+        return dispatch.handle(CLIENT.event(payload), api)
 
 
 def tick(vault, path, task, mark="x"):

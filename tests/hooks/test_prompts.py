@@ -103,7 +103,7 @@ def test_trying_a_prompt_by_hand(memory, home, shop):
 
 
 @pytest.mark.parametrize(
-    "file", sorted(Path(__file__).parent.parent.glob("triggers/routines_*.toml")), ids=lambda f: f.stem
+    "file", sorted(Path(__file__).parent.parent.glob("recall/routines/routines_*.toml")), ids=lambda f: f.stem
 )
 def test_the_first_cut_keeps_every_routine_that_would_fire(file):
     data = tomllib.loads(file.read_text(encoding="utf-8"))

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.helpers import save
+from vaultmem.base.timeouts import call_with_timeout
 from vaultmem.clients import codex_config, config_entries, doctor, names, shell
 from vaultmem.server.launcher import start_job
 
@@ -64,13 +65,14 @@ def test_doctor_names_a_codex_hook_that_powershell_would_not_run(windows, vault,
     assert any("PowerShell" in problem.message for problem in doctor.doctor(vault.doctor).problems)
 
 
-def test_the_briefing_arrives_while_a_launcher_holds_the_pipe(vault, memory, home, monkeypatch):
-    memory.remember("Gateway", "listens on 8443", general=True)
-    script = f'#!/bin/sh\n"{sys.executable}" "$@"\nwhile [ ! -e "{home}/done" ]; do sleep 0.1; done\n'
+def test_a_jobs_answer_arrives_while_a_launcher_holds_the_pipe(vault, home, monkeypatch):
+    script = (
+        f'#!/bin/sh\n"{sys.executable}" "$@"\nwhile [ ! -e "{home}/done" ]; do sleep 0.1; done\ntouch "{home}/ended"\n'
+    )
     (program := save(home, "launcher", script)).chmod(0o755)
     monkeypatch.setattr(sys, "executable", str(program))
     try:
-        answer = start_job("brief", str(vault.path), timeout=60)
+        call_with_timeout(60, lambda: start_job("end-session", vault.path, timeout=600))
+        assert not (home / "ended").exists()
     finally:
         save(home, "done", "")
-    assert "listens on 8443" in json.loads(answer)[0]

@@ -2,16 +2,15 @@
 
 import pytest
 
-from tests.helpers import ProcessApi, eventually, git, save
+from tests.helpers import ProcessApi, eventually, git, save, store_of
 from tests.hooks.scene import CARD, Client
 from vaultmem import NotFoundError
-from vaultmem.index import manager
 from vaultmem.recall import policy
-from vaultmem.recall.index_source import IndexSource
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import Request
-from vaultmem.settings import cache, config
+from vaultmem.settings import config
 from vaultmem.settings.caller import Caller
+from vaultmem.store.sources import StoreSource
 from vaultmem.web.api import WebApi
 
 DIARY = "---\ntype: entity\n---\nThe salary talk with my manager went badly. See [[Home]] and the Job Queue.\n"
@@ -23,7 +22,10 @@ def found(vault):
 
 
 def look(vault):
-    return IndexSource(cache.load(str(vault.path), Caller("test")).places[0])
+    """The vault as a hook sees it that cannot wait for the index."""
+    store = store_of(vault)
+    store.is_behind = True
+    return StoreSource(store, is_quick=True)
 
 
 def test_a_page_that_becomes_ignored_is_in_no_reply_but_can_be_read(vault):
@@ -66,14 +68,11 @@ def test_a_page_that_becomes_ignored_is_in_no_reply_but_can_be_read(vault):
 def test_search_the_map_and_the_hook_follow_each_kind_of_ignore_file(vault, home, rules):
     save(vault, "private/Diary.md", DIARY)
     assert found(vault) == ["private/Diary.md"]
-    assert not look(vault).freshness.is_behind()
     assert retrieve([look(vault)], Request(PROMPT), policy.PROMPT).kept
     file = save(home, rules[2:], "Diary.md\n") if rules.startswith("~") else save(vault, rules, "Diary.md\n")
-    assert look(vault).freshness.is_behind()
     assert not retrieve([look(vault)], Request(PROMPT), policy.PROMPT).kept
     assert "Diary" not in ProcessApi(vault).known_map().recent
     assert found(vault) == []
-    assert not look(vault).freshness.is_behind()
     file.unlink()
     assert found(vault) == ["private/Diary.md"]
 
@@ -108,15 +107,14 @@ def test_an_index_built_without_regard_to_the_rules_is_corrected(vault, home):
     client = Client(vault, home)
     vault.index()
     save(vault, ".gitignore", "private/\n")
-    vault._store.index._database.rows("DELETE FROM meta WHERE name = 'ignore files'")
+    store_of(vault).index._database.rows("DELETE FROM meta WHERE name = 'ignore files'")
     assert client.ask(PROMPT) == ""
     assert found(vault) == []
 
 
-def test_a_server_that_trusts_its_watcher_follows_the_rules(vault, monkeypatch):
-    monkeypatch.setattr(manager, "_ALWAYS_SCAN_BELOW", 0)
+def test_a_server_that_trusts_its_watcher_follows_the_rules(vault):
     save(vault, "private/Diary.md", DIARY)
-    index = vault._store.index
+    index = store_of(vault).index
     vault._pool.start(Caller("test"))
     eventually(lambda: index.watcher.live)
     assert found(vault) == ["private/Diary.md"]

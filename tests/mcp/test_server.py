@@ -5,7 +5,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.helpers import C_LOCALE, PROGRAM, TOKEN, TOPIC, Server, eventually, git, run, save, slow
+from tests.helpers import C_LOCALE, PROGRAM, TOKEN, TOPIC, Server, eventually, git, run, save, slow, store_of
 from vaultmem.base.locks import exclusive
 from vaultmem.mcp import instructions
 from vaultmem.replies import pages as replies
@@ -94,7 +94,7 @@ def test_the_instructions_do_not_grow_with_the_vault():
 
 @pytest.mark.parametrize("ending", ["input closes", slow(signal.SIGINT), signal.SIGTERM])
 def test_the_handshake_and_the_exit_wait_for_no_indexing(vault, ending):
-    folder = vault._store.index.folder
+    folder = store_of(vault).index.folder
     folder.mkdir(parents=True, exist_ok=True)
     with exclusive(folder / "index.lock", "indexing"), Server(vault) as server:
         assert "not indexed yet" in server.hello["instructions"]
@@ -111,7 +111,7 @@ def test_a_running_server_follows_a_large_vault(vault):
         save(vault, f"bulk/P{number}.md", "filler")
     save(vault, "Old.md", "walrus")
     with Server(vault) as server:
-        eventually(lambda: vault._store.index.is_searchable() and not vault._store.catalog.pending(1))
+        eventually(lambda: store_of(vault).index.is_searchable() and not store_of(vault).catalog.pending(1))
         for _ in range(3):
             assert "Old.md" in server.call("search", query="walrus")
         save(vault, "Old.md", "narwhal")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import TOKEN, ProcessApi, call_tool, files, git, git_commit, save
+from tests.helpers import TOKEN, ProcessApi, call_tool, files, git, git_commit, save, store_of
 from vaultmem import NotFoundError, Vault
 from vaultmem.settings import config
 
@@ -43,7 +43,7 @@ def test_recall_answers_from_pages_since_changed_deleted_or_moved_and_writes_not
         ]
     assert "The timeout is 45 s." in texts(past, "timeout", "today")
     assert files(past) == before
-    assert len(list((past._store.index.folder / "past").iterdir())) == 3
+    assert len(list((store_of(past).index.folder / "past").iterdir())) == 3
 
 
 def test_before_the_history_it_says_so(past):
@@ -108,6 +108,6 @@ def test_a_damaged_copy_is_built_again(past):
     expected = texts(past, "timeout", "2024-02-01")
     for pattern in ("*/text-*/passages/meta.json", "*/catalog.sqlite*"):
         past.close()
-        for file in (past._store.index.folder / "past").glob(pattern):
+        for file in (store_of(past).index.folder / "past").glob(pattern):
             file.write_bytes(b"damaged" * 100)
         assert texts(past, "timeout", "2024-02-01") == expected

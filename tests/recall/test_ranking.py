@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from tests.helpers import run, save
+from tests.helpers import run, save, store_of
 from vaultmem import InvalidInputError
 from vaultmem.admin import bench
 from vaultmem.base import tokens
@@ -178,7 +178,7 @@ def test_bench(vault, tmp_path):
     assert result["misses"] == ["zebra"]
     assert "Gone.md" in result["notes"][0]
     assert 1000 < result["session_tokens"] - result["reply_tokens"] < 2300
-    assert vault._store.state.counts.all("visit") == {}
+    assert store_of(vault).state.counts.all("visit") == {}
 
 
 @pytest.mark.parametrize(

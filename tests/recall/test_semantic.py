@@ -1,20 +1,17 @@
 """Semantic recall with the real model, and reranking against a server on loopback."""
 
 import json
-import os
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from tests.helpers import Server, eventually, run, save, use_models
+from tests.helpers import Server, eventually, run, save, store_of, use_models
 from vaultmem import ConfigError, Vault
 from vaultmem.base.locks import exclusive
 from vaultmem.index.layout import number_of
-from vaultmem.index.vectors import channel
 from vaultmem.index.vectors.storage import VectorStore
 from vaultmem.recall import fusion
 from vaultmem.replies import recall as recall_replies
@@ -64,7 +61,7 @@ def test_it_finds_by_meaning_and_follows_changes(semantic):
 
 
 def test_vectors_are_kept_by_content_and_made_again_if_damaged(semantic, monkeypatch):
-    model, embedded = semantic._store.embedder()._opened()[0], []
+    model, embedded = store_of(semantic).embedder()._opened()[0], []
     embed = model.embed
     monkeypatch.setattr(model, "embed", lambda text, **options: embedded.append(text) or embed(text, **options))
     semantic.move("Pets", "home/Pets")
@@ -79,7 +76,7 @@ def test_vectors_are_kept_by_content_and_made_again_if_damaged(semantic, monkeyp
 
 def test_many_pages_are_embedded_in_the_background_and_never_by_a_hook(semantic):
     save(semantic, "Cars.md", "The sedan needs new tyres.\n\n" + "Filler goes here. " * 700)
-    store = semantic._store.embedder()._store
+    store = store_of(semantic).embedder()._store
     assert run("--vault", semantic.path, "hook", "--prompt", "does the sedan need new tyres?").stdout != "{}\n"
     assert "Cars.md" not in store.stored_revs()
     eventually(lambda: "Cars.md" in paths(semantic.recall("automobile wheels")))
@@ -101,7 +98,7 @@ def test_a_page_whose_vectors_arrive_during_a_recall_is_no_match_with_a_score_of
     ],
 )
 def test_the_english_model_keeps_out_of_other_scripts(semantic, text, known):
-    assert semantic._store.embedder()._opened()[0].knows_the_script(text) == known
+    assert store_of(semantic).embedder()._opened()[0].knows_the_script(text) == known
 
 
 def test_a_model_that_is_present_is_used_unless_it_is_turned_off(semantic, opened, home):
@@ -128,28 +125,9 @@ def test_a_hook_uses_the_model_of_a_running_server_and_else_words(semantic):
     def explained():
         return run("--vault", semantic.path, "hook", "--prompt", "my dog wants walkies at dawn", "--explain").stdout
 
-    state = semantic._store.state.folder
     assert "searched by words." in explained()
     with Server(semantic):
         assert "Pets.md" in eventually(lambda: "by meaning" in (told := explained()) and told)
-        (announcement,) = channel.announcements(state)
-        address = json.loads(Path(announcement).read_bytes())[0]
-        assert [Path(path).parent.stat().st_mode & 0o077 for path in (announcement, address)] == [0, 0]
-        with socket.socket(socket.AF_UNIX) as stranger:
-            stranger.connect(address)
-            stranger.sendall(b'a guess\n"dog"\n')
-            assert stranger.recv(100) == b""
-    assert (channel.announcements(state), os.path.exists(address)) == ([], False)
-
-
-def test_a_hook_outlasts_a_killed_server_and_the_next_one_cleans_up(semantic):
-    state = semantic._store.state.folder
-    with Server(semantic) as server:
-        old = eventually(lambda: channel.announcements(state))
-        server.process.kill()
-    assert "Pets.md" in run("--vault", semantic.path, "hook", "--prompt", "does my puppy need a morning walk?").stdout
-    with Server(semantic):
-        eventually(lambda: len(now := channel.announcements(state)) == 1 and now != old)
 
 
 @pytest.mark.parametrize("files", [{}, {"model.onnx": "junk", "tokenizer.json": "{}"}])
@@ -170,7 +148,7 @@ def test_while_one_process_embeds_the_others_answer_by_words_and_status_shows_pr
     with exclusive(config.cache_folder(semantic.path) / "vectors" / "lock", "embedding"):
         for session in sessions:
             assert paths(session.recall("walrus"))
-            session._store.embedder().update(wait=False)
+            store_of(session).embedder().update(wait=False)
         assert "Embedding: 4 of 64 pages. It is under way" in semantic.status().notes[-1]
     semantic.index()
     assert (semantic.status().embedded, "Embedding" in str(semantic.status().notes)) == (64, False)

@@ -5,12 +5,11 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from tests.helpers import ProcessApi, files, git, save, text
+from tests.helpers import ProcessApi, files, git, save, text, vaults_of
 from tests.released import stored
 from vaultmem import Vault
 from vaultmem.cli import cli
 from vaultmem.facts import inbox_review
-from vaultmem.store.vaults import Vaults
 
 
 @pytest.fixture(params=stored.ARCHIVES, ids=lambda archive: archive.name)
@@ -86,7 +85,7 @@ def test_each_kind_of_inbox_item_can_be_accepted_and_a_dropped_one_stays_out(in_
     assert [item.kind for item in (correction, forgetting, lesson)] == ["fact", "forget", "lesson"]
     vault.undo(vault.inbox("accept", [correction.id]).commits[0])
     vault.undo(vault.inbox("accept", [forgetting.id]).commits[0])
-    inbox_review.restore(Vaults(vault._pool, vault._caller), [correction])
+    inbox_review.restore(vaults_of(vault), [correction])
     vault.inbox("accept", [correction.id, lesson.id])
     assert vault.inspect("Git").facts[0].text == "push as you like"
     assert "redis_lock" in vault.recall("No module named redis_lock").passages[0].text

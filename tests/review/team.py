@@ -1,6 +1,6 @@
 """What a reviewer and a host do to proposals, with plain git and no merge driver."""
 
-from tests.helpers import git, git_commit, save, text
+from tests.helpers import git, git_commit, save, store_of, text
 from vaultmem.admin import syncing
 from vaultmem.sync.options import SyncOptions
 
@@ -17,7 +17,7 @@ def propose(vault, line):
 
 
 def sync_automatically(vault):
-    return syncing.sync(vault._store, SyncOptions(asked=False))
+    return syncing.sync(store_of(vault), SyncOptions(asked=False))
 
 
 def notes(vault_or_text):

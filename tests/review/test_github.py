@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import git, invoke, save
+from tests.helpers import git, invoke, save, store_of
 from tests.review.stand_ins import SECRET
 from tests.review.team import notes, propose
 from vaultmem import SyncError
@@ -105,7 +105,7 @@ def test_a_token_for_another_host_is_not_sent_and_the_helpers_is(team, github, m
     ],
 )
 def test_the_link_for_a_remote(vault, url, link):
-    site = site_of(vault._store.repository, url)
+    site = site_of(store_of(vault).repository, url)
     assert (site and site.link_to_propose("b", "main", is_gitlab="gitlab" in url).partition("&")[0]) == link
 
 
@@ -133,7 +133,7 @@ def test_turning_review_off_pushes_no_proposal_whose_fate_is_unknown(team, githu
     ],
 )
 def test_githubs_own_sites_have_their_api_on_another_host(vault, url, api, variable):
-    site = site_of(vault._store.repository, url)
+    site = site_of(store_of(vault).repository, url)
     assert site.github_cloud_api == api
     assert github_variables(site)[0] == variable
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.helpers import git, slow
+from tests.helpers import git, slow, store_of
 from tests.review.gitea import Gitea
 from tests.review.stand_ins import SECRET
 from tests.review.team import notes, propose
@@ -23,7 +23,7 @@ def server(request, team, home, monkeypatch):
 
 
 def connect(vault):
-    repository = vault._store.repository
+    repository = store_of(vault).repository
     repository.reload_settings()
     return connecting.connect(repository, "origin", site_of(repository, git(vault, "config", "remote.origin.url")), 30)
 

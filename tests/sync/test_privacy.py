@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.helpers import ProcessApi, assert_clean, git, git_commit, save, slow, text
+from tests.helpers import ProcessApi, assert_clean, git, git_commit, save, slow, store_of, text
 from vaultmem import InvalidInputError, SyncError, Vault
 from vaultmem.git import rules
 from vaultmem.git.attributes import Attributes
@@ -29,7 +29,7 @@ def rot13(home):
 def rule_files(request, vault, monkeypatch):
     if request.param == "no git":
         monkeypatch.setattr(rules, "has_git", lambda: False)
-    return lambda: rules.RuleFiles(vault._store.repository)
+    return lambda: rules.RuleFiles(store_of(vault).repository)
 
 
 def test_filters_are_found_wherever_git_finds_them(vault, home, rule_files):
@@ -45,7 +45,7 @@ def test_filters_are_found_wherever_git_finds_them(vault, home, rule_files):
     filtered = ["My Diary/a.md", "café.md", "macro/a.md", "global/a.md", "own.md", "sub/here.md", "case/a.md"]
     filtered += [":a.1.md", "wide.md"]
     plain = ["macro/open.md", "sub/deeper/here.md", "here.md", "a.x.md", "My Diary.md"]
-    vault._store.worktree.reload_rules()
+    store_of(vault).worktree.reload_rules()
     assert list(Attributes(rule_files()).filters(filtered + plain)) == filtered
 
 
@@ -60,7 +60,7 @@ def test_ignore_rules_are_found_wherever_git_finds_them(vault, home, rule_files)
     save(vault, "sub/.gitignore", "*\n!open.md\n")
     ignored = {"global/a.md", "first.md", "x/private/a.md", "some/a.md", "#hash.md", "a/z.md", "sub/:a.md"}
     plain = {"wanted.md", "some/open.md", "sub/open.md", "private.md", "b/z.md"}
-    vault._store.worktree.reload_rules()
+    store_of(vault).worktree.reload_rules()
     assert Ignore(rule_files()).matching(ignored | plain) == ignored
 
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.helpers import TOPIC, assert_clean, files, git, git_commit, invoke, save, text, use_models
+from tests.helpers import TOPIC, assert_clean, files, git, git_commit, invoke, save, store_of, text, use_models
 from tests.hooks.scene import CARD
 from vaultmem import ConflictError, SyncError, Vault
 from vaultmem.admin import across
@@ -146,7 +146,10 @@ def test_a_locked_vault_costs_a_warning(memory, team, vault, tmp_path, monkeypat
     vault.remote(tmp_path / "own.git")
     memory.remember("Queue: retries", to="default")
     memory.remember("Queue: waits to be indexed", to="team")
-    with exclusive(team._store.index.folder / "index.lock", ""), exclusive(team.path / ".git/vaultmem/write.lock", ""):
+    with (
+        exclusive(store_of(team).index.folder / "index.lock", ""),
+        exclusive(team.path / ".git/vaultmem/write.lock", ""),
+    ):
         found, synced = memory.recall("queue"), memory.sync()
     assert (len(found.passages), "team was left out" in found.notes[0]) == (1, True)
     assert (synced.pushed > 0, "team was left out" in synced.notes[0]) == (True, True)
@@ -155,7 +158,7 @@ def test_a_locked_vault_costs_a_warning(memory, team, vault, tmp_path, monkeypat
 def test_a_damaged_index_of_any_vault_is_rebuilt(memory, team):
     memory.remember("Queue: retries")
     assert memory.recall("queue").passages
-    for file in team._store.index.folder.glob("text-*/*/*.idx"):
+    for file in store_of(team).index.folder.glob("text-*/*/*.idx"):
         file.write_bytes(b"junk")
     assert [one.vault for one in memory.recall("queue").passages] == ["team"]
 

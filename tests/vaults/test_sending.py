@@ -8,7 +8,7 @@ from itertools import count
 
 import pytest
 
-from tests.helpers import Agent, assert_clean, everything_in, files, git, git_commit, invoke, save, slow, text
+from tests.helpers import Agent, assert_clean, everything_in, files, git, git_commit, invoke, save, slow, store_of, text
 from vaultmem import Vault
 from vaultmem.admin import syncing
 from vaultmem.errors import VaultError
@@ -18,7 +18,7 @@ WORD = re.compile(r"zq\d+x")
 
 
 def automatic(vault):
-    return syncing.sync(vault._store, SyncOptions(asked=False))
+    return syncing.sync(store_of(vault), SyncOptions(asked=False))
 
 
 def subjects(bare, count):

@@ -12,7 +12,7 @@ from typing import TypeVar
 from vaultmem.base.locks import is_held
 from vaultmem.errors import StorageError, SyncError, VaultError
 from vaultmem.results import pages as results
-from vaultmem.settings.vault_names import DOCS
+from vaultmem.settings.added import DOCS
 from vaultmem.store import addresses
 from vaultmem.store.store import Store
 from vaultmem.store.vaults import Vaults
@@ -62,7 +62,7 @@ def status(vaults: Vaults) -> results.StatusResult:
     from vaultmem.admin import status
 
     vaults.widen_outside_projects()
-    done = vaults.each(lambda store: store.read(lambda: status.status(store, vaults.caller), upto="catalog"))
+    done = vaults.each(lambda store: store.read(lambda: status.status(store), upto="catalog"))
     first = next(iter(done.values()))
     return replace(
         first,
@@ -94,9 +94,7 @@ def doctor(vaults: Vaults) -> results.CheckResult:
     from vaultmem.admin import doctor
 
     vaults.widen_outside_projects()
-    done = vaults.each(
-        lambda store: store.read(lambda: doctor.doctor(store, vaults.caller), "always", upto="full text")
-    )
+    done = vaults.each(lambda store: store.read(lambda: doctor.doctor(store), "always", upto="full text"))
     found = [vaults.label(store, problem) for store, result in done.items() for problem in result.problems]
     found = [*{(one.kind, one.message) if one.kind == "config" else one: one for one in found[::-1]}.values()][::-1]
     found += doctor.docs_problems(vaults)
@@ -110,8 +108,8 @@ def index(vaults: Vaults, *, rebuild: bool, embed: bool, download: bool) -> resu
     vaults.widen_outside_projects()
     done = vaults.each(lambda store: indexing.index(store, rebuild=rebuild, embed=embed, download=download))
     with suppress(VaultError):  # the vaults' notes say why
-        if (docs := vaults.docs) and embed and (embedder := docs.embedder()):
-            embedder.update(wait=True)
+        if (docs := vaults.docs) and embed and (embedder := docs.embedder(vaults.call.user)):
+            embedder.update(wait=True, progress=vaults.call.progress)
     return results.IndexResult(
         pages=sum(result.pages for result in done.values()),
         indexed=sum(result.indexed for result in done.values()),

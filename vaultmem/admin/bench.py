@@ -103,8 +103,8 @@ def bench(
             )
         )
         notes += result.notes
-        if store.index.progress:
-            store.index.progress("Asking", number, len(cases))
+        if store.call.progress:
+            store.call.progress("Asking", number, len(cases))
     if len(missing) == len({name for case in cases for name in case.pages}):
         raise InvalidInputError(
             f"The vault has none of the questions' pages, such as {next(iter(missing))!r}. Check --vault."

@@ -14,8 +14,7 @@ from vaultmem.git.worktree import is_volatile
 from vaultmem.pages.lint import page_faults
 from vaultmem.results.pages import CheckResult, Problem
 from vaultmem.settings import config, doc_folders
-from vaultmem.settings.caller import Caller
-from vaultmem.settings.vault_names import DOCS
+from vaultmem.settings.added import DOCS
 from vaultmem.store.store import Store
 from vaultmem.store.vaults import Vaults
 from vaultmem.sync import held_files, smudging
@@ -25,16 +24,16 @@ from vaultmem.text import names
 _NEAR_SUFFIXES = (".markdown", ".mdown", ".mkd", ".md.txt")
 
 
-def doctor(store: Store, caller: Caller) -> CheckResult:
+def doctor(store: Store) -> CheckResult:
     store.index.fulltext.searcher()
     warnings = [
         Problem(
-            path=config.VAULT_CONFIG if text in store.settings().warnings else "project",
+            path=config.VAULT_CONFIG if text in store.settings.warnings else "project",
             line=0,
             kind="config",
             message=text,
         )
-        for text in store.warnings(caller)
+        for text in store.warnings()
     ]
     try:  # the reranker is not asked, since that would take the network
         if embedder := store.embedder():
@@ -90,7 +89,7 @@ def _repository_problems(store: Store) -> Iterator[Problem]:
 
 def _skipped_files(store: Store) -> Iterator[Problem]:
     """Name the pages and folders that the index never sees, other than hidden and ignored ones."""
-    folder, is_ignored = store.worktree.folder, ignore_matcher(store.settings().ignore)
+    folder, is_ignored = store.worktree.folder, ignore_matcher(store.settings.ignore)
 
     def is_wanted(path: str) -> bool:
         return not is_ignored(path) and store.worktree.wants(path)

@@ -12,7 +12,7 @@ def index(store: Store, *, rebuild: bool = False, embed: bool = False, download:
     is_fine, told = download_model(store.user) if download else (True, [])
 
     def work() -> IndexResult:
-        indexed = store.index.update()
+        indexed = store.update_index()
         store.index.fulltext.searcher()
         store.revs.prune()
         failures = _embed(store) if embed and is_fine else []
@@ -42,7 +42,7 @@ def _embed(store: Store) -> list[str]:
     """Embed every page that lacks vectors, and return a note if that fails."""
     try:
         if embedder := store.embedder():
-            embedder.update(wait=True)
+            embedder.update(wait=True, progress=store.call.progress)
     except VaultError as error:
         return [f"No page was embedded. {error}"]
     return []

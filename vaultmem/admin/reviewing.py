@@ -11,7 +11,6 @@ from vaultmem.pages import routing
 from vaultmem.replies.text import listed
 from vaultmem.results.pages import ReviewAction, ReviewResult
 from vaultmem.settings import config
-from vaultmem.settings.caller import Caller
 from vaultmem.store import snapshots
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
@@ -34,11 +33,11 @@ from vaultmem.text import types
 def review(vaults: Vaults, action: ReviewAction, target: str | None) -> ReviewResult:
     store = routing.for_review(vaults)
     with vaults.naming(store):
-        result = _review(store, vaults.caller, action, target)
+        result = _review(store, action, target)
     return replace(result, vault=store.name, notes=[vaults.note(store, note) for note in result.notes])
 
 
-def _review(store: Store, caller: Caller, action: ReviewAction, target: str | None) -> ReviewResult:
+def _review(store: Store, action: ReviewAction, target: str | None) -> ReviewResult:
     if action not in get_args(ReviewAction):
         raise InvalidInputError(
             f"There is no review action {action!r}. Use one of: {', '.join(get_args(ReviewAction))}."
@@ -53,19 +52,19 @@ def _review(store: Store, caller: Caller, action: ReviewAction, target: str | No
     if action == "open":
         return _open(store)
     if action == "restore":
-        notes = _restore(store, caller, target)
+        notes = _restore(store, target)
     elif action == "withdraw":
         notes = _withdraw(store)
     elif action == "workflow":
-        notes = store.write(caller, lambda transaction: ci_workflow.write(transaction, target))
+        notes = store.write(lambda transaction: ci_workflow.write(transaction, target))
     else:
-        notes = _switch(store, caller, action == "on")
+        notes = _switch(store, action == "on")
     return replace(_pending(store), notes=notes)
 
 
-def _switch(store: Store, caller: Caller, on: bool) -> list[str]:
+def _switch(store: Store, on: bool) -> list[str]:
     def work(transaction: Transaction) -> bool:
-        if store.settings().review == on:
+        if store.settings.review == on:
             return False
         before = store.worktree.read(config.VAULT_CONFIG)
         data = mode.config_in(store.repository, store.repository.head()) if before is None else before
@@ -74,7 +73,7 @@ def _switch(store: Store, caller: Caller, on: bool) -> list[str]:
         return True
 
     word = "on" if on else "off"
-    changed = store.write(caller, work)
+    changed = store.write(work)
     mode.record_off_request(store.repository, off=not on)
     if not changed:
         return [f"Review is {word} already."]
@@ -98,7 +97,7 @@ def _describe(store: Store, known: RequestState) -> ReviewResult:
     repository, request = store.repository, known.request
     remote, proposal = Remote(repository), Proposal.load(repository)
     head, shared = repository.head(), remote.tip()
-    on = store.settings().review or mode.reviews(repository, shared)
+    on = store.settings.review or mode.reviews(repository, shared)
     changes = []
     if head and (on or proposal):
         changes = proposed_changes(repository, sending.outcome_of(repository, head).head, shared)
@@ -186,7 +185,7 @@ def _publish(store: Store, host: Host, pending: ReviewResult, base: str) -> Requ
     return request
 
 
-def _restore(store: Store, caller: Caller, name: str | None) -> list[str]:
+def _restore(store: Store, name: str | None) -> list[str]:
     repository = store.repository
     known = _pending(store).withdrawn
     chosen = [found for found in known if found.startswith((name or "").strip().removeprefix(WITHDRAWN))]
@@ -206,7 +205,7 @@ def _restore(store: Store, caller: Caller, name: str | None) -> list[str]:
         paths = snapshots.put_tree(transaction, now, merged.tree)
         transaction.commit("restore", "Restore withdrawn changes", episode="")
         conflicts = [f"Open conflicts: {listed(list(merged.conflicts), 10)}"] if merged.conflicts else []
-        verb = "proposes" if store.settings().review else "sends"
+        verb = "proposes" if store.settings.review else "sends"
         return [f"Restored {listed(paths, 5)}. The next sync {verb} that again, unless it is archived.", *conflicts]
 
-    return store.write(caller, work)
+    return store.write(work)

@@ -3,7 +3,7 @@
 import re
 import shlex
 import shutil
-from contextlib import closing, suppress
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 
@@ -16,8 +16,8 @@ from vaultmem.git.commits import Note
 from vaultmem.git.repository import Repository
 from vaultmem.results.pages import RemoteResult
 from vaultmem.settings import config
-from vaultmem.settings.vault_names import DEFAULT
-from vaultmem.store.store import Store
+from vaultmem.settings.added import DEFAULT
+from vaultmem.store.store import Store, opened_alone
 from vaultmem.sync import held_files, outside_edits
 from vaultmem.sync.options import SyncOptions
 from vaultmem.sync.remote import Remote, checked_url
@@ -44,7 +44,7 @@ def init(path: str | PathLike[str]) -> Path:
     fresh = not (root / ".git").exists()
     if fresh:
         Repository.create(root)
-    with closing(Store(root)) as store:
+    with opened_alone(root) as store:
         _add_own_files(store, ours=fresh)
     _offer_as_default(root)
     return root
@@ -67,7 +67,7 @@ def clone(url: str, path: str | PathLike[str] | None, name: str = "") -> Path:
     root.mkdir(parents=True, exist_ok=True)
     try:
         Repository.create(root)
-        with closing(Store(root)) as store:
+        with opened_alone(root) as store:
             Remote(store.repository).set_url(url)
             session(store, SyncOptions()).run(push=False)
             _add_own_files(store, ours=True)

@@ -7,7 +7,6 @@ from vaultmem.base import disk
 from vaultmem.errors import ConfigError
 from vaultmem.git import ancestry
 from vaultmem.results.pages import MapResult, StatusResult
-from vaultmem.settings.caller import Caller
 from vaultmem.state import showings
 from vaultmem.store import unsent
 from vaultmem.store.store import Store
@@ -22,7 +21,7 @@ _LISTED = 6
 _FEW_UNEMBEDDED = 5  # the next recall embeds those itself
 
 
-def status(store: Store, caller: Caller) -> StatusResult:
+def status(store: Store) -> StatusResult:
     """Describe the vault without using the network: `ahead` and `behind` are as of the last fetch."""
     from vaultmem.admin.syncing import why_not_automatic  # these load sync and merge, which the map does without
     from vaultmem.pages.conflicts import conflicted_paths
@@ -35,10 +34,10 @@ def status(store: Store, caller: Caller) -> StatusResult:
     head, tip = repository.head(), remote.tip()
     edits = worktree.outside_edits()
     held = held_files.all_holds(worktree, store.guard, edits)
-    notes = [*store.warnings(caller), *(hold.message for hold in held.values()), *smudging.unusable(worktree).values()]
+    notes = [*store.warnings(), *(hold.message for hold in held.values()), *smudging.unusable(worktree).values()]
     notes += filter(None, [repository.damage()])
     notes += [f"{folder} {NESTED}" for folder in nested_repositories(store)]
-    if store.settings().review:
+    if store.settings.review:
         notes.append("Review is on: a sync that is asked for proposes changes. `vaultmem review` shows their state.")
     if (proposal := Proposal.load(repository)) and proposal.pushes:
         notes.append(f"{proposal.url or proposal.branch} awaits review. {HOW_TO_SETTLE}")

@@ -6,7 +6,7 @@ from vaultmem.base import disk
 from vaultmem.pages.conflicts import conflicted_paths
 from vaultmem.results.pages import SyncResult
 from vaultmem.settings import config
-from vaultmem.store import review_status, unsent
+from vaultmem.store import unsent
 from vaultmem.store.store import Store
 from vaultmem.sync.options import SyncOptions
 from vaultmem.sync.remote import Remote
@@ -19,12 +19,12 @@ def session(store: Store, options: SyncOptions) -> Session:
 
 
 def sync(store: Store, options: SyncOptions, *, push: bool = True) -> SyncResult:
-    store.settings()
     may_send = (options.may_send and options.asked) or bool(store.added and store.added.auto_push)
     running = session(store, replace(options, is_shared=bool(store.added), may_send=may_send))
     try:
         report = running.run(push=push and not store.is_read_only)
     finally:
+        store.reread_settings()
         store.state.rejections.add(running.report.cuts)
         waiting = unsent.refresh(store)
         store.notify("synced")
@@ -33,8 +33,7 @@ def sync(store: Store, options: SyncOptions, *, push: bool = True) -> SyncResult
         if store.catalog.is_built():
             store.index.check_files(report.changed | set(store.catalog.with_conflicts()))
         else:
-            store.index.check_disk()
-        review_status.publish(store)
+            store.check_disk()
         return conflicted_paths(store)
 
     conflicts = {*(store.try_read(open_conflicts) or []), *report.conflicts}
@@ -55,7 +54,7 @@ def why_not_automatic(store: Store) -> str:
     """Say why automatic sync is off or paused; "" if it is on."""
     store.repository.reload_settings()
     remote = Remote(store.repository)
-    if not config.load_user_config().sync_auto:
+    if not store.user.sync_auto:
         return f"off in {config.user_config_path()}"
     if not remote.url or not remote.shared_branch:
         return "off until the first `vaultmem remote URL` or `vaultmem sync`"

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import closing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,9 +10,9 @@ from vaultmem import validation
 from vaultmem.errors import InvalidInputError, NotFoundError, VaultError
 from vaultmem.results.pages import VaultEntry, VaultsResult
 from vaultmem.settings import added, config, project, project_keys
+from vaultmem.settings.added import DEFAULT
 from vaultmem.settings.caller import Caller
-from vaultmem.settings.vault_names import DEFAULT
-from vaultmem.store.store import Store
+from vaultmem.store.store import opened_alone
 from vaultmem.sync.remote import Remote
 
 _OWN_FIRST = (
@@ -80,8 +80,8 @@ def _add(name: str, root: Path, scope: Scope) -> list[str]:
         raise InvalidInputError("The default vault is for every project, and takes your writes. Give only its path.")
     if scope.read_only and scope.auto_push:
         raise InvalidInputError("A read-only vault is never pushed. Give --read-only or --auto-push, not both.")
-    with closing(Store(root)) as store:
-        store.read(store.settings, upto="full text")  # or the first session would go without it
+    with opened_alone(root) as store:
+        store.read(lambda: store.settings, upto="full text")  # or the first session would go without it
     if name == DEFAULT:
         config.set_user_key("vault", config.path_text(root))
         return []
@@ -123,7 +123,7 @@ def _listed(caller: Caller, notes: list[str]) -> VaultsResult:
 
 
 def _remote_of(root: Path) -> str | None:
-    with suppress(VaultError, OSError), closing(Store(root)) as store:
+    with suppress(VaultError, OSError), opened_alone(root) as store:
         return Remote(store.repository).url
     return None
 

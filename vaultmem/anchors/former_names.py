@@ -1,4 +1,4 @@
-"""Find the paths under which memories know a file that has been moved or renamed. Light enough for a hook."""
+"""Find the paths under which memories know a file that has been moved or renamed."""
 
 import os
 from collections.abc import Callable, Iterable, Sequence

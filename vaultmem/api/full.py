@@ -15,36 +15,33 @@ if TYPE_CHECKING:
     from vaultmem.results import memory as memories
     from vaultmem.results import pages as results
     from vaultmem.server.pool import VaultPool
+    from vaultmem.settings.call import Progress
     from vaultmem.store.store import Store
 
 
 class Api(PublicApi):
-    def __init__(self, pool: VaultPool, caller: Caller) -> None:
-        self._pool, self.caller = pool, caller
+    def __init__(self, pool: VaultPool, caller: Caller, progress: Progress | None = None) -> None:
+        self._pool, self.caller, self._progress = pool, caller, progress
 
     @classmethod
-    def open(cls, path: PathLike | None, caller: Caller) -> Api:
-        return cls(open_vault(path), caller)
+    def open(cls, path: PathLike | None, caller: Caller, progress: Progress | None = None) -> Api:
+        """`progress` is told how far long work has come."""
+        return cls(open_vault(path), caller, progress)
 
     def for_caller(self, caller: Caller) -> Api:
         """Return the same open vault for another caller. Both may be used at once."""
-        return Api(self._pool, caller)
+        return Api(self._pool, caller, self._progress)
 
     @property
     def _caller(self) -> Caller:
         return self.caller
 
     def warnings(self) -> list[str]:
-        return self._in_play(
-            lambda vaults: [*dict.fromkeys(text for one in vaults.stores for text in one.warnings(self.caller))]
-        )
+        return self._in_play(lambda vaults: [*dict.fromkeys(text for one in vaults.stores for text in one.warnings())])
 
     def chosen_vault(self) -> str | None:
         """Return the vault's path if it is used alone, which is what `--vault` would be."""
         return str(self.path) if self._pool.is_alone else None
-
-    def report_progress(self, report: Callable[[str, int, int], None] | None) -> None:
-        self._pool.report_progress(report)
 
     # Memory
 
@@ -59,7 +56,7 @@ class Api(PublicApi):
         """Start, list, resume or end a loop for the session `owner`, by default the caller's."""
         from vaultmem.workflows.loops import Loops
 
-        return self._run(lambda store: Loops(store, self.caller, owner).run(order))
+        return self._run(lambda store: Loops(store, owner).run(order))
 
     def add_routine(self, file: Path) -> memories.Stored:
         from vaultmem.workflows import routines
@@ -71,9 +68,7 @@ class Api(PublicApi):
 
         if by is not None:
             return self._on_pages(routine, by, routines.retire)
-        return self._on_page(
-            routine, lambda store, name: store.write(self.caller, lambda own: routines.retire(own, name, None))
-        )
+        return self._on_page(routine, lambda store, name: store.write(lambda own: routines.retire(own, name, None)))
 
     def routine_stats(self, routine: str | None = None) -> memories.StatsResult:
         from vaultmem.workflows import routines
@@ -165,7 +160,7 @@ class Api(PublicApi):
 
     def vaults_here(self) -> results.VaultsResult | None:
         """List the vaults, if any is in use beside the default one."""
-        return self.vaults() if self._pool.added() else None
+        return self.vaults() if self._new_call().added else None
 
     def capture_mode(self) -> str:
         """Return `auto_capture`, or "off" if the settings cannot be read. The first call that needs them says why."""

@@ -1,98 +1,215 @@
-"""`HookApi`: the operations for a hook, which has no time to open the vault. What needs that runs as a job."""
+"""`HookApi`: the operations for one event of a client, in a server or in the hook's own process.
+
+Most events have nothing to say, so a vault is opened, and its code imported, only by those that need it.
+"""
 
 from __future__ import annotations
 
-import json
 import os
-from collections import namedtuple
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from vaultmem.base import appdata
-from vaultmem.settings import cache
+from vaultmem.errors import NotFoundError, VaultError
+from vaultmem.settings import config
+from vaultmem.settings.call import Call
 from vaultmem.settings.caller import Caller
-from vaultmem.state import notices
-from vaultmem.state.session_log import SHOWN, SessionLog
+from vaultmem.state import hook_errors, notices
+from vaultmem.state.session_log import BRIEFING, NEWS, OWED, PINS, SHOWN, SessionLog
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from vaultmem.api.full import Api
     from vaultmem.context.suggestion import Suggestion
-    from vaultmem.context.unasked import Unasked
+    from vaultmem.server.pool import VaultPool
     from vaultmem.state.vault_state import VaultState
+    from vaultmem.store.store import Depth
+    from vaultmem.store.vaults import Vaults
 
-_BRIEFING_SECONDS, _INDEXING_SECONDS = 3.5, 2.0
+T = TypeVar("T")
+
+# How long a hook waits for the index: if a server or a job is updating it, and if it has to do that itself.
+_SHORT_WAIT, _LONG_WAIT = 0.3, 1.5
 _CLOSING_SECONDS = 0.7  # Codex allows SessionEnd one second
 
 
-class Shown(namedtuple("Shown", "context notice reasons")):  # not typing's NamedTuple, whose import is slow
-    context: str  # for the model
-    notice: str  # for the user
-    reasons: list[str]
+class OtherVaultError(Exception):
+    """The hook is for another vault than this server's."""
+
+
+class Shown(NamedTuple):
+    context: str = ""  # for the model
+    notice: str = ""  # for the user
+    reasons: Sequence[str] = ()
+
+
+def call_of(chosen: str | None, caller: Caller, started_in: str, server: Api | None) -> Call:
+    """Work out a hook's vault and settings. `chosen` is its `--vault`, and `started_in` the folder of its process."""
+    user = server._pool.read_user_config() if server else config.load_user_config()
+    root = config.locate_vault(chosen, caller._replace(folder=started_in), user)
+    if server and root != server.path:
+        raise OtherVaultError
+    call = Call(caller._replace(is_hook=True), user, root, user.is_alone(chosen, root))
+    if not (os.path.isdir(root) or call.added_here):
+        raise NotFoundError(f"There is no vault at {root}. Mount its disk, or run `vaultmem install` for another.")
+    return call
 
 
 class HookApi:
-    def __init__(self, vault: str | None, caller: Caller, *, refresh: bool = False) -> None:
-        """A caller with no `context` is a trial: it is shown everything, and nothing is recorded."""
-        caller = caller._replace(needs_pins=True)
-        self.caller, self.settings = caller, cache.load(vault, caller, refresh=refresh)
-        self._context = SessionLog(self.settings.state, caller.context) if caller.context else None
+    """End with `finish`. A caller with no `context` is a trial: it is shown everything, and nothing is recorded."""
 
-    @cached_property
-    def _state(self) -> VaultState:
-        from vaultmem.state.vault_state import VaultState
+    def __init__(self, call: Call, server: Api | None) -> None:
+        self._call, self._server = call, server
+        self.caller, self.settings = call.caller, call.project.settings
+        self.state_folder = appdata.vault_folder("state", str(call.root))
+        self.session = SessionLog(self.state_folder, call.caller.session)
+        self.context = SessionLog(self.state_folder, call.caller.context)
+        self._is_trial = not call.caller.context
+        self._pool: VaultPool | None = server._pool if server else None
+        self._opened: Vaults | None = None
+        self._own_state: VaultState | None = None
+        self._if_delivered: list[Callable[[], object]] = []
+        self._if_missed: list[Callable[[], object]] = [self.session.take_back, self.context.take_back]
+        self._afterwards: list[Callable[[], object]] = []
 
-        return VaultState(self.settings.root, timeout=1.0)
+    @classmethod
+    def of_server(cls, server: Api, caller: Caller) -> HookApi:
+        return cls(server.for_caller(caller._replace(is_hook=True))._new_call(), server)
+
+    def finish(self, *, was_delivered: bool) -> None:
+        """Count what was shown, or keep it for the next event. Then do the work that the reply did not need."""
+        for step in (*(self._if_delivered if was_delivered else self._if_missed), *self._afterwards):
+            with hook_errors.recording(hook_errors.BACKGROUND):
+                step()
+
+    def close(self) -> None:
+        """Free the files that it opened itself."""
+        for own in (None if self._server else self._pool, self._own_state):
+            if own:
+                own.close()
+
+    # Unasked memory
 
     def for_prompt(self, prompt: str) -> Shown:
-        return self._show(lambda unasked: unasked.for_prompt(prompt), "prompt")
+        return self._at("prompt", [prompt])
 
     def for_failure(self, output: str) -> Shown:
-        return self._show(lambda unasked: unasked.for_failure(output), "error")
+        return self._at("error", [output])
 
     def for_files(self, paths: Sequence[str]) -> Shown:
         """Look up the files that this context has not met before."""
-        folder, vaults = self.caller.folder, tuple(os.path.join(root, "") for root in self.settings.roots)
-        files = {os.path.normpath(os.path.join(folder, path)): path for path in paths if path}
+        files = {os.path.normpath(os.path.join(self.caller.folder, path)): path for path in paths if path}
+        vaults = tuple(os.path.join(root, "") for root in (self._call.root, *(one.root for one in self._call.added)))
         keys = {appdata.checksum(f"file {file}"): path for file, path in files.items() if not file.startswith(vaults)}
-        new = self._context.claim(SHOWN, keys) if self._context and self.settings.prompt_enrichment else keys
-        if not (wanted := [path for key, path in keys.items() if key in new]):
-            return Shown("", "", ["No file of the project is read or edited for the first time."])
-        return self._show(lambda unasked: unasked.for_files(wanted), "file")
-
-    def _show(self, find: Callable[[Unasked], Suggestion], moment: str) -> Shown:
-        if not self.settings.prompt_enrichment:
-            return Shown("", "", ["prompt_enrichment is off."])
-        from vaultmem.context.unasked import Unasked
-
-        found = find(Unasked(self.settings, self.caller, lambda: self._job("index", _INDEXING_SECONDS)))
-        if not (self._context and found.items):
-            return Shown(found.context, found.notice, found.reasons)
-        from vaultmem.context.showing import show
-
-        shown = Shown(*show(found, self._context, self.settings, self.caller.agent, moment), found.reasons)
-        if found.routine and shown.context:
-            from vaultmem.state.counts import USE
-            from vaultmem.state.vault_state import VaultState
-
-            root = next(place.root for place in self.settings.places if place.name == found.routine[2])
-            VaultState(root, timeout=1.0).counts.add(USE, [found.routine[0]])
+        met = self.context.claimed(SHOWN) if keys and not self._is_trial else set()
+        if not (new := {key: path for key, path in keys.items() if key not in met}):
+            return Shown(reasons=["No file of the project is read or edited for the first time."])
+        shown = self._at("file", [*new.values()])
+        if self._opened and not (self._is_trial or self._opened.are_behind):
+            self.context.mark_shown(new)
         return shown
+
+    def _at(self, kind: str, about: Sequence[str]) -> Shown:
+        if not self.settings.prompt_enrichment:
+            return Shown(reasons=["prompt_enrichment is off."])
+        find_late = partial(self._later, "find-late", kind, about)
+        if unanswered := not (self._is_trial or self._server):  # this process ends at its deadline
+            self._if_missed.append(find_late)
+        try:
+            from vaultmem.context import unasked
+
+            if isinstance(question := unasked.question_at(unasked.Moment(kind, about), self.caller.folder), str):
+                return Shown(reasons=[question])
+            found = self._read(lambda vaults: unasked.suggest(vaults, question), "full text")
+        finally:
+            if unanswered:
+                self._if_missed.remove(find_late)
+        if self._vaults.are_behind:
+            self._afterwards.append(partial(self._later, "index") if self._is_trial else find_late)
+        return self._show(found, kind)
+
+    def _show(self, found: Suggestion, moment: str) -> Shown:
+        if self._is_trial or not found.items:
+            return Shown(found.context, found.notice, found.reasons)
+        from vaultmem.context import showing
+
+        found, notice = showing.claim(found, self.context, self.settings.max_unasked_tokens, moment)
+        if found.items:
+            self._if_delivered.append(partial(showing.record, self._vaults, found, moment))
+            self._if_missed.append(partial(showing.leave_late, self.context, found, moment))
+        return Shown(found.context, notice, found.reasons)
+
+    def overdue(self) -> list[Shown]:
+        """Return what missed an earlier event: a briefing, what a sync has brought, and memory that was found late."""
+        owed = self.context.owed()
+        # The pins are owed only while the vault is being indexed.
+        is_due = owed and (owed != PINS or all(store.catalog.is_built() for store in self._vaults.stores))
+        shown = [self._briefing(owed)] if is_due else []
+        for left in self.context.take_late():
+            from vaultmem.context import showing
+
+            with suppress(VaultError):  # its vault has gone
+                shown.append(self._show(*self._read(partial(showing.read_late, left=left), "catalog")))
+        return shown
+
+    # Briefings
 
     def start_session(self, *, is_new: bool) -> Shown:
         """Return the briefing. For a new session, also begin its episode and sync."""
-        return self._briefing("start-session" if is_new and self._context else "brief")
+        if not self._is_trial:
+            self.context.add(OWED, BRIEFING)
+            if is_new:
+                hook_errors.clear(hook_errors.BACKGROUND)
+                self._afterwards.append(partial(self._later, "start-session"))
+        return self._briefing(BRIEFING, is_new=is_new and not self._is_trial)
 
     def start_subagent(self) -> Shown:
-        return self._briefing("brief-subagent")
+        if self.settings.context_loading == "off":
+            return Shown(reasons=["context_loading is off."])
+        if not self._is_trial:
+            self.context.add(OWED, PINS)
+        return self._briefing(PINS, for_subagent=True)
 
-    def _briefing(self, job: str) -> Shown:
-        return Shown(*json.loads(self._job(job, _BRIEFING_SECONDS) or '["", "", ["It took too long."]]'))
+    def _briefing(self, kind: str, *, is_new: bool = False, for_subagent: bool = False) -> Shown:
+        from vaultmem.context import briefing
+        from vaultmem.server import session_jobs
+        from vaultmem.state import deliveries
+
+        def gather(vaults: Vaults) -> briefing.Briefing:
+            if is_new and (own := vaults.personal):
+                session_jobs.open_episode(own)
+            return briefing.gather(vaults, briefing.PINS if kind == PINS and size != "off" else "")
+
+        size = self.settings.context_loading
+        try:
+            made = self._read(gather, "history")
+        except Exception:
+            if not self._is_trial:  # or every later event would fail too
+                self.context.add(OWED)
+            raise
+        if not self._is_trial:
+            unseen = self.context.claim(SHOWN, [line.key for line in made.lines])
+            made = made._replace(lines=[line for line in made.lines if line.key in unseen])
+            self.context.promise(OWED, "", *([PINS] if self._vaults.are_behind else []))
+            given = self.state_folder, self.caller.agent, made.project, "briefing", briefing.delivered(made)
+            self._if_delivered.append(partial(deliveries.record, *given))
+        if for_subagent:
+            fallback = "" if size == briefing.PINS else briefing.HOW_TO_RECALL
+            return Shown(briefing.render(made, briefing.SUBAGENT) or fallback, "", briefing.reasons(made))
+        if kind != BRIEFING and not made.lines:
+            return Shown()
+        if kind == NEWS:
+            return Shown(briefing.render(made, briefing.NEWS), "loaded what a sync brought from your other machines")
+        return Shown(briefing.render(made, briefing.OPENING), briefing.headline(made), briefing.reasons(made))
+
+    # The end of a turn, and of a session
 
     def end_session(self) -> None:
-        self._job("end-session", _CLOSING_SECONDS)
+        self._start_job("end-session", timeout=_CLOSING_SECONDS)  # a server is about to be ended too
 
     def sync_later(self) -> None:
-        self._job("sync")
+        self._afterwards.append(partial(self._later, "sync"))
 
     def inbox(self) -> dict[str, str]:
         """Return the text of each waiting memory by its id, oldest first."""
@@ -100,12 +217,17 @@ class HookApi:
 
     def take_notices(self, *, at_start: bool) -> list[str]:
         """Return what agents did to the user's word. A session's start also tells what earlier ones left untold."""
-        return notices.take(self.settings.state, None if at_start else self.caller.session)
+        lines = notices.take(self.state_folder, None if at_start else self.caller.session)
+        self._if_missed += [
+            partial(notices.leave, self.state_folder, self.caller.session, line, is_grave=True) for line in lines
+        ]
+        return lines
 
     def vaults_with_unsent(self) -> list[str]:
         """Name the vaults here whose changes wait for a person to send them."""
-        states = {one.name: appdata.vault_folder("state", one.root) for one in self.settings.places if not one.docs}
-        return [name for name, state in states.items() if os.path.exists(notices.unsent_marker(state))]
+        roots = dict.fromkeys([self._call.root, *(vault.root for vault in self._call.added_here)])
+        markers = {root: notices.unsent_marker(appdata.vault_folder("state", str(root))) for root in roots}
+        return [self._call.user.name_of(root) for root, marker in markers.items() if os.path.exists(marker)]
 
     def last_write(self) -> float:
         """Return when this session last stored something, or a caller did whose session is unknown."""
@@ -121,11 +243,55 @@ class HookApi:
         """Return the instruction for the loop's next task, or else a notice for the user that it has stopped."""
         from vaultmem.workflows.loops import at_stop
 
-        loops, settings = self._state.loops, self.settings
+        loops = self._state.loops
         binding = loops.of(self.caller.session)
-        return at_stop(settings.root, loops, binding, settings.max_loop_stops) if binding else ("", "")
+        return at_stop(str(self._call.root), loops, binding, self.settings.max_loop_stops) if binding else ("", "")
 
-    def _job(self, name: str, timeout: float = 0.0) -> str:
+    # The vaults
+
+    @property
+    def _state(self) -> VaultState:
+        from vaultmem.state.vault_state import VaultState
+
+        if self._pool:
+            return self._pool.state
+        self._own_state = self._own_state or VaultState(str(self._call.root))
+        return self._own_state
+
+    @property
+    def _vaults(self) -> Vaults:
+        self._opened = self._opened or self._new_vaults()
+        return self._opened
+
+    def _new_vaults(self) -> Vaults:
+        from vaultmem.server.pool import VaultPool
+        from vaultmem.store.vaults import Vaults
+
+        call = self._call
+        self._pool = self._pool or VaultPool(call.root, call.user, alone=call.is_alone)
+        return Vaults(self._pool, call)
+
+    def _read(self, work: Callable[[Vaults], T], upto: Depth) -> T:
+        from vaultmem.server import session_jobs
+
+        vaults = self._vaults
+        is_updated = self._server or any(map(session_jobs.is_indexing, vaults.stores))
+        return vaults.read(partial(work, vaults), upto=upto, within=_SHORT_WAIT if is_updated else _LONG_WAIT)
+
+    def _later(self, job: str, *arguments: object) -> None:
+        """A server does a job itself, unless it syncs: the caller's SSH agent and proxy may not be the server's."""
+        if not self._server:
+            self._start_job(job, *arguments)
+            return
+        from vaultmem.server import jobs, session_jobs
+
+        vaults = self._new_vaults()
+        if job in ("start-session", "sync") and session_jobs.would_sync(vaults):
+            self._start_job(job, *arguments)
+        else:
+            jobs.JOBS[job](vaults, *arguments)
+
+    def _start_job(self, job: str, *arguments: object, timeout: float = 0.0) -> None:
         from vaultmem.server.launcher import start_job
 
-        return start_job(name, self.settings.root, self.caller, timeout=timeout, alone=self.settings.is_alone)
+        start_job(job, self._call.root, self.caller, *arguments, timeout=timeout, alone=self._call.is_alone)

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from vaultmem.results.origin import InVault
     from vaultmem.results.pages import ReviewAction
     from vaultmem.server.pool import VaultPool
+    from vaultmem.settings.call import Call, Progress
     from vaultmem.store.store import Depth, Store
     from vaultmem.store.transaction import Transaction
     from vaultmem.store.vaults import Vaults
@@ -34,14 +35,17 @@ Confidence = float | str | None
 
 class PublicApi(ABC):
     _pool: VaultPool
+    _progress: Progress | None = None
 
     @property
     @abstractmethod
     def _caller(self) -> Caller: ...
 
-    @property
-    def _store(self) -> Store:
-        return self._pool.store(self._pool.root)
+    def _new_call(self) -> Call:
+        from vaultmem.settings.call import Call
+
+        pool = self._pool
+        return Call(self._caller, pool.read_user_config(), pool.root, pool.is_alone, self._progress)
 
     @property
     def path(self) -> Path:
@@ -122,9 +126,7 @@ class PublicApi(ABC):
 
         def work(vaults: Vaults) -> results.WriteResult:
             store, name = routing.for_write(vaults, page, content, base_rev, to)
-            return vaults.run(
-                store, lambda: writing.write(store, self._caller, name, content, summary, base_rev, force)
-            )
+            return vaults.run(store, lambda: writing.write(store, name, content, summary, base_rev, force))
 
         return self._in_play(work)
 
@@ -143,9 +145,7 @@ class PublicApi(ABC):
         from vaultmem.pages import writing
 
         change = writing.Edit(old, new, section, append, set)
-        return self._on_page(
-            page, lambda store, name: writing.edit(store, self._caller, name, change, summary, base_rev)
-        )
+        return self._on_page(page, lambda store, name: writing.edit(store, name, change, summary, base_rev))
 
     def move(
         self, page: str, to: str, summary: str | None = None, *, force: bool = False, vault: str | None = None
@@ -227,7 +227,7 @@ class PublicApi(ABC):
         step = capture.Step(
             action, content, participants, about, source, confidence, auto, outcome, summary, todo, done
         )
-        return self._run(lambda store: capture.episode(store, self._caller, step))
+        return self._run(lambda store: capture.episode(store, step))
 
     def inbox(
         self,
@@ -264,7 +264,7 @@ class PublicApi(ABC):
         from vaultmem.importers.sessions.proposing import import_sessions
 
         run, options = import_sessions if sessions else import_path, Options(into, project, dry_run)
-        return self._run(lambda store: run(store, self._caller, os.fspath(path or ""), options))
+        return self._run(lambda store: run(store, os.fspath(path or ""), options))
 
     def history(self, page: str | None = None, *, limit: int = 20) -> results.HistoryResult:
         """List the latest commits of the vault, or of one page under all its names."""
@@ -352,8 +352,11 @@ class PublicApi(ABC):
         """Bring the index up to date. Every other call does that as far as it needs to."""
         from vaultmem.admin import across
 
-        required = self._pool.user.semantic_required
-        return self._in_play(lambda vaults: across.index(vaults, rebuild=rebuild, embed=True, download=required))
+        return self._in_play(
+            lambda vaults: across.index(
+                vaults, rebuild=rebuild, embed=True, download=vaults.call.user.semantic_required
+            )
+        )
 
     def upgrade(self, *, add: bool = False, dry_run: bool = False) -> results.UpgradeResult:
         """Refresh the built-in pages by three-way merge. `add` also adds those that are missing."""
@@ -378,7 +381,7 @@ class PublicApi(ABC):
 
     def _left_out(self, command: str) -> list[str]:
         """Name the added vaults, for a command that works on one."""
-        names = [vault.name for vault in self._pool.added()]
+        names = [vault.name for vault in self._new_call().added]
         return [f"The vault {name} is left out. For that, run `vaultmem --vault {name} {command}`." for name in names]
 
     def _in_play(self, operation: Callable[[Vaults], T]) -> T:
@@ -386,7 +389,7 @@ class PublicApi(ABC):
         from vaultmem.store.vaults import Vaults
 
         with translate_errors():
-            return operation(Vaults(self._pool, self._caller))
+            return operation(Vaults(self._pool, self._new_call()))
 
     def _search(self, name: str | None, operation: Callable[[Vaults], T]) -> T:
         from vaultmem.base.locks import taking_turns
@@ -417,22 +420,19 @@ class PublicApi(ABC):
 
         def work(vaults: Vaults) -> R:
             store, names = addresses.common_holder(vaults, page, other)
-            return vaults.run(store, lambda: store.write(self._caller, lambda own: operation(own, *names), "always"))
+            return vaults.run(store, lambda: store.write(lambda own: operation(own, *names), "always"))
 
         return self._in_play(work)
 
     def _run(self, operation: Callable[[Store], T]) -> T:
         """Run an operation on the default vault. It calls `Store.read` and `Store.write` itself."""
-        with translate_errors():
-            self._pool.refresh()
-            self._store.settings()
-            return operation(self._store)
+        return self._in_play(lambda vaults: operation(vaults.default))
 
     def _read(self, operation: Callable[[Store], T], scan: Scan = "unless watched", *, upto: Depth = "history") -> T:
         return self._run(lambda store: store.read(lambda: operation(store), scan, upto=upto))
 
     def _write(self, operation: Callable[[Transaction], T], scan: Scan = "unless watched") -> T:
-        return self._run(lambda store: store.write(self._caller, operation, scan))
+        return self._run(lambda store: store.write(operation, scan))
 
 
 def open_vault(path: PathLike | None) -> VaultPool:
@@ -441,7 +441,8 @@ def open_vault(path: PathLike | None) -> VaultPool:
     from vaultmem.settings import config
 
     with translate_errors():
-        return VaultPool(root := config.locate_vault(path), alone=config.is_alone(path, root))
+        root, user = config.locate_vault(path), config.load_user_config()
+        return VaultPool(root, user, alone=user.is_alone(path, root))
 
 
 def manage_vaults(

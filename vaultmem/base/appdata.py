@@ -1,10 +1,7 @@
-"""Paths of the config, cache and state folders. They are strings, since pathlib is too slow to import in a hook."""
+"""Paths of the config, cache and state folders. A hook needs them before it connects, so this imports little."""
 
 import os
 import sys
-import zlib
-
-from vaultmem.base import renaming
 
 _XDG = {"config": ".config", "cache": ".cache", "state": ".local/state"}
 
@@ -39,12 +36,16 @@ def file_name(label: str, identity: str) -> str:
 
 def checksum(text: str) -> str:
     """Return a short, non-cryptographic hash of the text."""
+    import zlib
+
     data = text.encode("utf-8", "surrogatepass")
     return f"{zlib.crc32(data):08x}{zlib.adler32(data) & 0xFFFF:04x}"
 
 
 def save(path: str, text: str) -> None:
     """Write a file atomically, in a folder that only the user can read."""
+    from vaultmem.base import renaming
+
     os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
     with open(temporary := f"{path}.{os.urandom(4).hex()}", "wb") as file:
         file.write(text.encode(errors="replace"))

@@ -1,21 +1,19 @@
 """A SQLite file shared by threads and processes."""
 
-import _thread
 import json
 import os
 import re
 import sqlite3
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from typing import Any
 
 from vaultmem.base import appdata
 
-TYPE_CHECKING = False  # the prompt hook has no time for typing or pathlib
-if TYPE_CHECKING:
-    from typing import Any
-
 BUSY_SECONDS = 60.0
+_QUERY_SECONDS = 0.002
 AMONG = "(SELECT value FROM json_each(?))"
 
 
@@ -31,7 +29,7 @@ class Database:
         self._first_path = os.fspath(path)
         self._generation_file = f"{os.path.splitext(path)[0]}.generation"
         self._timeout = timeout
-        self._lock = _thread.RLock()
+        self._lock = threading.RLock()
         self._connection: sqlite3.Connection | None = None
         self._identity: os.stat_result | None = None
 
@@ -41,17 +39,14 @@ class Database:
 
     def was_replaced(self) -> bool:
         """Whether the file was replaced or cut short since we opened it. If so, the next use opens it again."""
-        with self._lock:
-            if self._identity is None:
+        if (opened := self._identity) is None:
+            return False
+        with suppress(FileNotFoundError):
+            now = os.stat(self._current_path())
+            if os.path.samestat(now, opened) and now.st_size >= opened.st_size:
                 return False
-            try:
-                now = os.stat(self._current_path())
-                if os.path.samestat(now, self._identity) and now.st_size >= self._identity.st_size:
-                    return False
-            except FileNotFoundError:
-                pass
-            self.close()
-            return True
+        self.close()
+        return True
 
     def _open(self) -> sqlite3.Connection:
         if self._connection is None:
@@ -66,11 +61,17 @@ class Database:
             self._connection, self._identity = connection, os.stat(path)
         return self._connection
 
-    def rows(self, sql: str, *arguments: object) -> "list[Any]":
-        with self._lock:
+    def rows(self, sql: str, *arguments: object) -> list[Any]:
+        """Run one statement. A query does not wait long for another thread, which may be waiting to write."""
+        if not self._lock.acquire(timeout=_QUERY_SECONDS if self._identity and sql.startswith("SELECT") else -1):
+            with closing(sqlite3.connect(self._current_path(), timeout=self._timeout)) as own:
+                return own.execute(sql, arguments).fetchall()
+        try:
             return self._open().execute(sql, arguments).fetchall()
+        finally:
+            self._lock.release()
 
-    def column(self, sql: str, *arguments: object) -> "list[Any]":
+    def column(self, sql: str, *arguments: object) -> list[Any]:
         return [row[0] for row in self.rows(sql, *arguments)]
 
     def meta(self, name: str) -> str:

@@ -1,10 +1,10 @@
-"""Give up on work that takes too long, on any system. Light enough for a hook."""
+"""Give up on work that takes too long, on any system. A hook's process imports this before it connects."""
 
 import _thread
-from collections.abc import Callable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import TypeVar
 
     T = TypeVar("T")

@@ -111,8 +111,8 @@ def open_api(path: "str | Path | None" = None) -> "Api":
     from vaultmem.state import live_sessions
 
     context = click.get_current_context()
-    api = context.with_resource(Api.open(path or chosen_vault(), Caller.of_this_process(AGENT)))
-    api.report_progress(context.with_resource(terminal.progress_bar()))
+    progress = context.with_resource(terminal.progress_bar())
+    api = context.with_resource(Api.open(path or chosen_vault(), Caller.of_this_process(AGENT), progress))
     for warning in api.warnings() if context.command.name not in ("status", "doctor") else ():
         terminal.print_error(warning, label="Warning")
     session = live_sessions.of_command(api.path)

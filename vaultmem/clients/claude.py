@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from vaultmem.base import agents, client_folders
 from vaultmem.clients import events
 from vaultmem.clients.client import NAME, Client
-from vaultmem.clients.events import Call, Event, Payload
+from vaultmem.clients.events import Event, Payload, ToolCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,22 +59,22 @@ class Claude(Client):
         )
         return event
 
-    def call(self, payload: Payload, tool: str) -> Call:
+    def call(self, payload: Payload, tool: str) -> ToolCall:
         has_failed, command = payload.name == events.TOOL_FAILED, payload.text("tool_input", "command")
         path = (
             "" if has_failed else payload.text("tool_input", "file_path") or payload.text("tool_input", "notebook_path")
         )
         if tool in ("Read", "Edit", "MultiEdit", "Write", "NotebookEdit"):
-            return Call(read=[path]) if tool == "Read" else Call(edited=[path])
+            return ToolCall(read=[path]) if tool == "Read" else ToolCall(edited=[path])
         if tool not in ("Bash", "PowerShell") or payload.value("is_interrupt"):
-            return Call()
+            return ToolCall()
         if has_failed:
-            return Call(command=command, output=payload.text("error"), code=1)
+            return ToolCall(command=command, output=payload.text("error"), code=1)
         output = f"{payload.text('tool_response', 'stdout')}\n{payload.text('tool_response', 'stderr')}"
         is_unfinished = payload.value("tool_input", "run_in_background") or payload.value(
             "tool_response", "interrupted"
         )
-        return Call(command=command, output=output, is_unfinished=bool(is_unfinished))
+        return ToolCall(command=command, output=output, is_unfinished=bool(is_unfinished))
 
     def call_key(self, payload: Payload) -> str:
         return payload.text("tool_use_id")

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 
 from vaultmem.clients import events
-from vaultmem.clients.events import Call, Event, Payload, Reply
+from vaultmem.clients.events import Event, Payload, Reply, ToolCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,7 +66,10 @@ class Client:
         return False
 
     def event(self, payload: Payload) -> Event:
-        event = Event(self.event_names.get(payload.name, payload.name), *self.place(payload))
+        folder, session = self.place(payload)
+        event = Event(
+            self.event_names.get(payload.name, payload.name), events.absolute(folder, payload.folder), session
+        )
         event.agent, event.source, event.prompt = map(payload.text, ("agent_id", "source", "prompt"))
         event.is_continued = bool(payload.value("stop_hook_active"))
         if event.name in (events.AFTER_TOOL, events.TOOL_FAILED):
@@ -79,8 +82,8 @@ class Client:
         """Return the session's folder and its id."""
         return payload.text("cwd"), payload.text("session_id")
 
-    def call(self, payload: Payload, tool: str) -> Call:
-        return Call()
+    def call(self, payload: Payload, tool: str) -> ToolCall:
+        return ToolCall()
 
     def is_our_tool(self, tool: str) -> bool:
         return NAME in tool

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from vaultmem.base import agents, client_folders
 from vaultmem.clients import events
 from vaultmem.clients.client import Client
-from vaultmem.clients.events import Call, Payload
+from vaultmem.clients.events import Payload, ToolCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,21 +58,21 @@ class Codex(Client):
         return codex_config.faults(installed, again)
 
     def sent(self, payload: Payload) -> bool:
-        plugin = os.environ.get("PLUGIN_ROOT")  # Claude Code sets only the longer name
-        is_plugin = plugin and plugin == os.environ.get("CLAUDE_PLUGIN_ROOT")
+        plugin = payload.environment.get("PLUGIN_ROOT")  # Claude Code sets only the longer name
+        is_plugin = plugin and plugin == payload.environment.get("CLAUDE_PLUGIN_ROOT")
         is_command = payload.text("turn_id") or payload.text("tool_name") == "Bash"
         has_bare_output = is_command and isinstance(payload.value("tool_response"), str)
         has_rollout = os.path.basename(payload.text("transcript_path")).startswith("rollout-")
         return bool(is_plugin or has_bare_output or has_rollout)
 
-    def call(self, payload: Payload, tool: str) -> Call:
+    def call(self, payload: Payload, tool: str) -> ToolCall:
         command = payload.text("tool_input", "command")
         if tool == "apply_patch" or (tool == "Bash" and "*** Begin Patch" in command):
-            return Call.of_patch(command)
+            return ToolCall.of_patch(command)
         return (
-            Call(command=command, output=payload.text("tool_response"), code=_exit_code(payload))
+            ToolCall(command=command, output=payload.text("tool_response"), code=_exit_code(payload))
             if tool == "Bash"
-            else Call()
+            else ToolCall()
         )
 
 

@@ -9,7 +9,7 @@ import sys
 from vaultmem.base import agents, client_folders
 from vaultmem.clients import events
 from vaultmem.clients.client import NAME, Client
-from vaultmem.clients.events import Call, Payload, Reply
+from vaultmem.clients.events import Payload, Reply, ToolCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,17 +50,19 @@ class Copilot(Client):
         transcript = payload.text("transcript_path")
         return bool(payload.value("timestamp")) and (not transcript or transcript.endswith("events.jsonl"))
 
-    def call(self, payload: Payload, tool: str) -> Call:
+    def call(self, payload: Payload, tool: str) -> ToolCall:
         said, path = payload.text("tool_result", "text_result_for_llm"), payload.text("tool_input", "path")
         if payload.text("tool_result", "result_type") != "success":
-            return Call()
+            return ToolCall()
         if "*** Begin Patch" in (patch := payload.text("tool_input") or payload.text("tool_input", "input")):
-            return Call.of_patch(patch)
+            return ToolCall.of_patch(patch)
         if tool not in ("Bash", "PowerShell"):
-            return Call(read=[path] * (tool == "Read"), edited=[path] * (tool in ("Edit", "Write")))
+            return ToolCall(read=[path] * (tool == "Read"), edited=[path] * (tool in ("Edit", "Write")))
         code = re.search(r"<[^<>\n]*with exit code (\d+)>\s*$", said)
         output = said[: code.start()] if code else said
-        return Call(command=payload.text("tool_input", "command"), output=output, code=int(code[1]) if code else None)
+        return ToolCall(
+            command=payload.text("tool_input", "command"), output=output, code=int(code[1]) if code else None
+        )
 
     def output(self, reply: Reply, event: str) -> dict[str, object]:
         return {"additionalContext": reply.context, "decision": reply.block and "block", "reason": reply.block}

@@ -11,7 +11,7 @@ from contextlib import suppress
 from vaultmem.base import agents, client_folders
 from vaultmem.clients import events
 from vaultmem.clients.client import NAME, Client
-from vaultmem.clients.events import Call, Event, Payload, Reply
+from vaultmem.clients.events import Event, Payload, Reply, ToolCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -69,26 +69,26 @@ class Cursor(Client):
     def is_our_tool(self, tool: str) -> bool:
         return tool.startswith("MCP:") or NAME in tool  # it may not name the server
 
-    def call(self, payload: Payload, tool: str) -> Call:
+    def call(self, payload: Payload, tool: str) -> ToolCall:
         has_failed = self.event_names.get(payload.name, payload.name) == events.TOOL_FAILED
         if tool not in ("Shell", "Bash"):
             path = "" if has_failed else payload.text("tool_input", "file_path") or payload.text("tool_input", "path")
-            return Call(read=[path] * (tool == "Read"), edited=[path] * (tool in ("Write", "Edit")))
+            return ToolCall(read=[path] * (tool == "Read"), edited=[path] * (tool in ("Write", "Edit")))
         command, said = payload.text("tool_input", "command"), payload.text("tool_output")
         if has_failed:
             return (
-                Call()
+                ToolCall()
                 if payload.value("is_interrupt")
-                else Call(command=command, output=payload.text("error_message"), code=1)
+                else ToolCall(command=command, output=payload.text("error_message"), code=1)
             )
         with suppress(ValueError, RecursionError):
             if isinstance(fields := json.loads(said), dict):
                 result = Payload(fields)
                 code = given if isinstance(given := result.value("exitCode"), int) else None
-                return Call(
+                return ToolCall(
                     command=command, output="\n".join(map(result.text, ("output", "stdout", "stderr"))), code=code
                 )
-        return Call(command=command, output=said, code=None)
+        return ToolCall(command=command, output=said, code=None)
 
     def output(self, reply: Reply, event: str) -> dict[str, object]:
         return {"additional_context": reply.context, "followup_message": reply.block}

@@ -3,7 +3,7 @@
 import codecs
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from vaultmem.errors import InvalidInputError
 
@@ -17,12 +17,13 @@ UNKNOWN = "Unknown"
 class Payload:
     """A client's own JSON. The clients change quickly, so no field is required."""
 
-    def __init__(self, fields: dict[str, object]) -> None:
-        self.fields = fields
+    def __init__(self, fields: dict[str, object], folder: str = "", environment: Mapping[str, str] = {}) -> None:
+        """`folder` and `environment` are those of the process that the client gave it to."""
+        self.fields, self.folder, self.environment = fields, folder, environment
         self.name = self.text("hook_event_name") or self.text("hookEventName")
 
     @classmethod
-    def parse(cls, data: bytes) -> "Payload":
+    def parse(cls, data: bytes, folder: str, environment: Mapping[str, str]) -> "Payload":
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell pipes it
         try:
             fields = json.loads(data.decode("utf-16" if wide else "utf-8-sig", "replace"), strict=False)
@@ -34,7 +35,7 @@ class Payload:
             raise InvalidInputError(
                 "Its input was not a JSON object with a hook_event_name. To try it by hand, use --prompt TEXT."
             )
-        return cls(fields)
+        return cls(fields, folder, environment)
 
     def value(self, *keys: str) -> object:
         value: object = self.fields
@@ -47,7 +48,7 @@ class Payload:
         return value.encode(errors="replace").decode() if isinstance(value := self.value(*keys), str) else ""
 
 
-class Call:
+class ToolCall:
     """What a tool did. All is empty for a tool that is of no interest."""
 
     def __init__(
@@ -64,7 +65,7 @@ class Call:
         self.read, self.edited, self.is_unfinished = [*filter(None, read)], [*filter(None, edited)], is_unfinished
 
     @classmethod
-    def of_patch(cls, patch: str) -> "Call":
+    def of_patch(cls, patch: str) -> "ToolCall":
         """Return the call that applies a patch in the form which OpenAI's models write."""
         headers = (line for line in patch.split("\n") if line.startswith("*** ") and " File: " in line)
         return cls(edited=[line.partition(" File: ")[2].strip() for line in headers])
@@ -73,12 +74,12 @@ class Call:
 class Event:
     def __init__(self, name: str, folder: str, session: str = "") -> None:
         self.name = name if name.isascii() and name.isalpha() and len(name) < 40 else UNKNOWN
-        self.folder = absolute(folder)
+        self.folder = folder
         self.session = session or f"in {self.folder}"
         self.agent = ""  # a subagent's id
         self.source = ""  # of a start: such as resume or compact
         self.prompt = ""
-        self.call = Call()
+        self.call = ToolCall()
         self.own_call = ""  # before a call of one of our tools: what the server will know that call by
         self.is_continued = False  # at a stop: whether a hook has sent the model back already, or none can
         self.awaits_agents = False  # at a stop: whether subagents are running, whose end wakes the session
@@ -88,16 +89,16 @@ class Event:
         """Return an event for trying a prompt, an error, a file or a named event by hand."""
         event = cls({"prompt": PROMPT, "error": TOOL_FAILED, "file": AFTER_TOOL}.get(moment, text), folder)
         event.prompt = text
-        event.call = Call(command="make", output=text, code=1) if moment == "error" else Call(read=[text])
+        event.call = ToolCall(command="make", output=text, code=1) if moment == "error" else ToolCall(read=[text])
         return event
 
 
-def absolute(folder: str) -> str:
+def absolute(folder: str, start: str) -> str:
     try:
         os.fsencode(folder)
     except UnicodeError:  # the locale is not UTF-8, but the file system is
         folder = os.fsdecode(folder.encode())
-    return os.path.realpath(os.path.expanduser(folder))
+    return os.path.realpath(os.path.join(start, os.path.expanduser(folder)))
 
 
 def call_key(agent: str, arguments: object) -> str:

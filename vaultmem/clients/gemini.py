@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from vaultmem.base import agents, client_folders
 from vaultmem.clients import events
 from vaultmem.clients.client import NAME, Client
-from vaultmem.clients.events import Call, Event, Payload, Reply
+from vaultmem.clients.events import Event, Payload, Reply, ToolCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -67,15 +67,15 @@ class Gemini(Client):
         event.prompt = event.prompt.rpartition("</hook_context>")[2].strip()  # the briefing comes back in it
         return event
 
-    def call(self, payload: Payload, tool: str) -> Call:
+    def call(self, payload: Payload, tool: str) -> ToolCall:
         path = "" if payload.value("tool_response", "error") else payload.text("tool_input", "file_path")
         if tool != "run_shell_command":
-            return Call(read=[path] * (tool == "read_file"), edited=[path] * (tool in ("replace", "write_file")))
+            return ToolCall(read=[path] * (tool == "read_file"), edited=[path] * (tool in ("replace", "write_file")))
         said = (
             payload.text("tool_response", "llmContent").removeprefix("<untrusted_context>\n").removeprefix("Output: ")
         )
         output = re.sub(r"(?m)^(?:Process Group PGID: \d+|</untrusted_context>)$", "", said)
-        return Call(
+        return ToolCall(
             command=payload.text("tool_input", "command"),
             output=output,
             code=int(["0", *re.findall(r"(?m)^Exit Code: (\d+)$", said[-300:])][-1]),

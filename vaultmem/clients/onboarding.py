@@ -174,8 +174,7 @@ def run(
     first, *others = plan.steps
     wanted = [*map(is_wanted, others)]
     made = _make_vault(first)
-    with Api.open(plan.path if plan.is_alone else None, caller) as api:
-        api.report_progress(progress)
+    with Api.open(plan.path if plan.is_alone else None, caller, progress) as api:
         runner = _Runner(plan, api)
         steps = [
             runner.take(step) if yes else replace(step, state="declined")

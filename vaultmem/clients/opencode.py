@@ -6,7 +6,7 @@ import os
 
 from vaultmem.base import agents, client_folders
 from vaultmem.clients.client import NAME, Client
-from vaultmem.clients.events import Call, Event, Payload, Reply
+from vaultmem.clients.events import Event, Payload, Reply, ToolCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,14 +39,14 @@ class OpenCode(Client):
         event.is_continued = True  # a plugin learns of a turn's end too late to prolong it
         return event
 
-    def call(self, payload: Payload, tool: str) -> Call:
+    def call(self, payload: Payload, tool: str) -> ToolCall:
         path, code = payload.text("tool_input", "filePath"), payload.value("exit")
         if tool == "apply_patch":
-            return Call.of_patch(payload.text("tool_input", "patchText"))
+            return ToolCall.of_patch(payload.text("tool_input", "patchText"))
         if tool != "bash":
-            return Call(read=[path] * (tool == "read"), edited=[path] * (tool in ("edit", "write")))
+            return ToolCall(read=[path] * (tool == "read"), edited=[path] * (tool in ("edit", "write")))
         command, output = payload.text("tool_input", "command"), payload.text("output")
-        return Call(command=command, output=output, code=code if isinstance(code, int) else None)
+        return ToolCall(command=command, output=output, code=code if isinstance(code, int) else None)
 
     def output(self, reply: Reply, event: str) -> dict[str, object]:
         return {"context": reply.context}

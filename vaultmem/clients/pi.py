@@ -7,7 +7,7 @@ import re
 
 from vaultmem.base import agents, client_folders
 from vaultmem.clients.client import NAME, Client
-from vaultmem.clients.events import Call, Payload, Reply
+from vaultmem.clients.events import Payload, Reply, ToolCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,15 +38,15 @@ class Pi(Client):
         else:
             wiring.former_server(client_folders.home(".config", "mcp", "mcp.json"))
 
-    def call(self, payload: Payload, tool: str) -> Call:
+    def call(self, payload: Payload, tool: str) -> ToolCall:
         has_failed, output = payload.value("is_error"), payload.text("output")
         if tool != "bash":
             path = "" if has_failed else payload.text("tool_input", "path")
-            return Call(read=[path] * (tool == "read"), edited=[path] * (tool in ("edit", "write")))
+            return ToolCall(read=[path] * (tool == "read"), edited=[path] * (tool in ("edit", "write")))
         code = re.search(r"Command exited with code (\d+)", output[-300:])
         if has_failed and not code:  # it was interrupted, or timed out
-            return Call()
-        return Call(
+            return ToolCall()
+        return ToolCall(
             command=payload.text("tool_input", "command"),
             output=output,
             code=int(code[1]) if code and has_failed else 0,

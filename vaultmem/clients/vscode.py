@@ -7,7 +7,7 @@ import os
 from vaultmem.base import agents, client_folders
 from vaultmem.clients import events
 from vaultmem.clients.client import NAME, Client
-from vaultmem.clients.events import Call, Event, Payload, Reply
+from vaultmem.clients.events import Event, Payload, Reply, ToolCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -54,17 +54,17 @@ class VsCode(Client):
     def place(self, payload: Payload) -> tuple[str, str]:
         return payload.text("cwd"), payload.text("sessionId") or payload.text("session_id")
 
-    def call(self, payload: Payload, tool: str) -> Call:
+    def call(self, payload: Payload, tool: str) -> ToolCall:
         path = payload.text("tool_input", "filePath")
         if tool == "apply_patch":
-            return Call.of_patch(payload.text("tool_input", "input"))
+            return ToolCall.of_patch(payload.text("tool_input", "input"))
         if tool != "run_in_terminal":
-            return Call(read=[path] * (tool == "read_file"), edited=[path] * (tool in _EDITORS))
+            return ToolCall(read=[path] * (tool == "read_file"), edited=[path] * (tool in _EDITORS))
         command, is_unfinished = (
             payload.text("tool_input", "command"),
             bool(payload.value("tool_input", "isBackground")),
         )
-        return Call(command=command, output=payload.text("tool_response"), code=None, is_unfinished=is_unfinished)
+        return ToolCall(command=command, output=payload.text("tool_response"), code=None, is_unfinished=is_unfinished)
 
     def output(self, reply: Reply, event: str) -> dict[str, object]:
         blocking = reply.block and {"hookEventName": event, "decision": "block", "reason": reply.block}

@@ -47,14 +47,14 @@ class Briefing(NamedTuple):
 
 def gather(vaults: Vaults, size: str = "") -> Briefing:
     """Choose the lines that fit. `size` is summary, full or PINS; by default, what `context_loading` says."""
-    store, caller = vaults.stores[0], vaults.caller
-    key, size = store.project_key(caller), size or store.project_of(caller).settings.context_loading
+    store = vaults.stores[0]
+    key, size = store.project_key, size or store.project.settings.context_loading
     if size not in (*_BUDGETS, PINS):
         return Briefing(key, [], {})
     fitting, over = pins.in_project(vaults)
     sections = Sections(vaults, fitting, only_pins=size == PINS)
     pinned = [line._replace(text=store.redact(line.text)) for line in sections.pinned()]
-    faults = [*vaults.warnings, *filter(None, [store.project_of(caller).fault])]
+    faults = [*vaults.warnings, *filter(None, [store.project.fault])]
     warning = " ".join(filter(None, [pins.warning(over), *(tokens.line(one, 80) for one in faults)]))
     made = Briefing(key, pinned, {}, not all(one.catalog.is_built() for one in vaults.stores), warning)
     if size == PINS:

@@ -39,7 +39,7 @@ from vaultmem.workflows.loops import Loops
 
 _MAX_PIPELINES = 40
 _MAX_JOURNAL = 12
-_CODE_SECONDS, _MODEL_SECONDS = 0.7, 1.2  # the hook waits 3.5
+_CODE_SECONDS, _MODEL_SECONDS = 0.7, 1.2  # of the four that a hook has
 _WARNING_TOKENS = 60
 
 _MAX_FILES = 20
@@ -89,15 +89,15 @@ class Sections:
 
     def _personal(self, source: StoreSource) -> dict[str, list[Line]]:
         """Return the sections that come only from the default vault."""
-        store, caller, key = source.store, self._vaults.caller, source.current_key(self._key)
-        lessons = _continued_lessons(store, key, store.project_of(caller).branch)
+        store, key = source.store, source.current_key(self._key)
+        lessons = _continued_lessons(store, key, store.project.branch)
         told = {names.name_of(page.path) for page, _, _ in lessons}
         scratchpad, items = journal.open_items(store, key)
         return {
             "lesson": [_line("lesson", source, page, text, words) for page, text, words in lessons],
             "loop": [
                 Line("loop", _progress(loop), text_key(f"loop {loop.path}"), address=source.prefix + loop.path)
-                for loop in Loops(store, caller).unfinished()
+                for loop in Loops(store).unfinished()
             ],
             "item": [_line("item", source, scratchpad, item, item) for item in reversed(items) if scratchpad],
             "journal": [
@@ -276,7 +276,12 @@ def _is_searchable(store: Store) -> bool:
     """Update the full-text index if that is quick, and return whether it can be used."""
     index, catalog = store.index, store.catalog
     waiting = len(catalog.pending(_QUICK_BACKLOG)) if index.is_searchable() else catalog.page_count()
-    if catalog.is_built() and waiting < _QUICK_BACKLOG and not is_held(index.folder / "index.lock"):
+    if (
+        catalog.is_built()
+        and not store.is_behind
+        and waiting < _QUICK_BACKLOG
+        and not is_held(index.folder / "index.lock")
+    ):
         index.index_text()
     return index.is_searchable()
 
@@ -286,7 +291,7 @@ def _is_searchable(store: Store) -> bool:
 
 def _continued_lessons(store: Store, key: str, branch: str) -> list[tuple[Page, str, str]]:
     """Return each lesson's page, its line for a briefing, and its bare words. The closest handoff's come first."""
-    own_pages = store.catalog.with_facts(project_keys.all_keys(key, store.settings().projects))
+    own_pages = store.catalog.with_facts(project_keys.all_keys(key, store.settings.projects))
     entities = {names.loose(names.name_of(path)) for path, _, _ in own_pages} | {names.loose(key.rpartition("/")[2])}
     ranked: list[tuple[bool, float, int, Page]] = []
     for listing in store.catalog.recent(_MAX_READ, ["episode"]):

@@ -27,7 +27,7 @@ _JOURNAL_ENTRIES = 5
 
 def overview(vaults: Vaults) -> Overview:
     store, counts = vaults.stores[0], Counter[str]()
-    project = store.project_key(vaults.caller)
+    project = store.project_key
     for one in vaults.stores:
         for page in (lookup.load_page(one, listing.path) for listing in one.catalog.recent(10**9, ["entity"])):
             counts[page.title] += len(facts.facts_of(page))

@@ -205,7 +205,7 @@ def _types(vaults: Vaults, page_type: str | None) -> tuple[str, ...]:
     wanted = validation.query(page_type or "").casefold()
     if not wanted:
         return ()
-    known = [*dict.fromkeys([*KINDS, *FOLDERS, *(name for store in vaults.stores for name in store.settings().types)])]
+    known = [*dict.fromkeys([*KINDS, *FOLDERS, *(name for store in vaults.stores for name in store.settings.types)])]
     searched = [*sources.of_vaults(vaults), *sources.of_docs(vaults)]
     if wanted not in known and not any(source.catalog.has_type(wanted) for source in searched):
         raise InvalidInputError(f"No page has the type {wanted[:60]!r}. The types are: {', '.join(known)}.")

@@ -1,37 +1,72 @@
-"""Decide how much of a suggestion one context gets: nothing twice, and no more than its budget."""
+"""Decide how much of a suggestion one context gets: nothing twice, and no more than its budget.
+
+One that came too late waits for the context's next event.
+"""
+
+from itertools import starmap
+from typing import TYPE_CHECKING, Any
 
 from vaultmem.base import tokens
-from vaultmem.context.suggestion import Suggestion
-from vaultmem.settings.cache import Settings
+from vaultmem.context.suggestion import Item, Suggestion
+from vaultmem.settings.added import DEFAULT, DOCS
 from vaultmem.state import deliveries, showings
+from vaultmem.state.counts import USE
 from vaultmem.state.session_log import SHOWN, SessionLog, page_key, whole_page_key
+
+if TYPE_CHECKING:
+    from vaultmem.store.vaults import Vaults
 
 _SPENT, _SPENT_ON_FILES = "spent", "spent on files"
 _FILES_SHARE = 0.5  # of the budget, so that reading many files leaves room for an error's lesson
 _FULL = "this session's budget for unasked memory is used up. `recall` still works; max_unasked_tokens raises it."
 
 
-def show(found: Suggestion, log: SessionLog, settings: Settings, agent: str, moment: str) -> tuple[str, str]:
-    """Return the context for the model and the notice for the user, and record what was shown."""
+def claim(found: Suggestion, log: SessionLog, budget: int, moment: str) -> tuple[Suggestion, str]:
+    """Return the part that this context gets and the notice for the user, and note that it holds that part."""
     for_files = moment == "file"
-    seen = set(log.since_cleared(SHOWN)) if found.items else set()
+    seen = log.claimed(SHOWN) if found.items else set()
     unseen = (item for item in found.items if seen.isdisjoint([item.key, whole_page_key(item.path, item.rev)]))
     items = new = [*{item.key: item for item in unseen}.values()]
-    room = _room(log, settings.max_unasked_tokens, for_files=for_files) if new else 0
+    room = _room(log, budget, for_files=for_files) if new else 0
     # The user has asked for a routine.
     while items and not found.routine and tokens.count(found._replace(items=items).context) > room:
         items = items[:-1]
     if not items:
-        return "", _FULL if new and not for_files and log.claim(SHOWN, ["full"]) else ""
+        return found._replace(items=[]), _FULL if new and not for_files and log.claim(SHOWN, ["full"]) else ""
     claimed = log.claim(SHOWN, [item.key for item in items])  # another hook may be running
     found = found._replace(items=[item for item in items if item.key in claimed])
     if found.items:
-        log.add(_SPENT_ON_FILES if for_files else _SPENT, str(tokens.count(found.context)))
+        log.promise(_SPENT_ON_FILES if for_files else _SPENT, str(tokens.count(found.context)))
         log.mark_shown([page_key(item.path) for item in found.items])
-        showings.record(settings.state, SHOWN, [item.path for item in found.items])
-        given = [(item.path, item.lines, item.why) for item in found.items]
-        deliveries.record(settings.state, agent, settings.project, moment, given)
-    return found.context, found.notice
+    return found, found.notice
+
+
+def record(vaults: "Vaults", found: Suggestion, moment: str) -> None:
+    """Count a suggestion that has been delivered."""
+    showings.record(state := vaults.state.folder, SHOWN, [item.path for item in found.items])
+    given = [(item.path, item.lines, item.why) for item in found.items]
+    deliveries.record(state, vaults.caller.agent, vaults.call.project.key, moment, given)
+    for store in vaults.stores:
+        if found.routine and store.name == found.routine[2]:
+            store.state.counts.add(USE, [found.routine[0]])
+
+
+def leave_late(log: SessionLog, found: Suggestion, moment: str) -> None:
+    if found.items:
+        log.leave_late([moment, found.lead, found.items, found.routine])
+
+
+def read_late(vaults: "Vaults", left: list[Any]) -> tuple[Suggestion, str]:
+    """Return a suggestion that `leave_late` left, without the pages that have changed since, and its moment."""
+    moment, lead, rows, routine = left
+
+    def is_current(item: Item) -> bool:
+        name, path = vaults.split(item.path)
+        holder = vaults.docs if name == DOCS else vaults.named(name or DEFAULT)
+        listing = holder.index.catalog.listings([path]).get(path) if holder else None
+        return listing is not None and listing.rev == item.rev
+
+    return Suggestion([], lead, [*filter(is_current, starmap(Item, rows))], routine), moment
 
 
 def _room(log: SessionLog, budget: int, *, for_files: bool) -> float:

@@ -1,24 +1,19 @@
-"""What a prompt, a failed command or a file gets unasked. Light enough for a hook."""
+"""What a prompt, a failed command or a file gets unasked."""
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
+from vaultmem.anchors.former_names import former_names
 from vaultmem.context.suggestion import Suggestion, of_retrieval
-from vaultmem.index.schema import DamagedIndexError
-from vaultmem.index.vectors import channel
-from vaultmem.recall.index_source import IndexSource
+from vaultmem.recall.clues import errors, files
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import FAILURE, FILE, PROMPT, Clue, Policy, Request
-from vaultmem.settings import project_keys
-from vaultmem.settings.cache import Settings
-from vaultmem.settings.caller import Caller
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a moment that asks nothing does without the vault
     from vaultmem.anchors.checkout import Checkout
-    from vaultmem.anchors.page_check import PageCheck
+    from vaultmem.recall.source import Source
+    from vaultmem.store.vaults import Vaults
 
 _PROMPT_CHARACTERS, _PASTED_CHARACTERS, _OUTPUT_CHARACTERS = 4000, 60_000, 1_000_000
 _MAX_FILES = 8
@@ -31,84 +26,60 @@ _COMPLAINTS = """is are was not won't can't doesn't isn't keeps fails failed fai
     slow stuck error errors flaky again times"""
 
 
-class Unasked:
-    """Uses the index as it is. `update_index` is called first if that is damaged, or behind for want of a server."""
+class Moment(NamedTuple):
+    kind: str  # prompt, error or file
+    about: Sequence[str]  # the prompt, the command's output, or the files' paths
 
-    def __init__(self, settings: Settings, caller: Caller, update_index: Callable[[], object]) -> None:
-        self._settings, self._update_index = settings, update_index
-        self._folder, self._agent = caller.folder, caller.agent
 
-    def for_prompt(self, prompt: str) -> Suggestion:
-        if _is_simple_command(prompt):
-            return Suggestion(["This is a simple command, which never gets any context."])
-        return self._suggest(prompt_request(prompt, self._folder), PROMPT, "the request")
+class Question(NamedTuple):
+    request: Request
+    policy: Policy
+    subject: str  # what the model is told that the memory bears on
+    paths: Sequence[str] = ()
 
-    def for_failure(self, output: str) -> Suggestion:
-        if not (request := failure_request(output)).clues:
-            return Suggestion(["The output has no line that tells this error from others."])
-        return self._suggest(request, FAILURE, "this error")
 
-    def for_files(self, paths: Sequence[str]) -> Suggestion:
-        from vaultmem.recall.clues import files
+def question_at(moment: Moment, folder: str) -> Question | str:
+    """Return what to ask the vaults, or else the reason why nothing is asked."""
+    if moment.kind == "prompt":
+        if _is_simple_command(moment.about[0]):
+            return "This is a simple command, which never gets any context."
+        return Question(prompt_request(moment.about[0], folder), PROMPT, "the request")
+    if moment.kind == "error":
+        if not (request := failure_request(moment.about[0])).clues:
+            return "The output has no line that tells this error from others."
+        return Question(request, FAILURE, "this error")
+    paths = moment.about[:_MAX_FILES]
+    if not (clues := [clue for path in paths for clue in files.clues_of(path, folder)]):
+        return "The file has no name to look for."
+    subject = os.path.basename(paths[0]) if len(paths) == 1 else "these files"
+    return Question(Request(clues=clues), FILE, subject if subject.isprintable() else "this file", paths)
 
-        clues = [clue for path in paths[:_MAX_FILES] for clue in files.clues_of(path, self._folder)]
-        if not clues:
-            return Suggestion(["The file has no name to look for."])
-        subject = os.path.basename(paths[0]) if len(paths) == 1 else "these files"
-        return self._suggest(Request(clues=clues), FILE, subject if subject.isprintable() else "this file", paths)
 
-    def _suggest(self, request: Request, policy: Policy, subject: str, paths: Sequence[str] = ()) -> Suggestion:
-        request = request._replace(project=self._settings.project, folder=self._folder, agent=self._agent)
+def suggest(vaults: "Vaults", question: Question) -> Suggestion:
+    """Call this inside `Vaults.read`."""
+    from vaultmem.store import sources
 
-        def attempt(sources: list[IndexSource]) -> Suggestion:
-            own = self._in_checkout(paths)
-            former = [clue for source in sources for clue in self._former_names(source, own)]
-            asked = request._replace(clues=[*request.clues, *former], open_files=own)
-            with ExitStack() as questions:
-                for source in sources:
-                    questions.enter_context(source.asking(channel.Question(source.channel_folder, request.text)))
-                return of_retrieval(retrieve(sources, asked, policy), policy, subject)
+    caller, project, checkout = vaults.caller, vaults.call.project, vaults.checkout(_CHECK_SECONDS)
+    checked = checkout if project.code_root else None
+    searched = [*sources.of_vaults(vaults, checked, is_quick=True), *sources.of_docs(vaults, is_quick=True)]
+    real = [os.path.realpath(os.path.join(caller.folder, path)) for path in question.paths if project.code_root]
+    own = [path.removeprefix(os.path.join(project.code_root, "")).replace(os.sep, "/") for path in real]
+    former = [clue for source in searched if checked and own for clue in _former_names(source, checked, own)]
+    request = question.request._replace(
+        project=project.key,
+        folder=caller.folder,
+        agent=caller.agent,
+        clues=[*question.request.clues, *former],
+        open_files=own,
+    )
+    return of_retrieval(retrieve(searched, request, question.policy), question.policy, question.subject)
 
-        with suppress(DamagedIndexError):
-            sources = self._sources()
-            if not any(source.freshness.is_behind() for source in sources):
-                return attempt(sources)
-        self._update_index()
-        sources = self._sources()
-        return attempt([source for source in sources if source.is_usable()] or sources[:1])
 
-    def _sources(self) -> list[IndexSource]:
-        return [IndexSource(place, self._code_check) for place in self._settings.places]
-
-    def _in_checkout(self, paths: Sequence[str]) -> list[str]:
-        root = self._settings.code_root
-        real = [os.path.realpath(os.path.join(self._folder, path)) for path in paths[:_MAX_FILES] if root]
-        return [path.removeprefix(os.path.join(root, "")).replace(os.sep, "/") for path in real]
-
-    @cached_property
-    def _checkout(self) -> "Checkout":
-        from vaultmem.anchors.checkout import Checkout
-
-        settings = self._settings
-        renames = {old: new for place in settings.places[::-1] for old, new in place.renamed_projects.items()}
-        keys = project_keys.all_keys(settings.repository, renames)
-        return Checkout(settings.code_root, keys, _CHECK_SECONDS, is_unnamed=settings.is_unnamed)
-
-    def _code_check(self, text: str) -> "PageCheck | None":
-        if not self._settings.code_root:
-            return None
-        from vaultmem.anchors.page_check import PageCheck
-
-        return PageCheck(self._checkout, text)
-
-    def _former_names(self, source: IndexSource, own: list[str]) -> list[Clue]:
-        """Return clues for the paths that memories give for code which is in these files now."""
-        if not (own and (cited := source.catalog.cited_files())):
-            return []
-        from vaultmem.anchors.former_names import former_names
-        from vaultmem.recall.clues import files
-
-        return [files.FileName(path) for path in former_names(self._checkout, own, cited, source.catalog.stamps_citing)]
+def _former_names(source: "Source", checkout: "Checkout", own: list[str]) -> list[Clue]:
+    """Return clues for the paths that memories give for code which is in these files now."""
+    if not (cited := source.catalog.cited_files()):
+        return []
+    return [files.FileName(path) for path in former_names(checkout, own, cited, source.catalog.stamps_citing)]
 
 
 def prompt_request(prompt: str, folder: str) -> Request:
@@ -116,22 +87,15 @@ def prompt_request(prompt: str, folder: str) -> Request:
     clues, prompt = [], _ends(prompt, _PASTED_CHARACTERS)
     text = prompt
     if "@" in prompt:
-        from vaultmem.recall.clues import files
-
         clues += [clue for path in files.mentioned_in(prompt)[:_MAX_FILES] for clue in files.clues_of(path, folder)]
         text = files.without_mentions(prompt)
-    if ":" in prompt:
-        from vaultmem.recall.clues import errors
-
-        if errors.has_error(prompt):
-            clues += errors.clues_of(errors.error_lines(prompt)[0])
-            text = errors.without_noise(text)
+    if ":" in prompt and errors.has_error(prompt):
+        clues += errors.clues_of(errors.error_lines(prompt)[0])
+        text = errors.without_noise(text)
     return Request(text[:_PROMPT_CHARACTERS], clues=clues)
 
 
 def failure_request(output: str) -> Request:
-    from vaultmem.recall.clues import errors
-
     told, others = errors.error_lines(_ends(output, _OUTPUT_CHARACTERS))
     return Request(errors.without_varying("\n".join(told[:_DESCRIBED_ERRORS])), clues=errors.clues_of(told, others))
 

@@ -21,7 +21,7 @@ from vaultmem.facts import (
 from vaultmem.facts.remembering import checked_text
 from vaultmem.replies import memory as memory_replies
 from vaultmem.results.memory import EpisodeResult, Forgotten, NewMemory, Stored
-from vaultmem.settings.caller import PROGRAM, REMOTE, Caller
+from vaultmem.settings.caller import PROGRAM, REMOTE
 from vaultmem.state.counts import CAPTURE
 from vaultmem.store import privacy
 from vaultmem.store.open_episodes import OpenEpisodes
@@ -73,14 +73,14 @@ def remember(
         theirs = remember(vaults, name, text, confidence, replaces, auto, general, False, until, store.name)
         own = remember(vaults, name, text, confidence, None, auto, general, pin, until, None)
         return replace(own, hints=[f"The fact is also in {theirs.place}, where no pin was added.", *own.hints])
-    caller, is_foreign = vaults.caller, not (replaces or store.is_for(vaults.caller))
-    memory = _candidate(store, caller, "fact", entities.checked_name(name), text, confidence)
+    is_foreign = not (replaces or store.is_for_project)
+    memory = _candidate(store, "fact", entities.checked_name(name), text, confidence)
     last_day = f"{day:%Y-%m-%d}" if (day := validation.day(until, "until", ahead=True)) else ""
     project = "" if general or is_foreign else memory.project
     memory = replace(memory, replaces=replaces or "", project=project, until=last_day)
     if auto and (instead := fact_routing.settled_elsewhere(vaults, store, memory)):
         return instead
-    stored = vaults.run(store, lambda: keep(store, caller, memory, auto, pin=pin and not auto))
+    stored = vaults.run(store, lambda: keep(store, memory, auto, pin=pin and not auto))
     told = [] if not pin else [_NOT_PINNED] if auto else ["It is pinned.", *pins.warnings(vaults)]
     if last_day and stored.commit:
         told.append(f"It holds until {last_day}{', which has passed, so recall leaves it out' * (last_day < today())}.")
@@ -97,13 +97,13 @@ def remember(
 
 def forget_anywhere(vaults: Vaults, reference: str, fact_id: str | None, hard: bool, auto: bool) -> Forgotten:
     store, name = fact_routing.holder(vaults, reference, fact_id)
-    result = vaults.run(store, lambda: forget(store, vaults.caller, name, fact_id, hard, auto))
+    result = vaults.run(store, lambda: forget(store, name, fact_id, hard, auto))
     result.hints.extend(fact_routing.copies(vaults, store, fact_id) if fact_id and result.commit else ())
     return result
 
 
-def forget(store: Store, caller: Caller, reference: str, fact_id: str | None, hard: bool, auto: bool) -> Forgotten:
-    quota = _quota_key(store, caller) if auto else ""
+def forget(store: Store, reference: str, fact_id: str | None, hard: bool, auto: bool) -> Forgotten:
+    quota = _quota_key(store) if auto else ""
 
     def work(transaction: Transaction) -> Forgotten:
         path = forgetting.page_of(transaction, reference, fact_id)
@@ -113,10 +113,10 @@ def forget(store: Store, caller: Caller, reference: str, fact_id: str | None, ha
         transaction.is_asked_for = not auto
         return forgetting.forget(transaction, path, fact_id, hard, auto=auto)
 
-    return store.write(caller, work)
+    return store.write(work)
 
 
-def episode(store: Store, caller: Caller, step: Step) -> Stored | EpisodeResult:
+def episode(store: Store, step: Step) -> Stored | EpisodeResult:
     privacy.check_personal(store, "Episodes")
     if not (takes := _EPISODE_ARGUMENTS.get(step.action)):
         raise InvalidInputError(f"An episode has no action {step.action!r}. Use start, observe or end.")
@@ -125,31 +125,33 @@ def episode(store: Store, caller: Caller, step: Step) -> Stored | EpisodeResult:
     if step.action == "start":
         people = [entities.checked_name(name) for name in validation.texts(step.participants)]
         store.guard.refuse_in("A participant", " ".join(people))
-        return episodes.start(store, caller, people)
+        return episodes.start(store, people)
     if step.action == "observe":
         about = entities.checked_name(step.about) if step.about else ""
-        memory = _candidate(store, caller, "observation", about, step.content or "", step.confidence)
+        memory = _candidate(store, "observation", about, step.content or "", step.confidence)
         source = checked_text(step.source, "source") if step.source else ""
         store.guard.refuse_in("The source", source)
-        memory = replace(memory, source=source, episode=episodes.current_or_new(store, caller))
-        return keep(store, caller, memory, step.auto)
-    OpenEpisodes(store, caller).count_write()
+        memory = replace(memory, source=source, episode=episodes.current_or_new(store))
+        return keep(store, memory, step.auto)
+    OpenEpisodes(store).count_write()
     given = {"outcome": step.outcome or "", "summary": f"{step.summary or ''} {step.content or ''}"}
     outcome, summary = (checked_text(text, name) if text.strip() else "" for name, text in given.items())
     todo, done = ([checked_text(item, "open item") for item in validation.texts(own)] for own in (step.todo, step.done))
-    return episodes.end(store, caller, episodes.Ending(outcome, summary, todo, done))
+    return episodes.end(store, episodes.Ending(outcome, summary, todo, done))
 
 
-def _candidate(store: Store, caller: Caller, kind: str, entity: str, text: str, confidence: Confidence) -> NewMemory:
+def _candidate(store: Store, kind: str, entity: str, text: str, confidence: Confidence) -> NewMemory:
     text = checked_text(text, kind)
     store.guard.refuse_in(f"The {kind}", f"{entity} {text}")
-    level, project = validation.confidence(confidence), store.project_key(caller)
-    return NewMemory(id="", kind=kind, entity=entity, text=text, confidence=level, project=project, agent=caller.agent)
+    level, project = validation.confidence(confidence), store.project_key
+    return NewMemory(
+        id="", kind=kind, entity=entity, text=text, confidence=level, project=project, agent=store.caller.agent
+    )
 
 
-def keep(store: Store, caller: Caller, memory: NewMemory, auto: bool, *, pin: bool = False) -> Stored:
-    OpenEpisodes(store, caller).count_write()
-    quota = _quota_key(store, caller) if auto else ""
+def keep(store: Store, memory: NewMemory, auto: bool, *, pin: bool = False) -> Stored:
+    OpenEpisodes(store).count_write()
+    quota = _quota_key(store) if auto else ""
 
     def work(transaction: Transaction) -> Stored:
         if auto and (instead := proposals.instead_of_storing(transaction, memory, quota)):
@@ -159,7 +161,7 @@ def keep(store: Store, caller: Caller, memory: NewMemory, auto: bool, *, pin: bo
             store.session_state.counts.add(CAPTURE, [quota])
         return stored
 
-    return store.write(caller, work)
+    return store.write(work)
 
 
 def store_in(transaction: Transaction, memory: NewMemory, *, auto: bool = False, pin: bool = False) -> Stored:
@@ -170,8 +172,8 @@ def store_in(transaction: Transaction, memory: NewMemory, *, auto: bool = False,
     return add(transaction, memory, pin=pin, inferred=auto)
 
 
-def _quota_key(store: Store, caller: Caller) -> str:
+def _quota_key(store: Store) -> str:
     """Return what the limit on unasked memories is counted for: the session, else the episode, else the day."""
-    if caller.session.startswith((REMOTE, PROGRAM)):  # these never end
-        return f"{caller.session} {today()}"
-    return caller.session or OpenEpisodes(store, caller).for_commit() or today()
+    if store.caller.session.startswith((REMOTE, PROGRAM)):  # these never end
+        return f"{store.caller.session} {today()}"
+    return store.caller.session or OpenEpisodes(store).for_commit() or today()

@@ -18,7 +18,6 @@ from vaultmem.facts import fact_routing
 from vaultmem.results.code import Finding
 from vaultmem.results.memory import CheckedMemory, CodeReport
 from vaultmem.settings import project_keys
-from vaultmem.settings.caller import Caller
 from vaultmem.store import addresses, code, lookup
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
@@ -48,9 +47,9 @@ class _Memory(NamedTuple):
 def check(vaults: Vaults, confirm: Sequence[str], base: str | None) -> CodeReport:
     """Check the project's memories, after confirming those with these ids. With `base`, keep only the new doubts."""
     caller = vaults.caller
-    checkouts = vaults.each(lambda store: code.checkout_of(store, caller, _SECONDS, use_cache=False))
+    checkouts = vaults.each(lambda store: code.checkout_of(store, _SECONDS, use_cache=False))
     if caller.counts_visits and not base:
-        code.note_checkout(vaults.stores[0], caller)
+        code.note_checkout(vaults.stores[0])
     before = _base_tree(next(iter(checkouts.values())), base) if base else None
     wanted: dict[Store, list[str]] = defaultdict(list)
     for one in validation.texts(confirm):
@@ -59,16 +58,16 @@ def check(vaults: Vaults, confirm: Sequence[str], base: str | None) -> CodeRepor
     confirmed, commit = [], None
     for store, ids in wanted.items():
         with vaults.naming(store):
-            memories, commit = _confirm(store, caller, checkouts[store], ids)
+            memories, commit = _confirm(store, checkouts[store], ids)
         confirmed += [_id_of(vaults, store, memory.page.path, memory.id) for memory in memories]
 
     def rows(store: Store) -> list[CheckedMemory]:
-        own = (row for one in _memories(store, caller, checkouts[store]) for row in _checked(store, one, before))
+        own = (row for one in _memories(store, checkouts[store]) for row in _checked(store, one, before))
         return [replace(vaults.label(store, row), id=_id_of(vaults, store, row.path, row.id)) for row in own]
 
     found = [row for own in vaults.each(lambda store: store.read(partial(rows, store))).values() for row in own]
     found.sort(key=lambda memory: memory.state not in ("changed", "moved"))
-    project = vaults.stores[0].project_key(caller)
+    project = vaults.stores[0].project_key
     return CodeReport(
         project=project, memories=found, confirmed=[*dict.fromkeys(confirmed)], commit=commit, notes=vaults.warnings
     )
@@ -95,11 +94,11 @@ def _id_of(vaults: Vaults, store: Store, path: str, memory_id: str) -> str:
     return vaults.prefix(store) + memory_id if memory_id.startswith(path) else memory_id
 
 
-def prepare(store: Store, caller: Caller) -> None:
+def prepare(store: Store) -> None:
     """Stamp older memories and cache the findings for a while, since a hook has no time for either."""
-    if checkout := code.checkout_of(store, caller, _BACKGROUND_SECONDS):
-        code.note_checkout(store, caller)
-        store.read(lambda: [memory.findings() for memory in _memories(store, caller, checkout)])
+    if checkout := code.checkout_of(store, _BACKGROUND_SECONDS):
+        code.note_checkout(store)
+        store.read(lambda: [memory.findings() for memory in _memories(store, checkout)])
 
 
 def _base_tree(checkout: Checkout, base: str) -> Tree:
@@ -108,10 +107,10 @@ def _base_tree(checkout: Checkout, base: str) -> Tree:
     return tree
 
 
-def _memories(store: Store, caller: Caller, checkout: Checkout) -> Iterator[_Memory]:
+def _memories(store: Store, checkout: Checkout) -> Iterator[_Memory]:
     """Yield the memories of the caller's project, and the others that were stamped in its repository."""
-    project = store.project_key(caller)
-    paths = store.catalog.with_memories(project_keys.all_keys(project, store.settings().projects))
+    project = store.project_key
+    paths = store.catalog.with_memories(project_keys.all_keys(project, store.settings.projects))
     for path, listing in sorted(store.catalog.listings(paths).items()):
         if not code.describes_present(page := lookup.load_page(store, path)):
             continue
@@ -154,13 +153,13 @@ def _held_in(tree: Tree, memory: _Memory, claim: Claim) -> bool:
     return any(not checking.check(stamp, claim.words, tree).is_doubt for stamp in stamps if stamp.anchors)
 
 
-def _confirm(store: Store, caller: Caller, checkout: Checkout, ids: list[str]) -> tuple[list[_Memory], str | None]:
+def _confirm(store: Store, checkout: Checkout, ids: list[str]) -> tuple[list[_Memory], str | None]:
     """Stamp the memories again, against the code as it is now."""
     if not checkout:
         raise InvalidInputError("This is no project's checkout, so there is no code to confirm against. Run it in one.")
 
     def restamp() -> list[tuple[_Memory, list[Stamp]]]:
-        known = list(_memories(store, caller, checkout))
+        known = list(_memories(store, checkout))
         return [(memory, _new_stamps(checkout, memory)) for one in ids for memory in _named(store, known, one)]
 
     def work(transaction: Transaction) -> str | None:
@@ -177,7 +176,7 @@ def _confirm(store: Store, caller: Caller, checkout: Checkout, ids: list[str]) -
 
     chosen = store.read(restamp)  # the slow part, so before the lock
     confirmed = list(dict.fromkeys(memory.id for memory, _ in chosen))
-    return [memory for memory, _ in chosen], store.write(caller, work)
+    return [memory for memory, _ in chosen], store.write(work)
 
 
 def _new_stamps(checkout: Checkout, memory: _Memory) -> list[Stamp]:

@@ -11,7 +11,6 @@ from vaultmem.facts.duplicates import live_pages
 from vaultmem.facts.remembering import set_marks
 from vaultmem.replies.text import plural
 from vaultmem.results.memory import Consolidation, NewMemory
-from vaultmem.settings.caller import Caller
 from vaultmem.store import write_checks
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
@@ -33,7 +32,7 @@ class _Sighting(NamedTuple):
 
 def consolidate_all(vaults: Vaults, *, dry_run: bool) -> Consolidation:
     """Consolidate each vault in play by itself, so that nothing passes from one to another."""
-    every = vaults.each(lambda one: None if one.is_read_only else consolidate(one, vaults.caller, dry_run=dry_run))
+    every = vaults.each(lambda one: None if one.is_read_only else consolidate(one, dry_run=dry_run))
     done = {store: result for store, result in every.items() if result}
     return Consolidation(
         folded=[line for store, one in done.items() for line in vaults.paths(store, one.folded)],
@@ -43,7 +42,7 @@ def consolidate_all(vaults: Vaults, *, dry_run: bool) -> Consolidation:
     )
 
 
-def consolidate(store: Store, caller: Caller, *, dry_run: bool) -> Consolidation:
+def consolidate(store: Store, *, dry_run: bool) -> Consolidation:
     pages = store.read(lambda: live_pages(store), "always")  # the slow part, so before the lock
     with_twins = [page.path for page in pages if _duplicates(store, page)]
     repeated = store.read(lambda: list(_repeated(store, pages)))
@@ -57,7 +56,7 @@ def consolidate(store: Store, caller: Caller, *, dry_run: bool) -> Consolidation
         )
         return folded, promoted, None if dry_run else transaction.commit("consolidate", summary, episode="")
 
-    folded, promoted, commit = store.write(caller, work)
+    folded, promoted, commit = store.write(work)
     found = store.read(lambda: consolidation_report.report(store, live_pages(store) if commit else pages))
     return Consolidation(folded=folded, promoted=promoted, findings=found, commit=commit)
 
@@ -130,9 +129,7 @@ def _promote(transaction: Transaction, sightings: list[_Sighting]) -> str | None
     if path and facts.pins_all(transaction.page(path)):  # it would be one of the user's rules
         return None
     new = NewMemory(id="", kind="fact", entity=entity, text=entry.text, confidence=None, project=project, agent="")
-    if rejections.of(store, new) or any(
-        proposals.settled_in(other, transaction.caller, new) for other in store.others()
-    ):
+    if rejections.of(store, new) or any(proposals.settled_in(other, new) for other in store.others()):
         return None
     path = path or transaction.create(entity, "entity")
     fact_id = facts.id_for(entry.text, project, {fact.id for fact in facts.facts_of(transaction.page(path))})

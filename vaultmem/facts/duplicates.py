@@ -87,4 +87,4 @@ def dismiss(vaults: Vaults, reference: str) -> str | None:
 
     if not (re.fullmatch(r"p[0-9a-f]{9}", pair_id) and store.read(is_reported)):
         raise NotFoundError(f"No pair {reference[:40]!r} is reported. `consolidate --dry-run` lists them.")
-    return store.write(vaults.caller, work)
+    return store.write(work)

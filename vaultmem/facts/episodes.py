@@ -14,7 +14,6 @@ from vaultmem.facts.remembering import live_page
 from vaultmem.index.history import Logged
 from vaultmem.replies.text import listed, plural
 from vaultmem.results.memory import EpisodeResult, NewMemory, Stored
-from vaultmem.settings.caller import Caller
 from vaultmem.state.tables import Episode
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.store import Store
@@ -34,21 +33,21 @@ class Ending(NamedTuple):
     done: Sequence[str] = ()  # and to tick there
 
 
-def start(store: Store, caller: Caller, participants: Sequence[str]) -> EpisodeResult:
+def start(store: Store, participants: Sequence[str]) -> EpisodeResult:
     """Begin an episode, after ending the caller's earlier one and any idle one in its project."""
-    open_ones = OpenEpisodes(store, caller)
+    open_ones = OpenEpisodes(store)
     owner = open_ones.owner()
     unended = [episode for episode in open_ones.in_project() if episode.owner == owner or episode.is_idle]
-    ended = [_end(store, caller, episode, Ending("interrupted")) for episode in unended]
+    ended = [_end(store, episode, Ending("interrupted")) for episode in unended]
     hints = [f"The episode {result.id} was still open, and is now ended." for result in ended if result.commit]
     return EpisodeResult(id=open_ones.begin(owner, participants).id, hints=hints)
 
 
-def current_or_new(store: Store, caller: Caller) -> str:
+def current_or_new(store: Store) -> str:
     """Return the episode for an observation. A command joins any open one: an agent may run it beside its server."""
-    open_ones = OpenEpisodes(store, caller)
-    joinable = (episode for episode in open_ones.in_project() if not caller.session and not episode.is_idle)
-    return (open_ones.own() or next(joinable, None) or start(store, caller, [])).id
+    open_ones = OpenEpisodes(store)
+    joinable = (episode for episode in open_ones.in_project() if not store.caller.session and not episode.is_idle)
+    return (open_ones.own() or next(joinable, None) or start(store, [])).id
 
 
 def observe(transaction: Transaction, memory: NewMemory) -> Stored:
@@ -64,27 +63,29 @@ def observe(transaction: Transaction, memory: NewMemory) -> Stored:
     return Stored(outcome="stored" if commit else "known", path=path, id=memory.episode, commit=commit)
 
 
-def end(store: Store, caller: Caller, ending: Ending) -> EpisodeResult:
+def end(store: Store, ending: Ending) -> EpisodeResult:
     """End the caller's episode, and never another session's. A summary with no episode gets one of its own."""
-    open_ones = OpenEpisodes(store, caller)
+    open_ones = OpenEpisodes(store)
 
     def endable() -> list[Episode]:
         return [
-            found for found in open_ones.in_project() if not caller.session or found.owner in ("", open_ones.owner())
+            found
+            for found in open_ones.in_project()
+            if not store.caller.session or found.owner in ("", open_ones.owner())
         ]
 
     if not endable() and (ending.summary or ending.todo or ending.done):
-        start(store, caller, [])
+        start(store, [])
     if not (found := endable()):
         raise NotFoundError("No episode is open in this project. `episode start` begins one.")
-    return _end(store, caller, found[0], ending)
+    return _end(store, found[0], ending)
 
 
-def close(store: Store, caller: Caller, is_over: Callable[[str], bool], outcome: str = "") -> None:
+def close(store: Store, is_over: Callable[[str], bool], outcome: str = "") -> None:
     """End the episodes of the sessions that are over, and the idle ones, in every project."""
     for episode in store.state.episodes.all():
         if episode.is_idle or is_over(episode.owner):
-            _end(store, caller, episode, Ending(outcome))
+            _end(store, episode, Ending(outcome))
 
 
 def summaries_of(page: Page) -> list[str]:
@@ -102,7 +103,7 @@ def is_handoff(store: Store, page: Page) -> bool:
     )
 
 
-def _end(store: Store, caller: Caller, episode: Episode, ending: Ending) -> EpisodeResult:
+def _end(store: Store, episode: Episode, ending: Ending) -> EpisodeResult:
     outcome, summary, todo = ending.outcome or "ended", ending.summary, ending.todo
 
     def work(transaction: Transaction) -> EpisodeResult:
@@ -136,7 +137,7 @@ def _end(store: Store, caller: Caller, episode: Episode, ending: Ending) -> Epis
             hints=[f"Closed: {store.redact(item)}" for item in closed],
         )
 
-    return store.write(caller, work)
+    return store.write(work)
 
 
 def _commits_of(store: Store, episode_id: str) -> list[Logged]:

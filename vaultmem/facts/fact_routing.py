@@ -83,7 +83,7 @@ def settled_elsewhere(vaults: Vaults, store: Store, memory: NewMemory) -> Stored
     """Return what becomes of an agent's own idea that another vault has, or that was rejected there."""
 
     def verdict(other: Store) -> Stored | None:
-        return None if other is store else proposals.settled_in(other, vaults.caller, memory)
+        return None if other is store else proposals.settled_in(other, memory)
 
     found = vaults.each(verdict).items() if vaults.are_several else ()
     return next((vaults.label(other, stored) for other, stored in found if stored), None)

@@ -4,7 +4,6 @@ from dataclasses import asdict, replace
 
 from vaultmem.base.lines import code_spans
 from vaultmem.results.memory import NewMemory, Stored
-from vaultmem.settings.caller import Caller
 from vaultmem.state.counts import CAPTURE, Count
 from vaultmem.state.vault_state import VaultState
 from vaultmem.store import code
@@ -14,12 +13,12 @@ from vaultmem.text import facts, names
 _CONFIDENT = 0.7
 
 
-def divert(store: Store, caller: Caller, memory: NewMemory, quota: str, protected: str = "") -> Stored | None:
+def divert(store: Store, memory: NewMemory, quota: str, protected: str = "") -> Stored | None:
     """Hold the memory in the inbox or drop it, or return None if the capture mode and the limit let it be stored.
 
     `protected` says why only the user may decide on it, whatever the mode.
     """
-    settings = store.project_of(caller).settings
+    settings = store.project.settings
     if settings.auto_capture == "off":
         return Stored(outcome="off")
     limit = settings.max_auto_memories_per_session
@@ -37,7 +36,7 @@ def divert(store: Store, caller: Caller, memory: NewMemory, quota: str, protecte
     )
     item = replace(memory, id=f"i{facts.id_for(said, memory.project)[1:]}", vault=vault)
     if item.kind == "fact" and item.project:
-        item = replace(item, stamp=code.stamp_line(store, caller, item.text))
+        item = replace(item, stamp=code.stamp_line(store, item.text))
     store.session_state.inbox.add(asdict(item))
     hints = [protected] if protected else [f"This session has stored its {limit} unasked memories."] if sure else []
     return Stored(outcome="inbox", id=item.id, hints=hints)

@@ -18,7 +18,7 @@ from vaultmem.merge.pages import merge_text
 from vaultmem.replies.text import plural
 from vaultmem.results.memory import InboxResult, NewMemory
 from vaultmem.settings import project_keys
-from vaultmem.settings.vault_names import ALL
+from vaultmem.settings.added import ALL
 from vaultmem.store import together
 from vaultmem.store.agent_guard import CHANGE, HELD
 from vaultmem.store.open_episodes import OpenEpisodes
@@ -124,7 +124,7 @@ def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[together.Committed]
         return together.Committed(transaction.finish(joined if len(others) + bool(lessons) > 1 else None), [])
 
     if others:
-        OpenEpisodes(vaults.stores[0], vaults.caller).count_write()
+        OpenEpisodes(vaults.stores[0]).count_write()
     return [*together.write(vaults, dict.fromkeys(steps, work)).values()]
 
 

@@ -36,7 +36,7 @@ def in_project(vaults: Vaults) -> tuple[list[Pin], list[Pin]]:
 
     Those of the repository's own key apply too, whatever project its config names.
     """
-    project = vaults.stores[0].project_of(vaults.caller)
+    project = vaults.stores[0].project
     every = (pair for store in vaults.stores[::-1] for pair in _of_vault(store, {project.key, project.own_key}))
     found = {(pin.page.title, facts.normal(pin.words)): (is_general, pin) for is_general, pin in every}.values()
     room, size = project.settings.max_pinned_tokens, _MAX_BYTES
@@ -54,7 +54,7 @@ def in_project(vaults: Vaults) -> tuple[list[Pin], list[Pin]]:
 
 def _of_vault(store: Store, projects: set[str]) -> Iterator[tuple[bool, Pin]]:
     """Yield each pin that applies, and whether it is general."""
-    keys = [*(one for key in projects for one in project_keys.all_keys(key, store.settings().projects)), ""]
+    keys = [*(one for key in projects for one in project_keys.all_keys(key, store.settings.projects)), ""]
     for page in (lookup.load_page(store, path) for path in store.catalog.with_pins(keys)):
         for fact in facts.facts_of(page):
             project = project_keys.current_key(fact.project or page.frontmatter.text("project"), {})

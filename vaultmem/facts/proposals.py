@@ -5,7 +5,6 @@ from dataclasses import replace
 from vaultmem.base.times import today
 from vaultmem.facts import correcting, forgetting, inbox, rejections, remembering
 from vaultmem.results.memory import NewMemory, Stored
-from vaultmem.settings.caller import Caller
 from vaultmem.store import users_word
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
@@ -25,7 +24,7 @@ def instead_of_storing(transaction: Transaction, memory: NewMemory, quota: str) 
         page = transaction.page(correcting.page_of(transaction, memory))
         protected = users_word.why_protected(store, page, remembering.find_fact(page, memory.replaces))
         memory = replace(memory, was=_state_of(store, page, memory.replaces))
-    return inbox.divert(store, transaction.caller, memory, quota, protected)
+    return inbox.divert(store, memory, quota, protected)
 
 
 def already_settled(transaction: Transaction, memory: NewMemory) -> Stored | None:
@@ -37,9 +36,9 @@ def already_settled(transaction: Transaction, memory: NewMemory) -> Stored | Non
     return Stored(outcome="rejected", hints=[rejected]) if rejected else None
 
 
-def settled_in(other: Store, caller: Caller, memory: NewMemory) -> Stored | None:
+def settled_in(other: Store, memory: NewMemory) -> Stored | None:
     """Like `already_settled`, for a vault that is not being written to."""
-    return other.read(lambda: already_settled(Transaction(other, caller), memory), "unless recent", upto="catalog")
+    return other.read(lambda: already_settled(Transaction(other), memory), "unless recent", upto="catalog")
 
 
 def instead_of_forgetting(
@@ -61,12 +60,12 @@ def instead_of_forgetting(
         entity=entity,
         text=text,
         confidence=1.0,
-        project=store.project_key(caller),
+        project=store.project_key,
         agent=caller.agent,
         replaces=wanted,
         was=_state_of(store, page, wanted),
     )
-    return inbox.divert(store, caller, request, quota, protected)
+    return inbox.divert(store, request, quota, protected)
 
 
 def is_outdated(item: NewMemory, transaction: Transaction) -> bool:

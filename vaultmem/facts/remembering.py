@@ -117,14 +117,14 @@ def set_marks(
 
 def stamp_fact(transaction: Transaction, before: Page, fact_id: str, earlier: str) -> None:
     """Stamp a fact that is new or reworded, if it is of the caller's project. A stamp from `earlier` goes first."""
-    store, caller, page = transaction.store, transaction.caller, transaction.page(before.path)
+    store, page = transaction.store, transaction.page(before.path)
     if earlier:
         page = Page(page.path, code.with_stamps(page, [*code_stamps.stamps_of(page.text), *code_stamps.parse(earlier)]))
     project = store.current_key(find_fact(page, fact_id).project or page.frontmatter.text("project"))
-    is_own = project and project == store.project_key(caller)
+    is_own = project and project == store.project_key
     transaction.put(
         page.path,
-        code.stamped(store, caller, before.text, page, is_own=True) if is_own else code_stamps.pruned(page.text),
+        code.stamped(store, before.text, page, is_own=True) if is_own else code_stamps.pruned(page.text),
     )
 
 

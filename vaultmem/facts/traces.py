@@ -28,7 +28,7 @@ def drop_observations_later(transaction: Transaction, page: Page, texts: Sequenc
 
     def drop(own: Store) -> list[str]:
         try:
-            return own.write(transaction.caller, partial(_drop_observations, page, texts))
+            return own.write(partial(_drop_observations, page, texts))
         except VaultError as error:
             return [f"Observations of it may remain in {own.name}. {error}"]
 
@@ -64,7 +64,7 @@ def _clear_state(store: Store, page: Page, texts: Sequence[str] | None) -> list[
         for item_id in items:
             store.repository.delete_ref(agent_guard.HELD + item_id)
         store.revs.drop(lambda text: text == page.text or any(one in text or escape(one) in text for one in said))
-        session_log.drop_news(state.folder)
+        session_log.drop_late(state.folder)
         notices.drop(state.folder, quotes)
         deliveries.drop_texts(state.folder)
         state.erase_deleted()

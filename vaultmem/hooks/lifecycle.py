@@ -18,11 +18,11 @@ _ASK = (
 )
 
 
-def handle(event: Event, api: HookApi, session: SessionLog) -> Reply:
+def handle(event: Event, api: HookApi) -> Reply:
+    session = api.session
     if event.name == "SessionStart":
         source = event.source
         session.add("start" if source == "resume" else CLEARED)  # a resumed session still has its context
-        session.take_news()
         context, notice, _ = api.start_session(is_new=source != "compact")
         return Reply(context, notice=lines(notice, _unsent_notice(api, session)))
     if event.name == "SessionEnd":
@@ -31,7 +31,7 @@ def handle(event: Event, api: HookApi, session: SessionLog) -> Reply:
     point = "stop" if event.name == "Stop" else "pre-compact"
     reply = Reply(notice=_inbox_notice(api, session) if api.settings.capture_review_point in (point, "both") else "")
     if event.name == "PreCompact":
-        SessionLog(api.settings.state, api.caller.context).add(CLEARED)
+        api.context.add(CLEARED)
     elif api.runs_loop():
         reply.block, notice = ("", "") if event.awaits_agents else api.continue_loop()
         reply.notice = f"{notice} {reply.notice}".strip()

@@ -2,7 +2,7 @@
 
 from vaultmem.base import appdata, commands
 from vaultmem.clients.events import Event, Reply
-from vaultmem.settings.cache import Settings
+from vaultmem.settings.config import UserConfig
 from vaultmem.state.session_log import SessionLog
 
 EDIT, FAIL, PASS, FIX = "edit", "fail", "pass", "fix"
@@ -17,11 +17,11 @@ _NUDGE = (
 )
 
 
-def is_on(settings: Settings) -> bool:
+def is_on(settings: UserConfig) -> bool:
     return settings.capture_buffer and settings.auto_capture != "off"
 
 
-def after_tool(event: Event, settings: Settings, session: SessionLog) -> Reply:
+def after_tool(event: Event, settings: UserConfig, session: SessionLog) -> Reply:
     call = event.call
     if not is_on(settings):
         return Reply()

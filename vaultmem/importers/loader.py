@@ -39,26 +39,26 @@ class Options(NamedTuple):
     dry_run: bool = False
 
 
-def import_path(store: Store, caller: Caller, path: str | None, options: Options) -> Imported:
-    source = Path(caller.path(path)) if path else memories.auto_memory_folder(store.project_of(caller).root)
+def import_path(store: Store, path: str | None, options: Options) -> Imported:
+    source = Path(store.caller.path(path)) if path else memories.auto_memory_folder(store.project.root)
     if not (source.is_dir() or source.is_file()):
         what = (
             f"There is nothing at {source}. Name" if path else "Claude Code has no auto-memory for this project. Name"
         )
         raise NotFoundError(f"{what} a file or a folder, or run `vaultmem setup` to find what can be imported.")
-    if not path and (note := memories.shared_memory_note(store.project_of(caller).root)):
+    if not path and (note := memories.shared_memory_note(store.project.root)):
         raise InvalidInputError(note)
     refuse_overlap(store, source)
-    job = _Import(store, caller, source, options)
+    job = _Import(store, source, options)
     job.read()
     if options.dry_run:
         return store.read(lambda: job.add(None), "always")
-    return store.write(caller, job.add, "always")
+    return store.write(job.add, "always")
 
 
 class _Import:
-    def __init__(self, store: Store, caller: Caller, source: Path, options: Options) -> None:
-        self._store, self._caller, self._source, self._options = store, caller, source, options
+    def __init__(self, store: Store, source: Path, options: Options) -> None:
+        self._store, self._caller, self._source, self._options = store, store.caller, source, options
         self._is_alone = source.is_file()
         self._root = source.parent if self._is_alone else source
         self._into = _checked_folder(options.into)
@@ -105,8 +105,8 @@ class _Import:
         folder = self._into if self._options.into is not None else self._folder_for(own) if is_of_project else ""
         stated = self._options.project
         key = project_keys.current_key(stated, {}) if stated is not None else own.key if own else ""
-        is_own_memory = self._root == memories.auto_memory_folder(self._store.project_of(self._caller).root)
-        key = self._store.project_key(self._caller) if is_own_memory and stated is None else key
+        is_own_memory = self._root == memories.auto_memory_folder(self._store.project.root)
+        key = self._store.project_key if is_own_memory and stated is None else key
         for item in self._items:
             item.path = names.join(folder, _portable(item.conversion.name or item.name, is_page=bool(item.document)))
             is_general = item.conversion.is_general or (item.document and item.document.metadata.get("project"))
@@ -116,8 +116,8 @@ class _Import:
 
     def _project_at(self, folder: Path) -> Project | None:
         with suppress(ConfigError):
-            found = self._store.project_of(Caller(self._caller.agent, folder=str(folder)))
-            here = self._store.project_of(self._caller)
+            found = self._store.call.project_of(Caller(self._caller.agent, folder=str(folder)))
+            here = self._store.project
             found = here if found.root == here.root and found.key else found
             is_general = all(item.conversion.is_general for item in self._items)
             return found if (found.is_certain or found is here) and not is_general else None
@@ -131,7 +131,7 @@ class _Import:
 
     def _offer_docs(self, project: Project) -> None:
         """Leave out what is a source of docs already, and say how the current repository's records can be one."""
-        if not project.code_root or project.root != self._store.project_of(self._caller).root:
+        if not project.code_root or project.root != self._store.project.root:
             return
         folders: dict[str, None] = {}
         for item in [item for item in self._items if item.document]:
@@ -181,7 +181,7 @@ class _Import:
         return transaction.commit("import", f"Import {plural(len(added), 'file')} from {origin}", body=dates)
 
     def _result(self, added: dict[str, tuple[Item, bytes]], skipped: dict[str, str], commit: str | None) -> Imported:
-        store, is_ignored = self._store, ignore_matcher(self._store.settings().ignore)
+        store, is_ignored = self._store, ignore_matcher(self._store.settings.ignore)
         pages = {path: Page(path, text_of(data)) for path, (item, data) in added.items() if item.document}
         reasons = {path: "ignored" if is_ignored(path) else _why_not_recalled(page) for path, page in pages.items()}
         unseen = Counter([*filter(None, reasons.values()), *["not Markdown"] * (len(added) - len(pages))])
@@ -204,7 +204,7 @@ class _Import:
         )
 
     def _report(self, stage: str, done: int, total: int) -> None:
-        if progress := self._store.index.progress:
+        if progress := self._store.call.progress:
             progress(stage, done, total)
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from vaultmem.base.sqlite import AMONG, Database, among
@@ -318,19 +318,6 @@ class Catalog:
             among(projects),
         )
         return [Card(*json.loads(card)) for card in cards]
-
-    def is_accepted(self, path: str, rev: str) -> bool:
-        """Whether the shared branch had this rev when `set_accepted` was last called."""
-        return bool(self._database.rows("SELECT 1 FROM accepted WHERE path = ? AND rev = ?", path, rev))
-
-    def accepted_commit(self) -> str:
-        return self._database.meta("accepted")
-
-    def set_accepted(self, commit: str, revs: Mapping[str, str]) -> None:
-        with self._database.transaction() as connection:
-            connection.execute("DELETE FROM accepted")
-            connection.executemany("INSERT INTO accepted VALUES (?, ?)", revs.items())
-            self._database.set_meta("accepted", commit)
 
     def observing(self, entity_names: Iterable[str]) -> list[str]:
         """List the pages with an observation about one of these."""

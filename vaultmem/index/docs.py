@@ -14,7 +14,7 @@ from vaultmem.errors import StorageError
 from vaultmem.git import other_repository
 from vaultmem.index.catalog import Catalog
 from vaultmem.index.fulltext import FullText
-from vaultmem.index.scan import Progress, parse_all, store_parsed
+from vaultmem.index.scan import parse_all, store_parsed
 from vaultmem.index.schema import CATALOG, DOCS_CHECKSUM, FOLDER, DamagedIndexError
 from vaultmem.settings import doc_folders
 from vaultmem.text import limits, names
@@ -28,7 +28,6 @@ class DocsIndex:
     def __init__(self, root: Path) -> None:
         self.root, self._files = root, disk.Folder(root)
         self.folder = Path(doc_folders.cache_folder(str(root)), FOLDER)
-        self.progress: Progress | None = None
         self._database = Database(self.folder / "catalog.sqlite", [CATALOG])
         self.catalog, self.fulltext = Catalog(self._database), FullText(self.folder)
 

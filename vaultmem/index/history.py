@@ -11,7 +11,7 @@ from vaultmem.git.commits import CommitInfo
 from vaultmem.git.renames import find_renames
 from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Entry
-from vaultmem.index.scan import Progress
+from vaultmem.settings.call import Progress
 from vaultmem.text import names
 from vaultmem.text.encoding import REV_LENGTH, text_of
 

@@ -20,10 +20,10 @@ from vaultmem.index.fulltext import FullText
 from vaultmem.index.history import History
 from vaultmem.index.ignored_pages import IgnoredPages
 from vaultmem.index.past import PastIndex, PastIndexes
-from vaultmem.index.scan import BATCH, OnParsed, Progress, Scanner, is_ignore_file, parse_all
+from vaultmem.index.scan import BATCH, OnParsed, Scanner, is_ignore_file, parse_all
 from vaultmem.index.schema import CATALOG, FOLDER, PAST_FOLDER, SCHEMA, DamagedIndexError
 from vaultmem.index.watcher import Watcher
-from vaultmem.settings.config import VaultConfig
+from vaultmem.settings.call import Progress
 from vaultmem.text import names
 
 if TYPE_CHECKING:
@@ -31,8 +31,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_ALWAYS_SCAN_BELOW = 500  # files; a scan is then cheaper than the watcher's delay
-_RESCAN_SECONDS = 60.0  # in case the watcher missed something
+_SLOW_SCAN = 500  # files
 _RECENT_SECONDS = 1.0
 _ANY_PENDING = f"SELECT 1 FROM pending WHERE path IN {AMONG} LIMIT 1"
 LAG_SECONDS = 1.0  # for which a busy server may keep one caller's write from the searches of others
@@ -44,11 +43,11 @@ Scan = Literal["never", "unless recent", "unless watched", "always"]
 
 
 class Index:
-    def __init__(self, cache: Path, worktree: WorkTree, settings: Callable[[], VaultConfig]) -> None:
+    """`ignore`, where a method takes it, is the vault's patterns for the pages to leave out."""
+
+    def __init__(self, cache: Path, worktree: WorkTree) -> None:
         self.folder = cache / FOLDER
-        self.progress: Progress | None = None
         self._worktree = worktree
-        self._settings = settings
         self._database = Database(self.folder / "catalog.sqlite", [CATALOG])
         self._scanner = Scanner(self._database, worktree)
         self.catalog = Catalog(self._database)
@@ -58,7 +57,7 @@ class Index:
         self._past = PastIndexes(self.folder, self._database, self.fulltext, worktree.repository)
         self._checking = threading.RLock()
         self.watcher: Watcher | None = None  # set while a background thread keeps the index current
-        self._watched_until = 0.0  # until when the watcher may stand in for a scan
+        self._is_watched = False  # whether the watcher has seen all that happened since the last scan
         self._recent_until = 0.0
         self._indexing = threading.Lock()  # threads queue here, and need not poll the file lock
         self._writers: dict[str, set[object]] = {}  # who wrote each page that waits to be indexed, in this server
@@ -68,7 +67,7 @@ class Index:
         """Call `use`. If it meets a damaged index, discard that and call it again."""
         for _ in range(3):
             if self._database.was_replaced():
-                self._watched_until = 0.0
+                self._is_watched = False
             try:
                 return use()
             except DamagedIndexError as error:
@@ -88,30 +87,31 @@ class Index:
 
     def discard(self) -> None:
         self._database.destroy()
-        self._watched_until = 0.0
+        self._is_watched = False
 
-    def check_disk(self, scan: Scan = "unless watched", on_parsed: OnParsed | None = None) -> None:
+    def check_disk(
+        self, ignore: list[str], scan: Scan, progress: Progress | None, on_parsed: OnParsed | None = None
+    ) -> None:
         """Bring the catalog up to date with the files."""
         if scan == "never":
             return
         with self._checking:
-            watched = bool(self.watcher and self.watcher.live)
             changed = self.watcher.take() if self.watcher else set()
-            must_scan = self._scanner.set_ignored(self._settings().ignore) or scan == "always"
-            now = time.monotonic()
-            is_recent = scan == "unless recent" and now < self._recent_until
-            trusted = not must_scan and (is_recent or (watched and now < self._watched_until))
+            watched = bool(self.watcher and self.watcher.live)
+            must_scan = self._scanner.set_ignored(ignore) or scan == "always"
+            is_recent = scan == "unless recent" and time.monotonic() < self._recent_until
+            trusted = not must_scan and (is_recent or (watched and self._is_watched))
             try:
                 if trusted and self.catalog.is_built() and not any(map(self._is_folder, changed)):
                     self._scanner.apply_ignore_rules(list(filter(is_ignore_file, changed)))
                     self._scanner.check(changed)
                     return
-                files = self._scanner.scan(self._report, on_parsed)
+                files = self._scanner.scan(progress, on_parsed)
             except BaseException:
-                self._watched_until = 0.0  # the changes that were taken are not in the catalog
+                self._is_watched = False  # the changes that were taken are not in the catalog
                 raise
-            if files >= _ALWAYS_SCAN_BELOW:
-                self._watched_until = now + _RESCAN_SECONDS if watched else 0.0
+            self._is_watched = watched
+            if files >= _SLOW_SCAN:
                 self._recent_until = time.monotonic() + _RECENT_SECONDS
 
     def check_ignore_rules(self) -> None:
@@ -144,7 +144,7 @@ class Index:
         is_busy = self._indexing.locked() or time.monotonic() < self._indexed_at + LAG_SECONDS
         return bool(reader) and is_busy and all(reader not in self._writers.get(path, [reader]) for path in paths)
 
-    def update(self, scan: Scan = "unless watched", reader: object = None) -> int:
+    def update(self, ignore: list[str], scan: Scan, progress: Progress | None, reader: object = None) -> int:
         """Bring everything up to date, as far as `reader` needs. Returns how many pages were indexed."""
         done = 0
 
@@ -157,18 +157,18 @@ class Index:
                     done += self._index_batch(list(made), made)
 
         # A server reads the catalog in first, since writes wait for that and not for the text.
-        self.check_disk(scan, None if self.watcher else index_now)
-        self.history.catch_up(self._report)
+        self.check_disk(ignore, scan, progress, None if self.watcher else index_now)
+        self.history.catch_up(progress)
         self.claims.catch_up()
         if self.watcher and self.may_lag(self.catalog.pending(), reader) and self.is_searchable():
             return done
-        return done + self.index_text()
+        return done + self.index_text(progress)
 
-    def as_of(self, moment: float) -> PastIndex:
+    def as_of(self, moment: float, ignore: list[str], progress: Progress | None) -> PastIndex:
         """Return the index of the vault as it was before that moment. Call `update` first."""
-        return self._past.at(moment, self._settings().ignore, self._report)
+        return self._past.at(moment, ignore, progress or (lambda *_: None))
 
-    def index_text(self) -> int:
+    def index_text(self, progress: Progress | None = None) -> int:
         """Index the queued pages in batches, releasing the lock after each."""
         done = 0
         waiting = self.catalog.pending()[::-1]  # pages that others queue meanwhile are theirs to wait for
@@ -179,11 +179,12 @@ class Index:
                 if not self.is_searchable():
                     self._reset_text()
                     waiting = self.catalog.pending()[::-1]
-                self._report("Indexing", done, done + len(waiting))
+                if progress:
+                    progress("Indexing", done, done + len(waiting))
                 done += self._index_batch(waiting[:BATCH], {})
                 del waiting[:BATCH]
-        if done:
-            self._report("Indexing", done, done)
+        if done and progress:
+            progress("Indexing", done, done)
         return done
 
     def backlog(self, most: int) -> list[str]:
@@ -247,14 +248,14 @@ class Index:
         """Whether git ignores the page, or would if it were still there."""
         if self._worktree.folder.stat_file(path):
             return bool(self.catalog.ignored_among([path]))
-        return bool(IgnoredPages(self._database, self._worktree).among([path]))
+        return self.is_ignored_now(path)
+
+    def is_ignored_now(self, path: str) -> bool:
+        """Ask git's rules, and not the catalog."""
+        return IgnoredPages(self._database, self._worktree).includes(path)
 
     def read(self, path: str) -> bytes | None:
         return self._worktree.read(path)
-
-    def _report(self, stage: str, done: int, total: int) -> None:
-        if self.progress:
-            self.progress(stage, done, total)
 
     def close(self) -> None:
         self._past.close()

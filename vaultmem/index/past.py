@@ -18,8 +18,9 @@ from vaultmem.index.claim_log import ClaimLog
 from vaultmem.index.fulltext import FullText
 from vaultmem.index.history import History
 from vaultmem.index.layout import number_of
-from vaultmem.index.scan import BATCH, Progress, is_visible, parse_all, store_parsed
+from vaultmem.index.scan import BATCH, is_visible, parse_all, store_parsed
 from vaultmem.index.schema import CATALOG, PAST_FOLDER
+from vaultmem.settings.call import Progress
 from vaultmem.text import limits, names
 
 _KEPT = 3  # each is as large as the index

@@ -17,6 +17,7 @@ from vaultmem.git.rules import IGNORE_FILE
 from vaultmem.git.worktree import WorkTree
 from vaultmem.index.catalog import IGNORED
 from vaultmem.index.ignored_pages import IgnoredPages
+from vaultmem.settings.call import Progress
 from vaultmem.text import limits, names
 from vaultmem.text.encoding import rev_of
 
@@ -24,7 +25,6 @@ if TYPE_CHECKING:  # they load the parsers, which a search of an unchanged vault
     from vaultmem.index.document import Document
     from vaultmem.index.parse import Job, ParsedPage
 
-Progress = Callable[[str, int, int], None]
 OnParsed = Callable[[dict[str, "Document"]], None]
 BATCH = 1000
 _WORTH_WORKERS = 300  # pages

@@ -1,6 +1,6 @@
 """The tables of the catalog and the history cache."""
 
-SCHEMA = 10  # raise it with any change to what is stored, or to how text becomes terms
+SCHEMA = 11  # raise it with any change to what is stored, or to how text becomes terms
 FOLDER = f"index-{SCHEMA}"
 TEXT_FOLDER = "text-"  # and the generation: Windows cannot delete files that another process has mapped
 PAST_FOLDER = "past"
@@ -45,7 +45,6 @@ CREATE TABLE IF NOT EXISTS cited (file INTEGER REFERENCES files ON DELETE CASCAD
 CREATE INDEX IF NOT EXISTS cited_file ON cited (file);
 CREATE TABLE IF NOT EXISTS globs (file INTEGER REFERENCES files ON DELETE CASCADE, pattern TEXT);
 CREATE INDEX IF NOT EXISTS globs_file ON globs (file);
-CREATE TABLE IF NOT EXISTS accepted (path TEXT PRIMARY KEY, rev TEXT);
 CREATE TABLE IF NOT EXISTS pending (turn INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT UNIQUE);
 CREATE TABLE IF NOT EXISTS commits (
     seq INTEGER PRIMARY KEY, id TEXT UNIQUE, place INTEGER, time INTEGER,

@@ -16,6 +16,7 @@ from vaultmem.api.full import Api
 from vaultmem.api.public import translate_errors
 from vaultmem.clients.names import HOOK_TOOL
 from vaultmem.errors import HeldError, VaultError
+from vaultmem.hooks.listener import Listener
 from vaultmem.mcp import arguments, instructions, stdio
 from vaultmem.mcp.callers import Callers
 from vaultmem.mcp.tools import TOOLS, Tool, input_schema
@@ -121,17 +122,18 @@ def _hook(api: Api, given: dict[str, Any]) -> tuple[str, bool]:
 
     try:
         with translate_errors():
-            return json.dumps(remote.handle(given, api.chosen_vault(), api.caller)), False
+            return json.dumps(remote.handle(given, api)), False
     except VaultError as error:
         return str(error), True
 
 
 def serve(api: Api) -> None:
     """Serve until the input closes, or the client ends the process."""
-    server = build_server(api, Callers(api))
+    server, listener = build_server(api, Callers(api)), Listener(api)
 
     def leave(*_: object) -> None:
         # The thread that reads the input cannot be interrupted. A write that is cut off recovers itself.
+        listener.close()
         api.stop_syncing()
         os._exit(0)
 
@@ -147,4 +149,5 @@ def serve(api: Api) -> None:
     try:
         anyio.run(run)
     finally:
+        listener.close()
         api.stop_syncing()

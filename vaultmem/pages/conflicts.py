@@ -134,7 +134,7 @@ def resolve_anywhere(
             raise ConflictError("Nothing was changed, since that conflict has been settled or edited meanwhile.", "")
         return resolve(transaction, name, keep, number)
 
-    return vaults.run(store, lambda: store.write(vaults.caller, work, "always"))
+    return vaults.run(store, lambda: store.write(work, "always"))
 
 
 def resolve(transaction: Transaction, reference: str, keep: callouts.Keep, number: int | None) -> WriteResult:

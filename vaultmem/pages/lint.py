@@ -29,7 +29,7 @@ MARKERS = (
 
 
 def lint(store: Store) -> CheckResult:
-    ignored = ignore_matcher(store.settings().ignore)
+    ignored = ignore_matcher(store.settings.ignore)
     files = store.catalog.files()
     problems = [
         *broken_links(store, files),
@@ -221,5 +221,5 @@ class _Changes:
             ),
             *(problem for problem in bad_names(paths) if problem.path in self._written.keys() - self._old_files),
         ]
-        ignored = ignore_matcher(self._store.settings().ignore)
+        ignored = ignore_matcher(self._store.settings.ignore)
         return (problem for problem in problems if not ignored(problem.path))

@@ -11,8 +11,8 @@ from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.index.catalog import Catalog
 from vaultmem.index.history import Revision
 from vaultmem.results.pages import ReadResult
+from vaultmem.settings.added import DOCS
 from vaultmem.settings.caller import Caller
-from vaultmem.settings.vault_names import DOCS
 from vaultmem.state import showings
 from vaultmem.state.counts import READ, VISIT
 from vaultmem.state.session_log import SessionLog, page_key, whole_page_key
@@ -38,7 +38,7 @@ def read_anywhere(vaults: Vaults, reference: str, section: str | None, rev: str 
             )
         return _read_doc(vaults, vaults.docs.index, path, section or _linked_section(reference))
     store, name = addresses.holder(vaults, reference)
-    work = partial(read, store, vaults.caller, name, section, rev, as_of, vaults.prefix(store))
+    work = partial(read, store, name, section, rev, as_of, vaults.prefix(store))
     return vaults.run(store, lambda: store.read(work, upto="catalog"))
 
 
@@ -52,7 +52,6 @@ def _read_doc(vaults: Vaults, docs: "DocsIndex", path: str, section: str) -> Rea
 
 def read(
     store: Store,
-    caller: Caller,
     reference: str,
     section: str | None,
     rev: str | None,
@@ -74,9 +73,9 @@ def read(
     page = Page(path, store.redact(text) if store.guard.scanner([committed]).new_secrets(text) else text)
     section = section or _linked_section(reference)
     result = _result(store.catalog, page, rev_of(data), section, unreviewed=ReviewStatus(store).is_unreviewed(page))
-    for kind in (VISIT, READ) if caller.counts_visits else ():
+    for kind in (VISIT, READ) if store.caller.counts_visits else ():
         store.state.counts.add(kind, [path])
-    _mark(store.session_state.folder, caller, prefix + path, "" if rev or section else rev_of(data))
+    _mark(store.session_state.folder, store.caller, prefix + path, "" if rev or section else rev_of(data))
     return result
 
 

@@ -34,10 +34,10 @@ def move(vaults: Vaults, reference: str, to: str, summary: str | None, force: bo
         if target and not wanted:
             raise InvalidInputError(f"It is in {source.name} already. Name another vault, or a new name.")
         rename = partial(moving.move, reference=reference, to=wanted, summary=summary)
-        return vaults.run(source, lambda: source.write(vaults.caller, rename, "always"))
+        return vaults.run(source, lambda: source.write(rename, "always"))
     summary, pair = summary and validation.summary(summary), os.urandom(6).hex()
     with vaults.naming(source):
-        old, data = source.write(vaults.caller, partial(_take, reference, target, force), "always")
+        old, data = source.write(partial(_take, reference, target, force), "always")
     arrived: list[MoveResult] = []
 
     def add(transaction: Transaction) -> together.Committed:
@@ -49,7 +49,7 @@ def move(vaults: Vaults, reference: str, to: str, summary: str | None, force: bo
 
     removal, hints = together.write(vaults, {target: add, source: remove}, "always")[source]
     added = replace(arrived[-1], hints=[*arrived[-1].hints, *vaults.warnings])
-    if removal and target.settings().review:
+    if removal and target.settings.review:
         hints.append(f"If review rejects it, `vaultmem undo {removal[:12]}` brings it back to {source.name}.")
     return replace(added, old_path=vaults.prefix(source) + old, hints=[*dict.fromkeys([*added.hints, *hints])])
 
@@ -88,7 +88,7 @@ def _add(
         )
     path, title = place(store, wanted, names.folder_of(old), moving=" ")
     page = Page(old, source.text)
-    text = code.without_private_stamps(store, transaction.caller, page) if store.is_shared else page.text
+    text = code.without_private_stamps(store, page) if store.is_shared else page.text
     text = properties.set_keys(text, {"title": title}) if title and page.title == page.name else text
     data = data if text == page.text else source.encode(text)
     transaction.put_file(path, None, data := store.worktree.for_git(path, data))

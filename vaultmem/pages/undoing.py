@@ -10,7 +10,7 @@ from vaultmem.git.trees import Entry
 from vaultmem.pages.sharing import MOVE_IN, MOVE_OUT
 from vaultmem.results.pages import UndoResult
 from vaultmem.settings import config
-from vaultmem.settings.vault_names import ALL
+from vaultmem.settings.added import ALL
 from vaultmem.state import session_log
 from vaultmem.store import addresses, last_write, together, write_checks
 from vaultmem.store.snapshots import put_tree, tree_on_disk

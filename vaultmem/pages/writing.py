@@ -10,7 +10,7 @@ from vaultmem.errors import ConfigError, ConflictError, InvalidInputError, NotFo
 from vaultmem.merge.pages import merge_text
 from vaultmem.pages.hints import close_entities, hints_for
 from vaultmem.results.pages import WriteResult
-from vaultmem.settings.caller import PROGRAM, Caller
+from vaultmem.settings.caller import PROGRAM
 from vaultmem.store import attribution, code, lookup, revs, write_checks
 from vaultmem.store.placement import place
 from vaultmem.store.store import Store
@@ -63,9 +63,7 @@ class Edit:
         return properties.set_keys(page.text, self.keys) if self.keys else page.text
 
 
-def write(
-    store: Store, caller: Caller, reference: str, content: str, summary: str, base_rev: str | None, force: bool
-) -> WriteResult:
+def write(store: Store, reference: str, content: str, summary: str, base_rev: str | None, force: bool) -> WriteResult:
     summary = validation.summary(summary)
     write_checks.check_size(validation.text(content, "content").encode())
     text = normalise(content.removeprefix("\ufeff"))
@@ -75,11 +73,11 @@ def write(
         known_by_title = base.title == reference.strip() != base.name
         if not force:
             write_checks.check_placeholder(base, text, "Send the whole text, use `edit` for a part, or pass `force`.")
-            if caller.reads_in_parts:
+            if store.caller.reads_in_parts:
                 write_checks.check_unread_parts(base, text)
         titled = _with_key(Page(base.path, text), "title", base.title if known_by_title else "")
         # Nor the project, and without it the page would turn up in all others.
-        is_own = base.frontmatter.text("project") == _project_for(store, caller, base)
+        is_own = base.frontmatter.text("project") == _project_for(store, base)
         return _with_key(Page(base.path, titled), "project", base.frontmatter.text("project") if is_own else "")
 
     def work(transaction: Transaction) -> Saved:
@@ -97,10 +95,10 @@ def write(
             )
         return _change(transaction, "write", path, replacement, summary, base_rev, check_losses=not force)
 
-    return _with_hints(store, *store.write(caller, work, "unless watched" if base_rev else "unless recent"))
+    return _with_hints(store, *store.write(work, "unless watched" if base_rev else "unless recent"))
 
 
-def edit(store: Store, caller: Caller, reference: str, change: Edit, summary: str, base_rev: str | None) -> WriteResult:
+def edit(store: Store, reference: str, change: Edit, summary: str, base_rev: str | None) -> WriteResult:
     summary = validation.summary(summary)
     change.check()
     if not change.section and change.append is not None:
@@ -108,11 +106,11 @@ def edit(store: Store, caller: Caller, reference: str, change: Edit, summary: st
 
     def work(transaction: Transaction) -> Saved:
         path = lookup.require_page(store, reference)
-        addition = change.append and attribution.attributed(store, caller, path, normalise(change.append))
+        addition = change.append and attribution.attributed(store, path, normalise(change.append))
         apply = replace(change, append=addition).apply
         return _change(transaction, "edit", path, apply, summary, base_rev, check_losses=False)
 
-    return _with_hints(store, *store.write(caller, work, "unless recent"))
+    return _with_hints(store, *store.write(work, "unless recent"))
 
 
 def _differs_only_in_case(reference: str, path: str) -> bool:
@@ -131,14 +129,14 @@ def _with_key(page: Page, key: str, value: str) -> str:
     )
 
 
-def _project_for(store: Store, caller: Caller, page: Page) -> str:
+def _project_for(store: Store, page: Page) -> str:
     """Return the project of a page that names none. A Python program's own get none, as released."""
     is_shared = page.type == JOURNAL or page.name == names.name_of(SCRATCHPAD) or builtins.is_template(page)
     with suppress(ConfigError):  # the project's config is broken, which is no reason to refuse the text
-        is_exempt = not store.is_for(caller) if store.added else caller.session.startswith(PROGRAM)
-        if not (is_shared or is_exempt) and (key := store.project_key(caller)):
+        is_exempt = not store.is_for_project if store.added else store.caller.session.startswith(PROGRAM)
+        if not (is_shared or is_exempt) and (key := store.project_key):
             # Any folder has a key. One that nothing marks as a project counts once an agent has worked there.
-            is_real = store.project_of(caller).is_certain or caller.hooked_session or store.catalog.with_facts([key])
+            is_real = store.project.is_certain or store.caller.hooked_session or store.catalog.with_facts([key])
             return key if is_real else ""
     return ""
 
@@ -151,10 +149,10 @@ def _create(transaction: Transaction, reference: str, content: str, summary: str
     write_checks.check_page(store, page, None)
     path, title = place(store, name, folder_for(page.type), force=force)
     titled = _with_key(page, "title", title)
-    project = _project_for(store, transaction.caller, Page(path, titled))
+    project = _project_for(store, Page(path, titled))
     placed = _with_key(Page(path, titled), "project", project)
     unique = facts.with_unique_ids(Page(path, placed), Page(path, ""))
-    text = code.stamped(store, transaction.caller, "", Page(path, unique))
+    text = code.stamped(store, "", Page(path, unique))
     hints = close_entities(store, Page(path, text)) if page.type == "entity" else []
     hints += [f'It belongs to {project}. For every project, set `project` to "".'] if placed != titled else []
     data = source.encode(text)
@@ -202,7 +200,7 @@ def _change(
     if check_losses:
         write_checks.check_losses(base, written, current, result)
     result = Page(path, facts.with_unique_ids(result, current))
-    result = Page(path, code.stamped(store, transaction.caller, current.text, result))
+    result = Page(path, code.stamped(store, current.text, result))
     after = before if result.text == current.text else source.encode(result.text)
     write_checks.check_size(after)
     if after == before:

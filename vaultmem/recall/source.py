@@ -9,7 +9,7 @@ from vaultmem.index.catalog import Catalog, Listing
 from vaultmem.index.layout import Chunk
 from vaultmem.results.code import CodeCheck, Finding
 from vaultmem.settings import project_keys
-from vaultmem.settings.vault_names import DOCS
+from vaultmem.settings.added import DOCS
 from vaultmem.text import claims, code_stamps, escaping
 from vaultmem.text.types import PAST_TYPES, holds_entries
 

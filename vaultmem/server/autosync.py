@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,12 +12,12 @@ from pathlib import Path
 from vaultmem.admin import syncing
 from vaultmem.base import disk
 from vaultmem.errors import SyncError, VaultError
-from vaultmem.index.watcher import Watcher
+from vaultmem.index.watcher import watch as watch_folder
 from vaultmem.results.pages import SyncResult
 from vaultmem.server.launcher import start_job
 from vaultmem.server.repack import pack_if_due
 from vaultmem.settings import config
-from vaultmem.store.store import Store
+from vaultmem.store.store import Store, opened_alone
 from vaultmem.store.vaults import Vaults
 from vaultmem.sync.options import SyncOptions
 from vaultmem.sync.remote import Remote
@@ -66,9 +66,9 @@ class AutoSync:
             self._wake.notify()
         self._thread.join(0.5)
         if finish and self._writes != self._pushed_writes:
-            with suppress(VaultError, OSError), closing(Store(self._root)) as store:
+            with suppress(VaultError, OSError), opened_alone(self._root) as store:
                 if not syncing.why_not_automatic(store):
-                    start_job("sync", str(self._root))
+                    start_job("sync", self._root)
 
     def _run(self) -> None:
         while True:
@@ -86,7 +86,7 @@ class AutoSync:
 
     def _sync_once(self) -> SyncResult | VaultError | None:
         try:
-            with disk.translate_os_errors(), closing(Store(self._root)) as store:
+            with disk.translate_os_errors(), opened_alone(self._root) as store:
                 remote = Remote(store.repository)
                 paused = (
                     remote.shared_branch not in (None, remote.local)
@@ -129,7 +129,7 @@ def watch(vaults: Vaults, on_sync: Callable[[SyncResult | VaultError], None]) ->
     vaults.widen_outside_projects()
     if not (stores := [store for store in vaults.stores if Remote(store.repository).url]):
         raise SyncError("This vault has no remote. Add one: `vaultmem remote URL`.")
-    watched = {Watcher(store.worktree.folder): AutoSync(store.root, partial(report, store)) for store in stores}
+    watched = {watch_folder(store.worktree.folder): AutoSync(store.root, partial(report, store)) for store in stores}
     try:
         with suppress(KeyboardInterrupt):
             while True:

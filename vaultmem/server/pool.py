@@ -2,116 +2,152 @@
 
 import threading
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vaultmem.errors import ConfigError, VaultError
-from vaultmem.index.scan import Progress
 from vaultmem.index.vectors.loading import Models
 from vaultmem.server.launcher import start_job
-from vaultmem.server.manager import Background, ModelLender
+from vaultmem.server.repack import RepackTimer
 from vaultmem.settings import config
-from vaultmem.settings.added import AddedVault
+from vaultmem.settings.call import Call
 from vaultmem.settings.caller import Caller
+from vaultmem.settings.config import UserConfig
 from vaultmem.state.vault_state import VaultState
-from vaultmem.store.store import Shared, Store
+from vaultmem.store.store import Event, OpenVault
 from vaultmem.store.vaults import Vaults, for_vault
 
 if TYPE_CHECKING:
+    from vaultmem.server.autosync import AutoSync
+    from vaultmem.server.indexer import Indexer
     from vaultmem.store.docs import Docs
 
 
+class _Background:
+    """One open vault and its background work. Nothing runs until it is written to, or until `start`."""
+
+    def __init__(self, root: Path, user: UserConfig, session_state: VaultState, models: Models) -> None:
+        self.vault = OpenVault(root, user, self._on_event, session_state=session_state, models=models)
+        self._repack = RepackTimer(self.vault.repository)
+        self._indexer: Indexer | None = None
+        self.sync: AutoSync | None = None
+        try:
+            self.vault.writer.recover_if_crashed()
+            self.vault.read_settings()
+        except BaseException:
+            self.close()
+            raise
+
+    def _on_event(self, event: Event) -> None:
+        if event == "needs embedding":
+            start_job("embed", self.vault.root)
+            return
+        self._repack.restart()
+        if event == "committed" and (sync := self.sync):
+            sync.after_write()
+
+    def start(self, user: UserConfig) -> None:
+        """Start what a server adds: watching and indexing, automatic sync, and loading the model."""
+        from vaultmem.server.autosync import AutoSync
+        from vaultmem.server.indexer import Indexer
+
+        self._indexer, self.sync = Indexer(self.vault), AutoSync(self.vault.root)
+        threading.Thread(target=self._load_model, args=[user], name="vaultmem-model", daemon=True).start()
+
+    def _load_model(self, user: UserConfig) -> None:
+        with suppress(VaultError, OSError):  # the first recall says why
+            if embedder := self.vault.embedders.get(user):
+                embedder.warm_up()
+
+    def stop_syncing(self) -> None:
+        """Writes that are not pushed yet are left to a job."""
+        sync, self.sync = self.sync, None
+        if sync:
+            sync.stop()
+
+    def close(self) -> None:
+        self.stop_syncing()
+        if self._indexer:
+            self._indexer.stop()
+        self._repack.close()
+        self.vault.close()
+
+
 class VaultPool:
-    def __init__(self, root: Path, *, alone: bool) -> None:
+    def __init__(self, root: Path, user: UserConfig, *, alone: bool) -> None:
         """Open the vault at `root`. Unless it is used `alone`, the added vaults are opened when they are needed."""
-        self.root, self.is_alone = root, alone
-        self.user, self.state = config.load_user_config(), VaultState(str(root))
-        self._models, self._lock = Models(), threading.RLock()
-        self._open: dict[Path, Background] = {}
-        self._removed: list[Background] = []  # from the config; a call may still be using one
-        self._docs: dict[Path, Docs] = {}
-        self._lenders: list[ModelLender] = []
-        self._progress: Progress | None = None
+        self.root, self.is_alone, self.state = root, alone, VaultState(str(root))
+        self._user, self._models, self._lock = user, Models(), threading.RLock()
+        self._open: dict[Path, _Background] = {}
+        self._removed: list[_Background] = []  # from the config; a call may still be using one
+        self._docs: dict[str, Docs] = {}
         self._fault = self._told_fault = ""
         self._is_serving = self._has_stopped = False
         try:
-            self.store(root)
+            self.vault(root, user)
         except (VaultError, OSError):
-            if not self.added():  # else each call says why, and the others still answer
+            if not Call(Caller(""), user, root, alone).added:  # else each call says why, and the others still answer
                 raise
 
-    def refresh(self) -> None:
-        """Apply the user's config to all that is open, so that a server needs no restart. A broken one is told of."""
+    def read_user_config(self) -> UserConfig:
+        """Return the user's config as it is now, so that a server needs no restart. A broken one is told of."""
         try:
-            self.user, self._fault = config.load_user_config(), ""
+            user, self._fault = config.load_user_config(), ""
         except (ConfigError, OSError) as error:
-            self._fault = f"The earlier settings still apply. {error}"
+            user, self._fault = self._user, f"The earlier settings still apply. {error}"
+        if user is not self._user:
+            self._apply(user)
+        return user
+
+    def _apply(self, user: UserConfig) -> None:
         with self._lock:
+            self._user = user
             for root, background in list(self._open.items()):
-                background.store.configure(self.user)
+                background.vault.added = user.added_at(root) or background.vault.added
                 if self._is_serving:  # a program may open two vaults as two machines
-                    background.store.repository.machine = self.user.machine
-                if root != self.root and not self.user.added_at(root):
+                    background.vault.repository.machine = user.machine
+                if root != self.root and not user.added_at(root):
                     self._removed.append(self._open.pop(root))
                     background.stop_syncing()
-            for docs in self._docs.values():
-                docs.user = self.user
 
-    def added(self) -> list[AddedVault]:
-        self.refresh()
-        return [] if self.is_alone or self.user.added_at(self.root) else self.user.vaults
-
-    def store(self, root: Path) -> Store:
+    def vault(self, root: Path, user: UserConfig) -> OpenVault:
+        if background := self._open.get(root):
+            return background.vault
         with self._lock:
             if root not in self._open:
-                self._open[root] = Background(
-                    root, Shared(self.root, self.state, self._models, partial(self._others, root))
-                )
-                self._open[root].store.index.progress = self._progress
+                self._open[root] = _Background(root, user, self.state, self._models)
                 if self._is_serving:
-                    self._open[root].start()
-            return self._open[root].store
+                    self._open[root].start(user)
+            return self._open[root].vault
 
-    def report_progress(self, report: Progress | None) -> None:
-        self._progress = report
-        for background in self._open.values():
-            background.store.index.progress = report
-
-    def _others(self, root: Path) -> list[Store]:
-        stores = []
-        for other in (self.root, *(vault.root for vault in self.added())):
-            with suppress(VaultError, OSError):
-                stores += [self.store(other)] if other != root else []
-        return stores
-
-    def docs(self, root: Path, caller: Caller) -> "Docs":
+    def docs(self, call: Call) -> "Docs":
         from vaultmem.store.docs import Docs
 
-        def embed_later() -> None:
-            start_job("embed", str(self.root), Caller("vaultmem", "", caller.folder, caller.environment), alone=False)
-
+        root, caller = call.project.code_root, Caller("vaultmem", "", call.caller.folder, call.caller.environment)
         with self._lock:
             if root not in self._docs:
-                self._docs[root] = docs = Docs(root, self.user, self._models, embed_later)
-                if self._is_serving:
-                    self._lenders.append(ModelLender(str(docs.index.folder.parent), docs.embedder))
+                self._docs[root] = Docs(
+                    Path(root), self._models, lambda: start_job("embed", self.root, caller, alone=False)
+                )
             return self._docs[root]
 
     def start(self, caller: Caller) -> None:
         """Start what a server adds, for the vaults of the caller's project and for each that is opened later."""
+        if self._is_serving:
+            return
         with self._lock:
             if self._is_serving or self._has_stopped:
                 return
-            self._is_serving = True
             for background in self._open.values():
-                background.start()
+                background.start(self._user)
+            self._is_serving = True
         threading.Thread(target=self._open_for, args=[caller], name="vaultmem-open", daemon=True).start()
 
     def _open_for(self, caller: Caller) -> None:
         with suppress(VaultError, OSError):
-            vaults = Vaults(self, caller)
-            _ = vaults.stores, vaults.docs
+            vaults = Vaults(self, Call(caller, self._user, self.root, self.is_alone))
+            if vaults.stores and vaults.docs and (embedder := vaults.docs.embedder(self._user)):
+                embedder.warm_up()
 
     def start_after(self, seconds: float, caller: Caller) -> None:
         timer = threading.Timer(seconds, self.start, [caller])
@@ -120,19 +156,18 @@ class VaultPool:
 
     def take_notices(self) -> list[str]:
         told, self._told_fault = self._told_fault, self._fault
-        return [*({self._fault} - {told, ""})] + [
-            notice if root == self.root else f"In {one.store.name}: {for_vault(one.store.name, notice)}"
-            for root, one in list(self._open.items())
-            for notice in one.take_notices()
-        ]
+        notices = [*({self._fault} - {told, ""})]
+        for root, background in list(self._open.items()):
+            for notice in sync.take_notices() if (sync := background.sync) else ():
+                name = self._user.name_of(root)
+                notices.append(notice if root == self.root else f"In {name}: {for_vault(name, notice)}")
+        return notices
 
     def stop_syncing(self) -> None:
         with self._lock:
             self._is_serving, self._has_stopped = False, True
             for background in self._open.values():
                 background.stop_syncing()
-            for lender in self._lenders:
-                lender.close()
 
     def close(self) -> None:
         self.stop_syncing()

@@ -38,4 +38,4 @@ def pack_if_due(repository: Repository, queue: bool = True) -> None:
         if packing.is_due(repository):
             with exclusive(repository.own_folder / "pack.lock", "packing", wait=False) as idle:
                 if idle or queue:
-                    start_job("pack", str(repository.root))
+                    start_job("pack", repository.root)

@@ -1,80 +1,74 @@
-"""The hooks' slow work: briefing, closing episodes, indexing, consolidating and syncing.
+"""The work that follows a hook's reply: closing episodes, indexing, consolidating and syncing."""
 
-Each job answers its hook as soon as it would have to wait for a lock or the network.
-"""
-
-import json
 import shutil
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from vaultmem.admin import indexing, syncing
 from vaultmem.anchors import checkout
-from vaultmem.base import disk
 from vaultmem.base.locks import exclusive, is_held
-from vaultmem.context import briefing
-from vaultmem.errors import SyncError, VaultError
+from vaultmem.context import showing, unasked
+from vaultmem.context.unasked import Moment
+from vaultmem.errors import SyncError
 from vaultmem.facts import checking, consolidating, episodes
 from vaultmem.server.launcher import answer
-from vaultmem.settings import cache, doc_folders
-from vaultmem.settings.caller import PROGRAM, Caller
-from vaultmem.state import deliveries, hook_errors, live_sessions
+from vaultmem.settings import doc_folders
+from vaultmem.settings.caller import PROGRAM
+from vaultmem.state import hook_errors, live_sessions
 from vaultmem.state.counts import CONSOLIDATED, Count
-from vaultmem.state.session_log import SHOWN, SessionLog, folder_of
-from vaultmem.store import review_status
+from vaultmem.state.session_log import NEWS, OWED, SessionLog, folder_of
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.store import Store
 from vaultmem.store.vaults import Vaults
 from vaultmem.sync.options import SyncOptions
-from vaultmem.text.secrets import masked
 
-_READING_SECONDS = 1.5  # for a vault that was never indexed
-_QUICK_BACKLOG = 300
 _KEPT_DAYS = 30
+_MAX_WAITING = 3
+
+
+def open_episode(store: Store) -> None:
+    """Begin the session's episode. Those of crashed sessions are closed first, unless that would have to wait."""
+    if store.catalog.is_built() and not _is_locked(store):
+        _close_abandoned(store)
+    OpenEpisodes(store).own_or_new()
 
 
 def start(vaults: Vaults) -> None:
-    hook_errors.clear(hook_errors.BACKGROUND)
+    """Do what a new session needs, and its briefing does not wait for."""
     if own := vaults.personal:
-        if own.read_within(_READING_SECONDS, own.catalog.is_built) and not _is_locked(own):
-            _close_abandoned(own, vaults.caller)
-        OpenEpisodes(own, vaults.caller).own_or_new()
-    brief(vaults)
-    if own:
-        _close_abandoned(own, vaults.caller)
+        OpenEpisodes(own).own_or_new()
+        _close_abandoned(own)
     index(vaults)
-    if sync(vaults) and (news := _unseen_briefing(vaults, briefing.NEWS)[0]):
-        SessionLog(vaults.state.folder, vaults.caller.session).leave_news(news)
+    if sync(vaults):
+        SessionLog(vaults.state.folder, vaults.caller.context).add(OWED, NEWS)
     _delete_old_files(vaults)
-    vaults.each(lambda store: checking.prepare(store, vaults.caller))
-    if (docs := vaults.docs) and (embedder := docs.embedder()):
-        embedder.update(wait=False)
-
-
-def brief(vaults: Vaults) -> None:
-    answer(json.dumps(_unseen_briefing(vaults, briefing.OPENING)))
-
-
-def brief_subagent(vaults: Vaults) -> None:
-    context, _, reasons = _unseen_briefing(vaults, briefing.SUBAGENT, briefing.PINS)
-    size = vaults.stores[0].project_of(vaults.caller).settings.context_loading
-    if size != briefing.PINS:
-        context = context or briefing.HOW_TO_RECALL
-    answer(json.dumps(["" if size == "off" else context, "", reasons]))
+    vaults.each(checking.prepare)
 
 
 def end(vaults: Vaults) -> None:
-    caller = vaults.caller
     if own := vaults.personal:
         if _is_locked(own):
             answer()
-        episodes.close(own, caller, lambda owner: owner == caller.session)
-        answer()
-        _consolidate_if_due(own, caller)
+        episodes.close(own, lambda owner: owner == vaults.caller.session)
+    answer()
+    if own:
+        _consolidate_if_due(own)
     sync(vaults)
     index(vaults)
+
+
+def find_late(vaults: Vaults, kind: str, about: list[str]) -> None:
+    """Find the memory for a moment that could not wait for the index, and leave it for the context's next event."""
+    if isinstance(question := unasked.question_at(Moment(kind, about), vaults.caller.folder), str):
+        return
+    with ExitStack() as held:
+        # Each job is a process of some 60 MB, so only a few may wait through a long first index.
+        places = (Path(vaults.state.folder, f"late-job-{number}.lock") for number in range(_MAX_WAITING))
+        if vaults.stores[0].is_served or any(held.enter_context(exclusive(one, "", wait=False)) for one in places):
+            index(vaults)
+            found = vaults.read(lambda: unasked.suggest(vaults, question), upto="full text")
+            showing.leave_late(SessionLog(vaults.state.folder, vaults.caller.context), found, kind)
 
 
 def index(vaults: Vaults) -> None:
@@ -82,17 +76,29 @@ def index(vaults: Vaults) -> None:
     vaults.each(_index)
 
 
+def is_indexing(store: Store) -> bool:
+    """Whether a job is indexing that vault."""
+    return is_held(_index_lock(store))
+
+
+def _index_lock(store: Store) -> Path:
+    return Path(store.state.folder, "index-job.lock")
+
+
 def _index(store: Store) -> None:
-    with exclusive(Path(store.state.folder, "index-job.lock"), "indexing", wait=False) as first:
+    if store.is_served:
+        return
+    with exclusive(_index_lock(store), "indexing", wait=False) as first:
         if first and not is_held(store.index.folder / "index.lock"):
-            store.index.progress = lambda _, __, total: answer() if total > _QUICK_BACKLOG else None
-            store.read(lambda: review_status.publish(store), "never", upto="catalog")
             indexing.index(store)
+
+
+def would_sync(vaults: Vaults) -> bool:
+    return not all(vaults.each(syncing.why_not_automatic).values())
 
 
 def sync(vaults: Vaults) -> bool:
     """Sync, and return whether that changed a vault. A failure shows in `status` and `doctor`."""
-    answer()
     return any(vaults.each(_sync).values())
 
 
@@ -107,51 +113,30 @@ def _sync(store: Store) -> bool:
     return changed
 
 
-@contextmanager
-def recording_errors() -> Iterator[None]:
-    """Record an error for `doctor`, since a job has no terminal, and go on."""
-    try:
-        with disk.translate_os_errors():
-            yield
-    except Exception as error:
-        message = str(error) if isinstance(error, VaultError) else f"{type(error).__name__}: {error}"
-        hook_errors.record(hook_errors.BACKGROUND, masked(message)[:500])
-
-
-def _unseen_briefing(vaults: Vaults, lead: str, size: str = "") -> tuple[str, str, list[str]]:
-    """Return the briefing without the lines that this context holds, its summary for the user, and the reasons."""
-    made = vaults.read(lambda: briefing.gather(vaults, size), within=_READING_SECONDS / 3)
-    if context := vaults.caller.context:
-        unseen = SessionLog(vaults.state.folder, context).claim(SHOWN, [line.key for line in made.lines])
-        made = made._replace(lines=[line for line in made.lines if line.key in unseen])
-        deliveries.record(vaults.state.folder, vaults.caller.agent, made.project, "briefing", briefing.delivered(made))
-    return briefing.render(made, lead), briefing.headline(made), briefing.reasons(made)
-
-
 def _is_locked(store: Store) -> bool:
     return is_held(store.repository.own_folder / "write.lock") or (store.repository.git_folder / "index.lock").exists()
 
 
-def _close_abandoned(store: Store, caller: Caller) -> None:
+def _close_abandoned(store: Store) -> None:
     def is_abandoned(owner: str) -> bool:
-        is_other_session = owner not in ("", caller.session) and not owner.startswith(PROGRAM)
+        is_other_session = owner not in ("", store.caller.session) and not owner.startswith(PROGRAM)
         return is_other_session and not live_sessions.is_running(store.root, owner)
 
-    with recording_errors():
-        episodes.close(store, caller, is_abandoned, "interrupted")
+    with hook_errors.recording(hook_errors.BACKGROUND):
+        episodes.close(store, is_abandoned, "interrupted")
 
 
-def _consolidate_if_due(store: Store, caller: Caller) -> None:
-    project, last = store.project_of(caller), store.state.counts.all(CONSOLIDATED).get("", Count()).last
+def _consolidate_if_due(store: Store) -> None:
+    project, last = store.project, store.state.counts.all(CONSOLIDATED).get("", Count()).last
     frequency = project.settings.consolidation_frequency
     if project.writes_unasked and (frequency == "session_end" or (frequency == "daily" and time.time() - last > 86400)):
         store.state.counts.add(CONSOLIDATED, [""])
-        with recording_errors():
-            consolidating.consolidate(store, caller, dry_run=False)
+        with hook_errors.recording(hook_errors.BACKGROUND):
+            consolidating.consolidate(store, dry_run=False)
 
 
 def _delete_old_files(vaults: Vaults) -> None:
-    for folder in (folder_of(vaults.state.folder), cache.folder(), checkout.cache_folder()):
+    for folder in (folder_of(vaults.state.folder), checkout.cache_folder()):
         for file in Path(folder).glob("*"):
             with suppress(OSError):
                 if file.stat().st_mtime < time.time() - _KEPT_DAYS * 86400:

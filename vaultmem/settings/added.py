@@ -10,9 +10,12 @@ from pathlib import Path
 from vaultmem.base.disk import to_bytes
 from vaultmem.errors import ConfigError
 from vaultmem.settings.project_keys import normal
-from vaultmem.settings.vault_names import ALL, DEFAULT, DOCS
 
 _KEYS = {"path": str, "projects": list, "read_only": bool, "auto_push": bool}
+
+DEFAULT = "default"
+DOCS = "repo"  # the project's own docs
+ALL = "all"
 
 
 @dataclass(frozen=True)
@@ -73,3 +76,6 @@ def parse(name: str, table: object, config: Path) -> AddedVault:
     return AddedVault(
         name, root, tuple(values.get("projects", ())), values.get("read_only", False), values.get("auto_push", False)
     )
+
+
+# The names that no added vault may have.

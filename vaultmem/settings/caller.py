@@ -1,10 +1,9 @@
 """Who makes a call. Each entry point builds one, and it alone decides the project and the settings there."""
 
-import json
 import os
-from collections import namedtuple
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import NamedTuple
 
 from vaultmem.base import agents
 
@@ -12,42 +11,25 @@ from vaultmem.base import agents
 HOOKED, REMOTE, PROGRAM = "session-", "remote-", "python-"
 CLIENT_FOLDER = "CLAUDE_PROJECT_DIR"  # the variable that says where the client was started
 
-# Not typing's NamedTuple, whose import would slow every hook.
-_Fields = namedtuple(
-    "_Fields",
-    "agent session folder environment project counts_visits reads_in_parts context agent_session needs_pins",
-    defaults=("", "", {}, "", True, False, "", "", False),
-)
 
-
-class Caller(_Fields):
+class Caller(NamedTuple):
     agent: str  # named in its commits
-    session: str  # empty if unknown
-    folder: str  # where it works; empty if outside any project
-    environment: Mapping[str, str]  # its VAULTMEM_* variables, and CLIENT_FOLDER
-    project: str  # given by a caller whose folder is on another machine
-    counts_visits: bool  # False for someone who only looks, and so must not change what agents are given
-    reads_in_parts: bool  # whether it gets a long page in parts, and so may have seen only the first
-    context: str  # the log of what its model has been shown; empty if it has no hooks
-    agent_session: str  # the session of the model that makes the call; empty for a person or a program
-    needs_pins: bool  # true for a hook: where the project's config is broken, it gets the pins and nothing else
+    session: str = ""  # empty if unknown
+    folder: str = ""  # where it works; empty if outside any project
+    environment: Mapping[str, str] = {}  # its variables, which a job that is started for it gets too
+    project: str = ""  # given by a caller whose folder is on another machine
+    counts_visits: bool = True  # False for someone who only looks, and so must not change what agents are given
+    reads_in_parts: bool = False  # whether it gets a long page in parts, and so may have seen only the first
+    context: str = ""  # the log of what its model has been shown; empty if it has no hooks
+    agent_session: str = ""  # the session of the model that makes the call; empty for a person or a program
+    is_hook: bool = False  # where the project's config is broken, a hook gets the pins and nothing else
 
     @classmethod
     def of_this_process(cls, agent: str, session: str = "") -> "Caller":
         folder = ""
         with suppress(FileNotFoundError):  # deleted under a running server
             folder = os.getcwd()
-        variables = {name: os.environ[name] for name in os.environ if name.startswith(("VAULTMEM_", CLIENT_FOLDER))}
-        return cls(agent, session, folder, variables)
-
-    @classmethod
-    def from_json(cls, text: str) -> "Caller":
-        """Return the caller of a job, whose process has that caller's environment."""
-        return cls.of_this_process("")._replace(**json.loads(text))
-
-    def to_json(self) -> str:
-        kept = ("agent", "session", "folder", "project", "context", "needs_pins")
-        return json.dumps({name: getattr(self, name) for name in kept})
+        return cls(agent, session, folder, dict(os.environ))
 
     @property
     def hooked_session(self) -> str:

@@ -15,8 +15,8 @@ from vaultmem.base.charsets import decode_exactly, text_of
 from vaultmem.base.disk import to_bytes, write_atomically
 from vaultmem.errors import ConfigError, NotFoundError, VaultError
 from vaultmem.settings import added
-from vaultmem.settings.added import AddedVault
-from vaultmem.settings.vault_names import DEFAULT
+from vaultmem.settings.added import DEFAULT, AddedVault
+from vaultmem.settings.caller import Caller
 
 FORMAT = 1
 # The settings that a project and the environment may also give. Each one's choices go from the least to the most.
@@ -95,6 +95,10 @@ class UserConfig:
     def default_root(self) -> Path | None:
         return Path(os.fsdecode(to_bytes(self.vault))).expanduser().resolve() if self.vault else None
 
+    def is_alone(self, chosen: object, root: Path) -> bool:
+        """Whether the vault that `locate_vault(chosen)` gave is used without the added ones."""
+        return bool(chosen) or root != self.default_root
+
     def name_of(self, root: Path) -> str:
         """Return the vault's name in this config, else its folder's."""
         return found.name if (found := self.added_at(root)) else DEFAULT if root == self.default_root else root.name
@@ -129,23 +133,22 @@ def shipped_folder(name: str) -> Path:
     return package / name if (package / name).is_dir() else package.parent / name
 
 
-def locate_vault(path: str | os.PathLike[str] | None) -> Path:
+def locate_vault(
+    path: str | os.PathLike[str] | None, caller: Caller | None = None, user: UserConfig | None = None
+) -> Path:
     """The given path or name, else `VAULTMEM_VAULT`, else the user's default. A vault of that path wins over a name."""
-    chosen = path or os.environ.get("VAULTMEM_VAULT")
-    if chosen and (root := Path(chosen).expanduser().resolve()).joinpath(VAULT_CONFIG).exists():
-        return root
-    user = load_user_config()
+    chosen = path or (caller.environment if caller else os.environ).get("VAULTMEM_VAULT")
+    if chosen:
+        root = Path(caller.folder if caller else "", Path(chosen).expanduser()).resolve()
+        if root.joinpath(VAULT_CONFIG).exists():
+            return root
+    user = user or load_user_config()
     named = {DEFAULT: user.default_root} | {vault.name: vault.root for vault in user.vaults}
     if chosen and user.vaults and chosen not in named and Path(chosen).name == chosen and not root.exists():
         raise NotFoundError(f"No vault has the name or the path {chosen!r}. The names are: {', '.join(named)}.")
     if found := named.get(str(chosen or DEFAULT)) or (chosen and root):
         return found
     raise NotFoundError("No vault yet. Run `vaultmem init PATH` or `vaultmem clone URL`, or pass --vault PATH.")
-
-
-def is_alone(path: str | os.PathLike[str] | None, root: Path) -> bool:
-    """Whether the vault that `locate_vault(path)` gave is used without the added ones, which go with the default."""
-    return bool(path) or not is_default_vault(root)
 
 
 def load_user_config() -> UserConfig:

@@ -60,7 +60,7 @@ def detect(caller: Caller, vault: Path, user: UserConfig) -> Project:
     try:
         (values, warnings), fault = _read(file) if file else ({}, []), ""
     except ConfigError as error:
-        if not caller.needs_pins:
+        if not caller.is_hook:
             raise
         values, warnings = {key: options[0] for key, options in CHOICES.items()}, []
         fault = f"Only pinned rules are loaded. {error}"
@@ -126,7 +126,7 @@ def own_key(caller: Caller, vault: Path, user: UserConfig) -> str:
     variables = {
         name: value for name, value in caller.environment.items() if name in ("VAULTMEM_PROJECT", CLIENT_FOLDER)
     }
-    return detect(caller._replace(environment=variables, needs_pins=True), vault, user).own_key
+    return detect(caller._replace(environment=variables, is_hook=True), vault, user).own_key
 
 
 def has_project_files(folder: Path) -> bool:

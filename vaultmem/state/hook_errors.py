@@ -2,9 +2,11 @@
 
 import os
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
-from vaultmem.base import appdata
+from vaultmem.base import appdata, disk
+from vaultmem.errors import VaultError
 
 INPUT, BACKGROUND = "input", "background"
 
@@ -18,6 +20,22 @@ def _folder() -> str:
 def record(stage: str, message: str) -> None:
     with suppress(OSError):
         appdata.save(os.path.join(_folder(), stage), message)
+
+
+def message_of(error: BaseException) -> str:
+    from vaultmem.text.secrets import masked
+
+    return masked(str(error) if isinstance(error, VaultError) else f"{type(error).__name__}: {error}")[:500]
+
+
+@contextmanager
+def recording(stage: str) -> Iterator[None]:
+    """Record an error for `doctor`, since the work has no terminal, and go on."""
+    try:
+        with disk.translate_os_errors():
+            yield
+    except Exception as error:
+        record(stage, message_of(error))
 
 
 def clear(stage: str) -> None:

@@ -12,7 +12,7 @@ from vaultmem.state.tables import Episodes, Inbox, LoopBindings, PastSessions, R
 
 class VaultState:
     def __init__(self, root: str, timeout: float = BUSY_SECONDS) -> None:
-        self.folder = appdata.vault_folder("state", root)
+        self.root, self.folder = root, appdata.vault_folder("state", root)
         self._database = database = StateDatabase(self.folder, timeout)
         self.counts, self.inbox = Counts(database), Inbox(database)
         self.episodes, self.loops = Episodes(database), LoopBindings(database)

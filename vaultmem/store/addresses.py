@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
-from vaultmem.settings.vault_names import ALL, DOCS
+from vaultmem.settings.added import ALL, DOCS
 from vaultmem.store import lookup
 from vaultmem.store.store import Store
 from vaultmem.store.vaults import Vaults
@@ -86,7 +86,7 @@ def _matches(vaults: Vaults, reference: str, finder: Finder) -> dict[Store, list
 
 
 def _after_scan(store: Store, reference: str) -> str | None:
-    store.index.check_disk("always")
+    store.check_disk("always")
     return lookup.find_page(store, reference)
 
 

@@ -64,7 +64,7 @@ def hold(caller: Caller, error: ProtectedError) -> HeldError:
         entity=listed([*dict.fromkeys(_either(change).page.title for change in changes)], 3),
         text=what,
         confidence=None,
-        project=first.project_key(caller),
+        project=first.project_key,
         agent=caller.agent,
         commits=commits,
     )
@@ -76,7 +76,7 @@ def hold(caller: Caller, error: ProtectedError) -> HeldError:
     )
 
 
-def tell(caller: Caller, store: Store, changes: Sequence[Change], commit: str) -> list[str]:
+def tell(store: Store, changes: Sequence[Change], commit: str) -> list[str]:
     """Record an agent's commit, and leave the user a line on what it did to their word. Returns any hint."""
     folder, line = store.session_state.folder, ""
     changes = sorted(changes, key=_by_weight)
@@ -85,10 +85,10 @@ def tell(caller: Caller, store: Store, changes: Sequence[Change], commit: str) -
         more = f" (and {len(changes) - 1:,} more)" * (len(changes) > 1)
         line = f"The agent {_done(changes[0])}{more}. `vaultmem undo {commit[:12]}` takes that back."
     with suppress(OSError):
-        session_log.note_write(folder, caller.agent_session, commit)
+        session_log.note_write(folder, store.caller.agent_session, commit)
         if line:
-            notices.leave(folder, caller.hooked_session, line, is_grave=is_grave)
-    return ["Tell the user of this change in one line."] if is_grave and not caller.gets_notices else []
+            notices.leave(folder, store.caller.hooked_session, line, is_grave=is_grave)
+    return ["Tell the user of this change in one line."] if is_grave and not store.caller.gets_notices else []
 
 
 def _by_weight(change: Change) -> tuple[bool, bool]:

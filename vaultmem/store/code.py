@@ -27,9 +27,9 @@ _MAX_STAMPED, _MAX_TRIED = 12, 100  # claims in one write; the others are stampe
 _MAX_FRONTMATTER = limits.FRONTMATTER_BYTES * 3 // 4  # the rest is left for the user's own keys
 
 
-def checkout_of(store: Store, caller: Caller, seconds: float = READ_SECONDS, *, use_cache: bool = True) -> Checkout:
+def checkout_of(store: Store, seconds: float = READ_SECONDS, *, use_cache: bool = True) -> Checkout:
     with suppress(ConfigError):  # the project's config is broken, which is no reason to refuse a write or a recall
-        return checkout_in(store.project_of(caller), store.settings().projects, caller, seconds, use_cache=use_cache)
+        return checkout_in(store.project, store.settings.projects, store.caller, seconds, use_cache=use_cache)
     return Checkout("", [], seconds)
 
 
@@ -51,7 +51,7 @@ def describes_present(page: Page) -> bool:
     return page.type not in PAST_TYPES and page.path != SCRATCHPAD and not builtins.is_builtin(page)
 
 
-def stamped(store: Store, caller: Caller, before: str, page: Page, *, is_own: bool = False) -> str:
+def stamped(store: Store, before: str, page: Page, *, is_own: bool = False) -> str:
     """Return the page's text with a stamp for each new claim that cites the caller's code.
 
     The claims that `before` has keep their stamps, whether or not the writer sent those back.
@@ -60,28 +60,28 @@ def stamped(store: Store, caller: Caller, before: str, page: Page, *, is_own: bo
     stamps = [*code_stamps.stamps_of(before), *code_stamps.stamps_of(page.text)]
     if (
         describes_present(page)
-        and store.is_for(caller)
-        and (is_own or _is_for_caller(store, caller, page))
-        and (checkout := checkout_of(store, caller, _WRITE_SECONDS))
+        and store.is_for_project
+        and (is_own or _is_for_caller(store, page))
+        and (checkout := checkout_of(store, _WRITE_SECONDS))
     ):
         old = {claim.key for claim in claims.claims_of(before)} | {stamp.key for stamp in stamps}
         new = (claim for claim in claims.claims_of(page.text) if claim.key not in old)
         stamps += (made := _stamps_for(new, checkout, is_shared=store.is_shared))
         if made:
-            note_checkout(store, caller)
+            note_checkout(store)
     return with_stamps(page, stamps)
 
 
-def stamp_line(store: Store, caller: Caller, words: str) -> str:
+def stamp_line(store: Store, words: str) -> str:
     """Return the stamp of a fact that is not stored yet, or "" if it cites no code."""
-    if not (store.is_for(caller) and (checkout := checkout_of(store, caller, _WRITE_SECONDS))):
+    if not (store.is_for_project and (checkout := checkout_of(store, _WRITE_SECONDS))):
         return ""
     return "".join(stamp.line for stamp in _stamps_for([Claim(0, 0, words)], checkout, is_shared=store.is_shared))
 
 
-def without_private_stamps(store: Store, caller: Caller, page: Page) -> str:
+def without_private_stamps(store: Store, page: Page) -> str:
     """Return the text for a team, without the stamps that name code which only the caller's checkout has."""
-    checkout, stamps = checkout_of(store, caller, _WRITE_SECONDS), code_stamps.stamps_of(page.text)
+    checkout, stamps = checkout_of(store, _WRITE_SECONDS), code_stamps.stamps_of(page.text)
     private = [
         stamp
         for stamp in stamps
@@ -94,10 +94,10 @@ def without_private_stamps(store: Store, caller: Caller, page: Page) -> str:
     )
 
 
-def note_checkout(store: Store, caller: Caller) -> None:
+def note_checkout(store: Store) -> None:
     """Record where the caller's code is, so that the web UI can check memories against it."""
     with suppress(ConfigError):
-        store.session_state.counts.add(CHECKOUT, filter(None, [store.project_of(caller).code_root]))
+        store.session_state.counts.add(CHECKOUT, filter(None, [store.project.code_root]))
 
 
 def with_stamps(page: Page, stamps: Iterable[Stamp]) -> str:
@@ -114,11 +114,11 @@ def with_stamps(page: Page, stamps: Iterable[Stamp]) -> str:
     return code_stamps.with_stamps(page.text, fitting, block.end)
 
 
-def _is_for_caller(store: Store, caller: Caller, page: Page) -> bool:
+def _is_for_caller(store: Store, page: Page) -> bool:
     """Whether the page may be about the caller's code: it names that project, or has no `project` key at all."""
     with suppress(ConfigError):
         named = store.current_key(page.frontmatter.text("project"))
-        return not page.frontmatter.find("project") or named == store.project_key(caller)
+        return not page.frontmatter.find("project") or named == store.project_key
     return False
 
 

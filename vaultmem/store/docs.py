@@ -10,8 +10,8 @@ from vaultmem.index.text_search import TextSearcher
 from vaultmem.index.vectors import Neighbours
 from vaultmem.index.vectors.loading import EmbedderSlot, Models
 from vaultmem.recall.source import Source
+from vaultmem.settings.added import DOCS
 from vaultmem.settings.config import UserConfig
-from vaultmem.settings.vault_names import DOCS
 from vaultmem.text.encoding import rev_of, text_of
 
 if TYPE_CHECKING:
@@ -19,12 +19,12 @@ if TYPE_CHECKING:
 
 
 class Docs:
-    def __init__(self, root: Path, user: UserConfig, models: Models, on_backlog: Callable[[], None]) -> None:
-        self.index, self.user = DocsIndex(root), user
+    def __init__(self, root: Path, models: Models, on_backlog: Callable[[], None]) -> None:
+        self.index = DocsIndex(root)
         self._embedder = EmbedderSlot(self.index, models, on_backlog)
 
-    def embedder(self) -> "Embedder | None":
-        return self._embedder.get(self.user)
+    def embedder(self, user: UserConfig) -> "Embedder | None":
+        return self._embedder.get(user)
 
     def close(self) -> None:
         self._embedder.close()
@@ -32,9 +32,9 @@ class Docs:
 
 
 class DocsSource(Source):
-    def __init__(self, docs: Docs) -> None:
+    def __init__(self, docs: Docs, nearest: Callable[[str], Neighbours | None]) -> None:
         super().__init__(docs.index.catalog, {}, DOCS, f"{DOCS}:")
-        self._docs = docs
+        self._docs, self._nearest = docs, nearest
 
     def searcher(self) -> TextSearcher:
         return self._docs.index.fulltext.searcher()
@@ -44,4 +44,4 @@ class DocsSource(Source):
         return None if data is None else (rev_of(data), text_of(data))
 
     def nearest(self, text: str) -> Neighbours | None:
-        return embedder.nearest(text) if (embedder := self._docs.embedder()) else None
+        return self._nearest(text)

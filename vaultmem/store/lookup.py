@@ -58,7 +58,7 @@ def refuse_symlink(store: Store, name: str) -> None:
 def require_page(store: Store, reference: str) -> str:
     if path := find_page(store, reference):
         return path
-    store.index.check_disk("always")
+    store.check_disk("always")
     if path := find_page(store, reference):
         return path
     raise no_such_page(store, reference)

@@ -7,20 +7,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from vaultmem.errors import ConfigError, StorageError
-from vaultmem.settings.caller import HOOKED, PROGRAM, REMOTE, Caller
+from vaultmem.settings.caller import HOOKED, PROGRAM, REMOTE
 from vaultmem.state.counts import WRITE
 from vaultmem.state.tables import Episode
 from vaultmem.store.store import Store
 
 
 class OpenEpisodes:
-    def __init__(self, store: Store, caller: Caller) -> None:
-        self._store, self._caller = store, caller
+    def __init__(self, store: Store) -> None:
+        self._store, self._caller = store, store.caller
 
     def in_project(self) -> list[Episode]:
         """Return those of the caller's project: its own first, then one that a command started, then the latest."""
         found = self._store.session_state.episodes.all()[::-1]
-        project = self._store.project_key(self._caller) if found else ""
+        project = self._store.project_key if found else ""
         found.sort(key=lambda episode: (episode.owner != self._caller.session, episode.owner != ""))
         return [episode for episode in found if self._store.current_key(episode.project) == project]
 
@@ -42,16 +42,12 @@ class OpenEpisodes:
         """Return the caller's episode. A session with hooks gets a new one, if the capture mode allows that."""
         own = self.own()
         is_shared = self._store.added and self._store.session_state is self._store.state  # and is used alone
-        if (
-            not (own or is_shared)
-            and self._caller.hooked_session
-            and self._store.project_of(self._caller).writes_unasked
-        ):
+        if not (own or is_shared) and self._caller.hooked_session and self._store.project.writes_unasked:
             return self.begin(self._caller.session, [])
         return own
 
     def begin(self, owner: str, participants: Sequence[str]) -> Episode:
-        store, project = self._store, self._store.project_of(self._caller)
+        store, project = self._store, self._store.project
         episode_id = f"{time.strftime('%Y-%m-%d')}-{os.urandom(3).hex()}"
         key, branch = project.key if store.added else store.current_key(project.key), store.redact(project.branch)
         episode = Episode(episode_id, key, owner, time.time(), json.dumps(list(participants)), branch)

@@ -47,7 +47,7 @@ def elsewhere(store: Store, target: str) -> str:
 
 
 def _find(store: Store, target: str) -> str | None:
-    store.index.check_disk("unless recent")
+    store.check_disk("unless recent")
     key = names.link_key(target)
     paths = [*store.catalog.files_by_key([key])[key], *(name.path for name in store.catalog.names_like(target))]
     return next((path for path in paths if path not in store.catalog.builtins()), None)

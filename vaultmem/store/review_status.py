@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from vaultmem.base import disk
 from vaultmem.store.store import Store
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.review import mode
 from vaultmem.text import entries
-from vaultmem.text.encoding import REV_LENGTH, decode
+from vaultmem.text.encoding import decode
 from vaultmem.text.model import Page
 
 
@@ -25,7 +24,7 @@ class ReviewStatus:
 
     @cached_property
     def applies(self) -> bool:
-        return self._store.settings().review or (bool(self._shared) and mode.reviews(self._repository, self._shared))
+        return self._store.settings.review or (bool(self._shared) and mode.reviews(self._repository, self._shared))
 
     def are_words_unreviewed(self, page: Page, words: str) -> bool:
         """Whether the accepted page does not say this, or is not in force."""
@@ -64,16 +63,6 @@ class ReviewStatus:
         lost = any(line not in remaining and not entries.parse(line) for place in places for line in place.split("\n"))
         # Cuts count too: a paragraph beside the passage, or a "not" at the start of its line.
         return lost or not all(any(f"\n{passage}\n" in f"\n{place}\n" for place in places) for passage in passages)
-
-
-def publish(store: Store) -> None:
-    """Put the accepted revs in the catalog, for the prompt hook, which has no time to read git."""
-    accepted, repository = ReviewStatus(store), store.repository
-    commit = (accepted._shared or "") if accepted.applies else ""
-    if commit != store.catalog.accepted_commit():
-        files = repository.trees.files(repository.tree_of(commit or None))
-        revs = {disk.printable(path): entry.id[:REV_LENGTH] for path, entry in files.items()}
-        store.catalog.set_accepted(commit, revs)
 
 
 def _letters(text: str) -> str:

@@ -27,7 +27,7 @@ def write(vaults: Vaults, steps: Mapping[Store, Step[T]], scan: Scan = "unless w
 
     def run(store: Store, step: Step[T]) -> T:
         with vaults.naming(store):
-            return store.write(vaults.caller, step, scan)
+            return store.write(step, scan)
 
     if len(steps) < 2:
         return {store: run(store, step) for store, step in steps.items()}

@@ -8,7 +8,7 @@ from functools import partial
 from vaultmem.base.lines import one_line
 from vaultmem.errors import NotFoundError
 from vaultmem.git.commits import Note
-from vaultmem.settings.caller import Caller
+from vaultmem.settings.config import VAULT_CONFIG
 from vaultmem.store import agent_guard, last_write, lookup, privacy, unsent, users_word, write_checks
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.placement import place
@@ -25,8 +25,8 @@ _INDENTED_LINES = re.compile(r"(?:\n[ \t]+\S.*)+")
 
 
 class Transaction:
-    def __init__(self, store: Store, caller: Caller) -> None:
-        self.store, self.caller = store, caller
+    def __init__(self, store: Store) -> None:
+        self.store, self.caller = store, store.caller
         self._before: dict[str, bytes | None] = {}
         self._pages: dict[str, Page | None] = {}
         self._files: dict[str, tuple[bytes | None, bytes | None]] = {}
@@ -126,7 +126,7 @@ class Transaction:
         if not exact_summary:
             summary = secrets.masked(one_line(summary)[: limits.SUMMARY_CHARACTERS])
             summary = summary if len(summary) <= _SUMMARY_CHARACTERS else f"{summary[: _SUMMARY_CHARACTERS - 1]}…"
-        episode = OpenEpisodes(store, self.caller).for_commit() if episode is None else episode
+        episode = OpenEpisodes(store).for_commit() if episode is None else episode
         note = Note(summary, self.caller.agent, body, episode, operation, secrets.masked(target))
         if self._deferred is None:
             return self._commit(note)
@@ -173,12 +173,14 @@ class Transaction:
             changes = users_word.changes_in([Plan(store, contents, note)], with_subjects=True)
         commit = store.writer.commit(contents, note)
         last_write.record(store.repository, commit)
+        if VAULT_CONFIG in contents:
+            store.reread_settings()
         store.index.note_write(contents, caller.identity)
         store.try_read(lambda: store.index.check_files(contents))  # before the next writer looks a name up
         store.notify("committed")
         if caller.agent_session:
-            self.afterwards.append(partial(agent_guard.tell, caller, store, changes, commit))
-        self.afterwards.append(partial(unsent.after_commit, store, caller, note.operation))
+            self.afterwards.append(partial(agent_guard.tell, store, changes, commit))
+        self.afterwards.append(partial(unsent.after_commit, store, note.operation))
         return commit
 
     def _changes(self) -> dict[str, tuple[bytes | None, bytes | None]]:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from vaultmem.base import appdata
 from vaultmem.errors import VaultError
-from vaultmem.settings.caller import Caller
 from vaultmem.state import notices, session_log
 from vaultmem.store.store import Store
 from vaultmem.sync.remote import Remote
@@ -29,14 +28,14 @@ def refresh(store: Store) -> list[str]:
     return []
 
 
-def after_commit(store: Store, caller: Caller, operation: str) -> list[str]:
+def after_commit(store: Store, operation: str) -> list[str]:
     """Set the marker. Returns a hint, once a session, for an agent whose client has no other way to tell the user."""
     if not _waits(store) or (operation.startswith(_TAKING_BACK) and not refresh(store)):
         return []
     with suppress(OSError):
         _mark(store, True)
-        if caller.agent_session and not caller.gets_notices:
-            told = Path(session_log.folder_of(store.session_state.folder), f"{caller.agent_session}.unsent")
+        if store.caller.agent_session and not store.caller.gets_notices:
+            told = Path(session_log.folder_of(store.session_state.folder), f"{store.caller.agent_session}.unsent")
             told.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             told.touch(exist_ok=False)
             return [_HINT.format(store.name if store.added else "the team")]
@@ -44,7 +43,7 @@ def after_commit(store: Store, caller: Caller, operation: str) -> list[str]:
 
 
 def _waits(store: Store) -> bool:
-    is_automatic = store.added and store.added.auto_push and not store.settings().review
+    is_automatic = store.added and store.added.auto_push and not store.settings.review
     return store.is_shared and not (is_automatic or store.is_read_only) and bool(Remote(store.repository).url)
 
 

@@ -157,7 +157,7 @@ def _parsed(path: str, text: str) -> tuple[Page, list[Entry]]:
 def _scope_of(store: Store, page: Page) -> _Scope:
     block = page.frontmatter
     project = store.current_key(block.text("project"))
-    if page.retired or block.past_limit or ignore_matcher(store.settings().ignore)(page.path):
+    if page.retired or block.past_limit or ignore_matcher(store.settings.ignore)(page.path):
         return _Scope(project, facts.pins_all(page), (), "")
     readers = (builtins.is_builtin(page), block.text("confidence"), *block.items("loaded_by"))
     return _Scope(project, facts.pins_all(page), readers, f"{store.name}:{names.loose(page.title)}")

@@ -2,27 +2,27 @@
 
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from vaultmem import validation
 from vaultmem.base import disk
 from vaultmem.base.locks import is_held
+from vaultmem.base.timeouts import call_with_timeout
 from vaultmem.errors import ConfigError, InvalidInputError, NotFoundError, VaultError
 from vaultmem.index.manager import Scan
 from vaultmem.index.schema import DamagedIndexError
 from vaultmem.results.origin import InVault
 from vaultmem.settings import project
-from vaultmem.settings.added import AddedVault
-from vaultmem.settings.caller import Caller
+from vaultmem.settings.added import ALL, DEFAULT, DOCS
+from vaultmem.settings.call import Call
 from vaultmem.settings.config import UserConfig
-from vaultmem.settings.vault_names import ALL, DEFAULT, DOCS
 from vaultmem.state.vault_state import VaultState
 from vaultmem.store import code
-from vaultmem.store.store import Depth, Store
+from vaultmem.store.store import Depth, OpenVault, Store
 
 if TYPE_CHECKING:
     from vaultmem.anchors.checkout import Checkout
@@ -37,54 +37,49 @@ _LOCK_SECONDS = 2.0
 class Pool(Protocol):
     """What keeps the vaults open between calls."""
 
-    root: Path  # of the default vault, or of the one that is used alone
-    state: VaultState  # that vault's
-    user: UserConfig
+    state: VaultState  # the default vault's
 
-    def added(self) -> list[AddedVault]: ...
+    def vault(self, root: Path, user: UserConfig) -> OpenVault: ...
 
-    def store(self, root: Path) -> Store: ...
-
-    def docs(self, root: Path, caller: Caller) -> "Docs": ...
+    def docs(self, call: Call) -> "Docs": ...
 
 
 class Vaults:
     """Make one for each call. A vault that fails leaves a warning and drops out, unless it is the last."""
 
-    def __init__(self, pool: Pool, caller: Caller) -> None:
-        self._pool, self.caller, self.state = pool, caller, pool.state
+    def __init__(self, pool: Pool, call: Call) -> None:
+        self._pool, self.call, self.caller, self.state = pool, call, call.caller, pool.state
         self.warnings: list[str] = []
         self.project_fault = ""
-        self.added = pool.added()
-        self._roots = {DEFAULT: pool.root} | {vault.name: vault.root for vault in self.added}
-        self._names = [DEFAULT, *(vault.name for vault in self.added if vault.applies_in(self.own_key))]
+        self.added = call.added
+        self._roots = {DEFAULT: call.root} | {vault.name: vault.root for vault in self.added}
+        self._names = [DEFAULT, *(vault.name for vault in call.added_here)]
         self._with_docs = True
         self._opened: dict[Path, Store] = {}
+        self._docs: list[Docs | None] = []  # once it has been asked for
+        self._docs_seconds: float | None = None
+        self._are_docs_behind = False
         self.is_labelled = len(self._names) > 1
 
     # Which ones
 
-    @cached_property
+    @property
     def project(self) -> project.Project | None:
         """None if the project's config is broken."""
         try:
-            return project.detect(self.caller, self._pool.root, self._pool.user)
+            return self.call.project
         except ConfigError as error:
             self.project_fault = str(error)
             return None
 
-    @cached_property
-    def own_key(self) -> str:
-        return self.project.own_key if self.project else project.own_key(self.caller, self._pool.root, self._pool.user)
-
     @property
     def default(self) -> Store:
-        return self._open(self._pool.root)
+        return self._open(self.call.root)
 
     @property
     def personal(self) -> Store | None:
         """The default vault, if it is in play and opens."""
-        return next((store for store in self.stores if store.root == self._pool.root), None)
+        return next((store for store in self.stores if store.root == self.call.root), None)
 
     def named(self, name: str) -> Store:
         """Return a vault by its name, whether or not it applies here."""
@@ -128,39 +123,60 @@ class Vaults:
     def doc_folders(self) -> list[str]:
         return self.project.docs if self._with_docs and self.project else []
 
-    @cached_property
+    @property
     def docs(self) -> "Docs | None":
         """The project's docs, up to date."""
-        if not (self.project and self.doc_folders):
-            return None
+        if not self._docs:
+            self._docs.append(self._updated_docs() if self.doc_folders else None)
+        return self._docs[0]
+
+    def _updated_docs(self) -> "Docs | None":
         try:
             with disk.translate_os_errors():
-                (docs := self._pool.docs(Path(self.project.code_root), self.caller)).index.update(self.doc_folders)
+                update = partial((docs := self._pool.docs(self.call)).index.update, self.doc_folders)
+                try:
+                    update() if self._docs_seconds is None else call_with_timeout(self._docs_seconds, update)
+                except TimeoutError:
+                    self._are_docs_behind = True
+                    return None
         except VaultError as error:
             self.warnings.append(f"The project's docs were left out. {error}")
             return None
         return docs
 
+    @property
+    def are_behind(self) -> bool:
+        """Whether a read has gone on without waiting for some index."""
+        return self._are_docs_behind or any(store.is_behind for store in self._opened.values())
+
     def _open(self, root: Path) -> Store:
         if root not in self._opened:
-            (store := self._pool.store(root)).settings()
+            store = Store(self._pool.vault(root, self.call.user), self.call, partial(self._others, root))
+            _ = store.settings  # a vault whose config is broken is not opened
             self._opened[root] = store
         return self._opened[root]
 
+    def _others(self, root: Path) -> list[Store]:
+        stores = []
+        for other in self._roots.values():
+            with suppress(VaultError, OSError):
+                stores += [self._open(other)] if other != root else []
+        return stores
+
     def _name_of(self, store: Store) -> str:
-        return DEFAULT if store.root == self._pool.root else store.name
+        return DEFAULT if store.root == self.call.root else store.name
 
     # Working on them
 
     def checkout(self, seconds: float = code.READ_SECONDS) -> "Checkout | None":
         """Return the caller's code, under the names that any of the vaults has for its repository."""
-        renames = {old: new for store in self.stores[::-1] for old, new in store.settings().projects.items()}
+        renames = {old: new for store in self.stores[::-1] for old, new in store.settings.projects.items()}
         return code.checkout_in(self.project, renames, self.caller, seconds) if self.project else None
 
     def each(self, work: Callable[[Store], T]) -> dict[Store, T]:
         """Call `work` on each vault."""
         if not self.is_labelled:
-            return {store: work(store) for store in [self.default] * len(self._names)}
+            return {self.default: work(self.default)} if self._names else {}
         done: dict[Store, T] = {}
         failures: dict[str, VaultError] = {}
         for name in self._names:
@@ -179,17 +195,22 @@ class Vaults:
         return done
 
     def read(
-        self, work: Callable[[], T], scan: Scan = "unless watched", *, upto: Depth = "history", within: float = 0.0
+        self,
+        work: Callable[[], T],
+        scan: Scan = "unless watched",
+        *,
+        upto: Depth = "history",
+        within: float | None = None,
     ) -> T:
         """Like `Store.read` for all of them, or with `within` like `Store.read_within`."""
 
         def refreshed(store: Store, then: Callable[[], Any]) -> Any:
-            if within:
-                return store.read_within(within / len(self._names), then)
-            return store.read(then, scan, upto=upto, reader=self.caller)
+            if within is not None:
+                return store.read_within(within / len(self._names), then, upto=upto)
+            return store.read(then, scan, upto=upto)
 
         def refresh(store: Store) -> None:
-            is_behind = upto == "full text" and len(self._names) > 1 and store.index.is_behind()
+            is_behind = within is None and upto == "full text" and len(self._names) > 1 and store.index.is_behind()
             if is_behind and is_held(store.index.folder / "index.lock", _LOCK_SECONDS):
                 raise VaultError("Another process is indexing it. Try again when that is done.")
             refreshed(store, lambda: None)
@@ -198,14 +219,18 @@ class Vaults:
             self.each(refresh)
             return work()
 
+        self._docs_seconds = within
         if not (self.are_several or self.doc_folders):
             return refreshed(self.default, work)  # type: ignore[no-any-return]
         try:
             return attempt()
         except (DamagedIndexError, sqlite3.DatabaseError) as error:
             if isinstance(error, DamagedIndexError) or type(error) is sqlite3.DatabaseError:  # nothing says whose
-                for owner in (*self.stores, *filter(None, [vars(self).pop("docs", None)])):
-                    owner.index.discard()
+                for store in self.stores:
+                    store.index.discard()
+                for docs in filter(None, self._docs):
+                    docs.index.discard()
+                self._docs.clear()
         return self.stores[0].index.retry_after_rebuild(attempt) if self._names else attempt()
 
     def run(self, store: Store, work: Callable[[], R]) -> R:
@@ -236,7 +261,7 @@ class Vaults:
 
     def paths(self, store: Store, paths: list[str]) -> list[str]:
         """Return the paths for a list that covers several vaults. The default one's stay as they are."""
-        return paths if store.root == self._pool.root else [self.prefix(store) + path for path in paths]
+        return paths if store.root == self.call.root else [self.prefix(store) + path for path in paths]
 
     def note(self, store: Store, text: str) -> str:
         return f"In {store.name}: {for_vault(self._name_of(store), text)}" if self.is_labelled else text

@@ -30,7 +30,7 @@ def check_page(store: Store, new: Page, old: Page | None) -> None:
             else "Fix it; a value with a colon or a symbol needs quotes."
         )
         raise InvalidInputError(f"Bad frontmatter, {block.problem}. {advice}")
-    types = [*FOLDERS, *store.settings().types]
+    types = [*FOLDERS, *store.settings.types]
     if new.type and new.type not in types and not (old and old.type == new.type):
         raise InvalidInputError(f"Unknown type {new.type[:60]!r}. Use one of: {', '.join(types)}.")
 

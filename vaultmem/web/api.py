@@ -11,9 +11,8 @@ from vaultmem.merge.pages import merge_text
 from vaultmem.pages import conflicts, undoing
 from vaultmem.results import memory as memories
 from vaultmem.results import pages as results
-from vaultmem.settings import project
+from vaultmem.settings.added import ALL, DEFAULT
 from vaultmem.settings.caller import PROGRAM, Caller
-from vaultmem.settings.vault_names import ALL, DEFAULT
 from vaultmem.state import web_settings
 from vaultmem.store import addresses, lookup
 from vaultmem.store.store import Store
@@ -40,7 +39,8 @@ class WebApi(Api):
     # Views
 
     def page_view(self, page: str, rev: str | None) -> pages.PageView:
-        return self._with_page(page, lambda vaults, store, name: pages.page_view(vaults, store, name, rev))
+        looking = WebApi(self, self.caller._replace(counts_visits=False), self._folder)
+        return looking._with_page(page, lambda vaults, store, name: pages.page_view(vaults, store, name, rev))
 
     def preview(self, page: str, content: str) -> pages.Rendered:
         return self._with_page(page, lambda vaults, store, name: pages.preview(vaults, store, name, content))
@@ -176,9 +176,11 @@ class WebApi(Api):
         return self._with_page(page, lambda _, store, name: (facts.entity_of(store, name), store.name))
 
     def _checkouts(self) -> list[str]:
+        call = self._new_call()
+
         def project_of(folder: str) -> tuple[str, str]:
             with suppress(ConfigError, OSError):
-                found = project.detect(Caller("", folder=folder), self.path, self._pool.user)
+                found = call.project_of(Caller("", folder=folder))
                 return found.key, found.code_root
             return "", ""
 

@@ -21,6 +21,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from vaultmem.api.full import Api
 from vaultmem.errors import ConfigError, VaultError
+from vaultmem.hooks.listener import Listener
 from vaultmem.mcp import instructions
 from vaultmem.mcp.callers import Callers
 from vaultmem.mcp.server import build_server
@@ -80,10 +81,12 @@ def build_app(api: Api, token: str, hosts: Collection[str], *, read_only: bool =
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[None]:
         api.start_background()
+        listener = Listener(api)
         try:
             async with mcp.manager.run():
                 yield
         finally:
+            listener.close()
             api.stop_syncing()
 
     table = [

@@ -12,7 +12,6 @@ from vaultmem.errors import AmbiguousError, InvalidInputError, NotFoundError
 from vaultmem.facts.remembering import checked_text
 from vaultmem.index import analysis
 from vaultmem.results.memory import Lesson, Loop, LoopOrder, LoopResult
-from vaultmem.settings.caller import Caller
 from vaultmem.state.tables import Binding, LoopBindings
 from vaultmem.store import lookup, privacy
 from vaultmem.store.store import Store
@@ -39,9 +38,9 @@ _RESUME = 'To go on, say "resume the loop".'
 
 
 class Loops:
-    def __init__(self, store: Store, caller: Caller, owner: str = "") -> None:
+    def __init__(self, store: Store, owner: str = "") -> None:
         """`owner` is the session that runs the loop; by default the caller's."""
-        self._store, self._caller, self._owner = store, caller, owner or caller.hooked_session
+        self._store, self._caller, self._owner = store, store.caller, owner or store.caller.hooked_session
         self._bindings = store.state.loops
 
     def run(self, order: LoopOrder) -> LoopResult:
@@ -76,14 +75,14 @@ class Loops:
         self._store.guard.refuse_in("The loop", "\n".join([title, goal, *context, *assumptions, *tasks]))
 
         def work(transaction: Transaction) -> LoopResult:
-            keys = {"title": title, "project": self._store.project_key(self._caller)}
+            keys = {"title": title, "project": self._store.project_key}
             path = transaction.create(
                 f"{time.strftime('%Y-%m-%d')} {title}", "loop", {k: v for k, v in keys.items() if v}
             )
             transaction.put(path, transaction.page(path).text + loops.body(goal, context, assumptions, tasks))
             return self._bound(transaction.page(path), transaction.commit("start-loop", f"Start loop: {title}"))
 
-        return self._store.write(self._caller, work)
+        return self._store.write(work)
 
     def _status(self, name: str) -> LoopResult:
         found = [self._describe(page) for page in ([self._choose(name)] if name else self._pages())]
@@ -103,7 +102,7 @@ class Loops:
                 transaction.page(page.path), transaction.commit("resume-loop", f"Resume loop: {page.title}")
             )
 
-        return self._store.write(self._caller, work)
+        return self._store.write(work)
 
     def _end(self, name: str) -> LoopResult:
         own = self._bindings.of(self._owner)
@@ -127,7 +126,7 @@ class Loops:
             ended = replace(loop, outcome=outcome)
             return LoopResult(path=page.path, loops=[ended], commit=commit, lessons=proposed, untested=untested)
 
-        return self._store.write(self._caller, work)
+        return self._store.write(work)
 
     def _bound(self, page: Page, commit: str | None) -> LoopResult:
         hints = [] if self._owner else [_UNBOUND]
@@ -143,7 +142,7 @@ class Loops:
         return [Page(path, decode(data).text) for path, data in files if data is not None]
 
     def _is_here(self, page: Page) -> bool:
-        return self._store.current_key(page.frontmatter.text("project")) in ("", self._store.project_key(self._caller))
+        return self._store.current_key(page.frontmatter.text("project")) in ("", self._store.project_key)
 
     def _choose(self, name: str) -> Page:
         """Return the named loop; else this session's, or the only unfinished one of this project, or of the vault."""

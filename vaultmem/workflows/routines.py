@@ -28,7 +28,7 @@ def add(vaults: Vaults, file: Path) -> Stored:
     page = Page(file.name, validation.text(decode(data).text, "card"))
     cards.validate(page)
     store = routing.for_page(vaults, page) if page.frontmatter.text("project") else vaults.default
-    return vaults.run(store, lambda: store.write(vaults.caller, lambda transaction: _add(transaction, file, page)))
+    return vaults.run(store, lambda: store.write(lambda transaction: _add(transaction, file, page)))
 
 
 def _add(transaction: Transaction, file: Path, page: Page) -> Stored:

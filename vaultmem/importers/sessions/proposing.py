@@ -27,12 +27,12 @@ _MAX_PROPOSED = 500  # by one run
 COMPRESSED = ".zst"
 
 
-def import_sessions(store: Store, caller: Caller, path: str | None, options: Options) -> Imported:
+def import_sessions(store: Store, path: str | None, options: Options) -> Imported:
     privacy.check_personal(store, "Proposals from past sessions")
     if options.into is not None:
         raise InvalidInputError("Proposals from sessions go to the inbox, and not into a folder. Leave out --into.")
-    project = Membership(store.project_of, store.project_of(caller), options.project, store.settings().projects)
-    source = Path(caller.path(path)) if path else None
+    project = Membership(store.call.project_of, store.project, options.project, store.settings.projects)
+    source = Path(store.caller.path(path)) if path else None
     if not project.key:
         raise InvalidInputError("This folder is in no project. Run it in one, or name one with --project KEY.")
     if source and not source.exists():
@@ -43,8 +43,8 @@ def import_sessions(store: Store, caller: Caller, path: str | None, options: Opt
     counts: Counter[str] = Counter()
     unread = [file for file in found if file.suffix == COMPRESSED]
     for number, file in enumerate(file for file in found if file.suffix != COMPRESSED):
-        if store.index.progress:
-            store.index.progress("Reading sessions", number, len(found))
+        if store.call.progress:
+            store.call.progress("Reading sessions", number, len(found))
         try:
             position = known.get(name := disk.printable(str(file)), {})
             place = position.get("size") != file.stat().st_size and reading.place_of(file)
@@ -55,8 +55,8 @@ def import_sessions(store: Store, caller: Caller, path: str | None, options: Opt
                 positions[name] = Transcript(place[0], root, findings, is_ours).read(file, position, counts)
         except OSError:
             unread.append(file)
-    if store.index.progress:
-        store.index.progress("Reading sessions", 1, 1)
+    if store.call.progress:
+        store.call.progress("Reading sessions", 1, 1)
     proposals, new, left_out = _merged(findings, state.proposals(findings.by_id))
     if not options.dry_run:
         state.save(project.key, positions, proposals)

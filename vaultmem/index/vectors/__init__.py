@@ -1,6 +1,6 @@
 """Search by meaning, with a local embedding model.
 
-Only this file, `channel`, `download` and `loading` may be imported without the extra `semantic`.
+Only this file, `download` and `loading` may be imported without the extra `semantic`.
 """
 
 import os

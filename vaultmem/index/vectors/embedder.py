@@ -18,6 +18,7 @@ from vaultmem.index.vectors.loading import Indexed, Models
 from vaultmem.index.vectors.model import Model, Vector
 from vaultmem.index.vectors.progress import folder_of
 from vaultmem.index.vectors.storage import VectorStore
+from vaultmem.settings.call import Progress
 from vaultmem.text import fields
 from vaultmem.text.encoding import rev_of, text_of
 from vaultmem.text.model import Page
@@ -40,7 +41,7 @@ class Embedder:
         self._short_vector = lru_cache(_CACHED_VECTORS)(self._embed_short)
         self._current_at, self._reported = "", -_REPORT_SECONDS
 
-    def nearest(self, query: str) -> Neighbours | None:
+    def nearest(self, query: str, seconds: float = _SECONDS) -> Neighbours | None:
         """Find the nearest passages, or raise if that takes too long. It embeds only a page or two."""
         if self._running and not self._running.is_set():
             return None
@@ -53,10 +54,10 @@ class Embedder:
                 done.set()
 
         try:
-            return call_with_timeout(_SECONDS, work)
+            return call_with_timeout(seconds, work)
         except TimeoutError:
             self._running = done
-            raise VaultError(f"The model took over {_SECONDS:.0f} s. It is used again once it has caught up.") from None
+            raise VaultError(f"The model took over {seconds:g} s. It is used again once it has caught up.") from None
 
     def cosines(self, texts: Sequence[str], seconds: float) -> Callable[[str, str], float | None]:
         """Embed a few short texts, and return a function for the cosine of two. It gives None for an unknown script.
@@ -116,7 +117,7 @@ class Embedder:
         missing = frozenset(number_of(path, rev) for path, rev in outdated.items() if rev)
         return store.nearest(model.embed_query(query), NEAREST)._replace(missing=missing)
 
-    def update(self, *, wait: bool) -> None:
+    def update(self, *, wait: bool, progress: Progress | None = None) -> None:
         """Embed every page that lacks vectors."""
         self._folder.mkdir(parents=True, exist_ok=True)
         while wait and is_held(self._folder / "lock"):
@@ -125,7 +126,7 @@ class Embedder:
             for is_last_try in (False, True) if first else ():
                 try:
                     store = self._opened()[1]
-                    while (outdated := self._outdated(store)) and self._embed(outdated):
+                    while (outdated := self._outdated(store)) and self._embed(outdated, progress):
                         pass
                     store.prune()
                     return
@@ -153,7 +154,7 @@ class Embedder:
         wanted, stored = self._index.catalog.visible_revs(), store.stored_revs()
         return dict.fromkeys(stored.keys() - wanted.keys(), "") | dict(wanted.items() - stored.items())
 
-    def _embed(self, pages: dict[str, str]) -> int:
+    def _embed(self, pages: dict[str, str], progress: Progress | None = None) -> int:
         """Embed the pages that are as the catalog has them, and return their number."""
         (model, store), done = self._opened(), 0
         for number, (path, rev) in enumerate(pages.items(), 1):
@@ -161,8 +162,8 @@ class Embedder:
             if not rev or (data is not None and rev_of(data) == rev):
                 store.put(path, rev, _texts(Page(path, text_of(data))) if data is not None else [], model.embed)
                 done += 1
-            if self._index.progress:
-                self._index.progress("Embedding", number, len(pages))
+            if progress:
+                progress("Embedding", number, len(pages))
         return done
 
     def _report_backlog(self) -> None:

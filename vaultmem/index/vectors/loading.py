@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Protocol
 
 from vaultmem.errors import ConfigError
 from vaultmem.index.catalog import Catalog
-from vaultmem.index.scan import Progress
 from vaultmem.index.vectors import download
 from vaultmem.settings.config import UserConfig
 
@@ -27,7 +26,6 @@ class Indexed(Protocol):
 
     folder: Path
     catalog: Catalog
-    progress: Progress | None
 
     def read(self, path: str) -> bytes | None: ...
 

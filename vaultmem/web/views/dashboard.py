@@ -38,13 +38,12 @@ class Dashboard:
 
 
 def dashboard(vaults: Vaults, store: Store) -> Dashboard:
-    caller = vaults.caller
     known = status.memory_map(store)
     stale = sorted(consolidation_report.stale_days(store, store.catalog.recent(10**9)).items(), key=lambda row: -row[1])
     accepted = review_status.ReviewStatus(store)
     return Dashboard(
         map=known,
-        status=status.status(store, caller),
+        status=status.status(store),
         prefix=vaults.prefix(store),
         builtins=len(store.catalog.listings(store.catalog.builtins())),
         conflicts=len(conflicts.conflicts(store).conflicts),
@@ -52,7 +51,7 @@ def dashboard(vaults: Vaults, store: Store) -> Dashboard:
         unreviewed=accepted.differing(),
         unsent=[vaults.prefix(one) + path for one in vaults.stores for path in unsent.paths(one)],
         inbox=len(inbox.waiting(store.session_state)),
-        loops=Loops(store, caller).unfinished(everywhere=True),
+        loops=Loops(store).unfinished(everywhere=True),
         stale=[Stale(*row) for row in stale],
     )
 

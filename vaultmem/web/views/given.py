@@ -6,7 +6,7 @@ from functools import cache
 
 from vaultmem.base.times import iso_time
 from vaultmem.errors import VaultError
-from vaultmem.settings.vault_names import DOCS
+from vaultmem.settings.added import DOCS
 from vaultmem.state import deliveries
 from vaultmem.store import lookup
 from vaultmem.store.vaults import Vaults

@@ -49,7 +49,7 @@ class Journal:
 
 def page_view(vaults: Vaults, store: Store, reference: str, rev: str | None) -> PageView:
     path, last_rev = (lookup.existing_or_former(store, reference), None) if rev else locate(store, reference)
-    read = reading.read(store, vaults.caller._replace(counts_visits=False), path, None, rev or last_rev)
+    read = reading.read(store, path, None, rev or last_rev)
     page, listing = Page(read.path, read.content), store.catalog.listings([read.path]).get(read.path)
     is_current = not (rev or last_rev)
     reasons = {
