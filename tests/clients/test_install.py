@@ -104,9 +104,8 @@ def test_no_comment_is_lost(vault, home):
     ]
 
 
-def test_shared_skills_stay_for_the_last_client_and_an_older_install_of_pi_goes(vault, home):
+def test_shared_skills_stay_for_the_last_client(vault, home):
     before = own(home)
-    save(home, ".config/mcp/mcp.json", '{"mcpServers": {"vaultmem": {"command": "vaultmem"}}}')
     done("install", "codex"), done("install", "pi"), done("uninstall", "codex")
     assert (home / ".agents/skills/learn-from-sessions/SKILL.md").exists()
     done("uninstall", "pi")

@@ -113,11 +113,3 @@ def test_one_install_and_one_server_serve_a_vault_that_is_added_later(vault, add
         assert "go to team, which colleagues read" in server.hello["instructions"]
     event = json.dumps({"hook_event_name": "SessionStart", "cwd": str(shop)}).encode()
     assert "retries five times" in run(*shlex.split(hook)[1:], "--explain", input=event).stdout
-
-
-def test_an_install_that_names_one_vault_is_pointed_out(vault, fresh):
-    invoke("--vault", vault.path, "install", "claude", "--no-model")
-    assert "run `vaultmem install claude`" in invoke("vaults", "add", "team", fresh.path).stdout
-    assert "alone" in invoke("doctor").stdout
-    invoke("install", "claude", "--no-model")
-    assert invoke("doctor").stdout == "No problems found.\n"

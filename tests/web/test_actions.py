@@ -1,16 +1,13 @@
 """Who may write from a browser, and what the actions refuse. `browser/` has each action as a person does it."""
 
-import hashlib
-import hmac
 import shutil
-import time
 
 import pytest
 
 from tests.helpers import TOKEN as CREDENTIAL
 from tests.helpers import ProcessApi, git, git_commit, invoke, save, text
 from tests.hooks.scene import InProcessClient
-from tests.web.serving import TOKEN, Served
+from tests.web.serving import Served
 from tests.web.situations import conflict, stale_fact, twin_pages
 from vaultmem import ConflictError, InvalidInputError, NotFoundError, Vault
 from vaultmem.web import actions
@@ -42,18 +39,6 @@ def test_a_write_needs_the_cookie_and_a_matching_origin_and_ends_with_signing_ou
     assert "`pin`" in post(served, cookie | origin, FACT | {"pin": []}).json["error"]
     served.request("DELETE", "/api/session", None, cookie, token=False)
     assert [post(served, headers | origin).status for headers in (cookie, other)] == [401, 200]
-
-
-def test_a_cookie_of_the_first_release_reads_until_it_is_signed_out(served):
-    key, expiry = hashlib.pbkdf2_hmac("sha256", TOKEN.encode(), b"vaultmem cookie", 100_000), int(time.time()) + 99
-    old = {"Cookie": f"vaultmem_session={expiry}.{hmac.digest(key, str(expiry).encode(), 'sha256').hex()}"}
-    statuses = [
-        served.request("GET", "/api/search", None, old, token=False),
-        post(served, old | {"Origin": served.url}),
-    ]
-    served.request("DELETE", "/api/session", None, old, token=False)
-    statuses.append(served.request("GET", "/api/search", None, old, token=False))
-    assert [answer.status for answer in statuses] == [200, 403, 401]
 
 
 def test_read_only(vault):

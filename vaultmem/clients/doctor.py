@@ -5,7 +5,6 @@ import re
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from vaultmem.base import disk
@@ -45,19 +44,6 @@ def _problems(folder: Path) -> list[Problem]:
             continue
         found += [problem for level in levels for problem in _of_level(level, levels[0])]
         found += _doubled(client, levels)
-    return found + installs_of_one_vault()
-
-
-def installs_of_one_vault() -> list[Problem]:
-    """Name the installs whose `--vault` keeps them from the added vaults. Older releases always wrote it."""
-    found = []
-    for client in names.NAMES:
-        with suppress(ConfigError):
-            for number, level in enumerate(_levels(client, Path.cwd()) if config.load_user_config().vaults else ()):
-                commands = [level.server(), *(words for own in level.hooks().values() for words in own)]
-                if vault := next(filter(None, (vault_of(tuple(words)) for words in commands)), ""):
-                    again = f"`vaultmem install {client}{' --project' * number}`"
-                    found.append(_problem(level.servers_file, f"{client} uses {vault} alone. For all, run {again}."))
     return found
 
 

@@ -35,8 +35,6 @@ class Pi(Client):
         wiring.shared_skills()
         if wiring.project:
             wiring.note("Pi reads a project's files once you have told it to trust that project.")
-        else:
-            wiring.former_server(client_folders.home(".config", "mcp", "mcp.json"))
 
     def call(self, payload: Payload, tool: str) -> ToolCall:
         has_failed, output = payload.value("is_error"), payload.text("output")

@@ -71,11 +71,6 @@ class Wiring:
             drop = partial(config_entries.drop_server, key=key)
             self._settings(self.client.servers_file(self.project), "MCP server", add, drop)
 
-    def former_server(self, file: str) -> None:
-        """On uninstalling, also remove the entry from where an earlier release put it."""
-        if self.plan.removing and not self.target.hooks_only:
-            self._settings(file, "MCP server", lambda _: None, partial(config_entries.drop_server, key="mcpServers"))
-
     def hooks(self, *, permission: str = "", version: int = 0) -> None:
         """`permission` is a rule that allows our tools, and `version` what a new file must state."""
         client, permission = self.client, permission if self.has_server else ""

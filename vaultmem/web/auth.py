@@ -98,12 +98,10 @@ class Sessions:
         return cookie
 
     def right_of(self, cookie: str) -> Right | None:
-        expiry, _, signature = cookie.partition(".")
+        expiry = cookie.partition(".")[0]
         if not (expiry.isascii() and expiry.isdigit() and len(expiry) < 12 and int(expiry) > time.time()):
             return None
-        # Release 0.1 signed its cookies and kept no record. They can read until they expire or are signed out.
-        is_signed = hmac.compare_digest(signature.encode(errors="replace"), self._digest(expiry).encode())
-        state = appdata.load(self._file(cookie)) or ("read" if is_signed else "")
+        state = appdata.load(self._file(cookie))
         return "write" if state == "write" else "read" if state == "read" else None
 
     def end(self, cookie: str) -> None:
