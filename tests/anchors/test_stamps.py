@@ -7,37 +7,58 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.anchors.project import MOUNTS, TIMEOUT, change, found, move
-from tests.helpers import TOPIC, ProcessApi, git, git_commit, invoke, save, settle, text
+from tests.helpers import TOPIC, ProcessApi, assert_clean, files, git, git_commit, invoke, save, settle, text
 from vaultmem import NotFoundError
+from vaultmem.anchors import trees
+from vaultmem.base.locks import is_held
 from vaultmem.text import claims, code_stamps
-from vaultmem.text.code_stamps import Anchor, Stamp
+from vaultmem.text.code_stamps import ATTRIBUTES, Anchor, Stamp
 from vaultmem.text.model import Page
 
 CLIENT = "shop/client.py"
 LESSON = f"{TOPIC}# Calls\n\n{TIMEOUT}.\n\nNothing about code.\n\n{MOUNTS}. See [[Other]].\n"
 
 
+def stamp_files(vault):
+    return {path: data for path, data in files(vault).items() if code_stamps.is_file(path) and path != ATTRIBUTES}
+
+
 def stamps(vault, path):
-    return code_stamps.stamps_of(text(vault, path))
+    stored = [*map(code_stamps.from_file, stamp_files(vault).values())]
+    return [stamp for claim in claims.claims_of(text(vault, path)) for stamp in stored if stamp.key == claim.key]
 
 
-def test_a_stamp_is_one_comment_in_the_frontmatter_in_the_same_commit_with_no_source_text(memory):
-    stored = memory.remember("Shop", "cookies are signed with SIGNING_SALT, which has 77 in it")
-    head, _, body = text(memory, stored.path).rpartition("---\n")
-    assert re.fullmatch(r"---\ntype: entity\n# vaultmem-code \S+ shop/client.py#SIGNING_SALT;\S+\n", head)
+def as_release_02_had_it(memory, write):
+    """Make a write, and commit its stamps in the page's frontmatter."""
+    path = write().path
+    page = Page(path, text(memory, path))
+    save(memory, path, code_stamps.with_stamps(page.text, stamps(memory, path), page.frontmatter.end))
+    git(memory, "rm", "-qr", code_stamps.FOLDER)
+    git(memory, "commit", "-qa", "--amend", "--no-edit")
+    return path
+
+
+def test_a_stamp_is_a_folded_file_in_the_same_commit_with_no_source_text(memory):
     fact = "cookies are signed with SIGNING_SALT, which has 77 in it"
-    assert body == f"## Facts\n\n- {fact} [project:: example.com/acme/shop] ^{stored.id}\n"
+    stored = memory.remember("Shop", fact)
+    line = f"- {fact} [project:: example.com/acme/shop] ^{stored.id}"
+    assert text(memory, stored.path) == f"---\ntype: entity\n---\n## Facts\n\n{line}\n"
+    ((file, data),) = stamp_files(memory).items()
+    assert b":shop/client.py#SIGNING_SALT\n" in data
     assert not re.search("hunter|lantern", git(memory, "log", "-p"))
-    assert git(memory, "show", "--name-only", "--format=", stored.commit) == stored.path
-    assert "vaultmem-code" not in str(memory.recall("SIGNING_SALT vaultmem code client"))
+    assert git(memory, "show", "--name-only", "--format=", stored.commit).split("\n") == [ATTRIBUTES, file, stored.path]
+    assert git(memory, "check-attr", "linguist-generated", "gitlab-generated", "--", file).count(": set") == 2
+    assert memory.history().commits[0].paths == memory.diff().paths == memory.undo().paths == [stored.path]
+    assert_clean(memory)
 
 
 names = st.text(min_size=1, max_size=12).filter(lambda name: name.isprintable())
 
 
 @given(st.lists(st.tuples(names, names), max_size=3))
-def test_any_path_or_symbol_stays_inside_its_comment(places):
+def test_any_path_or_symbol_comes_back_from_a_file_and_from_a_comment(places):
     stamp = Stamp("abc123", "r3p0", "", tuple(Anchor(*place, "h4sh", "", ("*ab1+2=zz",)) for place in places))
+    assert code_stamps.from_file(stamp.data) == code_stamps.from_file(stamp.data.replace(b"\n", b"\r\n")) == stamp
     page = Page("P.md", code_stamps.with_stamps(TOPIC, [stamp], TOPIC.rindex("---")))
     assert (page.frontmatter.problem, page.type, page.links) == ("", "topic", [])
     assert code_stamps.stamps_of(page.text) == [stamp]
@@ -69,16 +90,18 @@ def test_only_an_edit_of_the_claim_itself_stamps_it_again(memory, code):
     memory.write(path, rewritten, "Without the stamps", memory.read(path).rev)
     assert (stamps(memory, path), found(memory)[0]) == (before, "changed")
     memory.edit(path, "Correct it", "5 seconds", "30 seconds")
-    assert (len(stamps(memory, path)), found(memory)[0]) == (2, "unchanged")
+    assert (len(stamp_files(memory)), found(memory)[0]) == (2, "unchanged")
 
 
 def test_a_correction_is_stamped_again_and_a_forgotten_fact_leaves_no_stamp(memory, code):
     stored = memory.remember("Shop", TIMEOUT)
     change(code, CLIENT, "5.0", "30.0")
     memory.remember("Shop", TIMEOUT.replace("5", "30"), replaces=stored.id)
-    assert (len(stamps(memory, stored.path)), found(memory)[0]) == (1, "unchanged")
+    assert (len(stamp_files(memory)), found(memory)[0]) == (1, "unchanged")
     memory.forget("Shop", stored.id)
-    assert "vaultmem-code" not in text(memory, stored.path)
+    assert stamp_files(memory) == {}
+    memory.undo()
+    assert len(stamps(memory, stored.path)) == 1
 
 
 def test_a_general_fact_a_journal_and_another_projects_page_are_not_stamped(memory):
@@ -87,12 +110,12 @@ def test_a_general_fact_a_journal_and_another_projects_page_are_not_stamped(memo
         memory.write("Day", f"---\ntype: journal\n---\n{TIMEOUT}", "Add").path,
         memory.write("Blog", f"---\ntype: topic\nproject: blog\n---\n{TIMEOUT}", "Add").path,
     ]
-    assert [stamps(memory, path) for path in paths] == [[], [], []]
+    assert (len(set(paths)), stamp_files(memory)) == (3, {})
 
 
 def test_a_stamp_that_obsidian_dropped_is_found_in_the_history(memory, code):
     save(code, "shop/tax.py", "VAT_RATE = 19\n")  # never committed, so the code's history cannot stand in
-    path = memory.remember("Shop", "VAT_RATE is 19").path
+    path = as_release_02_had_it(memory, lambda: memory.remember("Shop", "VAT_RATE is 19"))
     save(memory, path, code_stamps.without_stamps(text(memory, path)).replace("---\n", "---\ntags:\n  - tax\n", 1))
     git_commit(memory)
     save(code, "shop/tax.py", "VAT_RATE = 21\n")
@@ -109,9 +132,13 @@ def test_rewording_a_stale_fact_by_hand_keeps_its_warning_and_correcting_it_does
     assert found(memory)[0] == "unchanged"
 
 
-def test_an_edit_never_matches_a_stamp(memory):
-    path = memory.write("Calls", LESSON, "Add").path
+def test_the_stamps_of_release_02_count_and_stay_until_their_claims_go(memory, code):
+    path = as_release_02_had_it(memory, lambda: memory.write("Calls", LESSON, "Add"))
+    change(code, CLIENT, "5.0", "30.0")
+    memory.write(path, LESSON.replace("Nothing", "Little"), "Without the stamps", memory.read(path).rev)
+    assert (text(memory, path).count("vaultmem-code"), found(memory)[0]) == (2, "changed")
     memory.edit(path, "Rename", "DEFAULT_TIMEOUT", "SIGNING_SALT")
+    assert (text(memory, path).count("vaultmem-code"), len(stamp_files(memory))) == (1, 1)
     with pytest.raises(NotFoundError):
         memory.edit(path, "Break it", "client.py#", "x")
 
@@ -144,11 +171,11 @@ def test_stamps_from_two_laptops_merge(laptops, code):
 
 def test_confirming_restamps_where_the_code_is_now_and_changes_no_word(memory, code):
     stored = memory.remember("Shop", "ask Dana before touching shop/cli.py")
-    before = code_stamps.without_stamps(text(memory, stored.path))
+    before = text(memory, stored.path)
     move(code, "shop/cli.py", "tools/billing.py")
     report = memory.check(f"^{stored.id}")
     assert (report.confirmed, [one.state for one in report.memories]) == ([stored.id], ["unchanged"])
-    assert code_stamps.without_stamps(text(memory, stored.path)) == before
+    assert (text(memory, stored.path), len(stamp_files(memory))) == (before, 1)
     git_commit(code)
     git(code, "rm", "-q", "tools/billing.py")
     assert found(memory)[2] == "tools/billing.py no longer exists"
@@ -161,17 +188,63 @@ def test_confirming_restamps_where_the_code_is_now_and_changes_no_word(memory, c
 @pytest.mark.parametrize(
     "head", ['---\n{"type": "topic"}\n---\n', "---\ntype: [broken\n---\n", "---\nA rule, and prose\n---\n"]
 )
-def test_a_page_whose_frontmatter_cannot_take_a_stamp_is_edited_without_one(memory, head):
+def test_a_page_with_odd_frontmatter_is_stamped_too(memory, head):
     save(memory, "Odd.md", f"{head}Text.\n")
     memory.edit("Odd", "More", append=TIMEOUT)
     assert text(memory, "Odd.md") == f"{head}Text.\n\n{TIMEOUT}\n"
+    assert len(stamp_files(memory)) == 1
 
 
-def test_a_stamp_keeps_the_encoding_and_follows_a_block_of_text(memory):
-    save(memory, "Old.md", b"---\r\nnote: |\r\n  caf\xe9\r\ntags:\r\n- a\r\n---\r\nText.\r\n")
-    memory.edit("Old", "More", append=TIMEOUT)
-    memory.edit("Old", "Tag", set={"tags": ["a", "b"], "status": "draft"})
-    data = (memory.path / "Old.md").read_bytes()
-    assert data.startswith(b"---\r\nnote: |\r\n  caf\xe9\r\ntags:\r\n- a\r\n- b\r\n# vaultmem-code ")
-    assert data.count(b"\n") == data.count(b"\r\n")
-    assert found(memory)[0] == "unchanged"
+def test_upgrade_moves_the_stamps_of_release_02_out_of_the_pages(memory, code):
+    save(code, "shop/tax.py", "VAT_RATE = 19\n")  # never committed, so the code's history cannot stand in
+    path = as_release_02_had_it(memory, lambda: memory.remember("Shop", "VAT_RATE is 19"))
+    bare = code_stamps.without_stamps(text(memory, path))
+    assert "Would move the code stamps out of 1 page" in invoke("upgrade", "--dry-run").output
+    assert text(memory, path) != bare
+    memory.upgrade()
+    save(code, "shop/tax.py", "VAT_RATE = 21\n")
+    assert (text(memory, path), len(stamps(memory, path)), found(memory)[0]) == (bare, 1, "changed")
+
+
+def test_a_page_of_no_project_keeps_its_stamps_through_a_move_and_a_merge(vault, memory, code):
+    save(memory, "Calls.md", f"{TOPIC}Text.\n")
+    save(memory, "Client.md", f"{TOPIC}Other text.\n")
+    memory.edit("Calls", "More", append=TIMEOUT)
+    change(code, CLIENT, "5.0", "30.0")
+    for step in (lambda: None, lambda: memory.move("Calls", "Requests"), lambda: memory.merge("Requests", "Client")):
+        step()
+        assert found(memory)[0] == "changed"
+        assert "code check:" in invoke("recall", "DEFAULT_TIMEOUT seconds").output
+
+
+def test_plain_git_merges_whatever_two_laptops_do_to_stamps(laptops, code):
+    """Stamps of one symbol are much alike, and git would take the old and the new one for a rename."""
+    a, b = map(ProcessApi, laptops())
+    fact = a.remember("Shop", TIMEOUT)
+    settle(a.vault, b.vault)
+    for laptop, old, new in ((a, "5.0", "6.0"), (b, "6.0", "7.0")):
+        change(code, CLIENT, old, new)
+        laptop.check(fact.id)
+    a.sync()
+    git(b, "pull", "--no-edit", "-X", "find-renames=20%")
+    assert (len(stamp_files(b)), found(b)[0]) == (2, "unchanged")
+
+
+def test_a_vault_that_keeps_its_stamps_from_git_is_written_to_all_the_same(memory):
+    save(memory, ".git/info/exclude", ".vaultmem/stamps/\n")
+    assert memory.remember("Shop", TIMEOUT).commit
+    assert stamp_files(memory) == {}
+
+
+def test_the_code_is_searched_once_and_not_under_the_write_lock(memory, monkeypatch):
+    def git_output(root, *arguments, **options):
+        calls.append((arguments[3], is_held(memory.path / ".git/vaultmem/write.lock")))
+        return original(root, *arguments, **options)
+
+    calls, original = [], trees.git_output
+    monkeypatch.setattr(trees, "git_output", git_output)
+    memory.write("Names", f"{TOPIC}`build_mounts` pools.\n\n`ChargeCard` retries.\n\nSIGNING_SALT is old.\n", "Add")
+    memory.edit("Names", "More", "pools.", "pools, as `DEFAULT_TIMEOUT` allows.")
+    memory.remember("Shop", "MaxRetries is 3")
+    assert len(stamp_files(memory)) == 4
+    assert ([name for name, _ in calls].count("grep"), any(locked for _, locked in calls)) == (3, False)

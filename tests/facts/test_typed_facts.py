@@ -104,11 +104,6 @@ def test_words_that_a_person_added_are_kept_or_named(memory):
     assert memory.forget("Queue", stored.id).hints == ["Removed with it: (ask Ada) - since May"]
 
 
-def test_the_id_that_an_older_release_gave_a_fact_still_finds_it(memory):
-    save(memory.vault, "Queue.md", "## Facts\n- c ^f1234567\n  more\n")
-    assert memory.remember("Queue", "d", replaces="f4169a9c").id == "f1234567"
-
-
 @pytest.mark.parametrize("marker", ["-", "• "])
 def test_lint_names_a_fact_without_a_list_marker(vault, marker):
     save(vault, "Queue.md", f"## Facts\n\n{marker}uses Postgres ^f1a2b3c4\n")

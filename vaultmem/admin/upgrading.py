@@ -1,4 +1,7 @@
-"""`upgrade`: bring the built-in pages up to date. The vault records what was shipped, as the base of the merge."""
+"""`upgrade`: bring the built-in pages up to date, and move older code stamps out of the pages.
+
+The vault records what was shipped, as the base of the merge.
+"""
 
 import json
 from dataclasses import replace
@@ -11,7 +14,7 @@ from vaultmem.store.placement import existing_spelling
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 from vaultmem.sync import files
-from vaultmem.text import names
+from vaultmem.text import claims, code_stamps, names
 from vaultmem.text.encoding import decode
 
 RECORD = ".vaultmem/built-ins.json"
@@ -58,8 +61,23 @@ def upgrade(transaction: Transaction, *, add: bool, dry_run: bool) -> UpgradeRes
         bases[name] = text
     if (recorded is not None or add) and bases != (_bases(recorded) if recorded is not None else {}):
         transaction.put_file(RECORD, recorded, record_of(bases))
-    commit = None if dry_run else transaction.commit("upgrade", "Upgrade the built-in pages", episode="")
-    return replace(result, commit=commit)
+    result.unstamped.extend(path for path in store.catalog.with_memories([], []) if _move_stamps(transaction, path))
+    summary = "Upgrade the vault" if result.unstamped else "Upgrade the built-in pages"
+    return replace(result, commit=None if dry_run else transaction.commit("upgrade", summary, episode=""))
+
+
+def _move_stamps(transaction: Transaction, path: str) -> bool:
+    """Put the stamps that release 0.2 wrote in a page into files of their own. Returns whether the page changes."""
+    if transaction.store.worktree.why_not_committable(path):
+        return False
+    page = transaction.page(path)
+    keys = {claim.key for claim in claims.claims_of(page.text)}
+    stamps = code_stamps.stamps_of(page.text)
+    # One whose claim was reworded in an editor is found only in its page.
+    kept = [stamp for stamp in stamps if stamp.key not in keys]
+    kept += transaction.add_stamps(stamp for stamp in stamps if stamp.key in keys)
+    transaction.put(path, code_stamps.with_stamps(page.text, kept, page.frontmatter.end))
+    return len(kept) < len(stamps)
 
 
 def _find(store: Store, name: str) -> tuple[str, bytes | None]:

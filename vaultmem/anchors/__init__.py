@@ -1,1 +1,1 @@
-"""Tie a memory to the code that it cites, and notice when that code changes. It imports no git library."""
+"""Tie a memory to the code that it cites, and notice when that code changes."""

@@ -1,14 +1,14 @@
-"""A caller's checkout: stamp claims there, and check stamps against it.
-
-An unchanged file needs only its hash, so the rest is imported on use: a hook has no time for it.
-"""
+"""A caller's checkout: stamp claims there, and check stamps against it."""
 
 import json
 import os
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
+from vaultmem.anchors import checking
+from vaultmem.anchors.mentions import mentions_of
+from vaultmem.anchors.stamping import anchors_for, names_to_search
 from vaultmem.anchors.trees import Budget, Tree, UnsearchedTree, WorkingTree
 from vaultmem.base import appdata
 from vaultmem.base.hashes import short_hash
@@ -60,6 +60,12 @@ class Checkout:
         """Stamp the claim, with no anchors if it cites no code. `known` are files that it is about."""
         return self._fitted(claim, known, self.tree)[1]
 
+    def stamp_all(self, claims: Sequence[Claim]) -> Iterator[tuple[Claim, Stamp]]:
+        """Stamp the claims in turn, after one search for all their names."""
+        wanted = (names_to_search(mentions_of(claim.words), self.tree, (), self._folder) for claim in claims)
+        self.tree.search_ahead({name for names in wanted for name in names})
+        return ((claim, self.stamp(claim)) for claim in claims)
+
     def stamp_at(self, claim: Claim, moment: int) -> Stamp:
         """Stamp the claim from the history: by the last commit before it, or one soon after that fits better."""
         log = ("rev-list", "--first-parent")
@@ -103,10 +109,7 @@ class Checkout:
         return os.path.join(cache_folder(), f"stamp-{self._hashes[0]}-{key}")
 
     def _fitted(self, claim: Claim, known: Sequence[str], tree: Tree) -> tuple[float, Stamp]:
-        from vaultmem.anchors.mentions import Mentions
-        from vaultmem.anchors.stamping import anchors_for
-
-        anchors, fit = anchors_for(Mentions(claim.words), tree, known, self._folder)
+        anchors, fit = anchors_for(mentions_of(claim.words), tree, known, self._folder)
         return fit, Stamp(claim.key, self._hashes[0], tree.commit[:_COMMIT_LENGTH] if anchors else "", tuple(anchors))
 
     def _check(self, claim: Claim, stamp: Stamp) -> Finding:
@@ -121,8 +124,6 @@ class Checkout:
             is_fresh = found.state == "unchanged" or (time.time() < expiry and head_time == tree.head_time)
             if self._use_cache and is_fresh and tree.hash_of(found.path) == content:
                 return found
-        from vaultmem.anchors import checking
-
         try:
             found = checking.check_here(stamp, claim.words, tree, is_unnamed=self._is_unnamed)
             seconds = _DOUBT_CACHE_SECONDS

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from vaultmem.base.hashes import short_hash
@@ -157,3 +157,6 @@ class Mentions:
 def _is_file(mention: str) -> bool:
     """Whether it has a file's extension, unlike `application/json`."""
     return mention.rpartition(".")[2] in _EXTENSIONS.split() and "." in mention[1:]
+
+
+mentions_of = lru_cache(256)(Mentions)

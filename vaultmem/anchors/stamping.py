@@ -35,11 +35,8 @@ def anchors_for(
     """
     if not (mentions.may_cite_code or known):
         return _anchors(mentions, _dependencies(mentions, tree))
-    namesakes = [found for path in mentions.paths if (found := _namesakes(tree, path, folder))]
-    namesakes += [[path] for path in known if tree.lists(path)]
-    named = [file for paths in namesakes for path in paths if (file := tree.file(path))]
-    missing = [name for name in mentions.names if not any(name in file.code for file in named)]
-    others = _searched(tree, missing + ([] if named else mentions.capitalised))
+    namesakes, named = _named_files(mentions, tree, known, folder)
+    others = _searched(tree, names_to_search(mentions, tree, known, folder))
     if not named:
         others += filter(None, (tree.file(path) for path in MANIFESTS.split() if tree.lists(path)))
     places = [
@@ -48,6 +45,24 @@ def anchors_for(
     places.sort(key=lambda place: -place.score - _NEAR * place.file.path.startswith(folder))
     chosen = _choose(places, mentions, namesakes)
     return _anchors(mentions, chosen or _dependencies(mentions, tree))
+
+
+def names_to_search(mentions: Mentions, tree: Tree, known: Sequence[str], folder: str) -> list[str]:
+    """Return the memory's names that the files which it names do not hold."""
+    if not (mentions.may_cite_code or known):
+        return []
+    named = _named_files(mentions, tree, known, folder)[1]
+    missing = [name for name in mentions.names if not any(name in file.code for file in named)]
+    return [name for name in missing + ([] if named else mentions.capitalised) if len(name) > 2][:_MAX_SEARCHED]
+
+
+def _named_files(
+    mentions: Mentions, tree: Tree, known: Sequence[str], folder: str
+) -> tuple[list[list[str]], list[CodeFile]]:
+    """Return the paths that each of the memory's paths may mean, and all those files."""
+    namesakes = [found for path in mentions.paths if (found := _namesakes(tree, path, folder))]
+    namesakes += [[path] for path in known if tree.lists(path)]
+    return namesakes, [file for paths in namesakes for path in paths if (file := tree.file(path))]
 
 
 def _dependencies(mentions: Mentions, tree: Tree) -> list[_Option]:
@@ -84,7 +99,6 @@ def _namesakes(tree: Tree, mention: str, folder: str) -> list[str]:
 
 def _searched(tree: Tree, names: list[str]) -> list[CodeFile]:
     """Return the files that define the names, or hold the rarest of them."""
-    names = [name for name in names if len(name) > 2][:_MAX_SEARCHED]
     wanted = re.compile(rf"(?<![\w$])(?:{'|'.join(map(re.escape, names))})(?![\w$])")
     holders, definers = defaultdict(set), defaultdict(set)
     for path, line in tree.lines_with(names):

@@ -7,10 +7,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
+from pathlib import Path
 
 from vaultmem.anchors.code_file import CodeFile
 from vaultmem.base import appdata
 from vaultmem.base.regex import lazy
+from vaultmem.git.program import READ_ONLY, git_output, has_git
 
 _MAX_BYTES = 1_000_000
 _MAX_LINES, _MAX_LINE_LENGTH = 20_000, 400
@@ -41,11 +43,11 @@ class Tree(ABC):
         self.root, self._budget = root, budget
         self._files: dict[str, CodeFile | None] = {}
         self._commits: dict[str, Tree | None] = {}
+        self._searched: set[str] = set()
+        self._lines: list[tuple[str, str]] = []
 
     @cached_property
     def is_repository(self) -> bool:
-        from vaultmem.git.program import has_git
-
         return os.path.lexists(os.path.join(self.root, ".git")) and has_git()
 
     def at(self, name: str) -> "Tree | None":
@@ -81,18 +83,23 @@ class Tree(ABC):
 
     def lines_with(self, names: Collection[str]) -> list[tuple[str, str]]:
         """Return the path and the text of lines of code that may hold one of the names."""
-        if not names:
-            return []
+        if self._searched.issuperset(names):
+            wanted = re.compile("|".join(map(re.escape, names)))
+            return [row for row in self._lines if wanted.search(row[1])] if names else []
+        return self._search(names)
+
+    def search_ahead(self, names: Collection[str]) -> None:
+        """Search once for the names that `lines_with` will be asked about."""
+        if names and len(lines := self._search(sorted(names))) < _MAX_LINES // 2:  # else some may have been cut off
+            self._searched, self._lines = set(names), lines
+
+    def _search(self, names: Collection[str]) -> list[tuple[str, str]]:
         skipped = [f":!*{ending}" for ending in _NOT_SEARCHED_ENDINGS.split()]
         skipped += [f":(glob,exclude)**/{folder}/**" for folder in _NOT_SEARCHED_FOLDERS.split()]
         return self._grep([part for name in names for part in ("-e", name)], ["--", *skipped])
 
     def git(self, *arguments: str, success: Collection[int] = (0,)) -> bytes | None:
         """Return git's output, or None if it fails or this is no repository. Raises TimeoutError over the budget."""
-        from pathlib import Path
-
-        from vaultmem.git.program import READ_ONLY, git_output
-
         if not self.is_repository:
             return None
         if (left := self._budget.seconds) > 0:

@@ -46,10 +46,7 @@ def _scope_options(function: Callable[..., Any]) -> Callable[..., Any]:
 def _managed(
     action: str, name: str | None, path: str | None, projects: "Sequence[str]", read_only: bool, auto_push: bool
 ) -> Output:
-    from vaultmem.clients import doctor
-
     result = manage_vaults(Caller.of_this_process(AGENT), action, name, path, projects, read_only, auto_push)
-    result.notes.extend(problem.message for problem in doctor.installs_of_one_vault())
     return Output(result, replies.vault_list)
 
 

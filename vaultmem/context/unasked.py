@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from vaultmem.anchors.former_names import former_names
+from vaultmem.anchors.page_check import former_names
 from vaultmem.context.suggestion import Suggestion, of_retrieval
 from vaultmem.recall.clues import errors, files
 from vaultmem.recall.pipeline import retrieve

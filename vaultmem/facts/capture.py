@@ -23,7 +23,7 @@ from vaultmem.replies import memory as memory_replies
 from vaultmem.results.memory import EpisodeResult, Forgotten, NewMemory, Stored
 from vaultmem.settings.caller import PROGRAM, REMOTE
 from vaultmem.state.counts import CAPTURE
-from vaultmem.store import privacy
+from vaultmem.store import code, privacy
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
@@ -152,6 +152,8 @@ def _candidate(store: Store, kind: str, entity: str, text: str, confidence: Conf
 def keep(store: Store, memory: NewMemory, auto: bool, *, pin: bool = False) -> Stored:
     OpenEpisodes(store).count_write()
     quota = _quota_key(store) if auto else ""
+    if memory.kind == "fact" and memory.project:
+        memory = replace(memory, stamp=code.stamp_line(store, memory.text))  # the slow part, so before the lock
 
     def work(transaction: Transaction) -> Stored:
         if auto and (instead := proposals.instead_of_storing(transaction, memory, quota)):

@@ -110,12 +110,15 @@ def _base_tree(checkout: Checkout, base: str) -> Tree:
 def _memories(store: Store, checkout: Checkout) -> Iterator[_Memory]:
     """Yield the memories of the caller's project, and the others that were stamped in its repository."""
     project = store.project_key
-    paths = store.catalog.with_memories(project_keys.all_keys(project, store.settings.projects))
+    paths = store.catalog.with_memories(
+        project_keys.all_keys(project, store.settings.projects), store.index.stamps.pages()
+    )
     for path, listing in sorted(store.catalog.listings(paths).items()):
         if not code.describes_present(page := lookup.load_page(store, path)):
             continue
-        page_check = code.page_check(store.index.claims, checkout, path, page.text, listing.changed)
-        stamped = {stamp.key for stamp in code_stamps.stamps_of(page.text) if checkout.owns(stamp)}
+        page_check = code.page_check(store, checkout, path, page.text, listing.changed)
+        stored = page_check.stored(claims.claims_of(page.text))
+        stamped = {claim.key for claim, stamps in stored.items() if any(map(checkout.owns, stamps))}
         stated = facts.facts_of(page)
         parts = [
             (fact.id, fact.project, claims.claims_of(page.text, *fact.span))
@@ -163,15 +166,16 @@ def _confirm(store: Store, checkout: Checkout, ids: list[str]) -> tuple[list[_Me
         return [(memory, _new_stamps(checkout, memory)) for one in ids for memory in _named(store, known, one)]
 
     def work(transaction: Transaction) -> str | None:
+        store.index.stamps.catch_up()
         for memory, new in chosen:
-            page = transaction.page(memory.page.path)
-            kept = [one for one in code_stamps.stamps_of(page.text) if all(one.key != stamp.key for stamp in new)]
-            text = code.with_stamps(page, [*kept, *new])
-            if not set(new) <= set(code_stamps.stamps_of(text)):
+            page, keys = transaction.page(memory.page.path), {stamp.key for stamp in new}
+            kept = [stamp for stamp in code_stamps.stamps_of(page.text) if stamp.key not in keys]
+            transaction.put(page.path, code_stamps.with_stamps(page.text, kept, page.frontmatter.end))
+            transaction.remove_stamps(set(store.index.stamps.files_of(keys)) - {stamp.path for stamp in new})
+            if transaction.add_stamps(new):
                 raise InvalidInputError(
-                    f"{page.path} cannot take the stamp. Fix or shorten its frontmatter, and try again."
+                    f"The stamp of {memory.id} cannot be committed. See that git tracks {code_stamps.FOLDER}."
                 )
-            transaction.put(page.path, text)
         return transaction.commit("confirm", f"Confirm {', '.join(confirmed)} against the code")
 
     chosen = store.read(restamp)  # the slow part, so before the lock

@@ -47,7 +47,7 @@ def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred:
         is_same = old.text == memory.text and fields == {"confidence": "", **old.fields}
         transaction.put(path, page.text if is_same else entries.rewrite(page.text, old, memory.text, fields))
         kept_path, kept = path, old.id
-        stamp_fact(transaction, page, kept, memory.stamp)
+        stamp_fact(transaction, path, kept, memory)
         hints += [f"^{twin[1].id} says the same; `forget` it."] if twin else []
         hints += [f"It still holds only until {day}."] if (day := facts.until(page, old)) and not memory.until else []
     if not inferred or (kept_path, kept) == (path, old.id):  # the twin may be the user's, or pinned

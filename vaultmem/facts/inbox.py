@@ -6,7 +6,6 @@ from vaultmem.base.lines import code_spans
 from vaultmem.results.memory import NewMemory, Stored
 from vaultmem.state.counts import CAPTURE, Count
 from vaultmem.state.vault_state import VaultState
-from vaultmem.store import code
 from vaultmem.store.store import Store
 from vaultmem.text import facts, names
 
@@ -35,8 +34,6 @@ def divert(store: Store, memory: NewMemory, quota: str, protected: str = "") -> 
         )
     )
     item = replace(memory, id=f"i{facts.id_for(said, memory.project)[1:]}", vault=vault)
-    if item.kind == "fact" and item.project:
-        item = replace(item, stamp=code.stamp_line(store, item.text))
     store.session_state.inbox.add(asdict(item))
     hints = [protected] if protected else [f"This session has stored its {limit} unasked memories."] if sure else []
     return Stored(outcome="inbox", id=item.id, hints=hints)

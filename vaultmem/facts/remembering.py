@@ -9,9 +9,8 @@ from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.facts import entities, observations
 from vaultmem.pages.hints import close_entities
 from vaultmem.results.memory import NewMemory, Stored
-from vaultmem.store import code
 from vaultmem.store.transaction import Transaction, blank_page
-from vaultmem.text import callouts, code_stamps, entries, facts, fields, names
+from vaultmem.text import callouts, claims, code_stamps, entries, facts, fields, names
 from vaultmem.text.encoding import rev_of
 from vaultmem.text.entries import Entry
 from vaultmem.text.fields import confidence_of
@@ -40,13 +39,9 @@ def split_shorthand(text: str) -> tuple[str, str]:
 
 
 def find_fact(page: Page, fact_id: str) -> Entry:
-    known, wanted = facts.facts_of(page), fact_id.strip().removeprefix("^")
-    for fact in known:
+    wanted = fact_id.strip().removeprefix("^")
+    for fact in facts.facts_of(page):
         if fact.id == wanted:
-            return fact
-    # An older vaultmem does not see an id that words follow, and hands out a hash of the whole line.
-    for fact, line in zip(known, entries.in_section(page, facts.HEADING), strict=True):
-        if not line.id and facts.id_for(line.text, line.project) == wanted:
             return fact
     raise NotFoundError(f"{page.path} has no fact {fact_id[:40]!r}. `inspect` lists its facts with their ids.")
 
@@ -89,7 +84,7 @@ def add_fact(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred
     before = transaction.page(path)
     fact_id = facts.id_for(memory.text, memory.project, {fact.id for fact in facts.facts_of(before)})
     transaction.add_line(path, facts.HEADING, facts.line(memory.text, memory.confidence, memory.project, fact_id))
-    stamp_fact(transaction, before, fact_id, memory.stamp)
+    stamp_fact(transaction, path, fact_id, memory)
     set_marks(transaction, path, fact_id, pin=pin, inferred=inferred, until=memory.until or None)
     if transaction.created(memory.entity):
         hints += close_entities(transaction.store, transaction.page(path))
@@ -115,17 +110,16 @@ def set_marks(
     transaction.put(path, page.text)
 
 
-def stamp_fact(transaction: Transaction, before: Page, fact_id: str, earlier: str) -> None:
-    """Stamp a fact that is new or reworded, if it is of the caller's project. A stamp from `earlier` goes first."""
-    store, page = transaction.store, transaction.page(before.path)
-    if earlier:
-        page = Page(page.path, code.with_stamps(page, [*code_stamps.stamps_of(page.text), *code_stamps.parse(earlier)]))
-    project = store.current_key(find_fact(page, fact_id).project or page.frontmatter.text("project"))
-    is_own = project and project == store.project_key
-    transaction.put(
-        page.path,
-        code.stamped(store, before.text, page, is_own=True) if is_own else code_stamps.pruned(page.text),
-    )
+def stamp_fact(transaction: Transaction, path: str, fact_id: str, memory: NewMemory) -> None:
+    """Give a new or reworded fact the stamp that was made for its words, if it is of the same project."""
+    store, page = transaction.store, transaction.page(path)
+    fact = find_fact(page, fact_id) if memory.stamp else None
+    if fact and store.current_key(fact.project or page.frontmatter.text("project")) == store.current_key(
+        memory.project
+    ):
+        key = claims.key_at(page.text, fact.span.start)
+        transaction.add_stamps(stamp._replace(key=key) for stamp in code_stamps.parse(memory.stamp))
+    transaction.put(path, code_stamps.pruned(page.text))
 
 
 def live_page(transaction: Transaction, entity: str) -> tuple[str, list[str]]:

@@ -62,6 +62,13 @@ class Trees:
             tree = found.id if found else None
         return _find(self._entries(tree), name)[1]
 
+    def folder(self, tree: str | None, path: str) -> str | None:
+        """The id of the tree at `path`."""
+        for name in to_bytes(path).split(b"/"):
+            found = _find(self._entries(tree), name + b"/")[1]
+            tree = found.id if found else None
+        return tree
+
     def files(self, tree: str | None) -> dict[str, Entry]:
         return {path: entry_of(raw) for path, raw in self.raw_files(tree).items()}
 

@@ -281,18 +281,22 @@ class Catalog:
 
     def cited_files(self) -> list[str]:
         """List the paths of the code files that stamps name, in any repository."""
-        return self._database.column("SELECT DISTINCT path FROM cited")
+        return self._database.column("SELECT path FROM cited UNION SELECT path FROM stamps WHERE path != ''")
 
     def stamps_citing(self, paths: Iterable[str]) -> list[str]:
         """Return the line of each stamp that names one of these code files."""
-        return self._database.column(f"SELECT DISTINCT stamp FROM cited WHERE path IN {AMONG}", among(paths))
+        return self._database.column(
+            f"SELECT stamp FROM cited WHERE path IN {AMONG} UNION SELECT line FROM stamps WHERE path IN {AMONG}",
+            *[among(paths)] * 2,
+        )
 
-    def with_memories(self, projects: Iterable[str]) -> list[str]:
-        """List the pages that have stamps, belong to these projects, or hold facts of them."""
+    def with_memories(self, projects: Iterable[str], stamped: Iterable[str]) -> list[str]:
+        """List the pages that are `stamped` or have stamps in them, belong to these projects, or hold facts of them."""
         return self._database.column(
             f"""SELECT path FROM files WHERE visible AND (id IN (SELECT file FROM cited) OR project IN {AMONG}
-            OR id IN (SELECT file FROM facts WHERE project IN {AMONG})) ORDER BY path""",
+            OR id IN (SELECT file FROM facts WHERE project IN {AMONG}) OR path IN {AMONG}) ORDER BY path""",
             *[among(projects)] * 2,
+            among(stamped),
         )
 
     def superseded(self) -> list[tuple[str, str, str]]:

@@ -1,6 +1,5 @@
 """When each claim of a page was written, and which ones a person removed. It is read from the history, and cached."""
 
-import re
 import sqlite3
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -15,7 +14,6 @@ from vaultmem.text.types import FOLDERS
 REJECTING = ("forget", "correct", "accept", "undo-remember", "undo-correct", "undo-observe", "undo-episode")
 
 _MAX_REMOVED_LENGTH = 2000  # characters, as of a fact
-_OPENS_CLAIM = re.compile(r"\s*(?:$|[-*+] )")
 
 
 # Which claims one commit added to a page and took from it. Only the changed part is parsed.
@@ -40,7 +38,7 @@ def _changes_of(path: str, step: Step) -> ClaimChanges:
     (old_head, old_body), (new_head, new_body) = (_split(text) for text in (step.before, step.after))
     old_lines = set(old_head.split("\n"))
     was_retired, is_retired = ("archived" in head and Page(path, head).retired for head in (old_head, new_head))
-    before, after = _changed_parts(old_body, new_body)
+    before, after = claims.changed_parts(old_body, new_body)
     is_rejecting = step.commit.operation in REJECTING or not step.commit.agent
     lost = (old_body, "") if is_retired and not was_retired else (before, after)
     return ClaimChanges(
@@ -68,19 +66,6 @@ def _split(text: str) -> tuple[str, str]:
 
 def _keys(body: str) -> set[str]:
     return {claim.key for claim in claims.claims_of(body, 0)}
-
-
-def _changed_parts(before: str, after: str) -> tuple[str, str]:
-    """Return both texts without the whole claims that they begin and end with alike."""
-    if "```" in before + after or "~~~" in before + after:  # a part could begin inside a fence
-        return before, after
-    old, new = before.split("\n"), after.split("\n")
-    shorter = min(len(old), len(new))
-    start = next((at for at in range(shorter) if old[at] != new[at]), shorter)
-    tail = next((count for count in range(shorter - start) if old[-1 - count] != new[-1 - count]), shorter - start)
-    start = next((at for at in range(start - 1, 0, -1) if _OPENS_CLAIM.match(old[at])), 0)
-    tail = next((count for count in range(tail, 0, -1) if _OPENS_CLAIM.match(old[-count])), 0)
-    return "\n".join(old[start : len(old) - tail]), "\n".join(new[start : len(new) - tail])
 
 
 class Origin(NamedTuple):

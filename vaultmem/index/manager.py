@@ -22,6 +22,7 @@ from vaultmem.index.ignored_pages import IgnoredPages
 from vaultmem.index.past import PastIndex, PastIndexes
 from vaultmem.index.scan import BATCH, OnParsed, Scanner, is_ignore_file, parse_all
 from vaultmem.index.schema import CATALOG, FOLDER, PAST_FOLDER, SCHEMA, DamagedIndexError
+from vaultmem.index.stamps import StampIndex
 from vaultmem.index.watcher import Watcher
 from vaultmem.settings.call import Progress
 from vaultmem.text import names
@@ -53,6 +54,7 @@ class Index:
         self.catalog = Catalog(self._database)
         self.history = History(self._database, worktree.repository)
         self.claims = ClaimLog(self._database, self.history)
+        self.stamps = StampIndex(self._database, worktree.repository)
         self.fulltext = FullText(self.folder)
         self._past = PastIndexes(self.folder, self._database, self.fulltext, worktree.repository)
         self._checking = threading.RLock()
@@ -160,6 +162,7 @@ class Index:
         self.check_disk(ignore, scan, progress, None if self.watcher else index_now)
         self.history.catch_up(progress)
         self.claims.catch_up()
+        self.stamps.catch_up()
         if self.watcher and self.may_lag(self.catalog.pending(), reader) and self.is_searchable():
             return done
         return done + self.index_text(progress)

@@ -14,7 +14,7 @@ from vaultmem.pages.reading import at_rev
 from vaultmem.results.pages import Commit, DiffResult, HistoryResult
 from vaultmem.store import lookup
 from vaultmem.store.store import Store
-from vaultmem.text import limits, secrets
+from vaultmem.text import code_stamps, limits, secrets
 from vaultmem.text.encoding import decode, split_lines
 
 Versions = dict[str, tuple[bytes | None, bytes | None]]
@@ -40,7 +40,12 @@ def changed_paths(store: Store, commit: str) -> list[str]:
     """List the files of a commit's diff. For a merge those are all that it brought."""
     repository = store.repository
     info = repository.commit(commit)
-    return [*map(disk.printable, repository.trees.diff(repository.tree_of(info.parents[0]), info.tree))]
+    return [
+        *map(
+            disk.printable,
+            code_stamps.worth_listing(repository.trees.diff(repository.tree_of(info.parents[0]), info.tree)),
+        )
+    ]
 
 
 def uncommitted_diff(store: Store, path: str) -> str:
@@ -57,7 +62,7 @@ def described(store: Store, commit: Logged, rev: str | None = None) -> Commit:
         machine=commit.machine,
         episode=commit.episode,
         time=iso_time(commit.time),
-        paths=store.index.history.paths_of(commit),
+        paths=code_stamps.worth_listing(store.index.history.paths_of(commit)),
         rev=rev,
     )
 
@@ -87,6 +92,7 @@ def diff(store: Store, reference: str | None, commit: str | None, rev: str | Non
         commit = latest[0].commit
     info = repository.commit(repository.find_commit(commit))
     changes = repository.trees.diff(repository.tree_of(info.parents[0] if info.parents else None), info.tree)
+    changes = {name: changes[name] for name in code_stamps.worth_listing(changes)}
     if path:
         own = {path, *(revision.path for revision in store.index.history.of_page(path))}
         changes = {name: change for name, change in changes.items() if name in own}

@@ -7,7 +7,7 @@ from vaultmem.base.lines import one_line
 from vaultmem.errors import InvalidInputError
 from vaultmem.pages.moving import relink_others, relinked
 from vaultmem.results.pages import MoveResult
-from vaultmem.store import code, lookup
+from vaultmem.store import lookup
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 from vaultmem.text import code_stamps, edits, entries, facts, fields, names, properties
@@ -44,7 +44,7 @@ def merge(transaction: Transaction, reference: str, into: str) -> MoveResult:
         closed = Page(new, edits.with_fence_closed(transaction.page(new)))
         transaction.put(new, edits.append(closed, f"## From {one_line(source.title)}\n\n{rest}", None))
     stamps = [stamp for page in (target, source) for stamp in code_stamps.stamps_of(page.text)]
-    transaction.put(new, code.with_stamps(transaction.page(new), stamps))
+    transaction.put(new, code_stamps.pruned(transaction.page(new).text, stamps))
     transaction.put(old, None)
     updated, hints = relink_others(transaction, old, new)
     hints += [f"Both had a fact ^{was}. The one from {source.name} is now ^{now}." for was, now in renamed.items()]

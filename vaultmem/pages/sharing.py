@@ -41,7 +41,7 @@ def move(vaults: Vaults, reference: str, to: str, summary: str | None, force: bo
     arrived: list[MoveResult] = []
 
     def add(transaction: Transaction) -> together.Committed:
-        arrived.append(vaults.label(target, _add(old, data, wanted, summary, pair, force, transaction)))
+        arrived.append(vaults.label(target, _add(source, old, data, wanted, summary, pair, force, transaction)))
         return together.Committed(arrived[-1].commit, arrived[-1].hints)
 
     def remove(transaction: Transaction) -> together.Committed:
@@ -77,7 +77,14 @@ def _take(reference: str, target: Store, force: bool, transaction: Transaction) 
 
 
 def _add(
-    old: str, data: bytes, wanted: str, summary: str | None, pair: str, force: bool, transaction: Transaction
+    origin: Store,
+    old: str,
+    data: bytes,
+    wanted: str,
+    summary: str | None,
+    pair: str,
+    force: bool,
+    transaction: Transaction,
 ) -> MoveResult:
     store, source = transaction.store, decode(data)
     wanted = wanted + old.rpartition("/")[2] if wanted.endswith("/") else wanted or old
@@ -88,7 +95,8 @@ def _add(
         )
     path, title = place(store, wanted, names.folder_of(old), moving=" ")
     page = Page(old, source.text)
-    text = code.without_private_stamps(store, page) if store.is_shared else page.text
+    stamps, text = code.stamps_to_carry(origin, store, page)
+    transaction.add_stamps(stamps)
     text = properties.set_keys(text, {"title": title}) if title and page.title == page.name else text
     data = data if text == page.text else source.encode(text)
     transaction.put_file(path, None, data := store.worktree.for_git(path, data))

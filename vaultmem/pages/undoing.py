@@ -135,7 +135,7 @@ def _undo(transaction: Transaction, name: str, *, episode: bool) -> UndoResult:
     made = transaction.commit(
         operation, summary, target=whole, body=body, episode="" if whole else None, exact_summary=True
     )
-    return UndoResult(commit=made or "", undone=undone, summary=summary, paths=paths)
+    return UndoResult(commit=made or "", undone=undone, summary=summary, paths=code_stamps.worth_listing(paths))
 
 
 def _chosen(store: Store, name: str, episode: bool) -> tuple[str, list[CommitInfo]]:

@@ -11,11 +11,12 @@ from vaultmem.merge.pages import merge_text
 from vaultmem.pages.hints import close_entities, hints_for
 from vaultmem.results.pages import WriteResult
 from vaultmem.settings.caller import PROGRAM
-from vaultmem.store import attribution, code, lookup, revs, write_checks
+from vaultmem.store import attribution, lookup, revs, write_checks
+from vaultmem.store.code import Stamper
 from vaultmem.store.placement import place
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
-from vaultmem.text import builtins, edits, facts, names, properties
+from vaultmem.text import builtins, code_stamps, edits, facts, names, properties
 from vaultmem.text.encoding import decode, is_utf8, normalise, rev_of
 from vaultmem.text.model import Page
 from vaultmem.text.types import JOURNAL, SCRATCHPAD, folder_for
@@ -80,12 +81,14 @@ def write(store: Store, reference: str, content: str, summary: str, base_rev: st
         is_own = base.frontmatter.text("project") == _project_for(store, base)
         return _with_key(Page(base.path, titled), "project", base.frontmatter.text("project") if is_own else "")
 
+    stamper = _prepared_stamper(store, reference, lambda _: text)
+
     def work(transaction: Transaction) -> Saved:
         path = lookup.find_page(store, reference)
         if path is None and base_rev:
             raise NotFoundError(f"{lookup.no_such_page(store, reference)}\nTo create it, leave out `base_rev`.")
         if path is None or (force and not base_rev and _differs_only_in_case(reference, path)):
-            return _create(transaction, reference, content, summary, force)
+            return _create(transaction, stamper, reference, content, summary, force)
         if not base_rev:
             store.revs.keep(data := lookup.load(store, path))
             raise ConflictError(
@@ -93,7 +96,7 @@ def write(store: Store, reference: str, content: str, summary: str, base_rev: st
                 "or `read` it and pass that rev as `base_rev` to replace it.",
                 rev_of(data),
             )
-        return _change(transaction, "write", path, replacement, summary, base_rev, check_losses=not force)
+        return _change(transaction, stamper, "write", path, replacement, summary, base_rev, check_losses=not force)
 
     return _with_hints(store, *store.write(work, "unless watched" if base_rev else "unless recent"))
 
@@ -104,13 +107,28 @@ def edit(store: Store, reference: str, change: Edit, summary: str, base_rev: str
     if not change.section and change.append is not None:
         change = replace(change, section=names.split_reference(validation.text(reference, "page name"))[1])
 
+    stamper = _prepared_stamper(store, reference, change.apply)
+
     def work(transaction: Transaction) -> Saved:
         path = lookup.require_page(store, reference)
         addition = change.append and attribution.attributed(store, path, normalise(change.append))
         apply = replace(change, append=addition).apply
-        return _change(transaction, "edit", path, apply, summary, base_rev, check_losses=False)
+        return _change(transaction, stamper, "edit", path, apply, summary, base_rev, check_losses=False)
 
     return _with_hints(store, *store.write(work, "unless recent"))
+
+
+def _prepared_stamper(store: Store, reference: str, change: Callable[[Page], str]) -> Stamper:
+    """Search the code for what the change will add, so that the write lock is not held for that."""
+
+    def prepare() -> None:
+        path = lookup.find_page(store, reference)
+        page = lookup.load_page(store, path) if path else Page(f"{reference}.md", "")
+        stamper.prepare(page.text, Page(page.path, change(page)))
+
+    if stamper := Stamper(store):
+        store.try_read(prepare)  # the write itself says what is wrong
+    return stamper
 
 
 def _differs_only_in_case(reference: str, path: str) -> bool:
@@ -141,7 +159,9 @@ def _project_for(store: Store, page: Page) -> str:
     return ""
 
 
-def _create(transaction: Transaction, reference: str, content: str, summary: str, force: bool) -> Saved:
+def _create(
+    transaction: Transaction, stamper: Stamper, reference: str, content: str, summary: str, force: bool
+) -> Saved:
     store = transaction.store
     source = decode(content.encode())
     name, _ = names.split_reference(reference)
@@ -151,8 +171,8 @@ def _create(transaction: Transaction, reference: str, content: str, summary: str
     titled = _with_key(page, "title", title)
     project = _project_for(store, Page(path, titled))
     placed = _with_key(Page(path, titled), "project", project)
-    unique = facts.with_unique_ids(Page(path, placed), Page(path, ""))
-    text = code.stamped(store, "", Page(path, unique))
+    text = facts.with_unique_ids(Page(path, placed), Page(path, ""))
+    transaction.add_stamps(stamper.prepare("", Page(path, text)))
     hints = close_entities(store, Page(path, text)) if page.type == "entity" else []
     hints += [f'It belongs to {project}. For every project, set `project` to "".'] if placed != titled else []
     data = source.encode(text)
@@ -167,6 +187,7 @@ def _create(transaction: Transaction, reference: str, content: str, summary: str
 
 def _change(
     transaction: Transaction,
+    stamper: Stamper,
     operation: str,
     path: str,
     change: Callable[[Page], str],
@@ -200,7 +221,11 @@ def _change(
     if check_losses:
         write_checks.check_losses(base, written, current, result)
     result = Page(path, facts.with_unique_ids(result, current))
-    result = Page(path, code.stamped(store, current.text, result))
+    # Stamps of release 0.2 stay with their claims, whether or not the writer sent them back.
+    result = Page(
+        path,
+        code_stamps.pruned(result.text, [*code_stamps.stamps_of(current.text), *code_stamps.stamps_of(result.text)]),
+    )
     after = before if result.text == current.text else source.encode(result.text)
     write_checks.check_size(after)
     if after == before:
@@ -208,6 +233,7 @@ def _change(
         store.writer.commit_outside_edits([path])
         return Saved(WriteResult(path=path, rev=rev_of(after), commit=None, merged=stale, hints=[]), result)
     transaction.put_file(path, before, after)
+    transaction.add_stamps(stamper.prepare(current.text, result))
     commit = transaction.commit(operation, summary, exact_summary=True)
     after = transaction.content(path) or b""
     converted = source.codec == "cp1252" and not after.isascii() and is_utf8(after)

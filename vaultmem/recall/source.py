@@ -10,7 +10,7 @@ from vaultmem.index.layout import Chunk
 from vaultmem.results.code import CodeCheck, Finding
 from vaultmem.settings import project_keys
 from vaultmem.settings.added import DOCS
-from vaultmem.text import claims, code_stamps, escaping
+from vaultmem.text import claims, escaping
 from vaultmem.text.types import PAST_TYPES, holds_entries
 
 if TYPE_CHECKING:  # a prompt that names a routine loads none of these
@@ -58,7 +58,7 @@ class Source(ABC):
 
         `for_page` says that it is shown in place of its page, so that a doubt about the rest is told too.
         """
-        if not (is_own or code_stamps.PREFIX in page.text) or page.listing.type in PAST_TYPES:
+        if page.listing.type in PAST_TYPES or not (is_own or page.code_check or self.may_have_stamps(page)):
             return None
         if not (check := page.code_check or self.code_check(page)):
             return None
@@ -69,6 +69,9 @@ class Source(ABC):
             return check.of_passage(chunk.start, chunk.end, is_own=is_own)
         entries = [(other.start, other.end) for other in page.chunks if other.is_entry]
         return check.of_page(chunk.start, chunk.end, entries, is_own=is_own)
+
+    def may_have_stamps(self, page: "SourcePage") -> bool:
+        return False
 
     def code_check(self, page: "SourcePage") -> CodeCheck | None:
         return None

@@ -243,12 +243,13 @@ def bench(result: results.BenchResult) -> str:
 
 
 def upgrade(result: results.UpgradeResult) -> str:
-    add, update = ("Added", "Updated") if result.commit else ("Would add", "Would update")
+    add, update, move = ("Added", "Updated", "Moved") if result.commit else ("Would add", "Would update", "Would move")
     return (
         lines(
             result.added and f"{add}: {listed(result.added, 5)}",
             result.updated and f"{update}: {listed(result.updated, 10)}",
             result.conflicts and f"{update}, with a conflict callout beside your edit: {listed(result.conflicts, 10)}",
+            result.unstamped and f"{move} the code stamps out of {plural(len(result.unstamped), 'page')}.",
             result.kept
             and f"Left as they are, since they cannot be merged: {listed(result.kept, 10)}. "
             "Rename one and run `vaultmem upgrade --add` for the new version.",

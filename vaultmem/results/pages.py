@@ -236,6 +236,7 @@ class UpgradeResult:
     missing: list[str]  # deleted, or never added
     kept: list[str]  # left as they are, since they cannot be merged
     commit: str | None
+    unstamped: list[str] = field(default_factory=list)  # pages whose code stamps were moved out of them
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,30 +1,29 @@
 """An open vault and its caller's code: stamp what is written, and stamp older memories from the history."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
 
 from vaultmem.anchors import evidence
 from vaultmem.anchors.checkout import Checkout
-from vaultmem.anchors.mentions import Mentions
+from vaultmem.anchors.mentions import mentions_of
 from vaultmem.anchors.page_check import PageCheck
 from vaultmem.errors import ConfigError
-from vaultmem.index.claim_log import ClaimLog
+from vaultmem.git.writer import Contents
 from vaultmem.settings import project_keys
 from vaultmem.settings.caller import Caller
 from vaultmem.settings.project import Project
 from vaultmem.state.counts import CHECKOUT
 from vaultmem.store.store import Store
-from vaultmem.text import builtins, claims, code_stamps, limits, secrets
+from vaultmem.text import builtins, claims, code_stamps, names
 from vaultmem.text.claims import Claim
 from vaultmem.text.code_stamps import Stamp
+from vaultmem.text.encoding import text_of
 from vaultmem.text.model import Page
 from vaultmem.text.types import PAST_TYPES, SCRATCHPAD
 
 READ_SECONDS, _WRITE_SECONDS = 2.0, 3.0
 _MAX_STAMPED, _MAX_TRIED = 12, 100  # claims in one write; the others are stamped from the history when they are shown
-_MAX_FRONTMATTER = limits.FRONTMATTER_BYTES * 3 // 4  # the rest is left for the user's own keys
 
 
 def checkout_of(store: Store, seconds: float = READ_SECONDS, *, use_cache: bool = True) -> Checkout:
@@ -42,76 +41,89 @@ def checkout_in(
     )
 
 
-def page_check(log: ClaimLog, checkout: Checkout, path: str, text: str, changed: float) -> PageCheck:
+def page_check(store: Store, checkout: Checkout, path: str, text: str, changed: float) -> PageCheck:
     """`changed` dates the claims that are not committed yet."""
-    return PageCheck(checkout, text, partial(_backfill, log, checkout, path, text, changed))
+    return PageCheck(checkout, text, store.index.stamps.of, partial(_backfill, store, checkout, path, text, changed))
 
 
 def describes_present(page: Page) -> bool:
     return page.type not in PAST_TYPES and page.path != SCRATCHPAD and not builtins.is_builtin(page)
 
 
-def stamped(store: Store, before: str, page: Page, *, is_own: bool = False) -> str:
-    """Return the page's text with a stamp for each new claim that cites the caller's code.
+class Stamper:
+    """Stamps the claims of one write. It searches once, and `prepare` lets it do that before the write lock."""
 
-    The claims that `before` has keep their stamps, whether or not the writer sent those back.
-    `is_own` says that the new claims are of the caller's project, whatever the page's is.
-    """
-    stamps = [*code_stamps.stamps_of(before), *code_stamps.stamps_of(page.text)]
-    if (
-        describes_present(page)
-        and store.is_for_project
-        and (is_own or _is_for_caller(store, page))
-        and (checkout := checkout_of(store, _WRITE_SECONDS))
-    ):
-        old = {claim.key for claim in claims.claims_of(before)} | {stamp.key for stamp in stamps}
-        new = (claim for claim in claims.claims_of(page.text) if claim.key not in old)
-        stamps += (made := _stamps_for(new, checkout, is_shared=store.is_shared))
-        if made:
-            note_checkout(store)
-    return with_stamps(page, stamps)
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._checkout = checkout_of(store, _WRITE_SECONDS) if store.is_for_project else Checkout("", [], 0)
+        self._made: dict[str, Stamp | None] = {}
+
+    def __bool__(self) -> bool:
+        """Whether the caller has code that this vault may know of."""
+        return bool(self._checkout)
+
+    def prepare(self, before: str, page: Page) -> list[Stamp]:
+        """Return a stamp for each claim that is new in the page, if it cites the caller's code."""
+        if not (self and describes_present(page) and _is_for_caller(self._store, page)):
+            return []
+        return self.stamps_for(claims.difference(before, page.text)[1])
+
+    def stamps_for(self, new: Sequence[Claim]) -> list[Stamp]:
+        wanted = {claim.key: claim for claim in new[:_MAX_TRIED] if self}
+        unknown = {key: claim for key, claim in wanted.items() if key not in self._made}
+        self._made |= dict.fromkeys(unknown)
+        count = 0
+        with suppress(TimeoutError):
+            for claim, stamp in self._checkout.stamp_all([*unknown.values()]):
+                if stamp.anchors and not (self._store.is_shared and self._checkout.reveals(stamp, claim.words)):
+                    self._made[stamp.key] = stamp
+                    if (count := count + 1) == _MAX_STAMPED:
+                        break
+                elif mentions_of(claim.words).may_cite_code:
+                    self._checkout.keep_locally(stamp)  # or the history would supply code that has just been deleted
+        if count:
+            note_checkout(self._store)
+        return [*filter(None, map(self._made.get, wanted))]
 
 
 def stamp_line(store: Store, words: str) -> str:
     """Return the stamp of a fact that is not stored yet, or "" if it cites no code."""
-    if not (store.is_for_project and (checkout := checkout_of(store, _WRITE_SECONDS))):
-        return ""
-    return "".join(stamp.line for stamp in _stamps_for([Claim(0, 0, words)], checkout, is_shared=store.is_shared))
+    return "".join(stamp.line for stamp in Stamper(store).stamps_for([Claim(0, 0, words)]))
 
 
-def without_private_stamps(store: Store, page: Page) -> str:
-    """Return the text for a team, without the stamps that name code which only the caller's checkout has."""
-    checkout, stamps = checkout_of(store, _WRITE_SECONDS), code_stamps.stamps_of(page.text)
-    private = [
-        stamp
-        for stamp in stamps
-        if checkout.owns(stamp) and checkout.reveals(stamp, code_stamps.without_stamps(page.text))
-    ]
+def stamps_to_carry(source: Store, target: Store, page: Page) -> tuple[list[Stamp], str]:
+    """Return the stamps of a page that goes to another vault, and its text there.
+
+    A team gets no stamp that names code which only the caller's checkout has.
+    """
+    source.index.stamps.catch_up()
+    stamps = source.index.stamps.of(claim.key for claim in claims.claims_of(page.text))
+    in_page, words = code_stamps.stamps_of(page.text), code_stamps.without_stamps(page.text)
+    checkout = checkout_of(target, _WRITE_SECONDS) if target.is_shared else Checkout("", [], 0)
+    private = {stamp for stamp in (*stamps, *in_page) if checkout.owns(stamp) and checkout.reveals(stamp, words)}
     for stamp in private:
         checkout.keep_locally(stamp)
-    return (
-        code_stamps.with_stamps(page.text, set(stamps) - set(private), page.frontmatter.end) if private else page.text
-    )
+    kept = [stamp for stamp in in_page if stamp not in private]
+    text = page.text if kept == in_page else code_stamps.with_stamps(page.text, kept, page.frontmatter.end)
+    return [stamp for stamp in stamps if stamp not in private], text
+
+
+def idle_files(store: Store, contents: Contents) -> list[str]:
+    """List the files of the stamps whose claims leave the vault with these changes."""
+    texts = [[text_of(data or b"") for data in pair] for path, pair in contents.items() if names.is_page(path)]
+    if not (gone := {claim.key for before, after in texts for claim in claims.difference(before, after)[0]}):
+        return []
+    store.index.stamps.catch_up()
+    if not (files := store.index.stamps.files_of(gone)):
+        return []
+    kept = {claim.key for _, after in texts for claim in claims.claims_of(after)}
+    return [file for file in files if code_stamps.key_of_file(file) not in kept]
 
 
 def note_checkout(store: Store) -> None:
     """Record where the caller's code is, so that the web UI can check memories against it."""
     with suppress(ConfigError):
         store.session_state.counts.add(CHECKOUT, filter(None, [store.project.code_root]))
-
-
-def with_stamps(page: Page, stamps: Iterable[Stamp]) -> str:
-    """Return the page's text with those of the stamps whose claims it has, if its frontmatter can take them."""
-    if not ((stamps := list(stamps)) or code_stamps.PREFIX in page.text):
-        return page.text
-    block, keys = page.frontmatter, {claim.key for claim in claims.claims_of(page.text)}
-    if block.problem or block.braces or min(claims.body_start(page.text), len(page.text)) != block.body_start:
-        return page.text
-    # A path and a hash in a row may look like a credential, and the write would be refused.
-    stamps = [stamp for stamp in stamps if stamp.key in keys and not secrets.find(stamp.line)]
-    room = _MAX_FRONTMATTER - len(code_stamps.LINE.sub("", page.text[: block.end]).encode())
-    fitting = [stamp for stamp in dict.fromkeys(stamps) if (room := room - len(stamp.line)) >= 0]
-    return code_stamps.with_stamps(page.text, fitting, block.end)
 
 
 def _is_for_caller(store: Store, page: Page) -> bool:
@@ -122,34 +134,21 @@ def _is_for_caller(store: Store, page: Page) -> bool:
     return False
 
 
-def _stamps_for(new: Iterable[Claim], checkout: Checkout, *, is_shared: bool) -> list[Stamp]:
-    stamps: list[Stamp] = []
-    with suppress(TimeoutError):
-        for claim in islice(new, _MAX_TRIED):
-            if len(stamps) == _MAX_STAMPED:
-                break
-            if (stamp := checkout.stamp(claim)).anchors and not (is_shared and checkout.reveals(stamp, claim.words)):
-                stamps.append(stamp)
-            elif Mentions(claim.words).may_cite_code:
-                checkout.keep_locally(stamp)  # or the history would supply code that has just been deleted
-    return stamps
-
-
-def _before_rewording(text: str, claim: Claim) -> Stamp | None:
+def _before_rewording(earlier: list[Stamp], text: str, claim: Claim) -> Stamp | None:
     """Return a stamp that has lost its claim, if this one says the same of the code."""
-    keys, mentions = {one.key for one in claims.claims_of(text)}, Mentions(claim.words)
-    orphans = (stamp for stamp in code_stamps.stamps_of(text) if stamp.key not in keys and stamp.anchors)
+    keys, mentions = {one.key for one in claims.claims_of(text)}, mentions_of(claim.words)
+    orphans = (stamp for stamp in earlier if stamp.key not in keys and stamp.anchors)
     return next((stamp for stamp in orphans if evidence.says_the_same(stamp.anchors, mentions)), None)
 
 
-def _backfill(log: ClaimLog, checkout: Checkout, path: str, text: str, changed: float, claim: Claim) -> Stamp | None:
+def _backfill(store: Store, checkout: Checkout, path: str, text: str, changed: float, claim: Claim) -> Stamp | None:
     """Return the stamp that the claim had, also in other words; else one from the code's history."""
-    if not Mentions(claim.words).may_cite_code:
+    if not mentions_of(claim.words).may_cite_code:
         return None
-    origin = log.origins(path).get(claim.key)
+    origin = (origins := store.index.claims.origins(path)).get(claim.key)
     if origin and (dropped := code_stamps.parse(origin.stamps)):
         stamp = dropped[-1]
-    elif earlier := _before_rewording(text, claim):
+    elif earlier := _before_rewording([*code_stamps.stamps_of(text), *store.index.stamps.of(origins)], text, claim):
         stamp = earlier._replace(key=claim.key)
     else:
         stamp = checkout.stamp_at(claim, int(min(origin.time, changed) if origin else changed))

@@ -6,7 +6,7 @@ from functools import cached_property
 from vaultmem.store.store import Store
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.review import mode
-from vaultmem.text import entries
+from vaultmem.text import code_stamps, entries
 from vaultmem.text.encoding import decode
 from vaultmem.text.model import Page
 
@@ -43,7 +43,11 @@ class ReviewStatus:
         """List the committed files that differ from the shared branch."""
         repository = self._repository
         trees = repository.tree_of(self._shared), repository.tree_of(repository.head())
-        return [self._store.printable(path) for path in repository.trees.diff(*trees)] if self.applies else []
+        return (
+            [self._store.printable(path) for path in code_stamps.worth_listing(repository.trees.diff(*trees))]
+            if self.applies
+            else []
+        )
 
     def is_unreviewed(self, page: Page, passages: Sequence[str] | None = None, section: str = "") -> bool:
         """Whether the page differs from the accepted one, or only these passages of one section do."""

@@ -15,6 +15,7 @@ from vaultmem.store import code
 from vaultmem.store.review_status import ReviewStatus
 from vaultmem.store.store import Store
 from vaultmem.store.vaults import Vaults
+from vaultmem.text import code_stamps
 from vaultmem.text.encoding import rev_of, text_of
 
 if TYPE_CHECKING:
@@ -76,12 +77,15 @@ class StoreSource(Source):
             self._dated.add(page.path)
         return super().written(page, start)
 
+    def may_have_stamps(self, page: SourcePage) -> bool:
+        return code_stamps.PREFIX in page.text or self.store.index.stamps.may_be_in(page.path)
+
     def code_check(self, page: SourcePage) -> PageCheck | None:
         if self._checkout is None:
             return None
         if self._is_quick:
-            return PageCheck(self._checkout, page.text)
-        return code.page_check(self._claims, self._checkout, page.path, page.text, page.listing.changed)
+            return PageCheck(self._checkout, page.text, self.store.index.stamps.of)
+        return code.page_check(self.store, self._checkout, page.path, page.text, page.listing.changed)
 
     def redact(self, text: str) -> str:
         return self.store.redact(text)

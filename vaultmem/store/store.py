@@ -237,6 +237,7 @@ class Store:
     def history(self) -> History:
         """Return the history cache, up to date."""
         self.index.history.catch_up(self.call.progress)
+        self.index.stamps.catch_up()
         return self.index.history
 
     def embedder(self) -> "Embedder | None":

@@ -1,7 +1,7 @@
 """Changes to any number of files that become one commit. `Store.write` hands one out."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -9,12 +9,13 @@ from vaultmem.base.lines import one_line
 from vaultmem.errors import NotFoundError
 from vaultmem.git.commits import Note
 from vaultmem.settings.config import VAULT_CONFIG
-from vaultmem.store import agent_guard, last_write, lookup, privacy, unsent, users_word, write_checks
+from vaultmem.store import agent_guard, code, last_write, lookup, privacy, unsent, users_word, write_checks
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.placement import place
 from vaultmem.store.store import Store
 from vaultmem.store.users_word import Plan
-from vaultmem.text import edits, entries, limits, names, properties, secrets
+from vaultmem.text import code_stamps, edits, entries, limits, names, properties, secrets
+from vaultmem.text.code_stamps import Stamp
 from vaultmem.text.encoding import decode
 from vaultmem.text.model import Page
 from vaultmem.text.types import folder_for
@@ -23,13 +24,15 @@ _SUMMARY_CHARACTERS = 100
 _MARKED = "Its new facts are marked as inferred. Store what the user said with `remember`."
 _INDENTED_LINES = re.compile(r"(?:\n[ \t]+\S.*)+")
 
+_Changes = dict[str, tuple[bytes | None, bytes | None]]
+
 
 class Transaction:
     def __init__(self, store: Store) -> None:
         self.store, self.caller = store, store.caller
         self._before: dict[str, bytes | None] = {}
         self._pages: dict[str, Page | None] = {}
-        self._files: dict[str, tuple[bytes | None, bytes | None]] = {}
+        self._files: _Changes = {}
         self._created: dict[str, str] = {}
         self._deferred: list[Note] | None = None
         # What to advise if it links to another vault's page. Empty allows that, as for text that was here before.
@@ -68,6 +71,25 @@ class Transaction:
     def put_file(self, path: str, before: bytes | None, after: bytes | None) -> None:
         """Change any file from the bytes that were read to others. None is no file."""
         self._files[path] = self._files.get(path, (before,))[0], after
+
+    def add_stamps(self, stamps: Iterable[Stamp]) -> list[Stamp]:
+        """Add a file for each stamp, and return those that the vault cannot take."""
+        refused = []
+        for stamp in stamps:
+            # A path and a hash in a row may look like a credential, and the write would be refused.
+            if self.store.worktree.why_not_committable(stamp.path) or secrets.find(stamp.data.decode()):
+                refused.append(stamp)
+                continue
+            for path, data in ((stamp.path, stamp.data), (code_stamps.ATTRIBUTES, code_stamps.FOLDED)):
+                is_there = self._files[path][1] if path in self._files else self.store.worktree.folder.stat_file(path)
+                if not (is_there or self.store.worktree.why_not_committable(path)):
+                    self.put_file(path, None, data)
+        return refused
+
+    def remove_stamps(self, files: Iterable[str]) -> None:
+        for file in files:
+            if not self.store.worktree.why_not_committable(file):
+                self.put_file(file, self.store.worktree.read(file), None)
 
     def created(self, name: str) -> str | None:
         return self._created.get(names.loose(name))
@@ -120,6 +142,8 @@ class Transaction:
         store, contents = self.store, self._changes()
         if not contents:
             return None
+        if self._deferred is None:
+            contents = self._without_idle_stamps(contents)
         write_checks.check_writable(store, contents)
         if self.about_private_links:
             privacy.check_links(store, contents, self.about_private_links)
@@ -146,6 +170,7 @@ class Transaction:
         """Check the deferred steps, and return their commit. It is described by `joined`, else by its only step."""
         if not (notes := self._deferred) or not (contents := self._changes()):
             return None
+        contents = self._without_idle_stamps(contents)
         agents, episodes = ({getattr(note, key) for note in notes} for key in ("agent", "episode"))
         body = "\n".join(filter(None, (note.body for note in notes)))
         agent, episode = agents.pop() if len(agents) == 1 else self.caller.agent, min(episodes) * (len(episodes) == 1)
@@ -183,7 +208,12 @@ class Transaction:
         self.afterwards.append(partial(unsent.after_commit, store, note.operation))
         return commit
 
-    def _changes(self) -> dict[str, tuple[bytes | None, bytes | None]]:
+    def _without_idle_stamps(self, contents: _Changes) -> _Changes:
+        """Whichever operation removes a claim, its stamp goes in the same commit."""
+        self.remove_stamps(files := code.idle_files(self.store, contents))
+        return self._changes() if files else contents
+
+    def _changes(self) -> _Changes:
         contents = dict(self._files)
         for path, page in self._pages.items():
             source = decode((before := self._before[path]) or b"")

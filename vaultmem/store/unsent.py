@@ -8,6 +8,7 @@ from vaultmem.errors import VaultError
 from vaultmem.state import notices, session_log
 from vaultmem.store.store import Store
 from vaultmem.sync.remote import Remote
+from vaultmem.text import code_stamps
 
 _TAKING_BACK = ("undo-", "forget", "move-out")  # how the operations begin that may leave nothing to send
 _HINT = "It stays on this machine until the user sends it to {} with `vaultmem sync`. Tell them so, once."
@@ -17,7 +18,7 @@ def paths(store: Store) -> list[str]:
     from vaultmem.sync import sending  # loads the merge, which most writes do without
 
     changes = sending.waiting(store.repository, store.repository.head()) if _waits(store) else {}
-    return sorted(map(store.printable, changes))
+    return sorted(map(store.printable, code_stamps.worth_listing(changes)))
 
 
 def refresh(store: Store) -> list[str]:

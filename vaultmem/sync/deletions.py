@@ -9,7 +9,7 @@ from vaultmem.git.repository import Repository
 from vaultmem.git.trees import Change, Entry
 from vaultmem.git.worktree import WorkTree
 from vaultmem.settings import config
-from vaultmem.text import names
+from vaultmem.text import code_stamps, names
 
 _FEW, _MANY = 4, 200
 _BLANK = b" \t\r\n\f\v\0\xef\xbb\xbf\xff\xfe"  # white space, NULs and byte-order marks
@@ -46,7 +46,7 @@ def _check(
     repository: Repository, changes: Mapping[str, Change], emptied: set[str], tree: str | None, wording: tuple[str, str]
 ) -> None:
     """Raise if too many files are deleted or emptied. Files that were only moved do not count."""
-    gone = {path for path, change in changes.items() if not change.after}
+    gone = {path for path, change in changes.items() if not (change.after or code_stamps.is_file(path))}
     if len(gone | emptied) <= _FEW and config.VAULT_CONFIG not in gone:
         return
     gone -= find_renames(repository.objects, changes).keys()

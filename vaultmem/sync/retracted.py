@@ -16,7 +16,7 @@ from vaultmem.merge.linediff import kept_pairs
 from vaultmem.replies.text import listed
 from vaultmem.state.tables import Rejection
 from vaultmem.sync.rewrite import copy_commit
-from vaultmem.text import claims, fields, limits, names
+from vaultmem.text import claims, code_stamps, fields, limits, names
 from vaultmem.text.encoding import decode
 
 _REJECTING = ("forget", "correct", "accept", "undo-", "move-out")  # how a person's operations begin
@@ -150,7 +150,9 @@ class Retracted:
 
     def _plain(self, commit: CommitInfo, before: str | None, tree: str) -> str:
         """Return a message with only the names of the changed files, and what programs read."""
-        changed = [names.name_of(path) for path in self._repository.trees.diff(before, tree)]
+        changed = [
+            names.name_of(path) for path in self._repository.trees.diff(before, tree) if not code_stamps.is_file(path)
+        ]
         lines = commit.body.split("\n") if commit.trailer("Machine") else []
         body = "\n".join(line for line in lines if not (self._has_word(line) or REVERTS.match(line)))
         trailers = "".join(

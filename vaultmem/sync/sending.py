@@ -20,6 +20,7 @@ from vaultmem.sync.retracted import Retracted
 from vaultmem.sync.review import mode
 from vaultmem.sync.review.proposal import WITHDRAWN, Proposal
 from vaultmem.text import claims, code_stamps, entries, facts, names, properties
+from vaultmem.text.code_stamps import Stamp
 from vaultmem.text.encoding import decode
 from vaultmem.text.model import Page
 
@@ -61,6 +62,7 @@ def outcome_of(repository: Repository, head: str) -> Outcome:
                 text = _without_idle_stamps(text, known)
             if text != source.text:
                 final[path] = Entry(entry.mode, repository.objects.add(BLOB, source.encode(text))) if text else None
+    final |= dict.fromkeys(_idle_stamp_files(repository, outgoing, changes, final))
     if final:
         tree = repository.trees.splice(repository.tree_of(head), final)
         head = repository.new_commit(tree, [head], Note("Update pages", "vaultmem", operation="forget"))
@@ -117,6 +119,49 @@ def _saved(repository: Repository, tree: str, parents: list[str], summary: str) 
     return commit
 
 
+def _idle_stamp_files(
+    repository: Repository, outgoing: set[str], changes: Mapping[str, Change], final: Mapping[str, Entry | None]
+) -> list[str]:
+    """List the new stamps whose claims do not go along, as after a deletion in an editor."""
+    new = {
+        path: after for path, (before, after) in changes.items() if after and not before and code_stamps.is_file(path)
+    }
+    if not new.keys() - {code_stamps.ATTRIBUTES}:
+        return [*new]
+    pages = [repository.text(final.get(path, after)) for path, (_, after) in changes.items() if names.is_page(path)]
+    keys = {claim.key for text in pages for claim in claims.claims_of(text)}
+    bodies = [text[claims.body_start(text) :] for text in pages]
+    idle = [
+        path
+        for path, entry in new.items()
+        if path != code_stamps.ATTRIBUTES
+        and code_stamps.key_of_file(path) not in keys
+        and not (
+            (stamp := code_stamps.from_file(repository.objects.read(entry.id)))
+            and stamp.anchors
+            and any(_is_named_in(stamp, body) for body in bodies)
+        )
+    ]
+    confirmed = _confirmed_for_the_team(repository, outgoing) if idle else set()
+    idle = [path for path in idle if path not in confirmed]
+    return [*new] if new.keys() - idle == {code_stamps.ATTRIBUTES} else idle
+
+
+def _confirmed_for_the_team(repository: Repository, outgoing: set[str]) -> set[str]:
+    """Return the stamps that `check --confirm` made for pages which the unpushed commits leave alone."""
+    confirmed, versions = set[str](), set[Entry | None]()
+    for commit in map(repository.commit, outgoing):
+        own = repository.trees.diff(repository.tree_of(next(iter(commit.parents), None)), commit.tree)
+        confirmed.update(filter(code_stamps.is_file, own) if commit.operation[0] == "confirm" else ())
+        versions.update(after for path, (_, after) in own.items() if names.is_page(path) and len(commit.parents) < 2)
+    keys = {claim.key for entry in versions if confirmed for claim in claims.claims_of(repository.text(entry))}
+    return {path for path in confirmed if code_stamps.key_of_file(path) not in keys}
+
+
+def _is_named_in(stamp: Stamp, body: str) -> bool:
+    return all((one.symbol.rpartition(".")[2] or one.path.rpartition("/")[2]) in body for one in stamp.anchors)
+
+
 def _without_idle_stamps(text: str, known: list[str]) -> str:
     """Drop the new stamps of text that is gone. One whose code the page still names may serve its new wording."""
     stamps, body = code_stamps.stamps_of(text), text[claims.body_start(text) :]
@@ -124,9 +169,7 @@ def _without_idle_stamps(text: str, known: list[str]) -> str:
     kept = [
         stamp
         for stamp in stamps
-        if stamp.key in keys
-        or any(stamp.line in version for version in known)
-        or all((one.symbol.rpartition(".")[2] or one.path.rpartition("/")[2]) in body for one in stamp.anchors)
+        if stamp.key in keys or any(stamp.line in version for version in known) or _is_named_in(stamp, body)
     ]
     return text if kept == stamps else code_stamps.with_stamps(text, kept, Page("", text).frontmatter.end)
 

@@ -1,4 +1,4 @@
-"""Cut a page's body into claims: paragraphs, list items and table rows. Light enough for the prompt hook.
+"""Cut a page's body into claims: paragraphs, list items and table rows.
 
 A claim is what has a date of its own and a code stamp. It is known by a hash of its words.
 """
@@ -20,6 +20,7 @@ _BLOCK = lazy(
 )
 # A move rewrites links, and the claim stays the same. Signs, comparisons and decimal points are words.
 _NOT_WORDS = lazy(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)|(?<![#\[])\^f[0-9a-f]{7}\b.*|(?!-\d|(?<=\d)[.,:]\d|[<>=])[\W_]")
+_OPENS_CLAIM = lazy(r"\s*(?:$|[-*+] )")
 _FRONTMATTER = lazy(r"\s*+(?<![^\n])---[ \t]*\n(?s:.*?)^---[ \t]*$", re.M)
 
 
@@ -60,3 +61,26 @@ def key_at(text: str, start: int) -> str:
 
 def body_start(text: str) -> int:
     return block.end() + 1 if (block := _FRONTMATTER.match(text)) else 0
+
+
+def changed_parts(before: str, after: str) -> tuple[str, str]:
+    """Return both texts without the whole claims that they begin and end with alike."""
+    if "```" in before + after or "~~~" in before + after:  # a part could begin inside a fence
+        return before, after
+    old, new = before.split("\n"), after.split("\n")
+    shorter = min(len(old), len(new))
+    start = next((at for at in range(shorter) if old[at] != new[at]), shorter)
+    tail = next((count for count in range(shorter - start) if old[-1 - count] != new[-1 - count]), shorter - start)
+    start = next((at for at in range(start - 1, 0, -1) if _OPENS_CLAIM.match(old[at])), 0)
+    tail = next((count for count in range(tail, 0, -1) if _OPENS_CLAIM.match(old[-count])), 0)
+    return "\n".join(old[start : len(old) - tail]), "\n".join(new[start : len(new) - tail])
+
+
+def difference(before: str, after: str) -> tuple[list[Claim], list[Claim]]:
+    """Return the claims that only one version of a page has, and those that only the other has.
+
+    Only the changed part is parsed, so a claim's place is in that part, and a repeated one may be among them.
+    """
+    old, new = (claims_of(part, 0) for part in changed_parts(before[body_start(before) :], after[body_start(after) :]))
+    common = {claim.key for claim in old} & {claim.key for claim in new} if old and new else set()
+    return [claim for claim in old if claim.key not in common], [claim for claim in new if claim.key not in common]

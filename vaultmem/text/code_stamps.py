@@ -1,15 +1,20 @@
-"""Read and write code stamps: one YAML comment in the frontmatter for each claim that cites code.
+"""Read and write code stamps: a small file for each claim that cites code. docs/format.md describes it.
 
-Obsidian and GitHub do not show a comment there, and every release merges comment lines as a set.
-docs/format.md describes the line. Light enough for the prompt hook.
+Release 0.2 kept a stamp as a comment in its page's frontmatter. Those still count, and leave with their claims.
 """
 
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from vaultmem.base.hashes import short_hash
 from vaultmem.base.regex import lazy
 from vaultmem.text import claims
+
+FOLDER = ".vaultmem/stamps"
+ATTRIBUTES = f"{FOLDER}/.gitattributes"
+FOLDED = b"* linguist-generated gitlab-generated\n"  # so that hosts fold the files in a diff
+_ID_LENGTH = 6
 
 PREFIX = "# vaultmem-code "
 LINE = lazy(rf"^{PREFIX}.*\n?", re.M)
@@ -44,6 +49,41 @@ class Stamp(NamedTuple):
             for one in self.anchors
         )
         return f"{PREFIX}{self.key}.{self.repository}.{self.commit}{''.join(places)}\n"
+
+    @property
+    def path(self) -> str:
+        """Its file, which is named by its content. Two laptops therefore never write different things to one."""
+        return f"{FOLDER}/{self.key[0]}/{self.key}.{self._id}"
+
+    @property
+    def data(self) -> bytes:
+        """Each short line begins with the id, so that git never takes one stamp for another that was renamed."""
+        fields = re.split("[ ;]", self.line.removeprefix(PREFIX).strip())
+        return "".join(f"{self._id}:{field}\n" for field in fields).encode()
+
+    @property
+    def _id(self) -> str:
+        return short_hash(self.line, _ID_LENGTH)
+
+
+def from_file(data: bytes) -> Stamp | None:
+    head, *fields = [line.partition(":")[2] for line in data.decode(errors="replace").split()] or [""]
+    anchors = "".join(f" {';'.join(fields[start : start + 4])}" for start in range(0, len(fields), 4))
+    return next(iter(parse(f"{PREFIX}{head}{anchors}")), None)
+
+
+def is_file(path: str) -> bool:
+    return path.startswith(f"{FOLDER}/")
+
+
+def key_of_file(path: str) -> str:
+    return path.rpartition("/")[2].partition(".")[0]
+
+
+def worth_listing(paths: Iterable[str]) -> list[str]:
+    """Return the paths of a change without its stamps, unless it has nothing else."""
+    paths = [path for path in paths if path != ATTRIBUTES]
+    return [path for path in paths if not is_file(path)] or paths
 
 
 def stamps_of(text: str) -> list[Stamp]:

@@ -13,6 +13,7 @@ from vaultmem.git.trees import Change, Entry
 from vaultmem.results.pages import ProposedChange, ProposedText
 from vaultmem.sync.review.verdict import changes_proposed
 from vaultmem.text import claims, code_stamps, facts, fields, names, secrets
+from vaultmem.text.code_stamps import Stamp
 from vaultmem.text.encoding import decode
 from vaultmem.text.model import Page
 from vaultmem.text.types import STEERING
@@ -45,9 +46,9 @@ def proposed_changes(repository: Repository, head: str, shared: str | None) -> l
         for one in commits
         if len(one.parents) < 2
     ]
-    origins = _origins(repository, changes, steps)
+    origins, stamps = _origins(repository, changes, steps), _new_stamps(repository, changes)
     found = []
-    for path in sorted(changes.keys() - set(origins.values())):
+    for path in sorted(set(code_stamps.worth_listing(changes)) - set(origins.values())):
         before, after = changes[old := origins.get(path, path)].before, changes[path].after
         pages = _page(repository, old, before), _page(repository, path, after)
         types = [page.type for page, entry in zip(pages[::-1], (after, before), strict=True) if entry]
@@ -56,7 +57,7 @@ def proposed_changes(repository: Repository, head: str, shared: str | None) -> l
         summaries, texts = defaultdict(list), defaultdict(list)
         for step in own:
             summaries[_source(step.commit)].append(secrets.masked(step.commit.summary))
-        for commit, text in _texts(repository, *pages, own):
+        for commit, text in _texts(repository, *pages, own, stamps):
             texts[_source(commit) if commit else next(iter(summaries), "a merge")].append(text)
         found += [
             ProposedChange(
@@ -75,8 +76,9 @@ def proposed_changes(repository: Repository, head: str, shared: str | None) -> l
 
 def listing(repository: Repository, changes: dict[str, Change]) -> list[ProposedChange]:
     """List each file's change, with the texts of the first few. It does not say who wrote them."""
-    found = []
-    for number, (path, (before, after)) in enumerate(sorted(changes.items())):
+    found, stamps = [], _new_stamps(repository, changes)
+    for number, path in enumerate(sorted(code_stamps.worth_listing(changes))):
+        before, after = changes[path]
         old, new = (_page(repository, path, entry if number < _MAX_READ else None) for entry in (before, after))
         found.append(
             ProposedChange(
@@ -86,10 +88,15 @@ def listing(repository: Repository, changes: dict[str, Change]) -> list[Proposed
                 type=new.type or old.type,
                 by="",
                 summaries=[],
-                texts=_shortened([text for _, text in _texts(repository, old, new, [])]),
+                texts=_shortened([text for _, text in _texts(repository, old, new, [], stamps)]),
             )
         )
     return found
+
+
+def _new_stamps(repository: Repository, changes: dict[str, Change]) -> list[Stamp]:
+    files = (repository.text(after) for path, (_, after) in changes.items() if code_stamps.is_file(path))
+    return [stamp for text in files if (stamp := code_stamps.from_file(text.encode()))]
 
 
 def _origins(repository: Repository, changes: dict[str, Change], steps: list[_Step]) -> dict[str, str]:
@@ -102,7 +109,7 @@ def _origins(repository: Repository, changes: dict[str, Change], steps: list[_St
 
 
 def _texts(
-    repository: Repository, old: Page, new: Page, steps: list[_Step]
+    repository: Repository, old: Page, new: Page, steps: list[_Step], stamps: list[Stamp]
 ) -> Iterator[tuple[CommitInfo | None, ProposedText]]:
     """Yield each fact that differs, and each other claim that is new, with the last commit that changed it."""
     before, after = _said_in(old), _said_in(new)
@@ -111,7 +118,7 @@ def _texts(
         sides = changes.get(old.path, Change(None, None)).before, changes.get(new.path, Change(None, None)).after
         one, other = (_said_in(_page(repository, new.path, entry)) for entry in sides)
         writers |= {name: commit for name in one.keys() | other.keys() if one.get(name) != other.get(name)}
-    stamps = code_stamps.stamps_of(new.text)
+    stamps = [*stamps, *code_stamps.stamps_of(new.text)]
     for name, said in (
         after | {name: one for name, one in before.items() if one.is_fact and name not in after}
     ).items():

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from vaultmem.base.regex import lazy
 from vaultmem.replies.text import plural
 from vaultmem.results.pages import ProposedChange, ProposedText
-from vaultmem.text import names
+from vaultmem.text import code_stamps, names
 from vaultmem.text.types import STEERING
 from vaultmem.validation import one_line
 
@@ -36,7 +36,7 @@ def body(changes: list[ProposedChange]) -> str:
     for change in sorted(changes, key=lambda change: (change.type not in STEERING, not names.is_hidden(change.path))):
         if change.type in STEERING:
             groups["## Maxims and routines\n\nThese steer every agent, so read them first."].append(_item(change, True))
-        elif names.is_hidden(change.path):
+        elif names.is_hidden(change.path) and not code_stamps.is_file(change.path):
             groups["## Settings"].append(_item(change, True))
         else:
             groups[f"## By {_literal(change.by)}"].append(_item(change, False))
