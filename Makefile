@@ -44,6 +44,7 @@ $(TOOLS):
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
+	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check -c constraints.txt --upgrade pip
 	"$(BIN)/python" -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[semantic]'
 	@touch $@
 

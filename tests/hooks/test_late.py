@@ -79,10 +79,10 @@ def test_a_line_for_the_user(client, vault, missed):
 def test_a_process_that_meets_its_deadline_with_no_server(vault, memory, shop, home, event):
     memory.remember("Job Queue", "retries five times with backoff")
     stall = """import sys, time
-class Slow:
-    def find_spec(name, *_):
-        time.sleep(60 * (name == "tantivy" and "hook" in sys.argv))
-sys.meta_path.insert(0, Slow)"""
+def stall(event, arguments):
+    if event == "import" and arguments[0] == "tantivy" and "hook" in sys.argv:
+        time.sleep(60)
+sys.addaudithook(stall)"""
     slow = {"PYTHONPATH": str(save(home, "slow/sitecustomize.py", stall).parent)}
     payload = {"hook_event_name": event, "session_id": "one", "prompt": QUESTION}
     done = run("hook", input=json.dumps(payload).encode(), env=slow)

@@ -15,6 +15,18 @@ if TYPE_CHECKING:
     from vaultmem.clients.installed import Installed
     from vaultmem.clients.wiring import Wiring
 
+# The hooks after a tool call the server, which Claude Code restarts if it has died. The others stay commands, since
+# a call is lost while the server is still starting.
+_CALL = ("agent_id", "permission_mode", "tool_name", "tool_input.command")
+_DIRECT = {
+    events.AFTER_TOOL: (
+        *_CALL,
+        *(f"tool_input.{name}" for name in ("file_path", "notebook_path", "run_in_background")),
+        *(f"tool_response.{name}" for name in ("stdout", "stderr", "interrupted")),
+    ),
+    events.TOOL_FAILED: (*_CALL, "error", "is_interrupt"),
+}
+
 
 class Claude(Client):
     name, title, agent, program = "claude", "Claude Code", agents.CLAUDE, "claude"
@@ -38,7 +50,7 @@ class Claude(Client):
 
     def install(self, wiring: Wiring) -> None:
         folder = self.folder(wiring.project)
-        wiring.hooks(permission=f"mcp__{NAME}__*")
+        wiring.hooks(permission=f"mcp__{NAME}__*", direct=_DIRECT)
         wiring.server(type="http" if wiring.url else "stdio", alwaysLoad=True)
         wiring.bundle("skills", os.path.join(folder, "skills"))
         for kind in ("commands", "agents"):

@@ -77,7 +77,7 @@ def our_words(handler: object) -> list[str]:
     return []
 
 
-def is_remote(handler: object) -> bool:
+def _calls_the_server(handler: object) -> bool:
     return [dig(handler, key) for key in ("type", "server", "tool")] == ["mcp_tool", NAME, HOOK_TOOL]
 
 
@@ -89,7 +89,7 @@ def our_handlers(document: object) -> list[tuple[str, list[Table], Table, Table]
         for event, groups in (events.items() if isinstance(events, dict) else ())
         for group in (groups if isinstance(groups, list) else ())
         for handler in (group["hooks"] if isinstance(dig(group, "hooks"), list) else [group])
-        if our_words(handler) or is_remote(handler)
+        if our_words(handler) or _calls_the_server(handler)
     ]
 
 

@@ -77,6 +77,8 @@ def _of_level(level: Installed, user: Installed) -> Iterator[Problem]:
     if missing := _missing_hooks(level):
         rerun = again.replace("`.", " --url URL`.") if level.is_remote() else again
         yield _problem(level.hooks_file, f"There is no vaultmem hook for {', '.join(missing)}. {rerun}")
+    if level.entry is None and any(not words for handlers in hooks.values() for words in handlers):
+        yield _problem(level.hooks_file, f"A hook calls the MCP server {NAME}, which is not installed. {again}")
     if any(len(handlers) > 1 for handlers in hooks.values()):
         yield _problem(level.hooks_file, f"A vaultmem hook is there twice. {again}")
     yield from (_problem(file, message) for file, message in level.client.check(level, again))
@@ -91,7 +93,7 @@ def _missing_hooks(level: Installed) -> list[str]:
         return []
     missing, groups = [], client.hooks([NAME])
     is_remote = level.is_remote() and client.connects_by_url
-    for event, wanted in (wiring.remote_hook_groups(client.name, NAME, groups) if is_remote else groups).items():
+    for event, wanted in (wiring.remote_hook_groups(client.name, groups) if is_remote else groups).items():
         matchers = [str(group.get("matcher") or "*") for name, _, group, _ in present if name == event]
         named = {tool for matcher in matchers for tool in re.findall(r"\w+|^\.?\*$", matcher)}
         tools = set(re.findall(r"\w+", str(wanted.get("matcher", "")))) & set(_TOOLS.get(client.name, ()))

@@ -8,7 +8,7 @@ from vaultmem.clients.events import Payload
 HOOKED = ("claude", "codex", "gemini", "opencode", "copilot", "pi", "cursor", "vscode")
 NAMES = (*HOOKED, "claude-desktop")
 OTHER = "other"  # for which `install` prints a snippet
-HOOK_TOOL = "hook"  # over HTTP; it is not in the list of tools
+HOOK_TOOL = "hook"  # it is not in the list of tools
 
 READ_CLAUDES_HOOKS = ("cursor", "vscode", "gemini", "copilot")
 

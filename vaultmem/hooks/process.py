@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 TRIALS = ("--prompt", "--error", "--file", "--event")  # they take the place of the input
 MAX_INPUT_BYTES = 8 << 20  # parsed, it can take many times as much memory
-_SECONDS, _FINISHING_SECONDS = 4.0, 0.8  # most clients wait five
+DEADLINE_SECONDS, _FINISHING_SECONDS = 4.0, 0.8  # most clients wait five
 
 
 def run(arguments: list[str]) -> None:
@@ -26,10 +26,10 @@ def run(arguments: list[str]) -> None:
     is_delivered = False
     try:
         try:
-            output, error = call_with_timeout(_SECONDS, lambda: _answer(arguments, on_end))
+            output, error = call_with_timeout(DEADLINE_SECONDS, lambda: _answer(arguments, on_end))
             is_in_time = True
         except TimeoutError:
-            output, error, is_in_time = "{}", f"It timed out after {_SECONDS:.0f} seconds.", False
+            output, error, is_in_time = "{}", f"It timed out after {DEADLINE_SECONDS:.0f} seconds.", False
         except BaseException as failure:
             output, error, is_in_time = "{}", f"It failed with {type(failure).__name__}.", False
         if error and sys.stderr:
@@ -80,4 +80,4 @@ def _working_folder() -> str:
 def _report_silence(_: bool) -> None:
     from vaultmem.state import hook_errors
 
-    hook_errors.record(hook_errors.INPUT, f"It timed out after {_SECONDS:.0f} seconds, waiting for its input.")
+    hook_errors.record(hook_errors.INPUT, f"It timed out after {DEADLINE_SECONDS:.0f} seconds, waiting for its input.")

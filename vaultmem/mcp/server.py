@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import signal
+import threading
 from typing import Any
 
 import anyio
@@ -23,6 +24,7 @@ from vaultmem.mcp.tools import TOOLS, Tool, input_schema
 from vaultmem.replies import parts
 from vaultmem.results.pages import MapResult
 
+_REPLY_SECONDS = 0.003  # what a hook leaves for later waits this long, so as not to delay its reply
 _HANDSHAKE_SECONDS = 0.5  # background work waits this long, unless a request comes first
 _INGEST = types.Prompt(
     name="ingest",
@@ -36,13 +38,14 @@ def build_server(api: Api, callers: Callers) -> Server[Any]:
         client, meta = context.session.client_params, context.meta or {}
         agent = client.client_info.name if client and client.client_info else "mcp"
         request = context.request
+        if params.name == HOOK_TOOL:
+            served = api.for_caller(callers.over_http(request.headers, meta, agent)) if request else api
+            return _hook(served, params, is_remote=bool(request))
         caller = (
             callers.over_http(request.headers, meta, agent)
             if request
             else callers.over_stdio(meta, agent, params.arguments)
         )
-        if request and params.name == HOOK_TOOL:
-            return _hook(api.for_caller(caller), params.arguments or {})
         return _call(api.for_caller(caller._replace(reads_in_parts=True)), params)
 
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
@@ -117,14 +120,17 @@ def _call(api: Api, params: types.CallToolRequestParams) -> tuple[str, bool]:
         return parts.capped(str(error)), True
 
 
-def _hook(api: Api, given: dict[str, Any]) -> tuple[str, bool]:
-    from vaultmem.hooks import remote
+def _hook(api: Api, params: types.CallToolRequestParams, *, is_remote: bool) -> tuple[str, bool]:
+    from vaultmem.hooks import tool
 
+    api.start_background()
     try:
         with translate_errors():
-            return json.dumps(remote.handle(given, api)), False
+            reply, finish = (tool.over_http if is_remote else tool.over_stdio)(params.arguments or {}, api)
     except VaultError as error:
         return str(error), True
+    threading.Timer(_REPLY_SECONDS, finish).start()
+    return reply, False
 
 
 def serve(api: Api) -> None:
