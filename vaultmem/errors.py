@@ -1,6 +1,8 @@
 """The one error family. Every message names the cause and the way out."""
 
-from collections.abc import Sequence
+TYPE_CHECKING = False  # every hook imports this
+if TYPE_CHECKING:
+    from collections.abc import Sequence
 
 
 class VaultError(Exception):
@@ -22,7 +24,7 @@ class NotFoundError(VaultError):
 class AmbiguousError(VaultError):
     """More than one thing matches; `candidates` lists them."""
 
-    def __init__(self, message: str, candidates: Sequence[str] = ()) -> None:
+    def __init__(self, message: str, candidates: "Sequence[str]" = ()) -> None:
         super().__init__(message)
         self.candidates = list(candidates)
 

@@ -46,7 +46,7 @@ def test_a_served_hook_imports_nearly_nothing_and_has_its_own_settings(vault, sh
         eventually(lambda: is_served(os.urandom(4).hex()))
         briefing, imported = ask(hook_event_name="SessionStart")
         assert "never use pip" in briefing
-        assert not imported & {"json", "typing", "pathlib", "socket", "sqlite3", "tomllib"}
+        assert not imported & {"json", "typing", "collections", "re", "pathlib", "socket", "sqlite3", "tomllib"}
         assert len([name for name in imported if name.startswith("vaultmem")]) <= 9
         assert ask(session="off", env={"VAULTMEM_PROMPT_ENRICHMENT": "0"})[0] == ""
         assert ask(session="elsewhere", cwd=str(tmp_path))[0] == ""

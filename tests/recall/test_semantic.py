@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from tests.helpers import Server, eventually, run, save, store_of, use_models
+from tests.helpers import TOPIC, Server, eventually, run, save, store_of, use_models
 from vaultmem import ConfigError, Vault
 from vaultmem.base.locks import exclusive
 from vaultmem.index.layout import number_of
@@ -82,10 +82,37 @@ def test_many_pages_are_embedded_in_the_background_and_never_by_a_hook(semantic)
     eventually(lambda: "Cars.md" in paths(semantic.recall("automobile wheels")))
 
 
-def test_a_page_whose_vectors_arrive_during_a_recall_is_no_match_with_a_score_of_zero():
-    late, other = ((0, 1), 0), ((0, 2), 0)
+def test_a_page_that_lacks_some_vectors_counts_those_it_has_and_keeps_the_score_of_its_words():
+    late, other, unembedded = ((0, 1), 0), ((0, 2), 0), ((0, 1), 1)
     meaning = fusion.Meaning({late: 0.9, other: 0.8}, {late: 1.0, other: 0.5}, 0.1, frozenset([late[0]]), [0])
-    assert fusion.fuse({}, {}, meaning, 0.3).passages == {other: 1.0}
+    assert fusion.fuse({}, {}, meaning, 0.3).passages == {late: 1.0, other: 0.5}
+    assert fusion.fuse({unembedded: 1.0}, {}, meaning, 0.3).passages == {unembedded: 1.0, late: 0.45, other: 0.225}
+
+
+def test_of_many_pages_each_can_be_found_by_meaning_before_any_later_passage_is_embedded(semantic, monkeypatch):
+    monkeypatch.setattr("vaultmem.index.vectors.embedder._MANY_PAGES", 2)
+    monkeypatch.setattr("vaultmem.index.vectors.embedder._FEW_BYTES", 0)
+    monkeypatch.setattr("vaultmem.server.pool.start_job", lambda *_: None)
+    subjects = {
+        "Cars": "The sedan needs new tyres.",
+        "Bread": "Sourdough rises.",
+        "Sky": "Comets have tails.",
+    }
+    for name, first in subjects.items():
+        save(semantic, f"{name}.md", f"{TOPIC}## Now\n\n{first}\n\n## Later\n\n{name}: a cello.\n")
+    store_of(semantic).update_index("always")
+
+    def stop_after_the_first_pass(stage, done, total):
+        if done == total:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        store_of(semantic).embedder().update(wait=True, progress=stop_after_the_first_pass)
+    assert paths(semantic.recall("automobile wheels"))[0] == "Cars.md"
+    assert semantic.status().embedded == semantic.status().pages
+    assert paths(semantic.recall("violin orchestra")) == []
+    semantic.index()
+    assert set(paths(semantic.recall("violin orchestra"))) == {f"{name}.md" for name in subjects}
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,6 @@ UNCHECKED = Finding("unchecked", note="it is about another repository, or this i
 _REPOSITORY_HASH, _COMMIT_LENGTH = 4, 10
 # Code that was nowhere may have been written since. A commit or a checkout ends these sooner.
 _DOUBT_CACHE_SECONDS, _TIMEOUT_CACHE_SECONDS = 600, 60
-_COMMITS_AFTER, _SECONDS_AFTER = 3, 86400  # a memory is often written before its code is committed
 
 
 def cache_folder() -> str:
@@ -68,11 +67,7 @@ class Checkout:
 
     def stamp_at(self, claim: Claim, moment: int) -> Stamp:
         """Stamp the claim from the history: by the last commit before it, or one soon after that fits better."""
-        log = ("rev-list", "--first-parent")
-        before = self.tree.git(*log, "-1", f"--min-age={moment - 1}", "HEAD") or b""
-        after = self.tree.git(*log, f"--max-age={moment}", f"--min-age={moment + _SECONDS_AFTER}", "HEAD") or b""
-        commits = [*before.split(), *after.split()[::-1][:_COMMITS_AFTER]]
-        fits = [self._fitted(claim, (), tree) for commit in commits if (tree := self.tree.at(commit.decode()))]
+        fits = [self._fitted(claim, (), tree) for tree in self.tree.near(moment)]
         return max(fits, key=lambda fit: fit[0])[1] if fits else Stamp(claim.key, self._hashes[0], "", ())
 
     def reveals(self, stamp: Stamp, words: str) -> bool:

@@ -8,7 +8,7 @@ import re
 import zlib
 from bisect import bisect_right
 from collections import defaultdict
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from vaultmem.base.charsets import normalise
@@ -190,6 +190,7 @@ class CodeFile:
         return found
 
 
+@lru_cache(4096)
 def defined_in(line: str) -> str:
     """Return the name that the line defines, or ""."""
     match = DEFINITION.match(line)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from vaultmem.anchors import evidence
-from vaultmem.anchors.code_file import MANIFESTS, CodeFile, Scope, defined_in
+from vaultmem.anchors.code_file import CodeFile, Scope, defined_in
 from vaultmem.anchors.mentions import Mentions, Term
 from vaultmem.anchors.trees import Tree, is_side_file
 from vaultmem.text.code_stamps import Anchor
@@ -38,7 +38,7 @@ def anchors_for(
     namesakes, named = _named_files(mentions, tree, known, folder)
     others = _searched(tree, names_to_search(mentions, tree, known, folder))
     if not named:
-        others += filter(None, (tree.file(path) for path in MANIFESTS.split() if tree.lists(path)))
+        others += tree.manifests
     places = [
         place for file in dict.fromkeys(named + others) for place in _places(mentions, file, is_named=file in named)
     ]
@@ -67,9 +67,8 @@ def _named_files(
 
 def _dependencies(mentions: Mentions, tree: Tree) -> list[_Option]:
     """Return the first manifest that depends on a package which the memory names in plain words."""
-    for file in filter(None, map(tree.file, MANIFESTS.split())):
-        held = frozenset(mentions.words_among(file.dependencies))
-        if held and tree.lists(file.path):
+    for file in tree.manifests:
+        if held := frozenset(mentions.words_among(file.dependencies)):
             return [_Option(0, file, file.whole, held)]
     return []
 
@@ -89,6 +88,8 @@ def _anchors(mentions: Mentions, chosen: list[_Option]) -> tuple[list[Anchor], f
 
 
 def _namesakes(tree: Tree, mention: str, folder: str) -> list[str]:
+    if "/" in mention and mention.startswith(folder) and tree.lists(mention):
+        return [mention]
     paths = tree.ending_with(mention)
     paths = [path for path in paths if path.startswith(folder)] or paths
     if mention in paths:

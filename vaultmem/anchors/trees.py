@@ -6,10 +6,10 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
-from vaultmem.anchors.code_file import CodeFile
+from vaultmem.anchors.code_file import MANIFESTS, CodeFile
 from vaultmem.base import appdata
 from vaultmem.base.regex import lazy
 from vaultmem.git.program import READ_ONLY, git_output, has_git
@@ -17,6 +17,7 @@ from vaultmem.git.program import READ_ONLY, git_output, has_git
 _MAX_BYTES = 1_000_000
 _MAX_LINES, _MAX_LINE_LENGTH = 20_000, 400
 _MAX_WALKED = 5000  # files, where git cannot list them
+_COMMITS_AFTER, _SECONDS_AFTER = 3, 86400  # a memory is often written before its code is committed
 # Changelogs and generated files keep dead names alive.
 _NOT_SEARCHED_ENDINGS = ".md .mdx .rst .adoc .txt .html .svg .map .min.js .lock -lock.json -lock.yaml .snap .po .csv"
 _NOT_SEARCHED_FOLDERS = "node_modules build dist vendor __pycache__ venv"
@@ -24,6 +25,9 @@ _SIDE_FILE = lazy(
     r"(?i)(?:^|/)(?:_*tests?_*|specs?|examples?|docs?|bench\w*|fixtures|types)/|(?:^|/)(?:test_|conftest)"
     r"|[._-](?:test|spec)\.\w+$|\.d\.[cm]?ts$|\.pyi$"
 )
+
+_parsed = lru_cache(128)(CodeFile)  # memories keep citing the same few files
+_tracked: dict[str, tuple[object, frozenset[str]]] = {}  # by checkout, with the state of git's index when it was listed
 
 
 def is_side_file(path: str) -> bool:
@@ -43,6 +47,7 @@ class Tree(ABC):
         self.root, self._budget = root, budget
         self._files: dict[str, CodeFile | None] = {}
         self._commits: dict[str, Tree | None] = {}
+        self._near: dict[int, list[Tree]] = {}
         self._searched: set[str] = set()
         self._lines: list[tuple[str, str]] = []
 
@@ -57,6 +62,17 @@ class Tree(ABC):
             self._commits[name] = CommitTree(self.root, self._budget, found.decode().strip()) if found else None
         return self._commits[name]
 
+    def near(self, moment: int) -> "list[Tree]":
+        """Return the trees of the last commit before that moment, and of the first few after it."""
+        if moment not in self._near:
+            log = ("rev-list", "--first-parent")
+            before = self.git(*log, "-1", f"--min-age={moment - 1}", "HEAD") or b""
+            after = self.git(*log, f"--max-age={moment}", f"--min-age={moment + _SECONDS_AFTER}", "HEAD") or b""
+            commits = [*before.decode().split(), *after.decode().split()[::-1][:_COMMITS_AFTER]]
+            trees = (self._commits.setdefault(one, CommitTree(self.root, self._budget, one)) for one in commits)
+            self._near[moment] = [*filter(None, trees)]
+        return self._near[moment]
+
     @staticmethod
     def is_inside(path: str) -> bool:
         """Whether a path, which may come from someone else's stamp, stays in the project and out of git's folder."""
@@ -70,12 +86,20 @@ class Tree(ABC):
     def file(self, path: str) -> CodeFile | None:
         if path not in self._files:
             data = self._read(path) if self.is_inside(path) else None
-            self._files[path] = None if data is None else CodeFile(path, b"" if b"\0" in data[:8000] else data)
+            self._files[path] = None if data is None else _parsed(path, b"" if b"\0" in data[:8000] else data)
         return self._files[path]
 
     def lists(self, path: str) -> bool:
         """Whether the file is part of the project, unlike one that git ignores."""
         return path in self.ending_with(path)
+
+    @cached_property
+    def manifests(self) -> list[CodeFile]:
+        """The files at its root that name its dependencies."""
+        return [file for path in self._among(MANIFESTS.split()) if (file := self.file(path))]
+
+    def _among(self, paths: list[str]) -> list[str]:
+        return [path for path in paths if self.file(path) and self.lists(path)]
 
     def ending_with(self, ending: str) -> list[str]:
         """Return the paths that end with these folders and this name."""
@@ -147,17 +171,40 @@ class WorkingTree(Tree):
         output = self.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         return list(self._walk()) if output is None else _names(output)
 
+    def lists(self, path: str) -> bool:
+        return path in self._tracked_paths or super().lists(path)
+
+    @cached_property
+    def _tracked_paths(self) -> frozenset[str]:
+        """The files in git's index, which are listed again only when that has changed."""
+        with suppress(OSError):
+            info = os.stat(os.path.join(self._git_folder, "index"))
+            state = info.st_mtime_ns, info.st_size, info.st_ino
+            if (known := _tracked.get(self.root)) and known[0] == state:
+                return known[1]
+            if listed := self.git("ls-files", "-z"):
+                _tracked[self.root] = state, (paths := frozenset(_names(listed)))
+                return paths
+        return frozenset()
+
+    @cached_property
+    def _git_folder(self) -> str:
+        pointer = appdata.load(os.path.join(self.root, ".git"))  # a worktree or a submodule has a file there
+        return os.path.join(self.root, pointer.partition("gitdir:")[2].strip() or ".git")
+
     @cached_property
     def commit(self) -> str:
+        head = appdata.load(os.path.join(self._git_folder, "HEAD")).strip()
+        tip = appdata.load(os.path.join(self._git_folder, head[5:])).strip() if head.startswith("ref: refs/") else head
+        if re.fullmatch(r"[0-9a-f]{40,64}", tip):  # else the branch is packed, or in another worktree's folder
+            return tip
         return (self.git("rev-parse", "--verify", "--quiet", "HEAD") or b"").decode().strip()
 
     @cached_property
     def head_time(self) -> int:
         """When the last commit or checkout was made here; 0 outside git."""
-        folder = os.path.join(self.root, ".git")
         with suppress(OSError):
-            folder = os.path.join(self.root, appdata.load(folder).partition("gitdir:")[2].strip() or ".git")
-            return os.stat(os.path.join(folder, "logs", "HEAD")).st_mtime_ns
+            return os.stat(os.path.join(self._git_folder, "logs", "HEAD")).st_mtime_ns
         return 0
 
     def is_left_out(self, path: str) -> bool:
@@ -216,6 +263,10 @@ class CommitTree(Tree):
     @cached_property
     def commit(self) -> str:
         return self._commit
+
+    def _among(self, paths: list[str]) -> list[str]:
+        listed = _names(self.git("ls-tree", "-z", "--name-only", self.commit, "--", *paths) or b"")
+        return [path for path in paths if path in listed]
 
     def _read(self, path: str) -> bytes | None:
         data = self.git("cat-file", "blob", f"{self.commit}:{path}")

@@ -1,6 +1,7 @@
 """Estimate a model's token count without a vocabulary. docs/architecture.md says how the weights were fitted."""
 
 import math
+from functools import lru_cache
 
 from vaultmem.base.lines import one_line
 
@@ -79,6 +80,10 @@ _ASCII, _COMMON_HAN = _span(0, 127), _span(0xB0, 0xD7)  # the first level of GB 
 
 
 def count(text: str) -> int:
+    return _count_short(text) if len(text) < _SHORT else _count(text)
+
+
+def _count(text: str) -> int:
     data = text.encode(errors="replace")
     kinds = data.translate(_KINDS, _CONTINUATION)
     total = _weighted(kinds, _WEIGHTS) + _weighted(data, _ENGLISH) + _weighted(data.translate(_SOUNDS), _FOREIGN)
@@ -88,6 +93,9 @@ def count(text: str) -> int:
             leads = text.encode("gb2312", "ignore").translate(None, _ASCII)[::2]
             total += _RARE_HAN * (han - len(leads) + len(leads.translate(None, _COMMON_HAN)))
     return max(math.ceil(total), bool(text))
+
+
+_SHORT, _count_short = 1000, lru_cache(2048)(_count)  # the same headings and lines come up again and again
 
 
 def _weighted(data: bytes, weights: dict[bytes, float]) -> float:

@@ -132,6 +132,7 @@ class _Reading(NamedTuple):
     alternatives: Members
 
 
+@lru_cache(20_000)  # each briefing compares the same facts again
 def score(one: Statement, other: Statement, cosines: Cosines | None) -> float:
     """Return the log-odds of being rivals, shifted so that 0 is the threshold."""
     found = signals(one, other, cosines)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -92,7 +93,9 @@ def _run(
                 with suppress(OSError), process.stdin:  # git ended before it read everything
                     process.stdin.write(feed)
             printed, since = 0, time.monotonic()
-            while not _has_ended(process):
+            # `wait` with a timeout polls, and so would notice the end some milliseconds late.
+            (waiting := threading.Thread(target=process.wait, daemon=True)).start()
+            while not _has_ended(waiting):
                 if (size := os.fstat(errors.fileno()).st_size) != printed:
                     printed, since = size, time.monotonic()
                 elif timeout and time.monotonic() - since > timeout:
@@ -103,10 +106,9 @@ def _run(
         return process.returncode, errors.read().decode(errors="replace")
 
 
-def _has_ended(process: "subprocess.Popen[bytes]") -> bool:
-    with suppress(subprocess.TimeoutExpired):
-        process.wait(0.007)  # short, because `wait` polls ever more slowly
-    return process.returncode is not None
+def _has_ended(thread: threading.Thread) -> bool:
+    thread.join(0.02)
+    return not thread.is_alive()
 
 
 def _stop(process: "subprocess.Popen[bytes]") -> None:

@@ -41,7 +41,7 @@ class Trees:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
         self._cache: dict[str, list[bytes]] = {}
-        self._read = lru_cache(maxsize=16)(objects.read)
+        self._read = lru_cache(maxsize=64)(objects.read)
 
     def _entries(self, tree: str | None) -> list[bytes]:
         if tree is None:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+import time
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import IO, NamedTuple
 
@@ -32,6 +33,8 @@ _HIDDEN = lazy(r"(?:^|/)\.")
 
 LFS_POINTER, GIT_CRYPT = b"version https://git-lfs.github.com/spec/", b"\0GITCRYPT\0"
 _TIMEOUT_SECONDS = 600.0  # a filter may download a large file without any output
+
+_RACY_SECONDS = 2.0  # within which a file can change again and keep its times
 
 
 class Found(NamedTuple):
@@ -206,10 +209,11 @@ class WorkTree:
         found = self.folder.walk(lambda folder: _may_be_shared(f"{folder}/") and not self.is_repository(folder))
         return self.ignore.matching(path for path, _ in found if _may_be_shared(path) and not staging.has(path))
 
-    def outside_edits(self) -> list[str]:
+    def outside_edits(self, touched: dict[str, tuple[Entry, os.stat_result]] | None = None) -> list[str]:
         """The files that were added, changed, deleted or untracked on purpose since the last commit.
 
         Compared with the commit and not with git's index, which a racing `git commit` can leave stale.
+        `touched` gets the files that had to be read to see that they are unchanged.
         """
         repository = self.repository
         tracked = repository.trees.raw_files(repository.tree_of(repository.head()))
@@ -236,7 +240,11 @@ class WorkTree:
                 unchecked[path] = entry, info
             elif not (self._is_link(path) or self._is_link(self.folder.blocker(path))):
                 edited.add(path)  # a symlink in its place is no deletion, but not ours to follow
-        return sorted(edited.union(self._changed(unchecked)))
+        old = time.time() - _RACY_SECONDS
+        edited.update(self._changed(unchecked))
+        if touched is not None:
+            touched |= {path: pair for path, pair in unchecked.items() if path not in edited and pair[1].st_mtime < old}
+        return sorted(edited)
 
     def _changed(self, files: dict[str, tuple[Entry, os.stat_result]]) -> Iterator[str]:
         clean_ids = self.clean_ids(files)

@@ -12,12 +12,13 @@ from vaultmem.text import names
 from vaultmem.text.names import resolve
 from vaultmem.text.types import JOURNAL, Card
 
+# CROSS JOIN makes SQLite begin with the small table, where it might read the row of every page.
 # A git-ignored page has a row with no rev, so that its path opens it, and no names, links or text.
 IGNORED = "(rev IS NULL AND path LIKE '%.md')"
 _LISTING = f"""SELECT path, title, type, {CHANGED} AS changed, {COMMITTED} IS NOT NULL, builtin, rev, secrets,
     project, confidence, body, conflicts, mtime, coalesce(loaded_by, '') FROM files"""
 _IN_PROJECTS = "(?1 = '[]' OR project IN (SELECT value FROM json_each(?1)))"
-_FACTS = "SELECT path, title, facts.project, fact, words, terms FROM facts JOIN files ON id = file"
+_FACTS = "SELECT path, title, facts.project, fact, words, terms FROM facts CROSS JOIN files ON id = file"
 _IN_FORCE = f"visible AND facts.project IN {AMONG} AND (until = '' OR until >= ?)"
 
 
@@ -164,10 +165,10 @@ class Catalog:
         self, limit: int, types: Sequence[str] = (), paths: Sequence[str] | None = None, projects: Iterable[str] = ()
     ) -> list[Listing]:
         """List pages, newest first. Journals and built-ins come only if `types` asks for them, and built-ins last."""
+        of_type = "type IN (SELECT value FROM json_each(?2))" if types else f"type != '{JOURNAL}' AND NOT builtin"
+        among_paths = "1" if paths is None else "path IN (SELECT value FROM json_each(?3))"
         rows = self._database.rows(
-            f"""{_LISTING} WHERE visible AND {_IN_PROJECTS} AND CASE WHEN ?2 = '[]' THEN type != '{JOURNAL}'
-            AND NOT builtin ELSE type IN (SELECT value FROM json_each(?2)) END
-            AND (?3 IS NULL OR path IN (SELECT value FROM json_each(?3)))
+            f"""{_LISTING} WHERE visible AND {_IN_PROJECTS} AND {of_type} AND {among_paths}
             ORDER BY builtin, ?1 != '[]' AND project = '', changed DESC, mtime DESC, path LIMIT ?4""",
             among(projects),
             among(types),
@@ -239,7 +240,7 @@ class Catalog:
     def with_facts(self, projects: Iterable[str]) -> list[tuple[str, int, float]]:
         """List each page with facts of these projects, their number and its time. General facts come last."""
         return self._database.rows(
-            f"""SELECT path, count(*), {CHANGED} AS changed FROM facts JOIN files ON id = file
+            f"""SELECT path, count(*), {CHANGED} AS changed FROM facts CROSS JOIN files ON id = file
             WHERE {_IN_FORCE} GROUP BY file
             ORDER BY max(facts.project) = '', changed DESC, mtime DESC""",
             among(projects),
@@ -267,7 +268,7 @@ class Catalog:
         return [FactRow(*row) for row in rows]
 
     def pages_with_fact(self, fact_id: str) -> list[str]:
-        sql = "SELECT DISTINCT path FROM facts JOIN files ON id = file WHERE visible AND fact = ? ORDER BY path"
+        sql = "SELECT DISTINCT path FROM facts CROSS JOIN files ON id = file WHERE visible AND fact = ? ORDER BY path"
         return self._database.column(sql, fact_id)
 
     def written(self, path: str, key: str) -> int | None:
@@ -277,7 +278,7 @@ class Catalog:
 
     def globs(self) -> list[tuple[str, str, str]]:
         """List each glob as a regular expression, with the path and rev of its page."""
-        return self._database.rows("SELECT pattern, path, rev FROM globs JOIN files ON id = file WHERE visible")
+        return self._database.rows("SELECT pattern, path, rev FROM globs CROSS JOIN files ON id = file WHERE visible")
 
     def cited_files(self) -> list[str]:
         """List the paths of the code files that stamps name, in any repository."""
@@ -311,7 +312,7 @@ class Catalog:
         return [Name(*row) for row in rows]
 
     def with_pins(self, projects: Iterable[str]) -> list[str]:
-        sql = f"SELECT DISTINCT path FROM pins JOIN files ON id = file WHERE visible AND pins.project IN {AMONG}"
+        sql = f"SELECT DISTINCT path FROM pins CROSS JOIN files ON id = file WHERE visible AND pins.project IN {AMONG}"
         return sorted(self._database.column(sql, among(projects)))
 
     def pipelines(self, projects: Iterable[str]) -> list[Card]:
@@ -326,7 +327,7 @@ class Catalog:
     def observing(self, entity_names: Iterable[str]) -> list[str]:
         """List the pages with an observation about one of these."""
         return self._database.column(
-            f"SELECT DISTINCT path FROM subjects JOIN files ON id = file WHERE loose IN {AMONG} ORDER BY path",
+            f"SELECT DISTINCT path FROM subjects CROSS JOIN files ON id = file WHERE loose IN {AMONG} ORDER BY path",
             among(map(names.loose, entity_names)),
         )
 

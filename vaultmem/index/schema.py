@@ -17,6 +17,7 @@ CREATE TABLE IF NOT EXISTS files (
 CREATE INDEX IF NOT EXISTS files_superseded ON files (path) WHERE successor != '';
 CREATE INDEX IF NOT EXISTS files_cards ON files (path) WHERE card IS NOT NULL;
 CREATE INDEX IF NOT EXISTS files_builtin ON files (path) WHERE builtin;
+CREATE INDEX IF NOT EXISTS files_ignored ON files (path) WHERE rev IS NULL;
 CREATE INDEX IF NOT EXISTS files_key ON files (key);
 CREATE INDEX IF NOT EXISTS files_type ON files (type, mtime);
 CREATE INDEX IF NOT EXISTS files_conflicts ON files (path) WHERE conflicts;
@@ -57,6 +58,7 @@ CREATE INDEX IF NOT EXISTS commits_episode ON commits (episode);
 CREATE TABLE IF NOT EXISTS changes (
     seq INTEGER, path TEXT, key TEXT, rev TEXT, added INTEGER, old_path TEXT, blob TEXT, old_blob TEXT, dated INTEGER);
 CREATE INDEX IF NOT EXISTS changes_seq ON changes (seq);
+CREATE INDEX IF NOT EXISTS changes_stamps ON changes (seq) WHERE path GLOB '.vaultmem/stamps/*';
 CREATE INDEX IF NOT EXISTS changes_path ON changes (path, rev);
 CREATE INDEX IF NOT EXISTS changes_rev ON changes (rev);
 CREATE TABLE IF NOT EXISTS claims (

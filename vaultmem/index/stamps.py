@@ -10,7 +10,8 @@ from vaultmem.text.code_stamps import FOLDER, Stamp
 _MAX_BYTES = 10_000  # of a file that can be a stamp
 # Whether a page may have stamped claims: it was committed with a stamp, or has text from under another name.
 _MAY_HAVE = f"""SELECT own.path FROM changes own JOIN commits USING (seq) WHERE {{}} AND (own.old_path IS NOT NULL
-    OR operation = 'merge' OR EXISTS (SELECT 1 FROM changes WHERE seq = own.seq AND path GLOB '{FOLDER}/*'))"""
+    OR operation = 'merge' OR EXISTS (
+    SELECT 1 FROM changes INDEXED BY changes_stamps WHERE seq = own.seq AND path GLOB '{FOLDER}/*'))"""
 
 
 class StampIndex:

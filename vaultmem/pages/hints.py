@@ -18,9 +18,9 @@ _SCANNED_CHARACTERS = 20_000
 _MAX_UNINDEXED = 200  # recent pages that are read directly, since the index does not have them yet
 
 
-def hints_for(store: Store, page: Page) -> list[str]:
+def hints_for(store: Store, page: Page, *, is_new: bool) -> list[str]:
+    """Only a new page is told of mentions without a link, which would otherwise come again at each edit."""
     targets = store.catalog.resolve_links(page.path, [link.target for link in page.links])
-    linked = {page.path, *filter(None, targets.values()), *store.catalog.backlinks(page.path)}
     missing = [target for target, path in targets.items() if path is None and not privacy.elsewhere(store, target)]
     hints = []
     if missing:
@@ -41,6 +41,11 @@ def hints_for(store: Store, page: Page) -> list[str]:
             cards.validate(page)
         except InvalidInputError as fault:
             hints.append(f"The routine's card has a fault. {fault}")
+    return hints + (_unlinked(store, page, set(filter(None, targets.values()))) if is_new else [])
+
+
+def _unlinked(store: Store, page: Page, targets: set[str]) -> list[str]:
+    hints, linked = [], {page.path, *targets, *store.catalog.backlinks(page.path)}
     if mentioned := _mentioned_in(store, page, linked):
         links = [f"[[{names.name_of(path)}]]" for path in mentioned]
         hints.append(f"Mentioned here without a link: {listed(links, _SHOWN)}.")

@@ -98,7 +98,9 @@ def write(store: Store, reference: str, content: str, summary: str, base_rev: st
             )
         return _change(transaction, stamper, "write", path, replacement, summary, base_rev, check_losses=not force)
 
-    return _with_hints(store, *store.write(work, "unless watched" if base_rev else "unless recent"))
+    return _with_hints(
+        store, *store.write(work, "unless watched" if base_rev else "unless recent"), is_new=not base_rev
+    )
 
 
 def edit(store: Store, reference: str, change: Edit, summary: str, base_rev: str | None) -> WriteResult:
@@ -115,7 +117,7 @@ def edit(store: Store, reference: str, change: Edit, summary: str, base_rev: str
         apply = replace(change, append=addition).apply
         return _change(transaction, stamper, "edit", path, apply, summary, base_rev, check_losses=False)
 
-    return _with_hints(store, *store.write(work, "unless recent"))
+    return _with_hints(store, *store.write(work, "unless recent"), is_new=False)
 
 
 def _prepared_stamper(store: Store, reference: str, change: Callable[[Page], str]) -> Stamper:
@@ -241,5 +243,5 @@ def _change(
     return Saved(WriteResult(path=path, rev=rev_of(after), commit=commit, merged=stale, hints=hints), result)
 
 
-def _with_hints(store: Store, result: WriteResult, page: Page) -> WriteResult:
-    return replace(result, hints=result.hints + (store.try_read(lambda: hints_for(store, page)) or []))
+def _with_hints(store: Store, result: WriteResult, page: Page, *, is_new: bool) -> WriteResult:
+    return replace(result, hints=result.hints + (store.try_read(lambda: hints_for(store, page, is_new=is_new)) or []))

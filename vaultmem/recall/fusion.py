@@ -19,7 +19,7 @@ class Meaning(NamedTuple):
     cosines: Mapping[Place, float]
     similarity: Mapping[Place, float]  # 0 to 1
     median: float  # of all cosines
-    missing: frozenset[PageKey]  # not embedded yet
+    missing: frozenset[PageKey]  # not all embedded yet
     sources: Collection[int]  # that have vectors
 
     def lacks(self, page: PageKey) -> bool:
@@ -85,13 +85,13 @@ def _best_by_page(scores: Mapping[Place, float]) -> dict[PageKey, float]:
 def _with_meaning(
     passages: Mapping[Place, float], pages: Mapping[PageKey, float], meaning: Meaning, min_cosine: float
 ) -> tuple[dict[Place, float], dict[PageKey, float]]:
-    """Mix by score, which did better than by rank. A page that is not embedded yet keeps the score of its words."""
+    """Mix by score, which did better than by rank. A page that is not all embedded yet keeps its words' score."""
     nearest = _best_by_page(meaning.similarity)
 
     def mixed(page: PageKey, words: float, similarity: float) -> float:
-        return words if meaning.lacks(page) else (1 - _MEANING_SHARE) * words + _MEANING_SHARE * similarity
+        return max((1 - _MEANING_SHARE) * words + _MEANING_SHARE * similarity, words * meaning.lacks(page))
 
-    near = {at for at in meaning.similarity if meaning.cosines[at] >= min_cosine and not meaning.lacks(at[0])}
+    near = {at for at in meaning.similarity if meaning.cosines[at] >= min_cosine}
     places = passages.keys() | near
     own = {at: mixed(at[0], passages.get(at, 0), meaning.similarity.get(at, 0)) for at in places}
     whole = {page: mixed(page, pages.get(page, 0), nearest.get(page, 0)) for page in {*pages, *(at[0] for at in own)}}

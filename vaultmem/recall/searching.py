@@ -58,10 +58,10 @@ class Search:
         chunk = Chunk(0, len(page.text), "") if self._policy.unit == "page" else page.chunks[number]
         made = Candidate(page, chunk, hit.score, number)
         made.parts, made.page_rank = dict(hit.parts), hit.page_rank
-        if (meaning := self.meaning) and not meaning.lacks(key):
+        if meaning := self.meaning:
             near = (cosine for at, cosine in meaning.cosines.items() if at[0] == key)
             own = meaning.cosines.get(hit.place) if chunk.is_entry else max(near, default=None)
-            made.cosine = meaning.median if own is None else own
+            made.cosine = meaning.median if own is None and not meaning.lacks(key) else own
         return made
 
     def _open(self) -> Lexical:

@@ -1,6 +1,8 @@
 """Start the job that packs git objects when the writing pauses."""
 
 import threading
+import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from vaultmem.base.locks import exclusive
@@ -16,18 +18,32 @@ class RepackTimer:
     def __init__(self, repository: Repository) -> None:
         self._repository = repository
         self._timer: threading.Timer | None = None
+        self._last_write = 0.0
 
     def restart(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        urgent = self._repository.objects.loose_bytes > _MAX_LOOSE_BYTES
-        self._timer = threading.Timer(0 if urgent else _PAUSE_SECONDS, pack_if_due, [self._repository, not urgent])
+        self._last_write = time.monotonic()
+        if self._repository.objects.loose_bytes > _MAX_LOOSE_BYTES:
+            self._start(0, pack_if_due, self._repository, False)
+        elif not self._timer:
+            self._start(_PAUSE_SECONDS, self._after_pause)
+
+    def _start(self, seconds: float, work: Callable[..., None], *arguments: object) -> None:
+        timer = threading.Timer(seconds, work, arguments)
         with suppress(RuntimeError):  # no memory is left for a thread, and packing can wait
-            self._timer.start()
+            timer.start()
+            self._timer = timer if seconds else self._timer
+
+    def _after_pause(self) -> None:
+        self._timer = None
+        if (left := self._last_write + _PAUSE_SECONDS - time.monotonic()) > 0:
+            self._start(max(left, 0.1), self._after_pause)
+        else:
+            pack_if_due(self._repository)
 
     def close(self) -> None:
-        if self._timer and self._timer.is_alive():
-            self._timer.cancel()
+        if timer := self._timer:
+            timer.cancel()
+            self._timer = None
             pack_if_due(self._repository)
 
 

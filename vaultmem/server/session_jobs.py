@@ -16,7 +16,7 @@ from vaultmem.server.launcher import answer
 from vaultmem.settings import doc_folders
 from vaultmem.settings.caller import PROGRAM
 from vaultmem.state import hook_errors, live_sessions
-from vaultmem.state.counts import CONSOLIDATED, Count
+from vaultmem.state.counts import CLEANED, CONSOLIDATED, Count
 from vaultmem.state.session_log import NEWS, OWED, SessionLog, folder_of
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.store import Store
@@ -136,6 +136,9 @@ def _consolidate_if_due(store: Store) -> None:
 
 
 def _delete_old_files(vaults: Vaults) -> None:
+    if time.time() - vaults.state.counts.all(CLEANED).get("", Count()).last < 86400:
+        return
+    vaults.state.counts.add(CLEANED, [""])
     for folder in (folder_of(vaults.state.folder), checkout.cache_folder()):
         for file in Path(folder).glob("*"):
             with suppress(OSError):

@@ -1,5 +1,6 @@
 """The local steps of a sync: commit outside edits, merge what was fetched, update the files."""
 
+import os
 import re
 from collections.abc import Mapping
 from contextlib import nullcontext
@@ -12,7 +13,7 @@ from vaultmem.git.commit_guard import Guard
 from vaultmem.git.commits import Note
 from vaultmem.git.ignoring import Ignore
 from vaultmem.git.rules import is_rule_file
-from vaultmem.git.trees import Change
+from vaultmem.git.trees import Change, Entry
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
 from vaultmem.replies.text import listed
@@ -56,7 +57,10 @@ class Puller:
 
     def scan(self) -> None:
         """Find the outside edits before the lock is taken, since that is the slow part of `commit_edits`."""
-        self._scanned = self._worktree.outside_edits()
+        touched: dict[str, tuple[Entry, os.stat_result]] = {}
+        self._scanned = self._worktree.outside_edits(touched)
+        if touched:  # or every sync would read them again
+            self._writer.run(lambda: self._writer.refresh_index(touched))
 
     def commit_edits(self) -> None:
         worktree = self._worktree

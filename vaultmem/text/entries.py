@@ -6,6 +6,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from posixpath import commonprefix
 
 from vaultmem.base.lines import CODE, one_line
@@ -96,16 +97,20 @@ def parse(text: str, start: int | None = None) -> Entry | None:
 
 
 def _entry(match: re.Match[str]) -> Entry:
-    text = one_line(match["lead"])
+    return Entry(*_read_lead(match["lead"]), Span(match.start(), match.end("lead")), Span(*match.span()))
+
+
+@lru_cache(4096)  # a write changes one line of a page that may have hundreds
+def _read_lead(lead: str) -> tuple[str, Mapping[str, str], str]:
+    """Return an entry's words, fields and id."""
+    text = one_line(lead)
     if block_id := BLOCK_ID.search(text):
         text = text[: block_id.start()]
     fields = {
         found["key"].strip(": ").lower(): found["value"].strip() for found in FIELD.finditer(text) if found["key"]
     }
-    lead = Span(match.start(), match.end("lead"))
     entry_id = block_id[1] if block_id else ""
-    words = unescape(without_fields(text).strip(), entry_id, fields.get("project", ""))
-    return Entry(words, fields, entry_id, lead, Span(*match.span()))
+    return unescape(without_fields(text).strip(), entry_id, fields.get("project", "")), fields, entry_id
 
 
 def with_inner_id(text: str, entry: Entry) -> Entry:

@@ -25,7 +25,12 @@ def facts_of(page: Page) -> list[Entry]:
 
     Only an exact copy of a fact shares its id.
     """
-    found = list(entries.in_section(page, HEADING))
+    if page.facts is None:
+        page.facts = tuple(_with_ids(page, list(entries.in_section(page, HEADING))))
+    return list(page.facts)
+
+
+def _with_ids(page: Page, found: list[Entry]) -> list[Entry]:
     taken, texts = {fact.id for fact in found}, dict[str, str]()
     for number, fact in enumerate(found):
         if not fact.id or texts.setdefault(fact.id, text_of(page, fact)) != text_of(page, fact):

@@ -1,6 +1,7 @@
 """A parsed page. Each part is computed on first use."""
 
-from functools import cached_property
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING
 
 from vaultmem.base.lines import one_line
 from vaultmem.text import callouts, frontmatter, links, logseq, markdown, markers, names
@@ -9,9 +10,27 @@ from vaultmem.text.markers import Markers
 from vaultmem.text.sections import Section, sections_of
 from vaultmem.text.types import retirement
 
+if TYPE_CHECKING:
+    from vaultmem.text.entries import Entry
+
+
+_LARGE = 50_000  # characters
+
+
+def _no_parts(path: str, text: str) -> dict[str, object]:
+    return {}
+
+
+_parts, _large_parts = lru_cache(256)(_no_parts), lru_cache(4)(_no_parts)
+
 
 class Page:
+    """Recent pages with the same path and text share their parts, so no step parses what an earlier one has."""
+
+    facts: "tuple[Entry, ...] | None" = None  # once `facts_of` has been asked
+
     def __init__(self, path: str, text: str) -> None:
+        self.__dict__ = _parts(path, text) if len(text) < _LARGE else _large_parts(path, text)
         self.path = path
         self.text = text
 

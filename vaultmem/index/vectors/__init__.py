@@ -10,6 +10,7 @@ from typing import NamedTuple
 # Both libraries report to their makers unless these are set before they load.
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1")
 
+PARTIAL = "+"  # after the rev of a page whose later passages have no vectors yet
 NEAREST = 200  # passages
 
 

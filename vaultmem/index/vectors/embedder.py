@@ -4,6 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import lru_cache
 
@@ -12,7 +13,7 @@ from vaultmem.base.locks import exclusive, is_held
 from vaultmem.base.timeouts import call_with_timeout
 from vaultmem.errors import StorageError, VaultError
 from vaultmem.index.chunking import chunks_of
-from vaultmem.index.layout import number_of
+from vaultmem.index.layout import PROPERTIES, number_of
 from vaultmem.index.vectors import NEAREST, Neighbours
 from vaultmem.index.vectors.loading import Indexed, Models
 from vaultmem.index.vectors.model import Model, Vector
@@ -26,6 +27,7 @@ from vaultmem.text.model import Page
 _SECONDS = 4.0  # that a recall waits, loading the model included
 _REPORT_SECONDS = 20.0
 _FEW_BYTES = 12_000  # of changed pages, which a recall embeds itself so that it finds what was just written
+_MANY_PAGES = 100
 _CACHED_VECTORS = 2000
 _SHORT = 32  # tokens
 
@@ -118,7 +120,7 @@ class Embedder:
         return store.nearest(model.embed_query(query), NEAREST)._replace(missing=missing)
 
     def update(self, *, wait: bool, progress: Progress | None = None) -> None:
-        """Embed every page that lacks vectors."""
+        """Embed every page that lacks vectors. Of many, each gets one passage first, so that all can be found soon."""
         self._folder.mkdir(parents=True, exist_ok=True)
         while wait and is_held(self._folder / "lock"):
             time.sleep(0.2)
@@ -126,6 +128,8 @@ class Embedder:
             for is_last_try in (False, True) if first else ():
                 try:
                     store = self._opened()[1]
+                    if len(outdated := self._outdated(store)) > _MANY_PAGES:
+                        self._embed(outdated, progress, only_first=True)
                     while (outdated := self._outdated(store)) and self._embed(outdated, progress):
                         pass
                     store.prune()
@@ -154,16 +158,26 @@ class Embedder:
         wanted, stored = self._index.catalog.visible_revs(), store.stored_revs()
         return dict.fromkeys(stored.keys() - wanted.keys(), "") | dict(wanted.items() - stored.items())
 
-    def _embed(self, pages: dict[str, str], progress: Progress | None = None) -> int:
+    def _embed(self, pages: dict[str, str], progress: Progress | None = None, *, only_first: bool = False) -> int:
         """Embed the pages that are as the catalog has them, and return their number."""
         (model, store), done = self._opened(), 0
-        for number, (path, rev) in enumerate(pages.items(), 1):
+
+        def embed(path: str, rev: str) -> bool:
             data = self._index.read(path) if rev else None
-            if not rev or (data is not None and rev_of(data) == rev):
-                store.put(path, rev, _texts(Page(path, text_of(data))) if data is not None else [], model.embed)
-                done += 1
-            if progress:
-                progress("Embedding", number, len(pages))
+            if is_current := not rev or (data is not None and rev_of(data) == rev):
+                texts, first = ([], 0) if data is None else _texts(Page(path, text_of(data)))
+                store.put(path, rev, texts, model.embed, first if only_first else None)
+            return is_current
+
+        # One text cannot keep two cores busy, so two are embedded at a time.
+        threads = ThreadPoolExecutor(2)
+        try:
+            for number, is_done in enumerate(threads.map(embed, pages, pages.values()), 1):
+                done += is_done
+                if progress:
+                    progress("Embedding first passages" if only_first else "Embedding", number, len(pages))
+        finally:
+            threads.shutdown(cancel_futures=True)
         return done
 
     def _report_backlog(self) -> None:
@@ -177,12 +191,16 @@ class Embedder:
             self._store.database.close()
 
 
-def _texts(page: Page) -> list[str]:
-    """Return the text to embed for each passage. A short one, which often lacks its subject, gets the title."""
-    texts = []
+def _texts(page: Page) -> tuple[list[str], int]:
+    """Return the text to embed for each passage, and the number of the first that has substance.
+
+    A short one, which often lacks its subject, gets the title.
+    """
+    texts, lengths = [], []
     for chunk in chunks_of(page):
         text = fields.searchable(page.text[chunk.start : chunk.end])
+        lengths.append(min(tokens.roughly(text), _SHORT) * (chunk.section != PROPERTIES))
         texts.append(
             f"{page.title} {chunk.section}\n{text}" if chunk.is_entry or tokens.roughly(text) < _SHORT else text
         )
-    return texts
+    return texts, lengths.index(max(lengths)) if lengths else 0

@@ -5,6 +5,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from vaultmem.base.locks import is_held
+from vaultmem.index.vectors import PARTIAL
 from vaultmem.index.vectors.loading import Indexed
 
 
@@ -18,5 +19,5 @@ def embedded(index: Indexed) -> tuple[int, int, bool]:
     with suppress(OSError, ValueError, sqlite3.Error):
         latest = max(folder_of(index).glob("*.sqlite"), key=lambda file: file.stat().st_mtime)  # each model has one
         with closing(sqlite3.connect(latest)) as connection:
-            stored = set(connection.execute("SELECT path, rev FROM pages"))
+            stored = set(connection.execute("SELECT path, rtrim(rev, ?) FROM pages", [PARTIAL]))
     return len(stored & wanted.items()), len(wanted), is_held(folder_of(index) / "lock")

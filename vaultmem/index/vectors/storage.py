@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from vaultmem.base.sqlite import AMONG, Database, among
 from vaultmem.index.layout import number_of
-from vaultmem.index.vectors import Neighbours
+from vaultmem.index.vectors import PARTIAL, Neighbours
 from vaultmem.index.vectors.model import Vector
 
 # A page that is gone keeps a row with no rev, so that other processes learn of it.
@@ -36,17 +36,18 @@ class VectorStore:
         self._matrix, self._signs, self._live = bytearray(), bytearray(), bytearray()
         self._sum: NDArray[np.int64] | int = 0
 
-    def put(self, path: str, rev: str, texts: list[str], embed: Callable[[str], Vector]) -> None:
+    def put(
+        self, path: str, rev: str, texts: list[str], embed: Callable[[str], Vector], only: int | None = None
+    ) -> None:
+        """Store a page's passages. With `only`, just that one is embedded, and the page stays outdated."""
         hashes = [hashlib.blake2b(text.encode(errors="replace"), digest_size=12).hexdigest() for text in texts]
         known = set(self.database.column(f"SELECT hash FROM vectors WHERE hash IN {AMONG}", among(hashes)))
-        new = [
-            (key, _packed(embed(text)))
-            for key, text in dict(zip(hashes, texts, strict=True)).items()
-            if key not in known
-        ]
+        lacking = {key: text for key, text in zip(hashes, texts, strict=True) if key not in known}
+        new = [(key, _packed(embed(text))) for key, text in lacking.items() if only is None or key == hashes[only]]
         with self.database.transaction() as connection:
             connection.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", new)
-            connection.execute("INSERT OR REPLACE INTO pages VALUES (NULL, ?, ?, ?)", (path, rev, among(hashes)))
+            row = path, rev + PARTIAL * (len(new) < len(lacking)), among(hashes)
+            connection.execute("INSERT OR REPLACE INTO pages VALUES (NULL, ?, ?, ?)", row)
 
     def prune(self) -> None:
         self.database.rows("DELETE FROM vectors WHERE hash NOT IN (SELECT value FROM pages, json_each(hashes))")
@@ -68,7 +69,7 @@ class VectorStore:
             for turn, path, rev, position, vector in rows:
                 if turn != self._turn:
                     gone += self._rows.get(path, ())
-                    self._turn, first, page = turn, len(self._live), number_of(path, rev)
+                    self._turn, first, page = turn, len(self._live), number_of(path, rev.removesuffix(PARTIAL))
                 if vector:
                     self._matrix += vector
                     self._live.append(1)

@@ -84,6 +84,7 @@ def _ends(lines: Sequence[str], most: int) -> list[str]:
     return list(lines) if len(lines) <= most else [*lines[: most // 2], *lines[most // 2 - most :]]
 
 
+@lru_cache(128)  # each clue looks at each candidate
 def without_varying(text: str) -> str:
     """Return the text without the paths and numbers, which differ between two runs into one error."""
     return _VARYING.sub(" ", text)
@@ -123,6 +124,8 @@ class Quotation(Clue):
     def __init__(self, lines: Sequence[str], *, are_errors: bool) -> None:
         self._are_errors, self._least = are_errors, _MIN_WEIGHT if are_errors else _MIN_OTHER_WEIGHT
         self._lines = [line for line in map(_parse, lines) if sum(line.weights) >= self._least]
+        named = (_NAMED_VALUE.findall(without_varying(line.text)) for line in self._lines if are_errors)
+        self._values = {pair for pairs in named for pair in pairs}
         # Any other line must be held nearly whole, so one pair finds it.
         most = None if are_errors else 1
         self.phrases = {
@@ -143,8 +146,7 @@ class Quotation(Clue):
 
     def rules_out(self, text: str) -> bool:
         """Whether the text has this error with another value, such as another missing module."""
-        own = {pair for line in self._lines for pair in _NAMED_VALUE.findall(without_varying(line.text))}
-        if not (self._are_errors and own):
+        if not (own := self._values):
             return False
         theirs = set(_NAMED_VALUE.findall(without_varying(text)))
         return own.isdisjoint(theirs) and not dict(own).keys().isdisjoint(dict(theirs))
@@ -180,7 +182,7 @@ def _parse(line: str) -> _Line:
     return _Line(line, terms, weights, _pairs(terms))
 
 
-@lru_cache(128)  # each clue looks at each candidate
+@lru_cache(128)
 def _pairs_of(text: str) -> set[tuple[str, str]]:
     return _pairs(analysis.phrase_terms(without_varying(text)))
 
