@@ -293,8 +293,9 @@ class Laptop:
 
     def inbox(self) -> str:
         state, entity = VaultState(str(self.root)), self.new()
-        for _ in range(self._size["inbox items"] - len(state.inbox.all())):
-            known = {"entity": entity, "text": self.words(), "project": _PROJECT, "agent": "claude-code"}
+        for number in range(self._size["inbox items"] - len(state.inbox.all())):
+            about = entity if number % 3 else self.new()
+            known = {"entity": about, "text": self.words(), "project": _PROJECT, "agent": "claude-code"}
             state.inbox.add(asdict(NewMemory(id=f"i{self.new()}", kind="fact", confidence=0.5, **known)))
         state.close()
         return ""

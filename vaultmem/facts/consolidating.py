@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import chain
 from typing import NamedTuple
 
 from vaultmem.errors import VaultError
@@ -15,7 +14,7 @@ from vaultmem.store import write_checks
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
-from vaultmem.text import entries, facts, names
+from vaultmem.text import claims, entries, facts, names
 from vaultmem.text.entries import Entry
 from vaultmem.text.fields import confidence_of
 from vaultmem.text.model import Page
@@ -44,7 +43,7 @@ def consolidate_all(vaults: Vaults, *, dry_run: bool) -> Consolidation:
 
 def consolidate(store: Store, *, dry_run: bool) -> Consolidation:
     pages = store.read(lambda: live_pages(store), "always")  # the slow part, so before the lock
-    with_twins = [page.path for page in pages if _duplicates(store, page)]
+    with_twins = [page.path for page in pages if facts.may_have(page.text) and _duplicates(store, page)]
     repeated = store.read(lambda: list(_repeated(store, pages)))
 
     def work(transaction: Transaction) -> tuple[list[str], list[str], str | None]:
@@ -152,8 +151,7 @@ def _was_said_before(transaction: Transaction, path: str | None, entity: str, te
     page = transaction.page(path)
     if page.retired or not _is_writable(store, path):
         return True
-    versions = (Page(path, text) for text in {text for step in store.history().steps(path) for text in step[1:]})
     wanted = facts.normal(text)
-    return any(
-        wanted == facts.normal(fact.text) for version in chain([page], versions) for fact in facts.facts_of(version)
-    )
+    is_there = any(wanted == facts.normal(fact.text) for fact in facts.facts_of(page))
+    store.history()
+    return is_there or claims.key_of(text) in store.index.claims.origins(path)

@@ -17,9 +17,9 @@ _STALE_DAYS = 180
 
 def report(store: Store, pages: list[Page]) -> list[Problem]:
     lasting = [*filter(duplicates.is_lasting, pages)]
+    pairs, by_path = duplicates.reported(store, pages), {page.path: page for page in pages}
     return [
-        *_contradictions(store, {page.path: page for page in pages}),
-        *_near_duplicates(store, lasting),
+        *(_of_pair(store, by_path, pair) for pair in pairs),
         *_promotable_routines(store),
         *_stale(store, lasting),
         *_orphans(store, lasting),
@@ -30,24 +30,17 @@ def _finding(path: str, kind: str, message: str, line: int = 0) -> Problem:
     return Problem(path=path, line=line, kind=kind, message=message)
 
 
-def _contradictions(store: Store, pages: dict[str, Page]) -> Iterator[Problem]:
-    for one, other in duplicates.of_facts(store):
-        page = pages.get(other.path)
-        lines = (
-            (page.line_of(fact.lead.start) for fact in facts.facts_of(page) if fact.id == other.id)
-            if page
-            else iter([])
-        )
-        where = "" if one.path == other.path else f" in {one.path}"
-        pair = f'"{one.words}" ^{one.id}{where} and "{other.words}" ^{other.id}'
-        message = f"has a fact that may contradict or repeat another: {pair}{_how_to_dismiss(store, (one, other))}"
-        yield _finding(other.path, "contradiction", store.redact(message), next(lines, 0))
-
-
-def _near_duplicates(store: Store, pages: list[Page]) -> Iterator[Problem]:
-    for pair in duplicates.of_pages(store, pages):
-        message = f"is nearly the same as {pair[1]}, in name or text{_how_to_dismiss(store, pair)}"
-        yield _finding(pair[0], "near-duplicate", message)
+def _of_pair(store: Store, pages: dict[str, Page], pair: duplicates.Pair) -> Problem:
+    one, other = pair
+    if isinstance(one, str) or isinstance(other, str):
+        message = f"is nearly the same as {other}, in name or text{_how_to_dismiss(store, pair)}"
+        return _finding(str(one), "near-duplicate", message)
+    page = pages.get(other.path)
+    lines = [page.line_of(fact.lead.start) for fact in facts.facts_of(page) if fact.id == other.id] if page else []
+    where = "" if one.path == other.path else f" in {one.path}"
+    both = f'"{one.words}" ^{one.id}{where} and "{other.words}" ^{other.id}'
+    message = f"has a fact that may contradict or repeat another: {both}{_how_to_dismiss(store, pair)}"
+    return _finding(other.path, "contradiction", store.redact(message), lines[0] if lines else 0)
 
 
 def _how_to_dismiss(store: Store, pair: Iterable[FactRow | str]) -> str:
@@ -85,5 +78,9 @@ def _orphans(store: Store, pages: list[Page]) -> Iterator[Problem]:
     linking, linked = {source for source, _ in links}, {names.link_key(target) for _, target in links}
     for page in pages:
         is_linked = page.path in linking or names.link_key(page.path) in linked
-        if not (is_linked or facts.facts_of(page) or page.frontmatter.items("trigger_phrases")):
+        if not (
+            is_linked
+            or (facts.may_have(page.text) and facts.facts_of(page))
+            or page.frontmatter.items("trigger_phrases")
+        ):
             yield _finding(page.path, "orphan", "has no link to or from it")

@@ -4,7 +4,7 @@ from vaultmem.base.lines import one_line
 from vaultmem.base.times import today
 from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.facts import entities, observations, traces
-from vaultmem.facts.remembering import find_fact, set_marks, stamp_fact, without_other_versions
+from vaultmem.facts.remembering import find_fact, set_marks, stamp_facts, without_other_versions
 from vaultmem.results.memory import NewMemory, Stored
 from vaultmem.store.transaction import Transaction
 from vaultmem.text import code_stamps, entries, facts
@@ -47,7 +47,7 @@ def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred:
         is_same = old.text == memory.text and fields == {"confidence": "", **old.fields}
         transaction.put(path, page.text if is_same else entries.rewrite(page.text, old, memory.text, fields))
         kept_path, kept = path, old.id
-        stamp_fact(transaction, path, kept, memory)
+        stamp_facts(transaction, path, {kept: memory})
         hints += [f"^{twin[1].id} says the same; `forget` it."] if twin else []
         hints += [f"It still holds only until {day}."] if (day := facts.until(page, old)) and not memory.until else []
     if not inferred or (kept_path, kept) == (path, old.id):  # the twin may be the user's, or pinned

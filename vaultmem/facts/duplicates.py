@@ -7,11 +7,13 @@ import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import combinations
+from weakref import WeakKeyDictionary
 
 from vaultmem.errors import NotFoundError
 from vaultmem.facts import rivals
 from vaultmem.index import analysis
 from vaultmem.index.catalog import FactRow
+from vaultmem.index.manager import Index
 from vaultmem.store import lookup
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
@@ -26,6 +28,9 @@ _MODEL_SECONDS = 120.0
 _MIN_PHRASES = 10
 _SKETCH, _LARGEST_BUCKET = 6, 40
 
+Pair = tuple[FactRow, FactRow] | tuple[str, str]
+_found: WeakKeyDictionary[Index, tuple[object, list[Pair]]] = WeakKeyDictionary()
+
 
 def id_of(pair: Iterable[FactRow | str]) -> str:
     """A pair of facts goes by their words, so it comes back if one is reworded. A pair of pages goes by their names."""
@@ -37,10 +42,18 @@ def dismissed(store: Store) -> set[str]:
     return set(store.worktree.folder.names_in(_DISMISSED))
 
 
-def of_facts(store: Store) -> list[tuple[FactRow, FactRow]]:
+def reported(store: Store, pages: Sequence[Page] | None = None) -> list[Pair]:
+    """Return the pairs of facts, then those of pages. They are looked for again only when a page has changed."""
+    version = store.catalog.version(), store.user.semantic
+    if (known := _found.get(store.index)) is None or known[0] != version:
+        _found[store.index] = known = version, [*_of_facts(store), *_of_pages(pages or live_pages(store))]
     settled = dismissed(store)
+    return [pair for pair in known[1] if id_of(pair) not in settled]
+
+
+def _of_facts(store: Store) -> list[tuple[FactRow, FactRow]]:
     rows = [*{(row.path, row.id): row for row in store.catalog.facts()}.values()]  # a copied line is the same fact
-    return [pair for pair in rivals.among(store, rows, _MODEL_SECONDS) if id_of(pair) not in settled]
+    return rivals.among(store, rows, _MODEL_SECONDS)
 
 
 def live_pages(store: Store) -> list[Page]:
@@ -51,7 +64,7 @@ def is_lasting(page: Page) -> bool:
     return page.type not in KINDS["episodic"] and page.path not in ("Home.md", SCRATCHPAD)
 
 
-def of_pages(store: Store, pages: Sequence[Page]) -> list[tuple[str, str]]:
+def _of_pages(pages: Sequence[Page]) -> list[tuple[str, str]]:
     """Only pages that share a min-hash are compared, so it scales."""
     phrases: dict[str, set[int]] = {}
     buckets: dict[object, list[str]] = defaultdict(list)
@@ -69,8 +82,7 @@ def of_pages(store: Store, pages: Sequence[Page]) -> list[tuple[str, str]]:
         if isinstance(key, str)
         or len(phrases[one] & phrases[other]) >= _ALIKE_PAGES * len(phrases[one] | phrases[other])
     }
-    settled = dismissed(store)
-    return sorted(pair for pair in pairs if id_of(pair) not in settled)
+    return sorted(pairs)
 
 
 def dismiss(vaults: Vaults, reference: str) -> str | None:
@@ -78,13 +90,10 @@ def dismiss(vaults: Vaults, reference: str) -> str | None:
     name, pair_id = vaults.split(reference)
     store = vaults.named(name) if name else vaults.default
 
-    def is_reported() -> bool:
-        return pair_id in map(id_of, of_facts(store)) or pair_id in map(id_of, of_pages(store, live_pages(store)))
-
     def work(transaction: Transaction) -> str | None:
         transaction.put_file(f"{_DISMISSED}/{pair_id}", None, f"{pair_id} is no duplicate.\n".encode())
         return transaction.commit("dismiss", "Keep two similar memories apart", episode="")
 
-    if not (re.fullmatch(r"p[0-9a-f]{9}", pair_id) and store.read(is_reported)):
+    if not (re.fullmatch(r"p[0-9a-f]{9}", pair_id) and pair_id in map(id_of, store.read(lambda: reported(store)))):
         raise NotFoundError(f"No pair {reference[:40]!r} is reported. `consolidate --dry-run` lists them.")
     return store.write(work)

@@ -1,7 +1,7 @@
 """`inbox`: list what waits for the user, and accept or drop one item or many."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from vaultmem import validation
 from vaultmem.errors import InvalidInputError, NotFoundError, VaultError
 from vaultmem.facts import capture, fact_routing, forgetting, inbox, proposals, rejections
-from vaultmem.facts.remembering import checked_text
+from vaultmem.facts.remembering import add_facts, checked_text
 from vaultmem.git.commits import Note, dates_body
 from vaultmem.merge.pages import merge_text
 from vaultmem.replies.text import plural
@@ -109,23 +109,40 @@ def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[together.Committed]
     if lessons := [item for item in chosen if item.kind == "lesson"]:
         steps[vaults.default].append(partial(_file_lessons, lessons))
     others = [item for item in chosen if item.kind != "lesson"]
+    batches: dict[tuple[Store, str, str], list[NewMemory]] = {}
+    counts = Counter([vaults.default] * bool(lessons))
     for item in others:
         parts = _held_parts(vaults, item) if item.commits else [(fact_routing.for_item(vaults, item, ACCEPT), "")]
         for store, commit in parts:
-            steps[store].append(partial(_carry_out, item, commit))
+            counts[store] += 1
+            if item.kind not in ("fact", "instruction") or commit or item.replaces or item.until or item.was:
+                steps[store].append(partial(_carry_out, item, commit))
+                batches.clear()  # or a later fact would go before this change
+            elif batch := batches.get(key := (store, item.entity, item.agent)):
+                batch.append(item)
+            else:
+                steps[store].append(partial(_add_facts, batches.setdefault(key, [item])))
     target = os.urandom(6).hex() * (len(steps) > 1)
 
     def work(transaction: Transaction) -> together.Committed:
         transaction.defer()
-        for step in (own := steps[transaction.store]):
+        for step in steps[transaction.store]:
             step(transaction)
         transaction.is_asked_for = True
-        joined = Note(f"Accept {plural(len(own), 'change')} from the inbox", operation=ACCEPT, target=target)
+        joined = Note(
+            f"Accept {plural(counts[transaction.store], 'change')} from the inbox", operation=ACCEPT, target=target
+        )
         return together.Committed(transaction.finish(joined if len(others) + bool(lessons) > 1 else None), [])
 
     if others:
         OpenEpisodes(vaults.stores[0]).count_write()
     return [*together.write(vaults, dict.fromkeys(steps, work)).values()]
+
+
+def _add_facts(items: list[NewMemory], transaction: Transaction) -> None:
+    caller, transaction.caller = transaction.caller, transaction.caller._replace(agent=items[0].agent)
+    add_facts(transaction, items)
+    transaction.caller = caller
 
 
 def _carry_out(item: NewMemory, commit: str, transaction: Transaction) -> None:

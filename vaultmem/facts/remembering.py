@@ -1,5 +1,6 @@
 """`remember`: add a fact to its entity's page."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from vaultmem import validation
@@ -8,6 +9,7 @@ from vaultmem.base.times import today
 from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.facts import entities, observations
 from vaultmem.pages.hints import close_entities
+from vaultmem.replies.text import plural
 from vaultmem.results.memory import NewMemory, Stored
 from vaultmem.store.transaction import Transaction, blank_page
 from vaultmem.text import callouts, claims, code_stamps, entries, facts, fields, names
@@ -82,11 +84,9 @@ def add_fact(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred
         return replace(known, commit=commit, hints=known.hints + renewed)
     path, hints = live_page(transaction, memory.entity)
     before = transaction.page(path)
-    fact_id = facts.id_for(memory.text, memory.project, {fact.id for fact in facts.facts_of(before)})
-    transaction.add_line(path, facts.HEADING, facts.line(memory.text, memory.confidence, memory.project, fact_id))
-    stamp_fact(transaction, path, fact_id, memory)
+    (fact_id,) = _append(transaction, path, [memory])
     set_marks(transaction, path, fact_id, pin=pin, inferred=inferred, until=memory.until or None)
-    if transaction.created(memory.entity):
+    if transaction.created(memory.entity) and not transaction.is_deferred:
         hints += close_entities(transaction.store, transaction.page(path))
     if not memory.project and (project := transaction.store.current_key(before.frontmatter.text("project"))):
         hints.append(
@@ -94,6 +94,35 @@ def add_fact(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred
         )
     commit = transaction.commit("remember", f"Remember {summary}", target=memory.entity)
     return Stored(outcome="stored", path=path, id=fact_id, commit=commit, hints=hints)
+
+
+def add_facts(transaction: Transaction, memories: Sequence[NewMemory]) -> None:
+    """Like `add_fact` for each, with no marks. All are of one entity, whose page is parsed once and not for each."""
+    first, *others = memories
+    path = add_fact(transaction, first, pin=False, inferred=False).path or ""
+    said = {facts.normal(text) for fact in facts.facts_of(transaction.page(path)) for text in (fact.text, fact.words)}
+    new: list[NewMemory] = []
+    restated: list[NewMemory] = []
+    for memory in others:
+        (restated if (key := facts.normal(memory.text)) in said else new).append(memory)
+        said.add(key)
+    if new:
+        _append(transaction, path, new)
+        transaction.commit("remember", f"Remember {plural(len(new), 'fact')} of {first.entity}", target=first.entity)
+    for memory in restated:
+        add_fact(transaction, memory, pin=False, inferred=False)
+
+
+def _append(transaction: Transaction, path: str, memories: Sequence[NewMemory]) -> list[str]:
+    """Add the facts' lines and stamps, and return their ids."""
+    taken, new = {fact.id for fact in facts.facts_of(transaction.page(path))}, {}
+    for memory in memories:
+        taken.add(fact_id := facts.id_for(memory.text, memory.project, taken))
+        new[fact_id] = memory
+    lines = (facts.line(memory.text, memory.confidence, memory.project, fact_id) for fact_id, memory in new.items())
+    transaction.add_line(path, facts.HEADING, "\n".join(lines))
+    stamp_facts(transaction, path, new)
+    return [*new]
 
 
 def set_marks(
@@ -110,15 +139,14 @@ def set_marks(
     transaction.put(path, page.text)
 
 
-def stamp_fact(transaction: Transaction, path: str, fact_id: str, memory: NewMemory) -> None:
-    """Give a new or reworded fact the stamp that was made for its words, if it is of the same project."""
+def stamp_facts(transaction: Transaction, path: str, memories: Mapping[str, NewMemory]) -> None:
+    """Give each new or reworded fact, by its id, the stamp that was made for its words in the same project."""
     store, page = transaction.store, transaction.page(path)
-    fact = find_fact(page, fact_id) if memory.stamp else None
-    if fact and store.current_key(fact.project or page.frontmatter.text("project")) == store.current_key(
-        memory.project
-    ):
-        key = claims.key_at(page.text, fact.span.start)
-        transaction.add_stamps(stamp._replace(key=key) for stamp in code_stamps.parse(memory.stamp))
+    for fact in facts.facts_of(page):
+        memory, project = memories.get(fact.id), fact.project or page.frontmatter.text("project")
+        if memory and memory.stamp and store.current_key(project) == store.current_key(memory.project):
+            key = claims.key_at(page.text, fact.span.start)
+            transaction.add_stamps(stamp._replace(key=key) for stamp in code_stamps.parse(memory.stamp))
     transaction.put(path, code_stamps.pruned(page.text))
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from operator import add
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
@@ -78,6 +79,7 @@ def query_terms(query: str) -> list[str]:
     return [term for term in terms if term not in stops] or terms
 
 
+@lru_cache(4096)  # each write to a page lists all of its facts again
 def term_line(text: str) -> str:
     """Return the text's terms, each between spaces, so that SQL can look for one."""
     return f" {' '.join(query_terms(text))} "

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 
 from vaultmem.base.regex import lazy
 
@@ -24,6 +25,7 @@ def all_keys(key: str, renames: Mapping[str, str]) -> list[str]:
     return [key, *(normal(old) for old in renames if current_key(old, renames) == key)] if key else []
 
 
+@lru_cache(256)
 def normal(key: str) -> str:
     return from_url(key.strip()) or re.sub(r"[\s\[\]`\x00-\x1f]+", "-", key.lower()).strip("-")
 

@@ -59,7 +59,9 @@ def existing_spelling(store: Store, folders: list[str]) -> str:
     """Spell the folders as the vault has them, since most disks cannot hold both `sources` and `Sources`."""
     path = ""
     for folder in filter(None, map(str.strip, folders)):
-        present = store.worktree.folder.names_in(path)
+        found = [store.worktree.folder.lstat(names.join(path, name)) for name in (folder, folder.swapcase())]
+        is_exact = folder.isascii() and folder[0] != "." and found[0] and not found[1]  # which spares a long listing
+        present = [folder] if is_exact else store.worktree.folder.names_in(path)
         if folder not in present:
             folder = next((name for name in present if names.fold(name) == names.fold(folder)), names.portable(folder))
         path = names.join(path, folder)

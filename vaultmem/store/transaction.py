@@ -33,6 +33,7 @@ class Transaction:
         self._before: dict[str, bytes | None] = {}
         self._pages: dict[str, Page | None] = {}
         self._files: _Changes = {}
+        self._writable: set[str] = set()  # as an earlier step has found
         self._created: dict[str, str] = {}
         self._deferred: list[Note] | None = None
         # What to advise if it links to another vault's page. Empty allows that, as for text that was here before.
@@ -144,7 +145,8 @@ class Transaction:
             return None
         if self._deferred is None:
             contents = self._without_idle_stamps(contents)
-        write_checks.check_writable(store, contents)
+        write_checks.check_writable(store, (path for path in contents if path not in self._writable))
+        self._writable.update(contents)
         if self.about_private_links:
             privacy.check_links(store, contents, self.about_private_links)
         if not exact_summary:

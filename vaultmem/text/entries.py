@@ -127,8 +127,14 @@ def sections_titled(page: Page, title: str) -> list[Section]:
     return [section for section in page.sections if title_key(section.trail[-1]) == title.casefold()]
 
 
-def in_section(page: Page, title: str | None) -> Iterator[Entry]:
-    """Yield the items under every heading of that title, or in the whole body. Of nested ones, only facts count."""
+def in_section(page: Page, title: str | None) -> tuple[Entry, ...]:
+    """Return the items under every heading of that title, or in the whole body. Of nested ones, only facts count."""
+    if title not in page.entries:
+        page.entries[title] = tuple(_read_section(page, title))
+    return page.entries[title]
+
+
+def _read_section(page: Page, title: str | None) -> Iterator[Entry]:
     areas = _areas(page, title) if title else [Span(page.frontmatter.body_start, len(page.text))]
     for block in page.structure.blocks if areas else ():
         overlapping = [area for area in areas if block.overlaps(area)]

@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import count
 
 from vaultmem.base.lines import CODE_SPAN, code_spans, one_line
 
 
+@lru_cache(4096)
 def normal(text: str) -> str:
     """Return a fact's comparison key. Outside code it ignores case, spacing, Unicode form and a final full stop."""
     if "`" not in text:

@@ -25,9 +25,9 @@ def facts_of(page: Page) -> list[Entry]:
 
     Only an exact copy of a fact shares its id.
     """
-    if page.facts is None:
-        page.facts = tuple(_with_ids(page, list(entries.in_section(page, HEADING))))
-    return list(page.facts)
+    if facts_of not in page.entries:
+        page.entries[facts_of] = tuple(_with_ids(page, list(entries.in_section(page, HEADING))))
+    return list(page.entries[facts_of])
 
 
 def _with_ids(page: Page, found: list[Entry]) -> list[Entry]:

@@ -27,12 +27,15 @@ _parts, _large_parts = lru_cache(256)(_no_parts), lru_cache(4)(_no_parts)
 class Page:
     """Recent pages with the same path and text share their parts, so no step parses what an earlier one has."""
 
-    facts: "tuple[Entry, ...] | None" = None  # once `facts_of` has been asked
-
     def __init__(self, path: str, text: str) -> None:
         self.__dict__ = _parts(path, text) if len(text) < _LARGE else _large_parts(path, text)
         self.path = path
         self.text = text
+
+    @cached_property
+    def entries(self) -> "dict[object, tuple[Entry, ...]]":
+        """The lists that `in_section` and `facts_of` have read so far."""
+        return {}
 
     @cached_property
     def frontmatter(self) -> frontmatter.Frontmatter:

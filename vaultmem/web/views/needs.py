@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Generic, TypeVar
-from weakref import WeakKeyDictionary
 
 from vaultmem.facts import duplicates, inbox_review
 from vaultmem.facts.remembering import find_fact
@@ -26,7 +25,6 @@ R = TypeVar("R")
 
 PAGE_SIZE = 20
 _COMPARED_CHARACTERS = 20_000
-_pairs: WeakKeyDictionary[Store, tuple[object, list[tuple[FactRow, FactRow] | tuple[str, str]]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,18 +110,8 @@ def pairs(vaults: Vaults, offset: int) -> Waiting[Pair]:
         sides = [replace(side, text=text) for side, text in zip((one, other), marked, strict=True)]
         return Pair(id=vaults.prefix(store) + duplicates.id_of(pair), sides=sides)
 
-    every = vaults.each(lambda store: [] if store.is_read_only else _cached_pairs(store))
+    every = vaults.each(lambda store: [] if store.is_read_only else duplicates.reported(store))
     return _page([(store, pair) for store, found in every.items() for pair in found], offset, show, vaults.warnings)
-
-
-def _cached_pairs(store: Store) -> list[tuple[FactRow, FactRow] | tuple[str, str]]:
-    version = store.catalog.version(), duplicates.dismissed(store)
-    if store not in _pairs or _pairs[store][0] != version:
-        _pairs[store] = (
-            version,
-            [*duplicates.of_facts(store), *duplicates.of_pages(store, duplicates.live_pages(store))],
-        )
-    return _pairs[store][1]
 
 
 def _side(vaults: Vaults, store: Store, member: FactRow | str) -> Side:
