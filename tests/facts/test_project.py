@@ -5,8 +5,7 @@ import pytest
 from tests.facts.scenes import commits, known
 from tests.helpers import Server, git, git_commit, run, save
 from vaultmem import ConfigError, NotFoundError
-from vaultmem.mcp.callers import Callers
-from vaultmem.mcp.server import build_server
+from vaultmem.mcp.instructions import of_vault
 from vaultmem.settings import config, project
 from vaultmem.settings.caller import Caller
 
@@ -94,7 +93,7 @@ def test_the_mode_governs_only_an_agents_own_initiative(memory, monkeypatch, mod
     assert commits(memory) == 1 + 2 * outcomes.count("stored")
     assert git(memory.vault, "status", "--porcelain") == ""
     assert memory.remember("E", "Asked for", 0.1).outcome == "stored"
-    instructions = build_server(memory, Callers(memory)).instructions
+    instructions = of_vault(memory)
     assert ("no page unasked" in instructions) == (mode in ("off", "confirm-all"))
 
 

@@ -21,7 +21,7 @@ UNCHECKED = Finding("unchecked", note="it is about another repository, or this i
 
 _REPOSITORY_HASH, _COMMIT_LENGTH = 4, 10
 # Code that was nowhere may have been written since. A commit or a checkout ends these sooner.
-_DOUBT_CACHE_SECONDS, _TIMEOUT_CACHE_SECONDS = 600, 60
+DOUBT_CACHE_SECONDS, _TIMEOUT_CACHE_SECONDS = 600, 60
 
 
 def cache_folder() -> str:
@@ -121,7 +121,7 @@ class Checkout:
                 return found
         try:
             found = checking.check_here(stamp, claim.words, tree, is_unnamed=self._is_unnamed)
-            seconds = _DOUBT_CACHE_SECONDS
+            seconds = DOUBT_CACHE_SECONDS
         except TimeoutError:
             found = checking.check(stamp, claim.words, UnsearchedTree(tree.root, Budget(0)))
             found = found._replace(note=found.note and f"{found.note}; `check` searches for where it went")

@@ -1,7 +1,6 @@
 """Find the places in a tree that a memory is about."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -100,10 +99,10 @@ def _namesakes(tree: Tree, mention: str, folder: str) -> list[str]:
 
 def _searched(tree: Tree, names: list[str]) -> list[CodeFile]:
     """Return the files that define the names, or hold the rarest of them."""
-    wanted = re.compile(rf"(?<![\w$])(?:{'|'.join(map(re.escape, names))})(?![\w$])")
     holders, definers = defaultdict(set), defaultdict(set)
-    for path, line in tree.lines_with(names):
-        for name in wanted.findall(line):
+    tree.search_ahead(names)
+    for name in names:
+        for path, line in tree.lines_with(name):
             holders[name].add(path)
             if defined_in(line) == name:
                 definers[name].add(path)

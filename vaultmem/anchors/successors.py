@@ -50,7 +50,7 @@ class Successors:
     def _namesakes(self) -> list[Place]:
         if self._name:
             bare = self._name.lstrip("_")
-            paths = [path for path, line in self._tree.lines_with([bare]) if defined_in(line).lstrip("_") == bare]
+            paths = [path for path, line in self._tree.search([bare]) if defined_in(line).lstrip("_") == bare]
             return [
                 Place(file, scope)
                 for file in self._nearest(paths)
@@ -70,7 +70,7 @@ class Successors:
         if name in MANIFESTS.split():
             paths = [f"{folder}/{other}".lstrip("/") for other in MANIFESTS.split()]
         else:
-            paths = [path for path, _ in self._tree.lines_with([max(names, key=len)] if names else [])]
+            paths = [path for path, _ in self._tree.search([max(names, key=len)] if names else [])]
         return dict.fromkeys(
             Place(file, file.scope_at(start) if self._name else file.whole)
             for file in self._nearest(paths)

@@ -4,9 +4,11 @@ import os
 import re
 import time
 from abc import ABC, abstractmethod
+from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from itertools import accumulate
 from pathlib import Path
 
 from vaultmem.anchors.code_file import MANIFESTS, CodeFile
@@ -16,11 +18,13 @@ from vaultmem.git.program import READ_ONLY, git_output, has_git
 
 _MAX_BYTES = 1_000_000
 _MAX_LINES, _MAX_LINE_LENGTH = 20_000, 400
+_FEW_NAMES = 12  # as many as one memory searches for
 _MAX_WALKED = 5000  # files, where git cannot list them
 _COMMITS_AFTER, _SECONDS_AFTER = 3, 86400  # a memory is often written before its code is committed
 # Changelogs and generated files keep dead names alive.
 _NOT_SEARCHED_ENDINGS = ".md .mdx .rst .adoc .txt .html .svg .map .min.js .lock -lock.json -lock.yaml .snap .po .csv"
 _NOT_SEARCHED_FOLDERS = "node_modules build dist vendor __pycache__ venv"
+_WORD = lazy(r"[\w$]")
 _SIDE_FILE = lazy(
     r"(?i)(?:^|/)(?:_*tests?_*|specs?|examples?|docs?|bench\w*|fixtures|types)/|(?:^|/)(?:test_|conftest)"
     r"|[._-](?:test|spec)\.\w+$|\.d\.[cm]?ts$|\.pyi$"
@@ -33,6 +37,15 @@ _tracked: dict[str, tuple[object, frozenset[str]]] = {}  # by checkout, with the
 def is_side_file(path: str) -> bool:
     """Whether it is a test, an example or a declaration, which repeats the names that other files define."""
     return bool(_SIDE_FILE.search(path))
+
+
+def _places(name: str, text: str) -> Iterator[int]:
+    """Yield where the name stands as a whole word. A pattern would take longer to compile than to run."""
+    start = -1
+    while (start := text.find(name, start + 1)) >= 0:
+        end = start + len(name)
+        if not _WORD.search(text[start - 1 : start] + text[end : end + 1]):
+            yield start
 
 
 class Budget:
@@ -48,8 +61,7 @@ class Tree(ABC):
         self._files: dict[str, CodeFile | None] = {}
         self._commits: dict[str, Tree | None] = {}
         self._near: dict[int, list[Tree]] = {}
-        self._searched: set[str] = set()
-        self._lines: list[tuple[str, str]] = []
+        self._by_word: dict[str, list[tuple[str, str]]] = {}
 
     @cached_property
     def is_repository(self) -> bool:
@@ -105,19 +117,24 @@ class Tree(ABC):
         """Return the paths that end with these folders and this name."""
         return [path for path in self._by_name.get(ending.rpartition("/")[2], ()) if f"/{path}".endswith(f"/{ending}")]
 
-    def lines_with(self, names: Collection[str]) -> list[tuple[str, str]]:
-        """Return the path and the text of lines of code that may hold one of the names."""
-        if self._searched.issuperset(names):
-            wanted = re.compile("|".join(map(re.escape, names)))
-            return [row for row in self._lines if wanted.search(row[1])] if names else []
-        return self._search(names)
+    def lines_with(self, name: str) -> list[tuple[str, str]]:
+        """Return the path and the text of the lines of code that hold the name as a whole word."""
+        self.search_ahead([name])
+        return self._by_word[name]
 
     def search_ahead(self, names: Collection[str]) -> None:
         """Search once for the names that `lines_with` will be asked about."""
-        if names and len(lines := self._search(sorted(names))) < _MAX_LINES // 2:  # else some may have been cut off
-            self._searched, self._lines = set(names), lines
+        if not (new := sorted(set(names) - self._by_word.keys())):
+            return
+        lines = self.search(new)
+        if len(lines) >= _MAX_LINES // 2 and len(new) > _FEW_NAMES:  # some may have been cut off
+            return
+        text, ends = "\n".join(line for _, line in lines), [*accumulate(len(line) + 1 for _, line in lines)]
+        for name in new:
+            self._by_word[name] = [lines[at] for at in sorted({bisect_right(ends, at) for at in _places(name, text)})]
 
-    def _search(self, names: Collection[str]) -> list[tuple[str, str]]:
+    def search(self, names: Collection[str]) -> list[tuple[str, str]]:
+        """Return the path and the text of lines of code that may hold one of the names."""
         skipped = [f":!*{ending}" for ending in _NOT_SEARCHED_ENDINGS.split()]
         skipped += [f":(glob,exclude)**/{folder}/**" for folder in _NOT_SEARCHED_FOLDERS.split()]
         return self._grep([part for name in names for part in ("-e", name)], ["--", *skipped])

@@ -21,9 +21,12 @@ def mcp() -> None:
     """
     with Api.open(chosen_vault(), Caller.of_this_process("mcp")) as vault:
         gc.disable()  # importing the SDK makes a great many objects and no garbage
+        from vaultmem.mcp import instructions
+
+        told = instructions.prepare(vault)
         from vaultmem.mcp.server import serve
 
-        serve(vault)
+        serve(vault, told())
 
 
 @command("serve")

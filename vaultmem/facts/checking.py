@@ -1,6 +1,7 @@
 """`check`: which of a project's memories cite code that has changed, and confirming one."""
 
 import re
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 from vaultmem import validation
 from vaultmem.anchors import checking
-from vaultmem.anchors.checkout import Checkout
+from vaultmem.anchors.checkout import DOUBT_CACHE_SECONDS, Checkout
 from vaultmem.anchors.page_check import PageCheck
 from vaultmem.anchors.trees import Tree
 from vaultmem.base.times import today
@@ -18,6 +19,7 @@ from vaultmem.facts import fact_routing
 from vaultmem.results.code import Finding
 from vaultmem.results.memory import CheckedMemory, CodeReport
 from vaultmem.settings import project_keys
+from vaultmem.state.counts import PREPARED, Count
 from vaultmem.store import addresses, code, lookup
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
@@ -95,9 +97,16 @@ def _id_of(vaults: Vaults, store: Store, path: str, memory_id: str) -> str:
 
 
 def prepare(store: Store) -> None:
-    """Stamp older memories and cache the findings for a while, since a hook has no time for either."""
+    """Stamp older memories and cache the findings for a while, since a hook has no time for either.
+
+    Sessions often start together, so it is not done again until the findings expire or the checkout's commit changes.
+    """
     if checkout := code.checkout_of(store, _BACKGROUND_SECONDS):
         code.note_checkout(store)
+        last = store.state.counts.all(PREPARED).get(checkout.tree.root, Count()).last
+        if last > max(time.time() - DOUBT_CACHE_SECONDS, checkout.tree.head_time / 1e9):
+            return
+        store.state.counts.add(PREPARED, [checkout.tree.root])
         store.read(lambda: [memory.findings() for memory in _memories(store, checkout)])
 
 

@@ -1,5 +1,9 @@
 """What the server tells an agent: its instructions and the `ingest` prompt."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from vaultmem.api.full import Api
 from vaultmem.replies import pages as replies
 from vaultmem.results.pages import MapResult, VaultsResult
 
@@ -55,3 +59,15 @@ File this source in the vault: {source or "(ask the user which one)"}
 Link each to the source page with [[its name]].
 5. Where it contradicts a page, keep both claims, each with its source, and tell the user.
 6. Fix what the replies point out, then tell the user which pages you added and changed."""
+
+
+def of_vault(api: Api) -> str:
+    return instructions(api.known_map(), api.capture_mode(), api.vaults_here())
+
+
+def prepare(api: Api) -> Callable[[], str]:
+    """Begin `of_vault` in a thread, and return what waits for it. SQLite can then work while the SDK is imported."""
+    threads = ThreadPoolExecutor(1)
+    result = threads.submit(of_vault, api).result
+    threads.shutdown(wait=False)
+    return result

@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import signal
+import sys
 import threading
 from typing import Any
 
@@ -25,6 +26,7 @@ from vaultmem.replies import parts
 from vaultmem.results.pages import MapResult
 
 _REPLY_SECONDS = 0.003  # what a hook leaves for later waits this long, so as not to delay its reply
+_SWITCH_SECONDS = 0.001  # for which background work can hold up a call, each time that the call has touched a file
 _HANDSHAKE_SECONDS = 0.5  # background work waits this long, unless a request comes first
 _INGEST = types.Prompt(
     name="ingest",
@@ -33,7 +35,7 @@ _INGEST = types.Prompt(
 )
 
 
-def build_server(api: Api, callers: Callers) -> Server[Any]:
+def build_server(api: Api, callers: Callers, told: str) -> Server[Any]:
     def call_as(context: Any, params: types.CallToolRequestParams) -> tuple[str, bool]:
         client, meta = context.session.client_params, context.meta or {}
         agent = client.client_info.name if client and client.client_info else "mcp"
@@ -71,7 +73,7 @@ def build_server(api: Api, callers: Callers) -> Server[Any]:
     return Server(
         "vaultmem",
         version=__version__,
-        instructions=instructions.instructions(api.known_map(), api.capture_mode(), api.vaults_here()),
+        instructions=told,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_prompts=list_prompts,
@@ -133,9 +135,9 @@ def _hook(api: Api, params: types.CallToolRequestParams, *, is_remote: bool) -> 
     return reply, False
 
 
-def serve(api: Api) -> None:
-    """Serve until the input closes, or the client ends the process."""
-    server, listener = build_server(api, Callers(api)), Listener(api)
+def serve(api: Api, told: str) -> None:
+    """Serve until the input closes, or the client ends the process. `told` are the instructions."""
+    server, listener = build_server(api, Callers(api), told), Listener(api)
 
     def leave(*_: object) -> None:
         # The thread that reads the input cannot be interrupted. A write that is cut off recovers itself.
@@ -149,6 +151,7 @@ def serve(api: Api) -> None:
 
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, leave)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     gc.freeze()  # or every full collection would walk the SDK's thousands of classes
     gc.enable()
     api.start_background(_HANDSHAKE_SECONDS)

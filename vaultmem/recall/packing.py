@@ -24,7 +24,6 @@ class Excerpt:
         lines = [_whole_lines(self.page.text, span) for span in spans]
         self.unreviewed = self.page.source.is_unreviewed(self.page, lines, self.section)
         self.date, self.code, self.warning = best.date, best.code, best.code_warning
-        self.is_cut = False
 
     def heading(self) -> str:
         page = self.page
@@ -80,7 +79,7 @@ def pack(ranked: Sequence[Candidate], room: int) -> list[Excerpt]:
         cost = overhead + sum(tokens.count(new.shown(new.page.text[start:end])) for start, end in new.spans)
         may_cut = cost > room and not excerpts and len(new.spans) == 1
         if may_cut and (start := tokens.cut(candidate.stored, room - overhead - 2)):
-            new.spans, new.is_cut, cost = [(candidate.chunk.start, candidate.chunk.start + len(start))], True, room
+            new.spans, cost = [(candidate.chunk.start, candidate.chunk.start + len(start))], room
         if cost <= room:
             room -= cost
             if neighbour:

@@ -1,18 +1,18 @@
-"""The one retrieval pipeline: candidates, fuse, filter, rerank, abstain, pack."""
+"""The one retrieval pipeline: find, filter, rank, rerank, abstain, pack."""
 
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from vaultmem.errors import VaultError
-from vaultmem.recall import routines
+from vaultmem.recall import filters, packing, routines, scoring, searching
+from vaultmem.recall.candidate import Candidate
+from vaultmem.recall.packing import Excerpt
 from vaultmem.recall.policy import Policy, Request, Thresholds
+from vaultmem.recall.query import Query
+from vaultmem.recall.relevance import Relevance, for_asked, for_unasked, is_sure
 from vaultmem.recall.source import Source
 
 if TYPE_CHECKING:
-    from vaultmem.recall.candidate import Candidate
-    from vaultmem.recall.packing import Excerpt
-    from vaultmem.recall.query import Query
-    from vaultmem.recall.relevance import Relevance
     from vaultmem.recall.reranker import Reranker
 
 _RERANKED = 40  # passages
@@ -35,13 +35,13 @@ class Retrieval:
         self.terms: list[str] = []  # that were searched for
         self.failures: dict[str, str] = {}  # what went wrong in an optional stage, by its name
 
-    def drop(self, reason: "Callable[[Candidate], str]") -> None:
+    def drop(self, reason: Callable[[Candidate], str]) -> None:
         """Drop each kept candidate for which `reason` gives one."""
         for candidate in self.kept:
             candidate.dropped_because = reason(candidate)
         self.kept = [candidate for candidate in self.kept if not candidate.dropped_because]
 
-    def is_routine(self, candidate: "Candidate") -> bool:
+    def is_routine(self, candidate: Candidate) -> bool:
         page = self.routine.page if self.routine else None
         return page is not None and (page.source, page.path) == (candidate.page.source, candidate.page.path)
 
@@ -50,102 +50,98 @@ def retrieve(
     sources: Sequence[Source], request: Request, policy: Policy, reranker: "Reranker | None" = None
 ) -> Retrieval:
     result = Retrieval()
-    if policy.routine != "ignore":
-        result.routine = routines.asked_for(sources, request)
-    if result.routine and not policy.with_secrets and result.routine.page.may_have_secrets:
-        result.routine = None
+    result.routine = _routine(sources, request, policy)
     if result.routine and policy.routine == "instead":
         return result
-    # These load Tantivy, which a hook that has found its routine does without.
-    from vaultmem.recall import filters, scoring, searching
-    from vaultmem.recall.query import Query
-    from vaultmem.recall.relevance import Relevance
-
-    # Candidates, with their scores fused.
     query = Query(
         request.text, [*request.keywords, request.entity, result.routine.card.title if result.routine else ""]
     )
-    search = None
-    if request.text or request.entity or any(request.keywords) or request.clues:
-        wanted = policy._replace(candidates=max(policy.candidates, _RERANKED)) if reranker else policy
-        search = searching.Search(sources, request, query, wanted)
-        result.candidates = search.candidates()
-        result.terms, result.failures = list(search.lexical.weights), search.failures
-        result.has_meaning = search.meaning is not None
+    search = _find(result, sources, request, query, policy, at_least=_RERANKED if reranker else 0)
+    _filter(result, sources, request, query, policy)
+    if not result.kept:
+        return result
+    _rank(result, request, query, policy, are_several=len(sources) > 1)
+    _rerank(result, request, policy, reranker)
+    if policy.thresholds and search and not result.is_reranked:  # a reranker has abstained already
+        _abstain(result, request, query, Relevance(query, search.lexical, search.meaning), policy, policy.thresholds)
     else:
-        from vaultmem.recall import searching
+        result.kept = scoring.lower_outdated(result.kept, policy)
+    _pack(result, policy)
+    return result
 
-        result.candidates = searching.newest(sources, request, policy)
-    result.kept = result.candidates
 
-    # Filter.
+def _routine(sources: Sequence[Source], request: Request, policy: Policy) -> routines.Routine | None:
+    found = None if policy.routine == "ignore" else routines.asked_for(sources, request)
+    return None if found and found.page.may_have_secrets and not policy.with_secrets else found
+
+
+def _find(
+    result: Retrieval, sources: Sequence[Source], request: Request, query: Query, policy: Policy, *, at_least: int
+) -> searching.Search | None:
+    """Find the candidates, with their scores fused. With nothing to search for, they are the newest."""
+    if not (request.text or request.entity or any(request.keywords) or request.clues):
+        result.kept = result.candidates = searching.newest(sources, request, policy)
+        return None
+    search = searching.Search(sources, request, query, policy._replace(candidates=max(policy.candidates, at_least)))
+    result.kept = result.candidates = search.candidates()
+    result.terms, result.failures = list(search.lexical.weights), search.failures
+    result.has_meaning = search.meaning is not None
+    return search
+
+
+def _filter(result: Retrieval, sources: Sequence[Source], request: Request, query: Query, policy: Policy) -> None:
     for candidate in result.candidates:
         candidate.is_foreign = filters.is_foreign(candidate, request, policy)
         candidate.is_own = bool(candidate.project and request.project) and not candidate.is_foreign
         candidate.stands_for_page = policy.unit == "memory"
         candidate.needs_project = bool(candidate.chunk.project) and not request.project
-    weak = {page for page in {found.page for found in result.kept} if filters.is_weak_builtin_match(page, query)}
-    result.drop(
-        lambda found: (
-            "a built-in page must match most of the query"
-            if found.page in weak and not result.is_routine(found)
-            else ""
-        )
-    )
+    pages = {found.page for found in result.kept if not result.is_routine(found)}
+    weak = {page for page in pages if filters.is_weak_builtin_match(page, query)}
+    result.drop(lambda found: "a built-in page must match most of the query" if found.page in weak else "")
     result.drop(lambda found: filters.reason_to_drop(found, request, policy))
     result.drop(lambda found: "it was forgotten as a fact" if filters.was_taken_back(found, sources) else "")
-    if not result.kept:
-        return result
 
-    # Rerank.
+
+def _rank(result: Retrieval, request: Request, query: Query, policy: Policy, *, are_several: bool) -> None:
+    """Order the candidates by what the index does not know, and drop repeats and those far below the best."""
     if policy.tie_breakers:
         best = result.kept[0].page
         result.linked = [best.source.prefix + path for path in best.source.catalog.linked_with(best.path)]
     scoring.rescore(result.kept, request, query, policy, result.is_routine, result.linked)
     result.kept = scoring.in_order(result.kept, policy)
-    if len(sources) > 1:
+    if are_several:
         # A search lists a page from each vault that has it, other than the built-in ones.
         same = filters.repeats([one for one in result.kept if policy.unit != "page" or one.page.listing.builtin])
         result.drop(lambda found: f"{same[found].page.address} says the same" if found in same else "")
     least = policy.min_share_of_best * result.kept[0].score
-    result.drop(
-        lambda found: f"it scores below {policy.min_share_of_best:.0%} of the best" if found.score < least else ""
-    )
-    if reranker:
-        _rerank(result, reranker, request.text or " ".join([*request.keywords, request.entity]))
-        result.kept = scoring.in_order(result.kept, policy)
+    why = f"it scores below {policy.min_share_of_best:.0%} of the best"
+    result.drop(lambda found: why if found.score < least else "")
 
+
+def _rerank(result: Retrieval, request: Request, policy: Policy, reranker: "Reranker | None") -> None:
+    """Let the reranker choose, if there is one that answers. Else each of the best pages gets a passage in front."""
+    if reranker:
+        _ask(reranker, result, request.text or " ".join([*request.keywords, request.entity]))
     if policy.unit == "passage" and not result.is_reranked:
         scoring.lift_leading_pages(result.kept)
-        result.kept = scoring.in_order(result.kept, policy)
+    result.kept = scoring.in_order(result.kept, policy)
 
-    # Abstain. A reranker has done that already.
-    if (needs := policy.thresholds) and search and not result.is_reranked:
-        _abstain(result, request, query, Relevance(query, search.lexical, search.meaning), policy, needs)
-    else:
-        result.kept = scoring.lower_outdated(result.kept, policy)
 
-    # Pack.
+def _pack(result: Retrieval, policy: Policy) -> None:
     result.ranked = result.kept
     first = set(result.kept[: policy.results])
     result.drop(lambda found: "" if found in first else f"it is not among the best {policy.results}")
     if policy.budget is not None:
-        from vaultmem.recall import packing
-
         budget = policy.budget if result.is_sure else min(policy.budget, policy.short_budget)
         result.excerpts = packing.pack(result.kept, budget)
         packed = {found for excerpt in result.excerpts for found in excerpt.candidates}
         result.is_shortened = budget < policy.budget and len(packed) < len(result.kept)
         result.drop(lambda found: "" if found in packed else "it does not fit in the budget")
-    return result
 
 
 def _abstain(
-    result: Retrieval, request: Request, query: "Query", relevance: "Relevance", policy: Policy, needs: Thresholds
+    result: Retrieval, request: Request, query: Query, relevance: Relevance, policy: Policy, needs: Thresholds
 ) -> None:
-    from vaultmem.recall import scoring
-    from vaultmem.recall.relevance import for_asked, for_unasked, is_sure
-
     result.relevance = relevance
     if needs.model == "asked":
         best = for_asked(result.kept, request, query, relevance, needs)
@@ -166,7 +162,7 @@ def _abstain(
     result.is_sure = bool(result.kept) and is_sure(result.kept, relevance, needs)
 
 
-def _rerank(result: Retrieval, reranker: "Reranker", query: str) -> None:
+def _ask(reranker: "Reranker", result: Retrieval, query: str) -> None:
     """Give the best candidates the reranker's scores and drop the others. If it fails, nothing changes."""
     top = result.kept[:_RERANKED]
     texts = [

@@ -11,6 +11,7 @@ from vaultmem.state.database import StateDatabase
 
 READ = "read"  # a visit that was asked for by name; being recalled must not make a page rank higher
 CHECKOUT = "checkout"  # the folder of a project that was worked in
+PREPARED = "prepared"  # a checkout whose memories were stamped and checked ahead of the hooks
 CLEANED = "cleaned"  # of the files of old sessions
 VISIT, USE, CAPTURE, WRITE, CONSOLIDATED = "visit", "use", "capture", "write", "consolidated"
 WELL_USED = 5  # uses, after which a routine is worth promoting to a skill

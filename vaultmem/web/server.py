@@ -55,7 +55,8 @@ class _Mcp:
     """Stateless, so that a restart of the server costs no client its session."""
 
     def __init__(self, api: Api, callers: Callers) -> None:
-        self._api, self._server, self._mapped = api, build_server(api, callers), time.monotonic()
+        self._api, self._mapped = api, time.monotonic()
+        self._server = build_server(api, callers, instructions.of_vault(api))
         self.manager = StreamableHTTPSessionManager(
             self._server,
             json_response=True,
@@ -67,8 +68,7 @@ class _Mcp:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if time.monotonic() > self._mapped + _MAP_SECONDS:
             self._mapped = time.monotonic()
-            known = await run_in_threadpool(self._api.known_map)
-            self._server.instructions = instructions.instructions(known, self._api.capture_mode())
+            self._server.instructions = await run_in_threadpool(instructions.of_vault, self._api)
         await self.manager.handle_request(scope, receive, send)
 
 
