@@ -1,6 +1,6 @@
 """How often `remember` points out a fact that the new one contradicts or repeats, and how often another.
 
-With --fit, it prints the weights for `vaultmem/memory/rivalry.py`, fitted on the tuning half.
+With --fit, it prints the weights for `vaultmem/facts/rival_score.py`, fitted on the tuning half.
 """
 
 import csv
@@ -17,8 +17,8 @@ from benchmarks.common import scratch
 from benchmarks.fit import logistic
 from tests.helpers import store_of
 from vaultmem import Vault
-from vaultmem.facts import rivalry, rivals
-from vaultmem.facts.rivalry import Statement
+from vaultmem.facts import rival_score, rivals
+from vaultmem.facts.rival_score import Statement
 from vaultmem.settings import config
 
 _HERE = Path(__file__).parent
@@ -44,7 +44,7 @@ def one_project(half: str) -> list[Statement]:
 def fit(vault: Vault) -> dict[str, float]:
     pairs = labelled(TUNING) + [("unrelated", *pair) for pair in combinations(one_project(TUNING), 2)]
     cosines = rivals.cosines_of(store_of(vault), [one for pair in pairs for one in pair[1:]], 600)
-    signals = [(label, rivalry.signals(*pair, cosines(*pair))) for label, *pair in pairs]
+    signals = [(label, rival_score.signals(*pair, cosines(*pair))) for label, *pair in pairs]
     names = list(max((found for _, found in signals), key=len))
     rows = [(label, found) for label, found in signals if len(found) == len(names)]
     x = np.array([[found[name] for name in names] for _, found in rows])

@@ -168,7 +168,7 @@ class ProcessApi(Api):
 
 def vaults_of(vault):
     """The vaults as one new call sees them."""
-    return vault._in_play(lambda vaults: vaults)
+    return vault._with_vaults(lambda vaults: vaults)
 
 
 def store_of(vault):

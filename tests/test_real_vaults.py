@@ -11,7 +11,6 @@ import pytest
 
 from tests.helpers import ROOT, assert_clean, files, git, save, settle
 from vaultmem import Vault
-from vaultmem.git.commit_guard import text_of
 from vaultmem.merge.pages import merge_text
 from vaultmem.text import frontmatter, names, secrets
 from vaultmem.text.encoding import decode
@@ -53,7 +52,7 @@ def test_adopting_changes_no_byte_and_setting_a_key_adds_only_its_line(folder):
 
 
 def test_no_false_alarm(folder):
-    assert [path for path, data in files(folder).items() if secrets.find(f"{path}\n{text_of(data)}")] == []
+    assert [path for path, data in files(folder).items() if secrets.find(f"{path}\n{scanned_text(data)}")] == []
 
 
 def test_concurrent_edits_lose_no_word(folder):

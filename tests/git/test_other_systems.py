@@ -11,7 +11,7 @@ import pytest
 from tests.helpers import assert_clean, files, git, git_commit, save, slow, text
 from vaultmem import InvalidInputError, StorageError, SyncError, Vault
 from vaultmem.base import disk, process, renaming
-from vaultmem.git import checkout
+from vaultmem.git import file_update
 from vaultmem.index import scan
 from vaultmem.settings import config
 from vaultmem.text.names import fold
@@ -99,14 +99,14 @@ def test_an_interrupted_rename_is_rolled_back(laptops, ignore_case, monkeypatch,
     save(b, os.path.join(os.path.dirname(old), ".DS_Store"), "")
     rename(a, old, new)
     a.sync()
-    apply = checkout.Checkout.apply
+    apply = file_update.FileUpdate.apply
 
     def apply_and_fail(self):
         apply(self)
         raise OSError
 
     with monkeypatch.context() as patch:
-        patch.setattr(checkout.Checkout, "apply", apply_and_fail)
+        patch.setattr(file_update.FileUpdate, "apply", apply_and_fail)
         with pytest.raises(StorageError):
             b.sync()
     assert pages(b) == [old]

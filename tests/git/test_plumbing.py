@@ -13,7 +13,7 @@ from vaultmem.base import locks
 from vaultmem.git import ancestry, objects, packing
 from vaultmem.git.commits import Note
 from vaultmem.git.objects import BLOB
-from vaultmem.git.trees import FILE, Entry
+from vaultmem.git.trees import FILE, TreeEntry
 
 
 def test_spliced_trees_are_the_trees_that_git_makes(vault):
@@ -22,7 +22,7 @@ def test_spliced_trees_are_the_trees_that_git_makes(vault):
     paths = ["a.md", "a-b.md", "a/x.md", "a/b/c.md", "a0.md", "a b/é.md", "ab/x.md", "z"]
     for step in range(25):
         changes = {
-            path: chance.choice([None, Entry(FILE, repository.objects.add(BLOB, b"%d" % step))])
+            path: chance.choice([None, TreeEntry(FILE, repository.objects.add(BLOB, b"%d" % step))])
             for path in chance.sample(paths, 3)
         }
         new = repository.trees.splice(tree, changes)

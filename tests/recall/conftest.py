@@ -23,7 +23,9 @@ class TextSource(Source):
         with database.transaction() as connection:
             for path, text in pages.items():
                 parsed = parse_page(Job(path, text.encode(), ignored=False, for_catalog=True, for_text=True))
-                scan._store(connection, scan._File(path, scan._Stamp("", time.time()), rev_of(text.encode())), parsed)
+                scan._store(
+                    connection, scan._File(path, scan._FileState("", time.time()), rev_of(text.encode())), parsed
+                )
                 if parsed.document:
                     documents[path], self.numbers[path] = parsed.document, parsed.document.number
         whole = [fulltext.page_document(*item) for item in documents.items()]

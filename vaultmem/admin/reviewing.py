@@ -21,7 +21,7 @@ from vaultmem.sync.remote import Remote
 from vaultmem.sync.review import description, mode, request_state
 from vaultmem.sync.review.changes import proposed_changes
 from vaultmem.sync.review.hosts import connecting
-from vaultmem.sync.review.hosts.host import Host, Request
+from vaultmem.sync.review.hosts.host import Host, PullRequest
 from vaultmem.sync.review.hosts.site import site_of
 from vaultmem.sync.review.proposal import WITHDRAWN, Proposal
 from vaultmem.sync.review.request_state import RequestState
@@ -167,7 +167,7 @@ def _open(store: Store) -> ReviewResult:
     return replace(result, url=link, notes=[*notes, f"{by_hand} with this title and text:"])
 
 
-def _publish(store: Store, host: Host, pending: ReviewResult, base: str) -> Request:
+def _publish(store: Store, host: Host, pending: ReviewResult, base: str) -> PullRequest:
     repository = store.repository
     with exclusive(repository.own_folder / "sync.lock", "syncing"):
         proposal = Proposal.load(repository)

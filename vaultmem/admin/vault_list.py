@@ -20,7 +20,7 @@ _OWN_FIRST = (
 )
 
 
-class Scope(NamedTuple):
+class VaultOptions(NamedTuple):
     """Where and how an added vault is used."""
 
     projects: Sequence[str] = ()
@@ -28,7 +28,7 @@ class Scope(NamedTuple):
     auto_push: bool = False
 
 
-def manage(caller: Caller, action: str, name: str | None, path: str | None, scope: Scope) -> VaultsResult:
+def manage(caller: Caller, action: str, name: str | None, path: str | None, scope: VaultOptions) -> VaultsResult:
     name = validation.text(name or "", "vault's name").strip().lower()
     if action == "add" and name and path:
         notes = _add(name, Path(caller.path(path)), scope._replace(projects=keys_of(scope.projects)))
@@ -72,7 +72,7 @@ def check_free(name: str, root: Path, url: str | None) -> None:
             )
 
 
-def _add(name: str, root: Path, scope: Scope) -> list[str]:
+def _add(name: str, root: Path, scope: VaultOptions) -> list[str]:
     if not (root / config.VAULT_CONFIG).is_file():
         raise NotFoundError(f"There is no vault at {root}. Make one with `vaultmem init`, or `vaultmem clone` it.")
     check_free(name, root, _remote_of(root))

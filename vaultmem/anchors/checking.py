@@ -4,7 +4,7 @@ from vaultmem.anchors import evidence
 from vaultmem.anchors.code_file import SKETCH_HASH
 from vaultmem.anchors.evidence import ABSENT, FAILURES, VALUE, Evidence
 from vaultmem.anchors.mentions import Mentions
-from vaultmem.anchors.successors import Place, Successors
+from vaultmem.anchors.successors import Location, Successors
 from vaultmem.anchors.trees import Tree, WorkingTree
 from vaultmem.results.code import Finding, worst_first
 from vaultmem.text.code_stamps import Anchor, Stamp
@@ -83,23 +83,23 @@ class _Check:
             return Finding("changed", "", f"{path} no longer exists", path)
         if self._names_symbol and not file.uses(self._name):
             return Finding("changed", "", f"`{self._name}` is no longer in {path}", path)
-        whole = Place(file, file.whole)  # the definition may have a form that is not recognised
+        whole = Location(file, file.whole)  # the definition may have a form that is not recognised
         lost = [one for one in self._lost(whole) if one.terms and one.reach != ABSENT]
         return self._changed(whole, lost[0]) if lost else Finding("unchanged", path=path)
 
-    def _is_rewritten(self, place: Place) -> bool:
+    def _is_rewritten(self, place: Location) -> bool:
         """Whether little of the definition is left, and no value that the memory gives speaks for it."""
         sketch = self._anchor.sketch
         if any(term.kind == "value" for one in self._evidence if one.reach != ABSENT for term in one.terms):
             return False
         return len(sketch) >= _MIN_SAMPLE * SKETCH_HASH and place.file.share_of(sketch, place.scope) < _REWRITTEN
 
-    def _respelt(self) -> Place | None:
+    def _respelt(self) -> Location | None:
         file = self._file
         scopes = file.definitions(self._successors.new_name(self._name, file)) if file and self._name else []
-        return Place(file, scopes[0]) if file and scopes else None
+        return Location(file, scopes[0]) if file and scopes else None
 
-    def _judged(self, place: Place) -> Finding:
+    def _judged(self, place: Location) -> Finding:
         """Say what the place has lost. A name that has only been respelt has moved."""
         if not (lost := self._lost(place)):
             return self._moved(place)
@@ -112,12 +112,12 @@ class _Check:
                 return Finding("moved", now, f"`{term.typed}` moved to {now}", place.file.path)
         return self._changed(place, lost[0])
 
-    def _elsewhere(self) -> Place | None:
+    def _elsewhere(self) -> Location | None:
         """Find what the memory says in another place, unless it names the definition that held it."""
         places = () if self._names_symbol else self._successors.by_evidence(self._evidence)
         return next((place for place in places if not self._lost(place)), None)
 
-    def _lost(self, place: Place) -> list[Evidence]:
+    def _lost(self, place: Location) -> list[Evidence]:
         """Return the evidence that no longer holds there. Renamed or moved code has been reworded too."""
         lost = [one for one in self._evidence if not one.holds(*place)]
         if place.scope.name != self._name:
@@ -131,7 +131,7 @@ class _Check:
             if (is_same_definition if one.reach == ABSENT else _is_firm(one) and not one.without_words().holds(*place))
         ]
 
-    def _moved(self, place: Place) -> Finding:
+    def _moved(self, place: Location) -> Finding:
         """A move matters only if the memory gives the old name or file."""
         path, name = place.file.path, place.scope.name
         now = f"{path}#{name}" if self._names_symbol else path
@@ -139,7 +139,7 @@ class _Check:
         is_wrong = is_renamed or (path != self._anchor.path and self._mentions.names_file(self._anchor.path))
         return Finding("moved", now, f"moved to {now}", path) if is_wrong else Finding("unchanged", now, "", path)
 
-    def _changed(self, place: Place, lost: Evidence) -> Finding:
+    def _changed(self, place: Location, lost: Evidence) -> Finding:
         file, scope = place
         where = f"`{scope.name}` in {file.path}" if scope.name else file.path
         first, *others = [f"`{term.typed}`" for term in lost.terms] or [""]

@@ -19,7 +19,7 @@ _RESPELT = 0.6  # the share of its contexts that a new name has, and half of the
 _MIN_SIMILARITY, _SAME_CONTEXTS = 0.4, 0.7  # and it needs one of these
 
 
-class Place(NamedTuple):
+class Location(NamedTuple):
     file: CodeFile
     scope: Scope
 
@@ -30,38 +30,38 @@ class Successors:
         self._anchor, self._tree, self._commit = anchor, tree, commit
         self._outer, _, self._name = anchor.symbol.rpartition(".")
 
-    def in_file(self, file: CodeFile) -> list[Place]:
+    def in_file(self, file: CodeFile) -> list[Location]:
         """Return the scope in a file. A definition of that name in another class counts only if it is alike."""
         if not self._name:
-            return [Place(file, file.whole)]
-        found = [Place(file, scope) for scope in file.definitions(self._name)]
+            return [Location(file, file.whole)]
+        found = [Location(file, scope) for scope in file.definitions(self._name)]
         own = [place for place in found if place.scope.outer == self._outer]
         return own or [place for place in found if self._share(place) >= _NAMESAKE or not self._anchor.sketch]
 
-    def by_name(self) -> Place | None:
+    def by_name(self) -> Location | None:
         """Find the definition in another file or with other leading underscores, or the file in another folder."""
         return self._best((self._share(place), place) for place in self._namesakes)
 
-    def rewritten(self) -> Place | None:
+    def rewritten(self) -> Location | None:
         """Find new code of the same name, however little else it has in common."""
         return self._best((1.0, place) for place in self._namesakes if self._is_new(place))
 
     @cached_property
-    def _namesakes(self) -> list[Place]:
+    def _namesakes(self) -> list[Location]:
         if self._name:
             bare = self._name.lstrip("_")
             paths = [path for path, line in self._tree.search([bare]) if defined_in(line).lstrip("_") == bare]
             return [
-                Place(file, scope)
+                Location(file, scope)
                 for file in self._nearest(paths)
                 for scope in file.definitions()
                 if scope.name.lstrip("_") == bare
             ]
         stem = _stem(self._anchor.path)
         paths = [path for path in self._tree.paths if stem in path and _stem(path) == stem]
-        return [Place(file, file.whole) for file in self._nearest(paths)]
+        return [Location(file, file.whole) for file in self._nearest(paths)]
 
-    def by_evidence(self, evidence: list[Evidence]) -> Iterable[Place]:
+    def by_evidence(self, evidence: list[Evidence]) -> Iterable[Location]:
         """Return other places that hold the first piece of evidence. A manifest's settings may be in any other."""
         if not (positive := [one for one in evidence if one.terms and one.reach != ABSENT]):
             return []
@@ -72,19 +72,19 @@ class Successors:
         else:
             paths = [path for path, _ in self._tree.search([max(names, key=len)] if names else [])]
         return dict.fromkeys(
-            Place(file, file.scope_at(start) if self._name else file.whole)
+            Location(file, file.scope_at(start) if self._name else file.whole)
             for file in self._nearest(paths)
             if file.path == self._anchor.path or not self._held_before(file.path, positive)
             for start, _ in positive[0].occurrences(file, file.whole)
         )
 
-    def renamed(self) -> Place | None:
+    def renamed(self) -> Location | None:
         """Find much the same code under another name: in its own file or folder, or in a new file."""
         old, own = self._anchor.path, self._tree.file(self._anchor.path)
         beside = (path for path in self._tree.paths if path.rpartition("/")[0] == old.rpartition("/")[0])
         paths = [path for path in self._new_paths or ([] if own else beside) if path[-2:] == old[-2:]]
         places = (
-            Place(file, scope)
+            Location(file, scope)
             for file in [*filter(None, [own]), *self._nearest(paths, _MAX_NEW_FILES)]
             for scope in (file.definitions() if self._name else [file.whole])
         )
@@ -121,21 +121,21 @@ class Successors:
         old = self._before and self._before.file(path)
         return bool(old and not old.is_manifest and all(one.holds(old, old.whole) for one in evidence))
 
-    def _is_new(self, place: Place) -> bool:
+    def _is_new(self, place: Location) -> bool:
         if not self._before:
             return False
         old = self._before.file(place.file.path)
         return not old or bool(place.scope.name and not old.definitions(place.scope.name))
 
-    def _share(self, place: Place) -> float:
+    def _share(self, place: Location) -> float:
         return place.file.share_of(self._anchor.sketch, place.scope)
 
-    def _likeness(self, place: Place) -> float:
+    def _likeness(self, place: Location) -> float:
         """Rate how like the stamped code the place is, by its body and by its name."""
         names = (self._name, place.scope.name) if self._name else (_stem(self._anchor.path), _stem(place.file.path))
         return 1.3 * place.file.likeness(self._anchor.sketch, place.scope) + _similarity(*names) ** 2
 
-    def _may_succeed(self, place: Place) -> bool:
+    def _may_succeed(self, place: Location) -> bool:
         """Whether it is new and of the same kind, as far as that can be told."""
         file, scope = place
         if scope.name.startswith("--") != self._name.startswith("--"):
@@ -155,9 +155,9 @@ class Successors:
         pairs = zip(path.split("/")[:-1], self._anchor.path.split("/")[:-1], strict=False)
         return len([*takewhile(lambda pair: pair[0] == pair[1], pairs)])
 
-    def _best(self, scored: Iterable[tuple[float, Place]]) -> Place | None:
+    def _best(self, scored: Iterable[tuple[float, Location]]) -> Location | None:
         """Return the best place. It does not guess between equals."""
-        ranked: dict[tuple[float, int], list[Place]] = {}
+        ranked: dict[tuple[float, int], list[Location]] = {}
         for score, place in scored:
             if score >= _NAMESAKE:
                 ranked.setdefault((score, self._nearness(place.file.path)), []).append(place)

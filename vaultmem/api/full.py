@@ -37,7 +37,9 @@ class Api(PublicApi):
         return self.caller
 
     def warnings(self) -> list[str]:
-        return self._in_play(lambda vaults: [*dict.fromkeys(text for one in vaults.stores for text in one.warnings())])
+        return self._with_vaults(
+            lambda vaults: [*dict.fromkeys(text for one in vaults.stores for text in one.warnings())]
+        )
 
     def chosen_vault(self) -> str | None:
         """Return the vault's path if it is used alone, which is what `--vault` would be."""
@@ -49,7 +51,7 @@ class Api(PublicApi):
         """Return the briefing that a session with hooks gets at its start."""
         from vaultmem.context import briefing
 
-        made = self._in_play(lambda vaults: vaults.read(lambda: briefing.gather(vaults, size), within=10))
+        made = self._with_vaults(lambda vaults: vaults.read(lambda: briefing.gather(vaults, size), within=10))
         return briefing.render(made, briefing.OPENING) or "Nothing is stored for this project yet."
 
     def loop(self, order: memories.LoopOrder, owner: str = "") -> memories.LoopResult:
@@ -61,7 +63,7 @@ class Api(PublicApi):
     def add_routine(self, file: Path) -> memories.Stored:
         from vaultmem.workflows import routines
 
-        return self._in_play(lambda vaults: routines.add(vaults, Path(self.caller.folder, file)))
+        return self._with_vaults(lambda vaults: routines.add(vaults, Path(self.caller.folder, file)))
 
     def retire_routine(self, routine: str, by: str | None = None) -> memories.Stored:
         from vaultmem.workflows import routines
@@ -73,25 +75,25 @@ class Api(PublicApi):
     def routine_stats(self, routine: str | None = None) -> memories.StatsResult:
         from vaultmem.workflows import routines
 
-        return self._in_play(lambda vaults: routines.stats(vaults, routine))
+        return self._with_vaults(lambda vaults: routines.stats(vaults, routine))
 
     def promote(self, routine: str, client: str = "claude", folder: str | None = None) -> memories.Promoted:
         from vaultmem.workflows import skills
 
         folder = folder and self.caller.path(folder)
-        return self._look_at(routine, lambda store, name: skills.promote(store, name, client, folder))
+        return self._reading_page(routine, lambda store, name: skills.promote(store, name, client, folder))
 
     def consolidate(self, *, dry_run: bool = False) -> memories.Consolidation:
         from vaultmem.facts import consolidating
 
-        return self._in_play(lambda vaults: consolidating.consolidate_all(vaults, dry_run=dry_run))
+        return self._with_vaults(lambda vaults: consolidating.consolidate_all(vaults, dry_run=dry_run))
 
     def dismiss(self, pair: str) -> memories.Consolidation:
         """Stop reporting a pair that `consolidate` found."""
         from vaultmem.facts import duplicates
         from vaultmem.results.memory import Consolidation
 
-        commit = self._in_play(lambda vaults: duplicates.dismiss(vaults, pair))
+        commit = self._with_vaults(lambda vaults: duplicates.dismiss(vaults, pair))
         return Consolidation(folded=[], promoted=[], findings=[], commit=commit)
 
     # The vault as a whole
@@ -107,7 +109,7 @@ class Api(PublicApi):
         """Like `index`. With `model` it downloads the default model too; without, it embeds nothing."""
         from vaultmem.admin import across
 
-        return self._in_play(lambda vaults: across.index(vaults, rebuild=rebuild, embed=model, download=model))
+        return self._with_vaults(lambda vaults: across.index(vaults, rebuild=rebuild, embed=model, download=model))
 
     def download_model(self) -> tuple[bool, list[str]]:
         """Download the embedding model if it is wanted and absent. Returns whether all went well, and what to tell."""
@@ -128,12 +130,12 @@ class Api(PublicApi):
         from vaultmem.admin import across
         from vaultmem.sync.options import SyncOptions
 
-        return self._in_play(lambda vaults: across.sync(vaults, SyncOptions(may_send=False)))
+        return self._with_vaults(lambda vaults: across.sync(vaults, SyncOptions(may_send=False)))
 
     def watch(self, on_sync: Callable[[results.SyncResult | VaultError], None]) -> None:
         from vaultmem.server import autosync
 
-        self._in_play(lambda vaults: autosync.watch(vaults, on_sync))
+        self._with_vaults(lambda vaults: autosync.watch(vaults, on_sync))
 
     # Servers
 
@@ -154,7 +156,7 @@ class Api(PublicApi):
         from vaultmem.admin import across, status
 
         with suppress(VaultError):
-            maps = self._in_play(lambda vaults: [*filter(None, map(status.known_map, vaults.stores))])
+            maps = self._with_vaults(lambda vaults: [*filter(None, map(status.known_map, vaults.stores))])
             return across.memory_map(maps) if maps else None
         return None
 
@@ -164,15 +166,15 @@ class Api(PublicApi):
 
     def capture_mode(self) -> str:
         """Return `auto_capture`, or "off" if the settings cannot be read. The first call that needs them says why."""
-        project = self._in_play(lambda vaults: vaults.project)
+        project = self._with_vaults(lambda vaults: vaults.project)
         return project.settings.auto_capture if project else "off"
 
-    def _look_at(self, page: str, operation: Callable[[Store, str], T]) -> T:
+    def _reading_page(self, page: str, operation: Callable[[Store, str], T]) -> T:
         """Run an operation that only reads, in the vault that has the page."""
         from vaultmem.store import addresses
 
-        store, name = self._in_play(lambda vaults: addresses.holder(vaults, page))
-        return self._in_play(lambda _: store.read(lambda: operation(store, name)))
+        store, name = self._with_vaults(lambda vaults: addresses.holder(vaults, page))
+        return self._with_vaults(lambda _: store.read(lambda: operation(store, name)))
 
 
 def merge_for_git(base: Path, ours: Path, theirs: Path) -> None:

@@ -110,7 +110,7 @@ class PublicApi(ABC):
         """Return a page or one section of it: now, at an older rev, or as it was on a day."""
         from vaultmem.pages import reading
 
-        return self._in_play(lambda vaults: reading.read_anywhere(vaults, page, section, rev, as_of))
+        return self._with_vaults(lambda vaults: reading.read_anywhere(vaults, page, section, rev, as_of))
 
     def write(
         self,
@@ -128,7 +128,7 @@ class PublicApi(ABC):
             store, name = routing.for_write(vaults, page, content, base_rev, to)
             return vaults.run(store, lambda: writing.write(store, name, content, summary, base_rev, force))
 
-        return self._in_play(work)
+        return self._with_vaults(work)
 
     def edit(
         self,
@@ -153,7 +153,7 @@ class PublicApi(ABC):
         """Rename a page and update the links to it, or move it to another `vault`. There an empty `to` will do."""
         from vaultmem.pages import sharing
 
-        return self._in_play(lambda vaults: sharing.move(vaults, page, to, summary, force, vault))
+        return self._with_vaults(lambda vaults: sharing.move(vaults, page, to, summary, force, vault))
 
     def merge(self, page: str, into: str) -> results.MoveResult:
         """Join a page into another, with its facts, their ids and the links to it. Its name becomes an alias."""
@@ -180,7 +180,7 @@ class PublicApi(ABC):
         """
         from vaultmem.facts.capture import remember
 
-        return self._in_play(
+        return self._with_vaults(
             lambda vaults: remember(vaults, entity, fact, confidence, replaces, auto, general, pin, until, to)
         )
 
@@ -188,7 +188,7 @@ class PublicApi(ABC):
         """Remove the fact with that id, or archive the page. `hard` deletes it. `auto`: an agent's own idea."""
         from vaultmem.facts import capture
 
-        return self._in_play(lambda vaults: capture.forget_anywhere(vaults, page, fact, hard, auto))
+        return self._with_vaults(lambda vaults: capture.forget_anywhere(vaults, page, fact, hard, auto))
 
     def check(self, confirm: Sequence[str] | str = (), *, base: str | None = None) -> memories.CodeReport:
         """Check the memories of the working folder's project against its code, after confirming those in `confirm`.
@@ -197,15 +197,15 @@ class PublicApi(ABC):
         """
         from vaultmem.facts import checking
 
-        return self._in_play(lambda vaults: checking.check(vaults, confirm, base))
+        return self._with_vaults(lambda vaults: checking.check(vaults, confirm, base))
 
     def inspect(self, entity: str | None = None) -> memories.Inspection | memories.Overview:
         """Show an entity's facts, episodes and routines; with none, the entities, open items and journal."""
         from vaultmem.context import inspecting
 
         if entity:
-            return self._in_play(lambda vaults: vaults.read(lambda: inspecting.inspect(vaults, entity)))
-        return self._in_play(lambda vaults: vaults.read(lambda: inspecting.overview(vaults)))
+            return self._with_vaults(lambda vaults: vaults.read(lambda: inspecting.inspect(vaults, entity)))
+        return self._with_vaults(lambda vaults: vaults.read(lambda: inspecting.overview(vaults)))
 
     def episode(
         self,
@@ -224,7 +224,7 @@ class PublicApi(ABC):
         """Record a stretch of work. `action` is start, observe or end, and each takes what the MCP tool's does."""
         from vaultmem.facts import capture
 
-        step = capture.Step(
+        step = capture.EpisodeArguments(
             action, content, participants, about, source, confidence, auto, outcome, summary, todo, done
         )
         return self._run(lambda store: capture.episode(store, step))
@@ -248,7 +248,7 @@ class PublicApi(ABC):
         from vaultmem.facts.inbox_review import Filter, review
 
         wanted = Filter(kind, match, project, min_times)
-        return self._in_play(lambda vaults: review(vaults, action, items, wanted, text))
+        return self._with_vaults(lambda vaults: review(vaults, action, items, wanted, text))
 
     def import_from(
         self,
@@ -270,19 +270,19 @@ class PublicApi(ABC):
         """List the latest commits of the vault, or of one page under all its names."""
         from vaultmem.admin import across
 
-        return self._in_play(lambda vaults: across.history(vaults, page, limit))
+        return self._with_vaults(lambda vaults: across.history(vaults, page, limit))
 
     def diff(self, page: str | None = None, *, commit: str | None = None, rev: str | None = None) -> results.DiffResult:
         """Show what a commit changed, or a page since `rev`; else what is uncommitted; else the latest commit."""
         from vaultmem.admin import across
 
-        return self._in_play(lambda vaults: across.diff(vaults, page, commit, rev))
+        return self._with_vaults(lambda vaults: across.diff(vaults, page, commit, rev))
 
     def undo(self, commit: str | None = None, *, episode: bool = False) -> results.UndoResult:
         """Revert a commit, by default this machine's latest write, as a new commit; or a whole episode."""
         from vaultmem.pages import undoing
 
-        return self._in_play(lambda vaults: undoing.undo_anywhere(vaults, commit, episode=episode))
+        return self._with_vaults(lambda vaults: undoing.undo_anywhere(vaults, commit, episode=episode))
 
     def vaults(
         self,
@@ -309,13 +309,15 @@ class PublicApi(ABC):
         from vaultmem.admin import across
         from vaultmem.sync.options import SyncOptions
 
-        return self._in_play(lambda vaults: across.sync(vaults, SyncOptions(accept_rewrite, allow_deletions, scrub)))
+        return self._with_vaults(
+            lambda vaults: across.sync(vaults, SyncOptions(accept_rewrite, allow_deletions, scrub))
+        )
 
     def conflicts(self) -> results.ConflictsResult:
         """List the open conflicts, with who wrote each version and when."""
         from vaultmem.admin import across
 
-        return self._in_play(across.conflicts)
+        return self._with_vaults(across.conflicts)
 
     def resolve(
         self, page: str, keep: Literal["text", "callout", "both"] = "text", *, number: int | None = None
@@ -323,28 +325,28 @@ class PublicApi(ABC):
         """Settle one conflict by keeping the version in the text, the one in the callout, or both."""
         from vaultmem.pages import conflicts
 
-        return self._in_play(lambda vaults: conflicts.resolve_anywhere(vaults, page, keep, number))
+        return self._with_vaults(lambda vaults: conflicts.resolve_anywhere(vaults, page, keep, number))
 
     def review(self, action: ReviewAction = "status", target: str | None = None) -> results.ReviewResult:
         """Do what the `review` command does for that action."""
         from vaultmem.admin import reviewing
 
-        return self._in_play(lambda vaults: reviewing.review(vaults, action, target))
+        return self._with_vaults(lambda vaults: reviewing.review(vaults, action, target))
 
     def status(self) -> results.StatusResult:
         """Show what is uncommitted, unpushed, held back or in conflict."""
         from vaultmem.admin import across
         from vaultmem.facts import pins
 
-        result = self._in_play(across.status)
-        result.notes.extend(self._in_play(pins.warnings))
+        result = self._with_vaults(across.status)
+        result.notes.extend(self._with_vaults(pins.warnings))
         return result
 
     def map(self) -> results.MapResult:
         """Count the pages by type, and name the most linked and the most recent."""
         from vaultmem.admin import across, status
 
-        return self._in_play(
+        return self._with_vaults(
             lambda vaults: vaults.read(lambda: across.memory_map(map(status.memory_map, vaults.stores)))
         )
 
@@ -352,7 +354,7 @@ class PublicApi(ABC):
         """Bring the index up to date. Every other call does that as far as it needs to."""
         from vaultmem.admin import across
 
-        return self._in_play(
+        return self._with_vaults(
             lambda vaults: across.index(
                 vaults, rebuild=rebuild, embed=True, download=vaults.call.user.semantic_required
             )
@@ -377,14 +379,14 @@ class PublicApi(ABC):
         """Find faults in the settings and the repository, and pages that cannot be read properly."""
         from vaultmem.admin import across
 
-        return self._in_play(across.doctor)
+        return self._with_vaults(across.doctor)
 
     def _left_out(self, command: str) -> list[str]:
         """Name the added vaults, for a command that works on one."""
         names = [vault.name for vault in self._new_call().added]
         return [f"The vault {name} is left out. For that, run `vaultmem --vault {name} {command}`." for name in names]
 
-    def _in_play(self, operation: Callable[[Vaults], T]) -> T:
+    def _with_vaults(self, operation: Callable[[Vaults], T]) -> T:
         """Run an operation on the vaults that apply to the caller."""
         from vaultmem.store.vaults import Vaults
 
@@ -402,7 +404,7 @@ class PublicApi(ABC):
             vaults.narrow(name)
             return vaults.read(lambda: in_turn(vaults), upto="full text")
 
-        return self._in_play(work)
+        return self._with_vaults(work)
 
     def _on_page(self, page: str, operation: Callable[[Store, str], R]) -> R:
         """Run an operation in the vault that has the page."""
@@ -412,7 +414,7 @@ class PublicApi(ABC):
             store, name = addresses.holder(vaults, page)
             return vaults.run(store, lambda: operation(store, name))
 
-        return self._in_play(work)
+        return self._with_vaults(work)
 
     def _on_pages(self, page: str, other: str, operation: Callable[[Transaction, str, str], R]) -> R:
         """Change two pages of one vault."""
@@ -422,11 +424,11 @@ class PublicApi(ABC):
             store, names = addresses.common_holder(vaults, page, other)
             return vaults.run(store, lambda: store.write(lambda own: operation(own, *names), "always"))
 
-        return self._in_play(work)
+        return self._with_vaults(work)
 
     def _run(self, operation: Callable[[Store], T]) -> T:
         """Run an operation on the default vault. It calls `Store.read` and `Store.write` itself."""
-        return self._in_play(lambda vaults: operation(vaults.default))
+        return self._with_vaults(lambda vaults: operation(vaults.default))
 
     def _read(self, operation: Callable[[Store], T], scan: Scan = "unless watched", *, upto: Depth = "history") -> T:
         return self._run(lambda store: store.read(lambda: operation(store), scan, upto=upto))
@@ -458,7 +460,7 @@ def manage_vaults(
 
     with translate_errors():
         return vault_list.manage(
-            caller, action, name, os.fspath(path or ""), vault_list.Scope(projects, read_only, auto_push)
+            caller, action, name, os.fspath(path or ""), vault_list.VaultOptions(projects, read_only, auto_push)
         )
 
 

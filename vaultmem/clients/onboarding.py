@@ -32,7 +32,7 @@ _NOTHING_YET = 'There is nothing of your own to recall yet. Try: vaultmem rememb
 
 
 @dataclass(frozen=True, kw_only=True)
-class Step:
+class SetupStep:
     kind: Literal["vault", "client", "model", "import", "docs", "sessions"]
     name: str  # the client's, or a path
     plan: str
@@ -47,7 +47,7 @@ class Setup:
     project: str
     is_alone: bool  # whether it is another vault than the default one
     dry_run: bool = True
-    steps: list[Step]
+    steps: list[SetupStep]
     query: str = ""
     recall: RecallResult | None = None
     notes: list[str] = field(default_factory=list)
@@ -65,7 +65,9 @@ def plan(chosen: str | None, caller: Caller, *, model: bool) -> Setup:
         and loading.is_possible(user)
         and not (download.is_folder(user.semantic) or download.is_present(user.semantic))
     ):
-        steps.append(Step(kind="model", name=user.semantic, plan=f"Download {user.semantic}, to search by meaning too"))
+        steps.append(
+            SetupStep(kind="model", name=user.semantic, plan=f"Download {user.semantic}, to search by meaning too")
+        )
     is_shared = _is_shared(root, user)
     notes += filter(None, [here.key and memories.shared_memory_note(here.root)])
     for path, count, is_ignored, is_committed in discovery.notes(here):
@@ -77,13 +79,13 @@ def plan(chosen: str | None, caller: Caller, *, model: bool) -> Setup:
             )
         elif not path.is_relative_to(root):
             size = f" ({plural(count, 'file')})" if path.is_dir() else ""
-            steps.append(Step(kind="import", name=str(path), plan=f"Import {short(path)}{size}"))
+            steps.append(SetupStep(kind="import", name=str(path), plan=f"Import {short(path)}{size}"))
     for path, count, *_ in discovery.records(here):
         what = f"Recall {path.as_posix()} ({plural(count, 'file')}) from the repository, with no copy"
-        steps.append(Step(kind="docs", name=path.as_posix(), plan=what))
+        steps.append(SetupStep(kind="docs", name=path.as_posix(), plan=what))
     if not user.added_at(root) and (count := Membership(detect, here, None, {}).count()):
         what = f"Propose lessons from {plural(count, 'past session')}, to an inbox that stays on this machine"
-        steps.append(Step(kind="sessions", name=here.key, plan=what))
+        steps.append(SetupStep(kind="sessions", name=here.key, plan=what))
     notes += (
         [] if here.key else ["This folder is in no project. Run it again in one, to bring in that project's notes."]
     )
@@ -114,17 +116,17 @@ def _is_shared(root: Path, user: config.UserConfig) -> bool:
     return bool(user.added_at(root)) or (file.is_file() and config.parse_vault_config(file.read_bytes()).review)
 
 
-def _vault_step(root: Path) -> Step:
+def _vault_step(root: Path) -> SetupStep:
     if (root / config.VAULT_CONFIG).exists():
-        return Step(kind="vault", name=str(root), plan=f"Use the vault at {short(root)}")
+        return SetupStep(kind="vault", name=str(root), plan=f"Use the vault at {short(root)}")
     has_files = root.is_dir() and any(root.iterdir())
     what = (
         f"Adopt {short(root)} as a vault, changing none of its files" if has_files else f"Make a vault at {short(root)}"
     )
-    return Step(kind="vault", name=str(root), plan=what)
+    return SetupStep(kind="vault", name=str(root), plan=what)
 
 
-def _clients(root: Path, notes: list[str], *, is_alone: bool) -> Iterator[Step]:
+def _clients(root: Path, notes: list[str], *, is_alone: bool) -> Iterator[SetupStep]:
     found = [client for client in names.everyone() if _is_present(client)]
     notes += [] if found else ["No client was found. `vaultmem install --help` lists them."]
     for client in found:
@@ -138,7 +140,7 @@ def _clients(root: Path, notes: list[str], *, is_alone: bool) -> Iterator[Step]:
             continue
         own = [short(Path(change.path)) for change in changes if change.what not in install.BUNDLED]
         files = ", ".join([*own, *(["skills"] if len(own) < len(changes) else [])]) or "it is connected already"
-        yield Step(kind="client", name=client.name, plan=f"Connect {client.title} ({files})")
+        yield SetupStep(kind="client", name=client.name, plan=f"Connect {client.title} ({files})")
 
 
 def wire(client: str, root: Path, *, is_alone: bool, dry_run: bool) -> install.Installation:
@@ -169,7 +171,10 @@ def _why_left_alone(client: Client, root: Path) -> str:
 
 
 def run(
-    plan: Setup, caller: Caller, is_wanted: Callable[[Step], bool], progress: Callable[[str, int, int], None] | None
+    plan: Setup,
+    caller: Caller,
+    is_wanted: Callable[[SetupStep], bool],
+    progress: Callable[[str, int, int], None] | None,
 ) -> Setup:
     first, *others = plan.steps
     wanted = [*map(is_wanted, others)]
@@ -186,7 +191,7 @@ def run(
     )
 
 
-def _make_vault(step: Step) -> Step:
+def _make_vault(step: SetupStep) -> SetupStep:
     root = Path(step.name)
     was_vault, had_files = (root / config.VAULT_CONFIG).exists(), root.is_dir() and any(root.iterdir())
     ours = " and ".join(name for name in (".vaultmem", ".git") if not (root / name).exists())
@@ -210,7 +215,7 @@ class _Runner:
         self.imported: list[str] = []
         self.notes: list[str] = []
 
-    def take(self, step: Step) -> Step:
+    def take(self, step: SetupStep) -> SetupStep:
         actions = {
             "client": self._client,
             "model": self._model,

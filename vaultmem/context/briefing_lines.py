@@ -12,8 +12,8 @@ from vaultmem.base import tokens
 from vaultmem.base.lines import one_line
 from vaultmem.base.locks import is_held
 from vaultmem.context import suggestion
-from vaultmem.facts import duplicates, episodes, journal, pins, rivalry, rivals
-from vaultmem.facts.rivalry import Statement
+from vaultmem.facts import duplicates, episodes, journal, pins, rival_score, rivals
+from vaultmem.facts.rival_score import Statement
 from vaultmem.git.changed_files import TRUNKS, changed_files
 from vaultmem.index.chunking import entry_chunk
 from vaultmem.index.layout import Chunk
@@ -134,7 +134,7 @@ class Sections:
         for one, other in rivals.among(self._vaults.stores[0], rows, _MODEL_SECONDS):
             if duplicates.id_of((one, other)) in dismissed:
                 continue
-            if rivalry.is_rewording(Statement(one.entity, one.words), Statement(other.entity, other.words)):
+            if rival_score.is_rewording(Statement(one.entity, one.words), Statement(other.entity, other.words)):
                 continue
             found.setdefault((one.path, one.id), by_id[other.path, other.id])
             found.setdefault((other.path, other.id), by_id[one.path, one.id])

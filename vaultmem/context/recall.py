@@ -182,7 +182,7 @@ def _snippet(page: SourcePage, terms: list[str]) -> str:
         expired = facts.expired(whole := Page(page.path, text), today())
         text = entries.without(text, [fact.span for fact in expired])
         for fact in () if _has_any(text[page.listing.body :], terms) else expired:
-            if _has_any(own := facts.text_of(whole, fact), terms):
+            if _has_any(own := facts.lines_of(whole, fact), terms):
                 return f"Expired on {facts.until(whole, fact)}: {snippet(page.as_given(own, is_entry=True), terms)}"
     return snippet(page.as_given(text[page.listing.body :].strip() or text.strip("-\n "), is_entry=is_entry), terms)
 

@@ -38,7 +38,7 @@ _EPISODE_ARGUMENTS = {
 }
 
 
-class Step(NamedTuple):
+class EpisodeArguments(NamedTuple):
     """The arguments of `episode`, of which each action takes some."""
 
     action: str
@@ -80,7 +80,7 @@ def remember(
     memory = replace(memory, replaces=replaces or "", project=project, until=last_day)
     if auto and (instead := fact_routing.settled_elsewhere(vaults, store, memory)):
         return instead
-    stored = vaults.run(store, lambda: keep(store, memory, auto, pin=pin and not auto))
+    stored = vaults.run(store, lambda: store_or_hold(store, memory, auto, pin=pin and not auto))
     told = [] if not pin else [_NOT_PINNED] if auto else ["It is pinned.", *pins.warnings(vaults)]
     if last_day and stored.commit:
         told.append(f"It holds until {last_day}{', which has passed, so recall leaves it out' * (last_day < today())}.")
@@ -116,7 +116,7 @@ def forget(store: Store, reference: str, fact_id: str | None, hard: bool, auto: 
     return store.write(work)
 
 
-def episode(store: Store, step: Step) -> Stored | EpisodeResult:
+def episode(store: Store, step: EpisodeArguments) -> Stored | EpisodeResult:
     privacy.check_personal(store, "Episodes")
     if not (takes := _EPISODE_ARGUMENTS.get(step.action)):
         raise InvalidInputError(f"An episode has no action {step.action!r}. Use start, observe or end.")
@@ -132,7 +132,7 @@ def episode(store: Store, step: Step) -> Stored | EpisodeResult:
         source = checked_text(step.source, "source") if step.source else ""
         store.guard.refuse_in("The source", source)
         memory = replace(memory, source=source, episode=episodes.current_or_new(store))
-        return keep(store, memory, step.auto)
+        return store_or_hold(store, memory, step.auto)
     OpenEpisodes(store).count_write()
     given = {"outcome": step.outcome or "", "summary": f"{step.summary or ''} {step.content or ''}"}
     outcome, summary = (checked_text(text, name) if text.strip() else "" for name, text in given.items())
@@ -149,7 +149,7 @@ def _candidate(store: Store, kind: str, entity: str, text: str, confidence: Conf
     )
 
 
-def keep(store: Store, memory: NewMemory, auto: bool, *, pin: bool = False) -> Stored:
+def store_or_hold(store: Store, memory: NewMemory, auto: bool, *, pin: bool = False) -> Stored:
     OpenEpisodes(store).count_write()
     quota = _quota_key(store) if auto else ""
     if memory.kind == "fact" and memory.project:

@@ -105,7 +105,7 @@ def _chosen(vaults: Vaults, ids: list[str], wanted: Filter) -> list[NewMemory]:
 def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[together.Committed]:
     """Store all of the items or none, and return the commits: one in each vault."""
     _refuse_agents(vaults, chosen)
-    steps: dict[Store, list[together.Step[object]]] = defaultdict(list)
+    steps: dict[Store, list[together.Work[object]]] = defaultdict(list)
     if lessons := [item for item in chosen if item.kind == "lesson"]:
         steps[vaults.default].append(partial(_file_lessons, lessons))
     others = [item for item in chosen if item.kind != "lesson"]

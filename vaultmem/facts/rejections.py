@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import chain
 
 from vaultmem.base.times import date_of
-from vaultmem.facts import rivalry
-from vaultmem.facts.rivalry import Statement
+from vaultmem.facts import rival_score
+from vaultmem.facts.rival_score import Statement
 from vaultmem.index.claim_log import removed
 from vaultmem.results.memory import NewMemory
 from vaultmem.settings import project_keys
@@ -22,7 +22,7 @@ def of(store: Store, memory: NewMemory) -> str:
     """Say who rejected these words, or nearly these, and when; or return ""."""
     entity = _entity_of(store, memory)
     for rejection in chain(_in_project(store, memory.project), _uncommitted(store, memory)):
-        if rivalry.is_rewording(Statement(entity, memory.text), Statement(rejection.entity, rejection.words)):
+        if rival_score.is_rewording(Statement(entity, memory.text), Statement(rejection.entity, rejection.words)):
             return f"{rejection.how} on {date_of(rejection.time)}."
     return ""
 

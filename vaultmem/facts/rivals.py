@@ -6,8 +6,8 @@ from contextlib import suppress
 from functools import partial
 
 from vaultmem.errors import VaultError
-from vaultmem.facts import entities, rivalry
-from vaultmem.facts.rivalry import Cosines, Statement
+from vaultmem.facts import entities, rival_score
+from vaultmem.facts.rival_score import Cosines, Statement
 from vaultmem.index import analysis
 from vaultmem.index.catalog import FactRow
 from vaultmem.results.memory import NewMemory, Similar, Stored
@@ -49,7 +49,7 @@ def _similar_to(store: Store, memory: NewMemory, stored: Stored) -> dict[Similar
         if (row.path, row.id) != (path, stored.id) and row.id != memory.replaces.removeprefix("^")
     }
     cosines = cosines_of(store, [new, *others.values()] if others else [], _WRITE_SECONDS)
-    scores = {row: rivalry.score(new, other, cosines(new, other)) for row, other in others.items()}
+    scores = {row: rival_score.score(new, other, cosines(new, other)) for row, other in others.items()}
     return {
         Similar(id=row.id, path=row.path, text=store.redact(row.words)): scores[row]
         for row in scores
@@ -64,7 +64,7 @@ def among(store: Store, rows: Sequence[FactRow], seconds: float) -> list[tuple[F
     scores = {}
     for pair in pairs:
         one, other = map(_statement, pair)
-        scores[pair] = rivalry.score(one, other, cosines(one, other))
+        scores[pair] = rival_score.score(one, other, cosines(one, other))
     return sorted((pair for pair in pairs if scores[pair] > 0), key=lambda pair: -scores[pair])
 
 
@@ -72,13 +72,13 @@ def cosines_of(
     store: Store, statements: Iterable[Statement], seconds: float
 ) -> Callable[[Statement, Statement], Cosines | None]:
     """Return a function that compares two of the statements. It gives None if the model is off, slow or broken."""
-    texts = [text for statement in statements for text in rivalry.for_model(statement)]
+    texts = [text for statement in statements for text in rival_score.for_model(statement)]
     with suppress(VaultError, TimeoutError):
         if texts and (embedder := store.embedder()):
             cosine = embedder.cosines(texts, seconds)
 
             def compare(one: Statement, other: Statement) -> Cosines | None:
-                bare, whole = map(cosine, rivalry.for_model(one), rivalry.for_model(other))
+                bare, whole = map(cosine, rival_score.for_model(one), rival_score.for_model(other))
                 return None if bare is None or whole is None else (bare, whole)
 
             return compare

@@ -22,7 +22,7 @@ _MACRO = "[attr]"
 _MACRO_DEPTH = 10
 
 
-class Conversion(NamedTuple):
+class LineEnds(NamedTuple):
     to_lf: Literal["never", "auto", "always"]  # "auto" skips binaries, and files committed with CRLF
     crlf_on_disk: bool
 
@@ -44,13 +44,13 @@ class Attributes:
         self._literals: dict[str, list[list[str]]] = {}
         self._filters: dict[str, str] = {}
 
-    def conversion(self, path: str) -> Conversion:
+    def conversion(self, path: str) -> LineEnds:
         values = self._values(path, self._usual_rules)
         text, eol = values.get("text", ""), values.get("eol", "")
         if text == "-" or not (text or eol or self._autocrlf in ("true", "input")):
-            return Conversion("never", False)
+            return LineEnds("never", False)
         always = text == "+" or (bool(eol) and not text)
-        return Conversion("always" if always else "auto", eol == "crlf" or (not eol and self._native_crlf))
+        return LineEnds("always" if always else "auto", eol == "crlf" or (not eol and self._native_crlf))
 
     def filters(self, paths: Iterable[str]) -> dict[str, str]:
         """The paths that git passes through a filter or re-encodes, each with its name, such as lfs."""

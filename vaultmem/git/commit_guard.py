@@ -9,7 +9,7 @@ from typing import NamedTuple
 from vaultmem.base import disk
 from vaultmem.errors import InvalidInputError, SecretError
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Entry
+from vaultmem.git.trees import TreeEntry
 from vaultmem.settings import config
 from vaultmem.text import secrets
 from vaultmem.text.encoding import decode
@@ -21,7 +21,7 @@ _MB = 1024 * 1024
 RAISE_LIMIT = "If your host takes such files, raise `max_file_mb` under [sync] in your config."
 
 
-class Finding(NamedTuple):
+class FoundSecret(NamedTuple):
     place: str
     secret: Secret
     path: str = ""
@@ -44,7 +44,7 @@ class Finding(NamedTuple):
         return f"{self}, so the file is held back. Remove it and sync again. {self.allow_hint}"
 
 
-def text_of(data: bytes) -> str:
+def scanned_text(data: bytes) -> str:
     """Decode a file for scanning, or return "" for a binary file."""
     return "" if "\0" in decode(data[:_SNIFFED_BYTES]).text else decode(data).text
 
@@ -55,7 +55,7 @@ def secrets_in(chunks: Iterable[bytes]) -> Iterator[tuple[int, Secret]]:
     while len(head) <= disk.STREAM_ABOVE and (chunk := next(rest, None)) is not None:
         head += chunk
     if len(head) <= disk.STREAM_ABOVE:
-        text = text_of(head)
+        text = scanned_text(head)
         yield from ((text.count("\n", 0, secret.start) + 1, secret) for secret in secrets.find(text))
         return
     start = decode(head[:_SNIFFED_BYTES])
@@ -76,7 +76,7 @@ class SecretScanner:
     """Finds the new credentials in one change. Those already in the replaced files pass, even under a new name."""
 
     def __init__(
-        self, repository: Repository, replaced: Iterable[Entry | None], allowed: Callable[[], list[str]]
+        self, repository: Repository, replaced: Iterable[TreeEntry | None], allowed: Callable[[], list[str]]
     ) -> None:
         self._repository = repository
         self._replaced = replaced
@@ -91,12 +91,12 @@ class SecretScanner:
     def new_secrets(self, text: str) -> list[Secret]:
         return [secret for secret in secrets.find(text) if secret.fingerprint not in self._exempt]
 
-    def findings(self, path: str, data: bytes | Iterable[bytes]) -> Iterator[Finding]:
+    def findings(self, path: str, data: bytes | Iterable[bytes]) -> Iterator[FoundSecret]:
         shown = secrets.masked(disk.printable(path))
-        yield from (Finding(f"The name {shown}", secret, shown) for secret in self.new_secrets(path))
+        yield from (FoundSecret(f"The name {shown}", secret, shown) for secret in self.new_secrets(path))
         for line, secret in secrets_in([data] if isinstance(data, bytes) else data):
             if secret.fingerprint not in self._exempt:
-                yield Finding(f"Line {line} of {shown}", secret, shown, line)
+                yield FoundSecret(f"Line {line} of {shown}", secret, shown, line)
 
 
 class Guard:
@@ -111,7 +111,7 @@ class Guard:
         limit = config.load_user_config().sync_max_file_mb
         return f"is {size / _MB:,.1f} MB, over the limit of {limit:,} MB" if size > limit * _MB else ""
 
-    def scanner(self, replaced: Iterable[Entry | None]) -> SecretScanner:
+    def scanner(self, replaced: Iterable[TreeEntry | None]) -> SecretScanner:
         return SecretScanner(self._repository, list(replaced), self.allowed)
 
     def refuse(self, contents: Mapping[str, bytes | None]) -> None:
@@ -125,15 +125,15 @@ class Guard:
 
     def refuse_in(self, place: str, text: str) -> None:
         if found := self.scanner([]).new_secrets(text):
-            raise Finding(place, found[0]).refusal()
+            raise FoundSecret(place, found[0]).refusal()
 
-    def findings_in(self, commit_id: str) -> Iterator[Finding]:
+    def findings_in(self, commit_id: str) -> Iterator[FoundSecret]:
         """Yield the credentials that a commit adds and none of its parents had."""
         repository = self._repository
         commit = repository.commit(commit_id)
         diffs = [repository.trees.diff(repository.tree_of(parent), commit.tree) for parent in commit.parents or [None]]
         scanner = self.scanner(change.before for diff in diffs for change in diff.values())
-        yield from (Finding("The message", secret) for secret in self.scanner([]).new_secrets(commit.message))
+        yield from (FoundSecret("The message", secret) for secret in self.scanner([]).new_secrets(commit.message))
         for path, (_, after) in diffs[0].items():
             if after and after.is_file and all(path in diff for diff in diffs):
                 yield from scanner.findings(path, repository.objects.chunks(after.id))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from vaultmem.base.regex import lazy
 from vaultmem.git.objects import Objects
-from vaultmem.git.trees import Change, Entry
+from vaultmem.git.trees import Change, TreeEntry
 from vaultmem.text import frontmatter, limits, names
 from vaultmem.text.encoding import decode
 
@@ -60,8 +60,8 @@ def follow_renames(objects: Objects, steps: Iterable[Mapping[str, Change]], conf
     A name that is in use both before and after is in no pair, whatever happened to it on the way.
     """
     origins: dict[str, str | None] = {}  # by current path; None for a file that was added on the way
-    first: dict[str, Entry | None] = {}
-    last: dict[str, Entry | None] = {}
+    first: dict[str, TreeEntry | None] = {}
+    last: dict[str, TreeEntry | None] = {}
     for changes in steps:
         renames = find_renames(objects, changes, confirm=confirm)
         arrivals = {new: origins.get(old, old) for old, new in renames.items()}

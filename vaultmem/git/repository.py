@@ -25,7 +25,7 @@ from vaultmem.git import commits
 from vaultmem.git.commits import CommitInfo, Note
 from vaultmem.git.objects import COMMIT, Objects
 from vaultmem.git.program import git_output, has_git, run_git
-from vaultmem.git.trees import Entry, Trees
+from vaultmem.git.trees import TreeEntry, Trees
 from vaultmem.text.encoding import text_of
 from vaultmem.validation import one_line
 
@@ -224,7 +224,7 @@ class Repository:
     def tree_of(self, commit_id: str | None) -> str | None:
         return self.commit(commit_id).tree if commit_id else None
 
-    def text(self, entry: Entry | None) -> str:
+    def text(self, entry: TreeEntry | None) -> str:
         """Return a file's text, or "" for anything that is no file."""
         return text_of(self.objects.read(entry.id)) if entry and entry.is_file else ""
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from vaultmem.base.disk import to_bytes, to_text
 from vaultmem.errors import StorageError
-from vaultmem.git.trees import Entry
+from vaultmem.git.trees import TreeEntry
 
 _FIXED = struct.Struct(">10I20sH")  # ctime, mtime, device, inode, mode, owner, group, size, id, flags
 _ASSUME_UNCHANGED, _EXTENDED, _STAGES, _NAME_LENGTH = 0x8000, 0x4000, 0x3000, 0xFFF
@@ -71,9 +71,13 @@ class Staging:
         found = position < len(self._names) and self._names[position] == name
         return position, self._entries[position] if found else None
 
-    def staged(self, path: str) -> Entry | None:
+    def staged(self, path: str) -> TreeEntry | None:
         raw = self._raw(to_bytes(path))[1]
-        return None if raw is None or _has(raw, _INTENT_TO_ADD) else Entry(int.from_bytes(raw[24:28]), raw[40:60].hex())
+        return (
+            None
+            if raw is None or _has(raw, _INTENT_TO_ADD)
+            else TreeEntry(int.from_bytes(raw[24:28]), raw[40:60].hex())
+        )
 
     def has(self, path: str) -> bool:
         return self._raw(to_bytes(path))[1] is not None
@@ -100,7 +104,7 @@ class Staging:
             and fields[10] == blob
         )
 
-    def put(self, path: str, entry: Entry | None, info: os.stat_result | None) -> None:
+    def put(self, path: str, entry: TreeEntry | None, info: os.stat_result | None) -> None:
         """Set or remove an entry, keeping its `mark`. Without `info`, git will reread the file."""
         self._signature = None
         name = to_bytes(path)

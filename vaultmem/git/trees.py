@@ -21,7 +21,7 @@ _RAW_ENTRIES = re.compile(rb"(?>(?:\d+ [^\0]*\0.{20})*)", re.S)
 _MAX_CACHED = 64
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: int
     id: str
 
@@ -31,8 +31,8 @@ class Entry(NamedTuple):
 
 
 class Change(NamedTuple):
-    before: Entry | None
-    after: Entry | None
+    before: TreeEntry | None
+    after: TreeEntry | None
 
 
 class Trees:
@@ -54,7 +54,7 @@ class Trees:
         self._cache[tree] = entries
         return entries
 
-    def lookup(self, tree: str | None, path: str) -> Entry | None:
+    def lookup(self, tree: str | None, path: str) -> TreeEntry | None:
         """The file at `path`."""
         *folders, name = to_bytes(path).split(b"/")
         for folder in folders:
@@ -69,7 +69,7 @@ class Trees:
             tree = found.id if found else None
         return tree
 
-    def files(self, tree: str | None) -> dict[str, Entry]:
+    def files(self, tree: str | None) -> dict[str, TreeEntry]:
         return {path: entry_of(raw) for path, raw in self.raw_files(tree).items()}
 
     def raw_files(self, tree: str | None, prefix: str = "") -> dict[str, bytes]:
@@ -83,14 +83,14 @@ class Trees:
                 found[path] = raw
         return found
 
-    def splice(self, tree: str | None, changes: Mapping[str, Entry | None]) -> str:
+    def splice(self, tree: str | None, changes: Mapping[str, TreeEntry | None]) -> str:
         """The id of `tree` with these files set, or removed where None."""
         return self._splice(tree, changes) or self._objects.add(TREE, b"")
 
-    def _splice(self, tree: str | None, changes: Mapping[str, Entry | None]) -> str | None:
+    def _splice(self, tree: str | None, changes: Mapping[str, TreeEntry | None]) -> str | None:
         entries = list(self._entries(tree))
-        own: dict[bytes, Entry | None] = {}
-        below: dict[bytes, dict[str, Entry | None]] = defaultdict(dict)
+        own: dict[bytes, TreeEntry | None] = {}
+        below: dict[bytes, dict[str, TreeEntry | None]] = defaultdict(dict)
         for path, entry in changes.items():
             name, _, rest = path.partition("/")
             if rest:
@@ -100,7 +100,7 @@ class Trees:
         for key, inner in below.items():
             old = _find(entries, key)[1]
             new = self._splice(old.id if old else None, inner)
-            own[key] = Entry(FOLDER, new) if new else None
+            own[key] = TreeEntry(FOLDER, new) if new else None
         for key, entry in own.items():
             position, old = _find(entries, key)
             raw = [b"%o %s\0%s" % (entry.mode, key.rstrip(b"/"), bytes.fromhex(entry.id))] if entry else []
@@ -147,13 +147,13 @@ class Trees:
         return [*needed, tree]
 
 
-def entry_of(raw: bytes) -> Entry:
+def entry_of(raw: bytes) -> TreeEntry:
     return _parse(raw)[1]
 
 
-def _parse(raw: bytes) -> tuple[bytes, Entry]:
+def _parse(raw: bytes) -> tuple[bytes, TreeEntry]:
     mode, _, name = raw[:-21].partition(b" ")
-    return name, Entry(int(mode, 8), raw[-20:].hex())
+    return name, TreeEntry(int(mode, 8), raw[-20:].hex())
 
 
 def _key(raw: bytes) -> bytes:
@@ -162,7 +162,7 @@ def _key(raw: bytes) -> bytes:
     return name + b"/" if mode.lstrip(b"0") == b"40000" else name
 
 
-def _find(entries: list[bytes], key: bytes) -> tuple[int, Entry | None]:
+def _find(entries: list[bytes], key: bytes) -> tuple[int, TreeEntry | None]:
     position = bisect_left(entries, key, key=_key)
     found = position < len(entries) and _key(entries[position]) == key
     return position, _parse(entries[position])[1] if found else None

@@ -20,7 +20,7 @@ from vaultmem.git.repository import Repository
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 Closeness = tuple[int, int, bool]  # the length of the host and of the path that matched, and whether a user did
 
-Query = dict[str, str]  # the fields of git's credential protocol
+UrlQuery = dict[str, str]  # the fields of git's credential protocol
 
 
 class Setting(NamedTuple):
@@ -136,16 +136,16 @@ def login_for(repository: Repository, url: str, timeout: float) -> Login | None:
     return None
 
 
-def _encode(query: Query) -> str:
+def _encode(query: UrlQuery) -> str:
     return "".join(f"{key}={value}\n" for key, value in query.items() if value) + "\n"
 
 
-def _decode(answer: str, query: Query) -> Login | None:
+def _decode(answer: str, query: UrlQuery) -> Login | None:
     given = query | {key: value for key, _, value in (line.partition("=") for line in answer.splitlines())}
     return Login(given["username"], given["password"]) if given.get("password") else None
 
 
-def _ask_helpers(repository: Repository, url: str, query: Query, timeout: float) -> Login | None:
+def _ask_helpers(repository: Repository, url: str, query: UrlQuery, timeout: float) -> Login | None:
     """What `git credential fill` does: ask each helper that is set for the URL, until one has a password."""
     settings = credential_settings(read_settings(repository), url)
     uses_path = is_true(settings.get("usehttppath", [""])[-1])
@@ -159,7 +159,7 @@ def _ask_helpers(repository: Repository, url: str, query: Query, timeout: float)
     return None
 
 
-def _run_helper(helper: str, query: Query, timeout: float) -> Login | None:
+def _run_helper(helper: str, query: UrlQuery, timeout: float) -> Login | None:
     command = helper[1:] if helper.startswith("!") else helper if os.path.isabs(helper) else f"git-credential-{helper}"
     # Windows has no sh without git. A helper that is a program with arguments needs none.
     shell = shutil.which("sh") or shutil.which("/bin/sh")
@@ -174,7 +174,7 @@ def _run_helper(helper: str, query: Query, timeout: float) -> Login | None:
     return _decode(answer.stdout.decode(), query)
 
 
-def _stored_login(helper: str, query: Query) -> Login | None:
+def _stored_login(helper: str, query: UrlQuery) -> Login | None:
     """Read the files of the `store` helper directly, since it is built into git and cannot run without it."""
     named = helper.partition("--file")[2].lstrip("= ").strip("'\"")
     config_home = os.environ.get("XDG_CONFIG_HOME") or "~/.config"

@@ -16,7 +16,7 @@ from vaultmem.git.program import git_output, git_to_file, has_git
 from vaultmem.git.repository import Repository
 from vaultmem.git.rules import RuleFiles
 from vaultmem.git.staging import Staging, has_skip_worktree
-from vaultmem.git.trees import EXECUTABLE, FILE, Entry, entry_of
+from vaultmem.git.trees import EXECUTABLE, FILE, TreeEntry, entry_of
 from vaultmem.text.encoding import blob_id
 
 TOO_LONG = (
@@ -41,7 +41,7 @@ class Found(NamedTuple):
     """A file on disk, with its content as git would store it."""
 
     data: bytes | None  # None for a large file, which is streamed
-    entry: Entry
+    entry: TreeEntry
     info: os.stat_result
 
 
@@ -71,10 +71,10 @@ class WorkTree:
         self._clean_ids: dict[str, tuple[object, str | None]] = {}
         self._modes_matter = self.repository.flag("core", "filemode", default=True) and os.name != "nt"
 
-    def committed(self, path: str) -> Entry | None:
+    def committed(self, path: str) -> TreeEntry | None:
         return self.repository.trees.lookup(self.repository.tree_of(self.repository.head()), path)
 
-    def committed_among(self, paths: Iterable[str]) -> dict[str, Entry]:
+    def committed_among(self, paths: Iterable[str]) -> dict[str, TreeEntry]:
         """The entries of those of the paths that the last commit has."""
         tree = self.repository.tree_of(self.repository.head())
         return {path: entry for path in paths if (entry := self.repository.trees.lookup(tree, path))}
@@ -97,18 +97,18 @@ class WorkTree:
         for path in paths:
             yield path, None if path in misspelt else self._find(path, committed.get(path))
 
-    def _find(self, path: str, known: Entry | None) -> Found | None:
+    def _find(self, path: str, known: TreeEntry | None) -> Found | None:
         """Read and hash a file. The committed entry `known` gives the mode where the file system has none."""
         info = self.folder.stat_file(path)  # before reading, so that the index never hides a save in between
         if info is None:
             return None
         mode = self._mode(info, known)
         if self._is_streamed(path, info):
-            return Found(None, Entry(mode, streamed_id(self.stream(path, info))), info)
+            return Found(None, TreeEntry(mode, streamed_id(self.stream(path, info))), info)
         data = self.read(path)
-        return None if data is None else Found(data, Entry(mode, blob_id(data)), info)
+        return None if data is None else Found(data, TreeEntry(mode, blob_id(data)), info)
 
-    def _mode(self, info: os.stat_result, known: Entry | None) -> int:
+    def _mode(self, info: os.stat_result, known: TreeEntry | None) -> int:
         executable = info.st_mode & stat.S_IXUSR if self._modes_matter else known and known.mode == EXECUTABLE
         return EXECUTABLE if executable else FILE
 
@@ -209,7 +209,7 @@ class WorkTree:
         found = self.folder.walk(lambda folder: _may_be_shared(f"{folder}/") and not self.is_repository(folder))
         return self.ignore.matching(path for path, _ in found if _may_be_shared(path) and not staging.has(path))
 
-    def outside_edits(self, touched: dict[str, tuple[Entry, os.stat_result]] | None = None) -> list[str]:
+    def outside_edits(self, touched: dict[str, tuple[TreeEntry, os.stat_result]] | None = None) -> list[str]:
         """The files that were added, changed, deleted or untracked on purpose since the last commit.
 
         Compared with the commit and not with git's index, which a racing `git commit` can leave stale.
@@ -246,7 +246,7 @@ class WorkTree:
             touched |= {path: pair for path, pair in unchecked.items() if path not in edited and pair[1].st_mtime < old}
         return sorted(edited)
 
-    def _changed(self, files: dict[str, tuple[Entry, os.stat_result]]) -> Iterator[str]:
+    def _changed(self, files: dict[str, tuple[TreeEntry, os.stat_result]]) -> Iterator[str]:
         clean_ids = self.clean_ids(files)
         for path, (entry, info) in files.items():
             if clean_ids.get(path) == entry.id and self._mode(info, entry) == entry.mode:

@@ -18,11 +18,11 @@ from typing import TypeVar
 from vaultmem.base import disk, renaming
 from vaultmem.base.locks import attempts, exclusive, remove_if_abandoned
 from vaultmem.errors import InvalidInputError, StorageError
-from vaultmem.git.checkout import ChangedMeanwhileError, Checkout
 from vaultmem.git.commit_guard import RAISE_LIMIT, Guard, SecretScanner
 from vaultmem.git.commits import Note
+from vaultmem.git.file_update import ChangedMeanwhileError, FileUpdate
 from vaultmem.git.objects import BLOB, flush_in_background
-from vaultmem.git.trees import FILE, Change, Entry
+from vaultmem.git.trees import FILE, Change, TreeEntry
 from vaultmem.git.worktree import Found, WorkTree
 from vaultmem.text.names import fold
 
@@ -92,7 +92,7 @@ class Writer:
                 if (known and repository.objects.read(known.id)) != before:
                     raise ChangedMeanwhileError(path)
                 mode = known.mode if known and known.is_file else FILE
-                entries[path] = None if after is None else Entry(mode, repository.objects.add(BLOB, after))
+                entries[path] = None if after is None else TreeEntry(mode, repository.objects.add(BLOB, after))
             commit = self._new_commit(head, entries, note)
             self._advance(head, commit, note.summary)
         return commit
@@ -116,7 +116,7 @@ class Writer:
             version = {path: pair[side] for path, pair in contents.items()}
             self._guard.refuse(version)
             entries = {
-                path: None if data is None else Entry(FILE, repository.objects.add(BLOB, data))
+                path: None if data is None else TreeEntry(FILE, repository.objects.add(BLOB, data))
                 for path, data in version.items()
             }
             commit = self._new_commit(commit, entries, own)
@@ -137,7 +137,7 @@ class Writer:
         blobs = {entry.id for entry in known.values() if entry}
         scanner = self._guard.scanner(known.values())
         self._staging.load()
-        entries: dict[str, Entry | None] = {}
+        entries: dict[str, TreeEntry | None] = {}
         staged_only = {}
         stats = {}
         for path, found in worktree.find_all(known):
@@ -200,7 +200,7 @@ class Writer:
         elif not objects.add_stream(found.entry.id, self._worktree.stream(path, found.info)):
             raise ChangedMeanwhileError(path)
 
-    def refresh_index(self, files: Mapping[str, tuple[Entry, os.stat_result]]) -> None:
+    def refresh_index(self, files: Mapping[str, tuple[TreeEntry, os.stat_result]]) -> None:
         """Record in git's index that these files, as they were when `stat` was taken, hold these entries."""
         with self._index_locked():
             self._staging.load()
@@ -220,16 +220,16 @@ class Writer:
         with self._index_locked():
             self._advance(head, commit, reason, on_disk={})
 
-    def _new_commit(self, parent: str | None, entries: Mapping[str, Entry | None], note: Note) -> str:
+    def _new_commit(self, parent: str | None, entries: Mapping[str, TreeEntry | None], note: Note) -> str:
         tree = self._repository.trees.splice(self._repository.tree_of(parent), entries)
         return self._repository.new_commit(tree, [parent] if parent else [], note)
 
     def _changes(self, old: str | None, new: str) -> dict[str, Change]:
         return self._repository.trees.diff(self._repository.tree_of(old), self._repository.tree_of(new))
 
-    def _checkout(self, changes: dict[str, Change], untouched: list[str]) -> Checkout:
+    def _checkout(self, changes: dict[str, Change], untouched: list[str]) -> FileUpdate:
         spared = set(untouched)
-        return Checkout(self._worktree, {path: change for path, change in changes.items() if path not in spared})
+        return FileUpdate(self._worktree, {path: change for path, change in changes.items() if path not in spared})
 
     def _advance(
         self,
@@ -239,7 +239,7 @@ class Writer:
         *,
         on_disk: Mapping[str, os.stat_result] | None = None,
         sparing: Collection[str] = (),
-        also_stage: Mapping[str, Entry | None] | None = None,
+        also_stage: Mapping[str, TreeEntry | None] | None = None,
     ) -> None:
         """Move the branch and index to `new`. With `on_disk` (stats of files that already match), write no file."""
         repository = self._repository
@@ -364,7 +364,7 @@ class Writer:
                 remove_if_abandoned(lock, self._journal.stat().st_mtime_ns)
 
 
-def _describe(entries: Mapping[str, Entry | None]) -> str:
+def _describe(entries: Mapping[str, TreeEntry | None]) -> str:
     path, others = next(iter(entries)), len(entries) - 1
     verb = "Edit" if any(entries.values()) else "Delete"
     more = f" and {others:,} more" if others else ""

@@ -10,7 +10,7 @@ from vaultmem.clients.client import Client
 from vaultmem.clients.events import Event, Payload, Reply, absolute
 from vaultmem.errors import InvalidInputError
 from vaultmem.hooks import dispatch
-from vaultmem.hooks.channel import Request
+from vaultmem.hooks.channel import HookRequest
 from vaultmem.hooks.process import MAX_INPUT_BYTES, TRIALS
 from vaultmem.settings.caller import Caller
 from vaultmem.state import hook_errors
@@ -23,7 +23,7 @@ _VALUED, _FLAGS = ("--vault", "--client", "--cwd", *TRIALS), ("--explain", "--js
 
 
 class Answering:
-    def __init__(self, request: Request, server: "Api | None") -> None:
+    def __init__(self, request: HookRequest, server: "Api | None") -> None:
         self._arguments, self._data, self._folder, self._environment = request
         self._server = server
         self._stage = hook_errors.INPUT  # under which `doctor` shows a fault; empty for a trial by hand

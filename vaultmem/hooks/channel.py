@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 # A hook's arguments, its input (None if that was too large), its working folder and its variables.
-Request = tuple[list[str], bytes | None, str, dict[str, str]]
+HookRequest = tuple[list[str], bytes | None, str, dict[str, str]]
 
 _HANDSHAKE_SECONDS = 0.3
 
@@ -85,7 +85,7 @@ def _exactly(connection: _socket.socket, size: int) -> bytearray:
     return data
 
 
-def ask(request: Request) -> tuple[str, str, _socket.socket] | None:
+def ask(request: HookRequest) -> tuple[str, str, _socket.socket] | None:
     """Return a server's output and error, and the connection on which to confirm them; or None if none answers."""
     own = edition()
     for file in announcements():

@@ -47,7 +47,7 @@ class Listener:
                 connection.sendall(self._ours.encode())
                 self._answer(connection, channel.receive(connection))
 
-    def _answer(self, connection: socket.socket, request: channel.Request) -> None:
+    def _answer(self, connection: socket.socket, request: channel.HookRequest) -> None:
         from vaultmem.api.hooks import OtherVaultError
         from vaultmem.hooks.answering import Answering
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.git import other_repository
 from vaultmem.importers import files, memories, project_files
-from vaultmem.importers.format import Conversion, Document, Format, SkippedError
+from vaultmem.importers.format import Conversion, Format, SkippedError, SourceFile
 from vaultmem.text import names, properties
 from vaultmem.text.encoding import decode, rev_of
 from vaultmem.text.model import Page
@@ -30,7 +30,7 @@ _DATE_KEYS = ("updated", "last_updated", "modified", "lastmod", "date", "created
 class Item:
     name: str  # its path below what is imported
     data: bytes
-    document: Document | None = None  # None for an attachment
+    document: SourceFile | None = None  # None for an attachment
     format: Format = PLAIN
     conversion: Conversion = field(default_factory=Conversion)
     path: str = ""  # in the vault
@@ -39,7 +39,7 @@ class Item:
 
 
 def read_page(root: Path, name: str, *, is_alone: bool) -> Item:
-    document = Document(root / name, name, files.read(root, name, is_page=True, is_alone=is_alone))
+    document = SourceFile(root / name, name, files.read(root, name, is_page=True, is_alone=is_alone))
     kind = next(kind for kind in FORMATS if kind.recognises(document))
     return Item(name, document.data, document, kind, kind.convert(document))
 
@@ -117,7 +117,7 @@ def content(item: Item, links: Links) -> bytes:
         raise SkippedError(str(error)) from None
 
 
-def _with_yaml(document: Document) -> str:
+def _with_yaml(document: SourceFile) -> str:
     return properties.set_keys(document.body, {key: value for key, value in document.metadata.items() if value != ""})
 
 

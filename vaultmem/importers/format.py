@@ -30,7 +30,7 @@ class _TomlHandler(BaseHandler):
         return tomllib.loads(fm)
 
 
-class Document:
+class SourceFile:
     """A text file of another tool."""
 
     def __init__(self, file: Path, name: str, data: bytes) -> None:
@@ -87,6 +87,6 @@ class Conversion:
 
 class Format(NamedTuple):
     name: str  # for people, in the plural
-    recognises: Callable[[Document], bool]
-    convert: Callable[[Document], Conversion]
+    recognises: Callable[[SourceFile], bool]
+    convert: Callable[[SourceFile], Conversion]
     is_of_project: bool = False  # whether it speaks of the project in whose folder it lies

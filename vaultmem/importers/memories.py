@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from vaultmem.base import client_folders
-from vaultmem.importers.format import Conversion, Document, Format, SkippedError
+from vaultmem.importers.format import Conversion, Format, SkippedError, SourceFile
 from vaultmem.importers.sessions import reading
 from vaultmem.text import logseq, names
 from vaultmem.text.types import FOLDERS, folder_for
@@ -55,12 +55,12 @@ def _slug(folder: Path) -> str:
     return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
 
 
-def _claude_type(document: Document) -> str:
+def _claude_type(document: SourceFile) -> str:
     nested = document.metadata.get("metadata")
     return str(nested.get("type") if isinstance(nested, dict) else document.metadata.get("type")).casefold()
 
 
-def _is_claudes(document: Document) -> bool:
+def _is_claudes(document: SourceFile) -> bool:
     """Other tools keep a MEMORY.md too, so that name alone proves nothing."""
     folder = document.file.parent
     if folder == auto_memory_folder(Path()) or re.search(r"/projects/\w?-[\w-]*/memory$", folder.as_posix()):
@@ -69,12 +69,12 @@ def _is_claudes(document: Document) -> bool:
     return "/" not in document.name and (folder / _CLAUDE_INDEX).is_file() and (is_typed or _is_index(document))
 
 
-def _is_index(document: Document) -> bool:
+def _is_index(document: SourceFile) -> bool:
     lines = document.text.split("\n")
     return document.file.name == _CLAUDE_INDEX and all(map(_INDEX_LINE.fullmatch, lines))
 
 
-def _claudes(document: Document) -> Conversion:
+def _claudes(document: SourceFile) -> Conversion:
     """It keeps the name that others link to, and goes in the folder of its type."""
     if _is_index(document):
         raise SkippedError("it only lists the other memories")
@@ -85,15 +85,15 @@ def _claudes(document: Document) -> Conversion:
     return Conversion(keys, name=f"{folder_for(str(keys['type']))}/{page.name}.md", is_general=kind == "user")
 
 
-def _is_in_memory_bank(document: Document) -> bool:
+def _is_in_memory_bank(document: SourceFile) -> bool:
     return "memory-bank" in document.file.parts[-4:-1] or document.file.with_name("projectbrief.md").is_file()
 
 
-def _titled(document: Document) -> Conversion:
+def _titled(document: SourceFile) -> Conversion:
     return Conversion(defaults={"type": "knowledge", "title": document.heading or None}, links_by_title=True)
 
 
-def _basic_memory(document: Document) -> Conversion:
+def _basic_memory(document: SourceFile) -> Conversion:
     permalink = str(document.metadata["permalink"])
     return Conversion({"aliases": [*dict.fromkeys([*document.page.aliases, permalink])]}, links_by_title=True)
 
@@ -103,12 +103,12 @@ def logseq_graph(folder: Path) -> Path | None:
     return next((one for one in (folder, *folder.parents[:2]) if (one / "logseq" / "config.edn").is_file()), None)
 
 
-def _is_logseqs(document: Document) -> bool:
+def _is_logseqs(document: SourceFile) -> bool:
     is_marked = logseq.title_in_name(document.page.name) or "title" in logseq.properties(document.text)
     return bool(is_marked or logseq_graph(document.file.parent))
 
 
-def _logseqs(document: Document) -> Conversion:
+def _logseqs(document: SourceFile) -> Conversion:
     """Name the file by its title, with a folder for each namespace. Its own `key:: value` lines stay as text."""
     page, day = document.page, _journal_day(document.page.name)
     title = day.isoformat() if day else page.title if page.title != page.name else unquote(page.name)

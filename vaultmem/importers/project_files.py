@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from vaultmem.base import agents, client_folders
-from vaultmem.importers.format import Conversion, Document, Format
+from vaultmem.importers.format import Conversion, Format, SourceFile
 from vaultmem.text import globs, properties, types
 from vaultmem.text.encoding import text_of
 from vaultmem.text.model import Page
@@ -47,7 +47,7 @@ def personal_files() -> dict[Path, str]:
     }
 
 
-def _is_instructions(document: Document) -> bool:
+def _is_instructions(document: SourceFile) -> bool:
     file = document.file
     is_named = file.name.lower() in _LOADED_BY and (file.stem.split(".")[0].isupper() or file.suffix != ".md")
     return is_named or file.name.endswith(("copilot-instructions.md", _FOR_PATHS)) or _is_rule_of(file, ".claude")
@@ -57,7 +57,7 @@ def _is_rule_of(file: Path, client_folder: str) -> bool:
     return f"/{client_folder}/rules/" in file.as_posix()
 
 
-def _instructions(document: Document) -> Conversion:
+def _instructions(document: SourceFile) -> Conversion:
     file, stated = document.file, document.metadata
     own_client = personal_files().get(file)
     paths = globs.split(stated.get("applyTo") or stated.get("paths"))
@@ -82,7 +82,7 @@ def _clients_that_load(file: Path) -> list[str]:
     return clients
 
 
-def _cursor_rule(document: Document) -> Conversion:
+def _cursor_rule(document: SourceFile) -> Conversion:
     """Cursor writes frontmatter that is often not YAML, as in `globs: *.ts`, so it is written anew."""
     block = document.page.frontmatter
     lines = re.findall(r"(?m)^(\w+):[ \t]*(.*\S)", document.text[block.start : block.end])
@@ -106,14 +106,14 @@ CURSOR = Format(
 # Decision records (ADRs), and the lessons of `docs/solutions`.
 
 
-def _is_decision(document: Document) -> bool:
+def _is_decision(document: SourceFile) -> bool:
     file = document.file
     is_filed = any(map(_FOLDER.fullmatch, file.parts[-3:-1])) and document.page.type not in FOLDERS
     has_form = re.match(r"(?i)adr[-_ ]?\d|\d{3,4}[-_ ][^\W\d]", file.name) and types.stated_status(document.body)
     return bool(is_filed or has_form) and not _NO_RECORD.fullmatch(file.stem)
 
 
-def _decision(document: Document) -> Conversion:
+def _decision(document: SourceFile) -> Conversion:
     body = document.body
     # Whether it is retired is read as recall reads it, in whichever of the usual ways it is said.
     retired = Page(document.name, f"---\ntype: decision\n---\n{body}").retirement
@@ -131,12 +131,12 @@ def _decision(document: Document) -> Conversion:
     return Conversion({"type": "decision"} if is_own_type else {}, {**defaults}, date=day and day[1])
 
 
-def _is_solution(document: Document) -> bool:
+def _is_solution(document: SourceFile) -> bool:
     is_filed = "/docs/solutions/" in document.file.as_posix()
     return (is_filed or "problem_type" in document.metadata) and not _NO_RECORD.fullmatch(document.file.stem)
 
 
-def _solution(document: Document) -> Conversion:
+def _solution(document: SourceFile) -> Conversion:
     return Conversion(defaults={"type": "incident", "title": document.heading or None, "status": "active"})
 
 

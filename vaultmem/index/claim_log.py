@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from vaultmem.base.sqlite import AMONG, Database, among
-from vaultmem.index.history import History, Logged, Step
+from vaultmem.index.history import History, Logged, PageChange
 from vaultmem.text import claims, code_stamps, fields
 from vaultmem.text.code_stamps import Stamp
 from vaultmem.text.types import FOLDERS
@@ -32,7 +32,7 @@ class ClaimChanges(NamedTuple):
     revived: set[str]  # the keys of a page that was archived, and no longer is
 
 
-def _changes_of(path: str, step: Step) -> ClaimChanges:
+def _changes_of(path: str, step: PageChange) -> ClaimChanges:
     from vaultmem.text.model import Page
 
     (old_head, old_body), (new_head, new_body) = (_split(text) for text in (step.before, step.after))

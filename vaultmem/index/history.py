@@ -10,7 +10,7 @@ from vaultmem.git import ancestry
 from vaultmem.git.commits import CommitInfo
 from vaultmem.git.renames import find_renames
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Entry
+from vaultmem.git.trees import TreeEntry
 from vaultmem.settings.call import Progress
 from vaultmem.text import names
 from vaultmem.text.encoding import REV_LENGTH, text_of
@@ -39,7 +39,7 @@ class Revision(NamedTuple):
     rev: str | None  # None where the commit deleted the file
 
 
-class Step(NamedTuple):
+class PageChange(NamedTuple):
     commit: Logged
     before: str
     after: str
@@ -230,13 +230,13 @@ class History:
                     waiting.append((old_path, moment))
         return [found[moment] for moment in sorted(found, reverse=True)]
 
-    def steps(self, path: str, after: int = 0) -> Iterator[Step]:
+    def steps(self, path: str, after: int = 0) -> Iterator[PageChange]:
         """Yield the page's changes since that `seq`, newest first, without merges, and under its earlier names too."""
         for commit, name, _ in self.of_page(path):
             query = """SELECT old_blob, blob FROM changes JOIN commits USING (seq) WHERE seq = ?1 AND path = ?2
                 AND NOT is_merge AND NOT EXISTS (SELECT 1 FROM changes WHERE seq = ?1 AND old_path = ?2)"""
             for blobs in self._database.rows(query, commit.seq, name) if commit.seq > after else ():
-                yield Step(commit, *(text_of(self._repository.objects.read(one)) if one else "" for one in blobs))
+                yield PageChange(commit, *(text_of(self._repository.objects.read(one)) if one else "" for one in blobs))
 
     def paths_with_rev(self, rev: str) -> list[str]:
         return self._database.column("SELECT DISTINCT path FROM changes WHERE rev = ?", rev)
@@ -249,7 +249,7 @@ class History:
         return found[0] if found else None
 
 
-def _blob_of(entry: Entry | None) -> str | None:
+def _blob_of(entry: TreeEntry | None) -> str | None:
     return entry.id if entry and entry.is_file else None
 
 

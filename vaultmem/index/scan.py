@@ -35,14 +35,14 @@ _COLUMNS = {
 }
 
 
-class _Stamp(NamedTuple):
+class _FileState(NamedTuple):
     signature: str
     mtime: float
 
 
 class _File(NamedTuple):
     path: str
-    stamp: _Stamp
+    stamp: _FileState
     rev: str | None = None  # None for a file that is not a page, or that git ignores
     problem: str = ""  # why it could not be read
     unchanged: bool = False
@@ -85,7 +85,7 @@ class Scanner:
             if path in known or is_visible(path):
                 count += 1
                 if known.pop(path, None) != _signature(info):
-                    changed[path] = _stamp(info)
+                    changed[path] = _state_of(info)
             elif is_ignore_file(path):
                 ignore_files.append(path)
         self.apply_ignore_rules(ignore_files, progress)
@@ -98,7 +98,7 @@ class Scanner:
         if paths := list(filter(is_visible, paths)):
             known = dict(self._database.rows(f"SELECT path, signature FROM files WHERE path IN {AMONG}", among(paths)))
             found = self._stat(paths)
-            changed = {path: _stamp(info) for path, info in found.items() if known.get(path) != _signature(info)}
+            changed = {path: _state_of(info) for path, info in found.items() if known.get(path) != _signature(info)}
             self._reconcile(changed, [path for path in known if path not in found], None, None)
 
     def apply_ignore_rules(self, ignore_files: Collection[str], progress: Progress | None = None) -> None:
@@ -106,7 +106,7 @@ class Scanner:
         with self._ignored.pending_changes(ignore_files) as paths:
             if paths:
                 found = self._stat(paths)
-                changed = {path: _stamp(info) for path, info in found.items()}
+                changed = {path: _state_of(info) for path, info in found.items()}
                 self._reconcile(changed, [path for path in paths if path not in found], progress, None, recheck=True)
 
     def _stat(self, paths: Collection[str]) -> dict[str, os.stat_result]:
@@ -114,7 +114,7 @@ class Scanner:
         misspelt = folder.misspelt(paths)
         return {path: info for path in paths if path not in misspelt and (info := folder.stat_file(path))}
 
-    def _hide_ignored(self, changed: Mapping[str, _Stamp], *, recheck: bool) -> set[str]:
+    def _hide_ignored(self, changed: Mapping[str, _FileState], *, recheck: bool) -> set[str]:
         """Give the git-ignored pages a row without content. An indexed page is asked about only with `recheck`."""
         query = f"SELECT path FROM files WHERE path IN {AMONG} AND NOT {IGNORED}"
         indexed = set(self._database.column(query, among(changed)))
@@ -129,7 +129,7 @@ class Scanner:
 
     def _reconcile(
         self,
-        changed: Mapping[str, _Stamp],
+        changed: Mapping[str, _FileState],
         gone: list[str],
         progress: Progress | None,
         on_parsed: OnParsed | None,
@@ -158,7 +158,7 @@ class Scanner:
             progress("Reading pages", len(changed), len(changed))
 
     def _read_all(
-        self, changed: Mapping[str, _Stamp], *, for_text: bool
+        self, changed: Mapping[str, _FileState], *, for_text: bool
     ) -> Iterator[tuple[_File, "ParsedPage | None"]]:
         from vaultmem.index.parse import Job
 
@@ -207,15 +207,15 @@ def _signature(info: os.stat_result) -> str:
     return f"{info.st_mtime_ns} {info.st_ctime_ns} {info.st_size} {inode}"
 
 
-def _stamp(info: os.stat_result) -> _Stamp:
+def _state_of(info: os.stat_result) -> _FileState:
     """Return the file's signature, or none for a save so recent that a second one might not change it."""
     tick = 0.05 if info.st_mtime_ns % 10**9 else 2.0
-    return _Stamp(_signature(info) if abs(time.time() - info.st_mtime) > tick else "", info.st_mtime)
+    return _FileState(_signature(info) if abs(time.time() - info.st_mtime) > tick else "", info.st_mtime)
 
 
 def store_parsed(connection: sqlite3.Connection, path: str, rev: str, time: float, made: "ParsedPage") -> None:
     """Put a page in the catalog that is not on disk."""
-    _store(connection, _File(path, _Stamp("", time), rev), made)
+    _store(connection, _File(path, _FileState("", time), rev), made)
 
 
 def _store(connection: sqlite3.Connection, file: _File, made: "ParsedPage | None") -> None:

@@ -15,10 +15,10 @@ from vaultmem.index.schema import DamagedIndexError
 from vaultmem.text.types import JOURNAL
 
 Unit = Literal["page", "passage"]
-Clause = tuple[str, Sequence[str], float]  # a field, a term or the terms of a phrase, and a boost
+TermClause = tuple[str, Sequence[str], float]  # a field, a term or the terms of a phrase, and a boost
 
 
-class Scope(NamedTuple):
+class PageScope(NamedTuple):
     """Which pages may match. Unless `types` asks for journals, only those in `journals` do."""
 
     types: Sequence[str] = ()
@@ -100,7 +100,7 @@ class TextSearcher:
         return [term for term, _ in self._searchers["passage"].terms_with_prefix("text", prefix, limit=limit)]
 
     def search(
-        self, unit: Unit, clauses: Sequence[Clause], scope: Scope | None, limit: int
+        self, unit: Unit, clauses: Sequence[TermClause], scope: PageScope | None, limit: int
     ) -> dict[tuple[int, int], float]:
         """Return the BM25 scores of the best matches, by page and passage number. A whole page is passage 0."""
         schema = PAGES if unit == "page" else PASSAGES
@@ -109,7 +109,7 @@ class TextSearcher:
         ]
         return self._run(unit, Query.boolean_query(options), scope, limit) if options else {}
 
-    def in_scope(self, numbers: Sequence[int], scope: Scope | None) -> set[int]:
+    def in_scope(self, numbers: Sequence[int], scope: PageScope | None) -> set[int]:
         """Return those of the pages that the index has, and that are in the scope."""
         named = [(Occur.Should, Query.term_query(PAGES, "page", number, "basic")) for number in numbers]
         return {number for number, _ in self._run("page", Query.boolean_query(named), scope, len(numbers) + 1)}
@@ -122,7 +122,7 @@ class TextSearcher:
             rev, chunks = layout.decode(bytes(document.get_first("layout") or b""))
         return IndexedPage(str(document.get_first("path")), rev, chunks)
 
-    def _run(self, unit: Unit, query: Query, scope: Scope | None, limit: int) -> dict[tuple[int, int], float]:
+    def _run(self, unit: Unit, query: Query, scope: PageScope | None, limit: int) -> dict[tuple[int, int], float]:
         searcher = self._searchers[unit]
         if filters := self._filters(PAGES if unit == "page" else PASSAGES, scope) if scope else []:
             query = Query.boolean_query([(Occur.Must, query), *filters])
@@ -135,7 +135,7 @@ class TextSearcher:
             self._addresses.update(zip(pages, addresses, strict=True))
         return {(page, number): score for page, number, (score, _) in zip(pages, numbers, hits, strict=True)}
 
-    def _filters(self, schema: tantivy.Schema, scope: Scope) -> list[tuple[Occur, Query]]:
+    def _filters(self, schema: tantivy.Schema, scope: PageScope) -> list[tuple[Occur, Query]]:
         """Return no clause where none is needed, since Tantivy is quickest on a bare union of terms."""
         clauses = [
             (Occur.Must, Query.const_score_query(Query.term_set_query(schema, name, list(values)), 0))

@@ -12,7 +12,7 @@ from vaultmem.merge.lines import merge_lines
 from vaultmem.merge.outcome import Collision, Merged, choose, collide, differ
 from vaultmem.text import frontmatter, properties
 from vaultmem.text.encoding import split_lines
-from vaultmem.text.frontmatter import Entry
+from vaultmem.text.frontmatter import Property
 from vaultmem.text.yamltree import Node, Value
 
 # Lists that are merged as sets, as is any list of links.
@@ -39,7 +39,7 @@ class _Field:
 
     lines: str
     page: str = ""
-    entry: Entry | None = None
+    entry: Property | None = None
 
     @property
     def value(self) -> Value:

@@ -26,7 +26,7 @@ class _Fact(NamedTuple):
 
     @property
     def text(self) -> str:
-        return facts.text_of(self.page, self.entry)
+        return facts.lines_of(self.page, self.entry)
 
     @property
     def claim(self) -> tuple[str, str, str]:
@@ -80,7 +80,7 @@ def collisions(merged: str, losers: dict[str, str]) -> list[Collision]:
     page = Page("", merged)
     kept = {fact.id: fact for fact in facts.facts_of(page)} if losers else {}
     return [
-        Collision(facts.text_of(page, fact), other, fact.span.start)
+        Collision(facts.lines_of(page, fact), other, fact.span.start)
         if (fact := kept.get(fact_id))
         else Collision("", other, len(merged.rstrip()))
         for fact_id, other in losers.items()

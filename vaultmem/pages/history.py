@@ -8,7 +8,7 @@ from vaultmem.base.lines import one_line
 from vaultmem.base.times import iso_time
 from vaultmem.errors import NotFoundError
 from vaultmem.git.renames import find_renames
-from vaultmem.git.trees import Entry
+from vaultmem.git.trees import TreeEntry
 from vaultmem.index.history import Logged
 from vaultmem.pages.reading import at_rev
 from vaultmem.results.pages import Commit, DiffResult, HistoryResult
@@ -125,7 +125,7 @@ def _on_disk(store: Store, path: str) -> bytes | None:
     return _TOO_LARGE if info and info.st_size > limits.PAGE_BYTES else store.worktree.read(path)
 
 
-def _content(store: Store, entry: Entry | None) -> bytes | None:
+def _content(store: Store, entry: TreeEntry | None) -> bytes | None:
     if not (entry and entry.is_file):
         return None
     objects = store.repository.objects

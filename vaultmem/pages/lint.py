@@ -7,7 +7,7 @@ from dataclasses import replace
 from vaultmem.base import disk
 from vaultmem.errors import NotFoundError
 from vaultmem.git import ancestry
-from vaultmem.git.commit_guard import Finding
+from vaultmem.git.commit_guard import FoundSecret
 from vaultmem.git.ignoring import ignore_matcher
 from vaultmem.index.schema import FAULTY
 from vaultmem.replies.text import listed
@@ -18,7 +18,7 @@ from vaultmem.sync import files
 from vaultmem.sync.merge_side import Side
 from vaultmem.sync.treemerge import base_tree
 from vaultmem.text import faults, names, secrets
-from vaultmem.text.encoding import Source, decode, is_utf8
+from vaultmem.text.encoding import Decoded, decode, is_utf8
 from vaultmem.text.model import Page
 from vaultmem.text.names import resolve
 
@@ -84,7 +84,7 @@ def page_faults(store: Store, *, remarks: bool = False) -> Iterator[Problem]:
         yield replace(first, message=first.message + also)
 
 
-def _encoding_doubt(source: Source, data: bytes) -> str:
+def _encoding_doubt(source: Decoded, data: bytes) -> str:
     """Say what is doubtful about the encoding; "" for UTF-8, or an intact file with a byte-order mark."""
     if source.codec == "utf-8":
         strays = "some of its bytes are not UTF-8, and are read as cp1252. Check that text, and save it as UTF-8"
@@ -159,7 +159,7 @@ class _Changes:
         """Yield new credentials, even one that a later commit removed, since a merge would keep it for ever."""
         guard, repository = self._store.guard, self._store.repository
         scanner = guard.scanner(change.before for change in self._changes.values())
-        findings: list[tuple[Finding, str]] = [
+        findings: list[tuple[FoundSecret, str]] = [
             (finding, "") for path, data in self._written.items() for finding in scanner.findings(path, data)
         ]
         known = {finding.secret.fingerprint for finding, _ in findings}

@@ -4,7 +4,7 @@ from vaultmem import validation
 from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.results.pages import MoveResult
 from vaultmem.store import lookup, write_checks
-from vaultmem.store.placement import Place, place
+from vaultmem.store.placement import NewPath, place
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 from vaultmem.text import frontmatter, names, properties
@@ -48,7 +48,7 @@ def relinked(store: Store, page: Page, moves: dict[str, str]) -> str:
     return relink(page, moves, store.catalog.files_by_key(keys))
 
 
-def _destination(store: Store, old: str, to: str) -> Place:
+def _destination(store: Store, old: str, to: str) -> NewPath:
     wanted, _ = names.split_reference(validation.text(to, "new name"))
     if wanted.endswith("/"):
         wanted += old.rpartition("/")[2]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from vaultmem.errors import ConflictError, InvalidInputError, NotFoundError
 from vaultmem.git.commits import REVERTS, CommitInfo
 from vaultmem.git.objects import BLOB
-from vaultmem.git.trees import Entry
+from vaultmem.git.trees import TreeEntry
 from vaultmem.pages.sharing import MOVE_IN, MOVE_OUT
 from vaultmem.results.pages import UndoResult
 from vaultmem.settings import config
@@ -171,14 +171,14 @@ def _tree_before(store: Store, commit: CommitInfo, now: str) -> str:
             f"{commit.id[:12]} set up the vault, so it cannot be undone. Name another from `history`."
         )
     # A page that was only begun to hold an entry stays for the entries that others have added since.
-    frames: dict[str, Entry | None] = {}
+    frames: dict[str, TreeEntry | None] = {}
     for path, entry in added.items():
         if names.is_page(path) and entry.is_file and repository.trees.lookup(now, path) not in (None, entry):
             page = Page(path, decode(repository.objects.read(entry.id)).text)
             frame = entries.without(page.text, [item.span for item in entries.in_section(page, None)])
             only_entries = all(line[:1] in "#" for line in frame[page.frontmatter.body_start :].split("\n"))
             if only_entries and (page.type in ("entity", JOURNAL) or path == SCRATCHPAD):
-                frames[path] = Entry(
+                frames[path] = TreeEntry(
                     entry.mode, repository.objects.add(BLOB, code_stamps.without_stamps(frame).encode())
                 )
     return repository.trees.splice(parent, frames)

@@ -5,7 +5,7 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from vaultmem.index.vectors import NEAREST, Neighbours
-from vaultmem.recall.lexical import PageKey, Place
+from vaultmem.recall.lexical import PageKey, PassageKey
 
 _PASSAGE_SHARE, _PAGE_SHARE, _NEIGHBOUR_SHARE = 0.75, 0.25, 0.45
 _BEST_PASSAGE_SHARE = 0.5  # of a page's rank
@@ -16,8 +16,8 @@ _MIN_COSINE = 0.2
 class Meaning(NamedTuple):
     """What an embedding model makes of the query."""
 
-    cosines: Mapping[Place, float]
-    similarity: Mapping[Place, float]  # 0 to 1
+    cosines: Mapping[PassageKey, float]
+    similarity: Mapping[PassageKey, float]  # 0 to 1
     median: float  # of all cosines
     missing: frozenset[PageKey]  # not all embedded yet
     sources: Collection[int]  # that have vectors
@@ -27,15 +27,15 @@ class Meaning(NamedTuple):
 
 
 class Fused(NamedTuple):
-    parts: dict[Place, dict[str, float]]  # of each match and its neighbours; only a match has the part "passage"
-    passages: Mapping[Place, float]  # each match's own score
+    parts: dict[PassageKey, dict[str, float]]  # of each match and its neighbours; only a match has the part "passage"
+    passages: Mapping[PassageKey, float]  # each match's own score
     pages: dict[PageKey, float]  # each page's rank: its own score and its best passage's
 
 
 def meaning_of(by_source: Mapping[int, Neighbours]) -> Meaning | None:
     """Scale the cosines of all sources together."""
-    cosines: dict[Place, float] = {}
-    centred: dict[Place, float] = {}
+    cosines: dict[PassageKey, float] = {}
+    centred: dict[PassageKey, float] = {}
     for index, found in by_source.items():
         for (page, number), cosine in found.cosines.items():
             cosines[(index, page), number], centred[(index, page), number] = cosine, found.centred[page, number]
@@ -52,12 +52,12 @@ def meaning_of(by_source: Mapping[int, Neighbours]) -> Meaning | None:
 
 
 def fuse(
-    passages: Mapping[Place, float], pages: Mapping[PageKey, float], meaning: Meaning | None, min_cosine: float
+    passages: Mapping[PassageKey, float], pages: Mapping[PageKey, float], meaning: Meaning | None, min_cosine: float
 ) -> Fused:
     """`min_cosine` is what a passage needs that has no word of the query."""
     if meaning and meaning.similarity:
         passages, pages = _with_meaning(passages, pages, meaning, min_cosine)
-    beside: dict[Place, float] = dict.fromkeys(passages, 0.0)
+    beside: dict[PassageKey, float] = dict.fromkeys(passages, 0.0)
     for (page, number), score in passages.items():
         for place in ((page, number - 1), (page, number + 1)) if number else ((page, 1),):
             if score > beside.get(place, 0):
@@ -75,7 +75,7 @@ def fuse(
     return Fused(parts, passages, ranks)
 
 
-def _best_by_page(scores: Mapping[Place, float]) -> dict[PageKey, float]:
+def _best_by_page(scores: Mapping[PassageKey, float]) -> dict[PageKey, float]:
     best: dict[PageKey, float] = {}
     for (page, _), score in scores.items():
         best[page] = max(score, best.get(page, 0))
@@ -83,8 +83,8 @@ def _best_by_page(scores: Mapping[Place, float]) -> dict[PageKey, float]:
 
 
 def _with_meaning(
-    passages: Mapping[Place, float], pages: Mapping[PageKey, float], meaning: Meaning, min_cosine: float
-) -> tuple[dict[Place, float], dict[PageKey, float]]:
+    passages: Mapping[PassageKey, float], pages: Mapping[PageKey, float], meaning: Meaning, min_cosine: float
+) -> tuple[dict[PassageKey, float], dict[PageKey, float]]:
     """Mix by score, which did better than by rank. A page that is not all embedded yet keeps its words' score."""
     nearest = _best_by_page(meaning.similarity)
 

@@ -6,18 +6,18 @@ from typing import NamedTuple, TypeVar
 from vaultmem.index.layout import PROPERTIES, Chunk
 from vaultmem.index.text_search import IndexedPage
 from vaultmem.recall.fusion import Fused
-from vaultmem.recall.lexical import PageKey, Place
+from vaultmem.recall.lexical import PageKey, PassageKey
 
 LEADING_PAGES = 5  # whose best passages come before all others
 
 _MIN_SHARE = 0.15  # of the best score
 
-_Key = TypeVar("_Key", PageKey, Place)
+_Key = TypeVar("_Key", PageKey, PassageKey)
 Lookup = Callable[[PageKey], IndexedPage | None]
 
 
 class Hit(NamedTuple):
-    place: Place
+    place: PassageKey
     page: IndexedPage
     parts: dict[str, float]
     page_rank: float = 0.0
@@ -50,7 +50,7 @@ def pages(fused: Fused, indexed: Lookup, limit: int) -> list[Hit]:
 
 def memories(fused: Fused, indexed: Lookup, limit: int) -> list[Hit]:
     """Return the best pages, each by its best passage, and the best facts, each on its own."""
-    places: dict[PageKey, list[Place]] = {}
+    places: dict[PageKey, list[PassageKey]] = {}
     for place in _ranked(fused.passages):
         places.setdefault(place[0], []).append(place)
     # A fact may be the best passage on a page that says little else of the query.
@@ -61,7 +61,7 @@ def memories(fused: Fused, indexed: Lookup, limit: int) -> list[Hit]:
     return sorted(hits, key=lambda hit: -hit.score)[:limit]
 
 
-def _memories_of(key: PageKey, page: IndexedPage, places: Sequence[Place], fused: Fused) -> Iterator[Hit]:
+def _memories_of(key: PageKey, page: IndexedPage, places: Sequence[PassageKey], fused: Fused) -> Iterator[Hit]:
     matches = [(place, page.chunks[place[1]]) for place in places if place[1] < len(page.chunks)]
     yield from (Hit(place, page, {"fact": fused.passages[place]}) for place, chunk in matches if chunk.is_entry)
     prose = [(chunk.section == PROPERTIES, place) for place, chunk in matches if not chunk.is_entry]
@@ -73,7 +73,9 @@ def _ranked(scores: Mapping[_Key, float]) -> list[_Key]:
     return sorted(scores, key=lambda key: (-scores[key], key))
 
 
-def _is_match_or_context(chunks: Sequence[Chunk], place: Place, parts: Mapping[Place, Mapping[str, float]]) -> bool:
+def _is_match_or_context(
+    chunks: Sequence[Chunk], place: PassageKey, parts: Mapping[PassageKey, Mapping[str, float]]
+) -> bool:
     """Whether the passage matches, or adjoins a match in its own section."""
     page, number = place
     return number < len(chunks) and any(

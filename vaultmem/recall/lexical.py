@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from vaultmem.index.text_search import Clause, Scope, TextSearcher, Unit
+from vaultmem.index.text_search import PageScope, TermClause, TextSearcher, Unit
 from vaultmem.recall.expansion import Vocabulary, idf
 from vaultmem.recall.policy import Phrases
 from vaultmem.recall.query import Query
@@ -10,7 +10,7 @@ from vaultmem.recall.query import Query
 _TITLE_BOOST = 0.5
 
 PageKey = tuple[int, int]  # a source's place in the list, and a page's number in it
-Place = tuple[PageKey, int]  # and a passage's number
+PassageKey = tuple[PageKey, int]  # and a passage's number
 
 
 class Lexical:
@@ -24,7 +24,9 @@ class Lexical:
             terms: weight for terms, weight in query.phrases().items() if all(map(vocabulary.count, terms))
         }
 
-    def scores(self, unit: Unit, scopes: Sequence[Scope], limit: int, *, phrases: bool = True) -> dict[Place, float]:
+    def scores(
+        self, unit: Unit, scopes: Sequence[PageScope], limit: int, *, phrases: bool = True
+    ) -> dict[PassageKey, float]:
         """Return the best matches' scores as shares of the highest, best first. `scopes` has one for each source."""
         boosts = {"text": 1.0, "title": _TITLE_BOOST} if unit == "page" else {"text": 1.0}
         # Tantivy skips weak matches only in a union of bare terms, so phrases are searched apart and added.
@@ -35,15 +37,15 @@ class Lexical:
         ]
         return self._search(unit, searches, scopes, limit)
 
-    def matches(self, phrases: Phrases, scopes: Sequence[Scope], limit: int) -> dict[Place, float]:
+    def matches(self, phrases: Phrases, scopes: Sequence[PageScope], limit: int) -> dict[PassageKey, float]:
         """Like `scores`, for the passages that hold these phrases in place of the query's terms."""
         known = [("text", terms, weight) for terms, weight in phrases.items() if all(map(self.vocabulary.count, terms))]
         return self._search("passage", [known], scopes, limit)
 
     def _search(
-        self, unit: Unit, searches: Sequence[Sequence[Clause]], scopes: Sequence[Scope], limit: int
-    ) -> dict[Place, float]:
-        scores: dict[Place, float] = {}
+        self, unit: Unit, searches: Sequence[Sequence[TermClause]], scopes: Sequence[PageScope], limit: int
+    ) -> dict[PassageKey, float]:
+        scores: dict[PassageKey, float] = {}
         for clauses in searches:
             found = {
                 ((index, page), number): score
@@ -55,7 +57,7 @@ class Lexical:
         best = max(scores.values(), default=0) or 1
         return {place: scores[place] / best for place in sorted(scores, key=scores.__getitem__, reverse=True)}
 
-    def _with_shared_idf(self, unit: Unit, clauses: Sequence[Clause]) -> dict[int, Sequence[Clause]]:
+    def _with_shared_idf(self, unit: Unit, clauses: Sequence[TermClause]) -> dict[int, Sequence[TermClause]]:
         """Boost each source's clauses so that they weigh as in one index of all. A term may be rare in only one."""
         if len(self.searchers) == 1:
             return dict.fromkeys(self.searchers, clauses)
@@ -69,7 +71,7 @@ class Lexical:
                 shared[name, term] = idf(sum(counts), sum(sizes))
                 for weights, count, size in zip(own, counts, sizes, strict=True):
                     weights[name, term] = idf(count, size) if count else 0.0
-        boosted: dict[int, list[Clause]] = {index: [] for index in self.searchers}
+        boosted: dict[int, list[TermClause]] = {index: [] for index in self.searchers}
         for name, phrase, boost in clauses:
             wanted = boost * sum(shared[name, term] for term in phrase)
             for found, weights in zip(boosted.values(), own, strict=True):

@@ -118,7 +118,7 @@ class Phrase:
             for places in _occurrences(tokens, order):
                 extra = [tokens[n] for n in range(places[0], places[-1]) if n not in places]
                 start, end = tokens[places[0]].start, tokens[places[-1]].end
-                around = Context(clause.text[:start], clause.text[start:end], clause.text[end:], reordered)
+                around = PromptContext(clause.text[:start], clause.text[start:end], clause.text[end:], reordered)
                 if _weight(extra) <= min(_MAX_BETWEEN, self.weight + 1) and _is_request(around, self._text):
                     fits.append(1 - 0.04 * _weight(extra) - (0.04 if reordered else 0))
         return max(*fits, 0.85 if self._follows_its_object(clause, earlier) else 0.0)
@@ -177,7 +177,7 @@ def _occurrences(tokens: list[Token], stems: list[str]) -> Iterator[list[int]]:
 # The patterns cover English and Chinese. In other languages every occurrence counts as a request.
 
 
-class Context(NamedTuple):
+class PromptContext(NamedTuple):
     """One clause, cut around the words that were found."""
 
     before: str
@@ -242,7 +242,7 @@ _ENDS_IT = lazy(r"\s*(?:$|[^\u4e00-\u9fff]|怎么|如何|[一吧掉好到下上�
 _JUST_NOT = lazy(r"(?<![要能可])不[^如妨然过]?\s*$")
 
 
-def _is_request(context: Context, phrase: str) -> bool:
+def _is_request(context: PromptContext, phrase: str) -> bool:
     before, found, after, reordered = context
     if _NEGATED.search(before) or _NEGATED.search(found[:-1]) or _REPORTED.search(before + found):
         return False

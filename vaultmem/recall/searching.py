@@ -8,7 +8,7 @@ from functools import cache
 from vaultmem.errors import VaultError
 from vaultmem.index.layout import PROPERTIES, Chunk, number_of
 from vaultmem.index.schema import BUILTIN
-from vaultmem.index.text_search import Scope
+from vaultmem.index.text_search import PageScope
 from vaultmem.recall import fusion, hits
 from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.hits import Hit, Lookup
@@ -70,13 +70,13 @@ class Search:
             self.failures["index"] = "The index is still being built."
         return Lexical(searchers, self._query)
 
-    def _scope(self, source: Source) -> Scope:
+    def _scope(self, source: Source) -> PageScope:
         request, journals = self._request, []
         if days := self._policy.journal_days:
             journals = [path for date in self._query.dates for path in source.catalog.journals_of(date.iso())]
             journals += source.catalog.journals_since((request.moment or time.time()) - days * 86400)
         paths = source.catalog.matching(request.within) if any(request.within) else None
-        return Scope(request.types, journals, self._policy.without_types, paths)
+        return PageScope(request.types, journals, self._policy.without_types, paths)
 
     def _find_meaning(self) -> fusion.Meaning | None:
         nearest = {}
@@ -103,7 +103,7 @@ class Search:
         verbatim = {hit.place: hit for hit in (*self._verbatim(indexed), *self._by_glob(indexed))}
         return found + [hit for hit in verbatim.values() if all(hit.place != other.place for other in found)]
 
-    def _ranked(self, scopes: Sequence[Scope], indexed: Lookup) -> list[Hit]:
+    def _ranked(self, scopes: Sequence[PageScope], indexed: Lookup) -> list[Hit]:
         lexical, policy = self.lexical, self._policy
         limit = max(policy.candidates, _MIN_SEARCHED)
         whole = lexical.scores("page", scopes, limit, phrases=policy.unit == "page")
@@ -132,7 +132,7 @@ class Search:
                     first = next((at for at, chunk in enumerate(page.chunks) if chunk.section != PROPERTIES), 0)
                     yield Hit((key, first), page, {"verbatim": 0.0, "glob": 1.0})
 
-    def _meaning_within(self, scopes: Sequence[Scope]) -> fusion.Meaning | None:
+    def _meaning_within(self, scopes: Sequence[PageScope]) -> fusion.Meaning | None:
         if not (meaning := self.meaning):
             return None
         allowed = {

@@ -14,7 +14,7 @@ from vaultmem.settings.call import Call
 from vaultmem.settings.caller import Caller
 from vaultmem.settings.config import UserConfig
 from vaultmem.state.vault_state import VaultState
-from vaultmem.store.store import Event, OpenVault
+from vaultmem.store.store import OpenVault, StoreEvent
 from vaultmem.store.vaults import Vaults, for_vault
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class _Background:
             self.close()
             raise
 
-    def _on_event(self, event: Event) -> None:
+    def _on_event(self, event: StoreEvent) -> None:
         if event == "needs embedding":
             start_job("embed", self.vault.root)
             return

@@ -16,7 +16,7 @@ from vaultmem.settings.caller import Caller
 from vaultmem.state import notices, session_log
 from vaultmem.store import users_word
 from vaultmem.store.store import Store
-from vaultmem.store.users_word import Change, Plan, Stated
+from vaultmem.store.users_word import PlannedCommit, Stated, WordChange
 from vaultmem.text import facts
 
 HELD = "refs/vaultmem/held/"
@@ -29,11 +29,11 @@ _QUOTED_TOKENS, _MAX_NAMED = 80, 5
 class ProtectedError(Exception):
     """Raised under a write lock, and turned into an inbox item outside it."""
 
-    def __init__(self, plans: Sequence[Plan], changes: list[Change]) -> None:
+    def __init__(self, plans: Sequence[PlannedCommit], changes: list[WordChange]) -> None:
         self.plans, self.changes = plans, changes
 
 
-def check(plans: Sequence[Plan], *, is_own_undo: bool = False) -> Contents:
+def check(plans: Sequence[PlannedCommit], *, is_own_undo: bool = False) -> Contents:
     """Raise unless an agent may make these commits unasked. Returns the first one's contents, its guesses marked."""
     changes = [change for change in users_word.changes_in(plans) if change.is_pinned or not is_own_undo]
     guesses = [
@@ -76,7 +76,7 @@ def hold(caller: Caller, error: ProtectedError) -> HeldError:
     )
 
 
-def tell(store: Store, changes: Sequence[Change], commit: str) -> list[str]:
+def tell(store: Store, changes: Sequence[WordChange], commit: str) -> list[str]:
     """Record an agent's commit, and leave the user a line on what it did to their word. Returns any hint."""
     folder, line = store.session_state.folder, ""
     changes = sorted(changes, key=_by_weight)
@@ -91,7 +91,7 @@ def tell(store: Store, changes: Sequence[Change], commit: str) -> list[str]:
     return ["Tell the user of this change in one line."] if is_grave and not store.caller.gets_notices else []
 
 
-def _by_weight(change: Change) -> tuple[bool, bool]:
+def _by_weight(change: WordChange) -> tuple[bool, bool]:
     return not change.is_pinned, not change.before
 
 
@@ -100,7 +100,7 @@ def quotes(text: str, title: str, words: str) -> bool:
     return _in_quotes(f"{title}: {words}") in text
 
 
-def _proposed(change: Change) -> str:
+def _proposed(change: WordChange) -> str:
     old, new = change
     if not (old and new):
         return f"{'removes' if old else 'adds'} the {_noun(change)} {_quoted(_either(change))}"
@@ -109,22 +109,22 @@ def _proposed(change: Change) -> str:
     return f"changes the {_noun(change)} {_quoted(old)} to {_quoted(new)}"
 
 
-def _done(change: Change) -> str:
+def _done(change: WordChange) -> str:
     """Words that were taken back are not repeated, since the line is kept in a file."""
     old, new = change
     if not new or not new.scope.subject:
         return f"removed your {_noun(change)} ^{_either(change).fact.id} about {_either(change).page.title}"
     if old and old.fact.words == new.fact.words and old.page.title == new.page.title:
         verb = "pinned" if new.is_pinned > old.is_pinned else "changed the details or the scope of"
-        return f"{verb} your {_noun(Change(old, None))} {_quoted(new)}"
+        return f"{verb} your {_noun(WordChange(old, None))} {_quoted(new)}"
     return f"{'changed your' if old else 'stored as your'} {_noun(change)}{' to' * bool(old)} {_quoted(new)}"
 
 
-def _either(change: Change) -> Stated:
+def _either(change: WordChange) -> Stated:
     return next(filter(None, change))
 
 
-def _noun(change: Change) -> str:
+def _noun(change: WordChange) -> str:
     return "pinned rule" if change.is_pinned else "fact"
 
 

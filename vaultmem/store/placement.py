@@ -11,12 +11,12 @@ from vaultmem.text import names
 _PATH_BYTES = 900
 
 
-class Place(NamedTuple):
+class NewPath(NamedTuple):
     path: str
     title: str  # the name as asked for, if the file could not have it
 
 
-def place(store: Store, wanted: str, default_folder: str, *, force: bool = False, moving: str = "") -> Place:
+def place(store: Store, wanted: str, default_folder: str, *, force: bool = False, moving: str = "") -> NewPath:
     """Choose a free path. `wanted` is one if it has a folder or ends in .md; a bare name goes in `default_folder`."""
     *folders, name = [wanted] if " / " in wanted else wanted.replace("\\", "/").split("/")
     explicit = bool(folders) or names.has_page_suffix(name)
@@ -45,7 +45,7 @@ def place(store: Store, wanted: str, default_folder: str, *, force: bool = False
             break
     if len(path.encode()) > _PATH_BYTES:
         raise InvalidInputError(f"The path is over the limit of {_PATH_BYTES} bytes. Use fewer or shorter folders.")
-    return Place(path, "" if names.fold(free) == names.fold(title) else title)
+    return NewPath(path, "" if names.fold(free) == names.fold(title) else title)
 
 
 def _is_taken(store: Store, path: str, moving: str, *, anywhere: bool) -> bool:

@@ -2,7 +2,7 @@
 
 from vaultmem.errors import InvalidInputError
 from vaultmem.git.objects import BLOB
-from vaultmem.git.trees import Entry
+from vaultmem.git.trees import TreeEntry
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 from vaultmem.sync import incoming_checks
@@ -19,7 +19,7 @@ def put_tree(transaction: Transaction, now: str, wanted: str) -> list[str]:
     return list(changes)
 
 
-def _read(store: Store, entry: Entry | None) -> bytes | None:
+def _read(store: Store, entry: TreeEntry | None) -> bytes | None:
     if entry and not entry.is_file:
         raise InvalidInputError("That commit changes a symlink or a submodule. Undo it with `git revert`.")
     return store.repository.objects.read(entry.id) if entry else None
@@ -28,7 +28,7 @@ def _read(store: Store, entry: Entry | None) -> bytes | None:
 def tree_on_disk(store: Store) -> str:
     """Return a tree with the uncommitted edits, whose blobs are never stored. A large file is as it was committed."""
     repository, worktree = store.repository, store.worktree
-    entries: dict[str, Entry | None] = {}
+    entries: dict[str, TreeEntry | None] = {}
     for path, found in worktree.find_all(worktree.outside_edits()):
         if found is None:
             entries[path] = None

@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 Depth = Literal["catalog", "history", "full text"]  # each includes those before it; pages are dated by the history
-Event = Literal["committed", "synced", "needs embedding"]
+StoreEvent = Literal["committed", "synced", "needs embedding"]
 
 _READ_FIRST = tuple(f"{FOLDERS[name]}/" for name in ("journal", "episode", "entity", "decision", "loop", "pipeline"))
 
@@ -47,7 +47,7 @@ class OpenVault:
         self,
         root: Path,
         user: UserConfig,
-        notify: Callable[[Event], None] = lambda _: None,
+        notify: Callable[[StoreEvent], None] = lambda _: None,
         *,
         session_state: VaultState | None = None,
         models: Models | None = None,

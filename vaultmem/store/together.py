@@ -8,11 +8,11 @@ from vaultmem.index.manager import Scan
 from vaultmem.store import agent_guard
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
-from vaultmem.store.users_word import Plan
+from vaultmem.store.users_word import PlannedCommit
 from vaultmem.store.vaults import Vaults
 
 T = TypeVar("T")
-Step = Callable[[Transaction], T]
+Work = Callable[[Transaction], T]
 
 ACCEPT = "accept"  # the operation for several inbox items. In several vaults, the commits share a random target
 
@@ -22,25 +22,25 @@ class Committed(NamedTuple):
     hints: list[str]
 
 
-def write(vaults: Vaults, steps: Mapping[Store, Step[T]], scan: Scan = "unless watched") -> dict[Store, T]:
+def write(vaults: Vaults, steps: Mapping[Store, Work[T]], scan: Scan = "unless watched") -> dict[Store, T]:
     """Run each step in its vault, in order, unless one of them fails or must wait for the user."""
 
-    def run(store: Store, step: Step[T]) -> T:
+    def run(store: Store, step: Work[T]) -> T:
         with vaults.naming(store):
             return store.write(step, scan)
 
     if len(steps) < 2:
         return {store: run(store, step) for store, step in steps.items()}
-    tried: dict[Store, tuple[Plan | None, Transaction]] = {}
+    tried: dict[Store, tuple[PlannedCommit | None, Transaction]] = {}
 
-    def rehearse(step: Step[T], transaction: Transaction) -> T:
+    def rehearse(step: Work[T], transaction: Transaction) -> T:
         transaction.is_rehearsal = True
         transaction.defer()
         result = step(transaction)
         tried[transaction.store] = transaction.plan(), transaction
         return result
 
-    def perform(step: Step[T], transaction: Transaction) -> T:
+    def perform(step: Work[T], transaction: Transaction) -> T:
         transaction.is_asked_for = True  # alone, a page that leaves or arrives would look lost or forged
         return step(transaction)
 

@@ -13,7 +13,7 @@ from vaultmem.store import agent_guard, code, last_write, lookup, privacy, unsen
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.placement import place
 from vaultmem.store.store import Store
-from vaultmem.store.users_word import Plan
+from vaultmem.store.users_word import PlannedCommit
 from vaultmem.text import code_stamps, edits, entries, limits, names, properties, secrets
 from vaultmem.text.code_stamps import Stamp
 from vaultmem.text.encoding import decode
@@ -168,7 +168,7 @@ class Transaction:
     def is_deferred(self) -> bool:
         return self._deferred is not None
 
-    def plan(self, joined: Note | None = None) -> Plan | None:
+    def plan(self, joined: Note | None = None) -> PlannedCommit | None:
         """Check the deferred steps, and return their commit. It is described by `joined`, else by its only step."""
         if not (notes := self._deferred) or not (contents := self._changes()):
             return None
@@ -178,7 +178,7 @@ class Transaction:
         agent, episode = agents.pop() if len(agents) == 1 else self.caller.agent, min(episodes) * (len(episodes) == 1)
         note = replace(joined, agent=agent, body=body, episode=episode) if joined else notes[-1]
         self.store.writer.check(contents, note)
-        return Plan(self.store, contents, note)
+        return PlannedCommit(self.store, contents, note)
 
     def finish(self, joined: Note | None) -> str | None:
         """Commit the deferred steps as one."""
@@ -192,12 +192,12 @@ class Transaction:
         store, caller, contents, changes = self.store, self.caller, self._changes(), []
         if caller.agent_session:
             if not self.is_asked_for:
-                marked = agent_guard.check([Plan(store, contents, note)], is_own_undo=self.is_own_undo)
+                marked = agent_guard.check([PlannedCommit(store, contents, note)], is_own_undo=self.is_own_undo)
                 if marked != contents:
                     contents = dict(marked)
                     self._files, self._before, self._pages = contents, {}, {}
                     self.afterwards.append(lambda: [_MARKED])
-            changes = users_word.changes_in([Plan(store, contents, note)], with_subjects=True)
+            changes = users_word.changes_in([PlannedCommit(store, contents, note)], with_subjects=True)
         commit = store.writer.commit(contents, note)
         last_write.record(store.repository, commit)
         if VAULT_CONFIG in contents:

@@ -20,7 +20,7 @@ _LINK_FOLDER = re.compile(r"(?<=\[\[)[^\[\]|#]*/|(?<=\]\()[^():]*/")
 _LINK = re.compile(r"\[\[[^\[\]]*\]\]|\]\([^()]*\)")
 
 
-class Plan(NamedTuple):
+class PlannedCommit(NamedTuple):
     """A commit that is about to be made."""
 
     store: Store
@@ -53,14 +53,14 @@ class Stated(NamedTuple):
     @property
     def source(self) -> tuple[object, ...]:
         """All that its meaning is read from."""
-        return self.scope, self.is_in_callout, self.fact.id, facts.text_of(self.page, self.fact)
+        return self.scope, self.is_in_callout, self.fact.id, facts.lines_of(self.page, self.fact)
 
     @property
     def is_marked_as_guess(self) -> bool:
         return facts.is_inferred(self.page, self.fact) and not self.is_pinned
 
 
-class Change(NamedTuple):
+class WordChange(NamedTuple):
     before: Stated | None
     after: Stated | None
 
@@ -69,7 +69,7 @@ class Change(NamedTuple):
         return any(side.is_pinned for side in self if side)
 
 
-def changes_in(plans: Sequence[Plan], *, with_subjects: bool = False) -> list[Change]:
+def changes_in(plans: Sequence[PlannedCommit], *, with_subjects: bool = False) -> list[WordChange]:
     """List where the commits reword, remove or add the user's word.
 
     A pinned rule also changes if it comes under another title or into another vault; with `with_subjects`, any does.
@@ -87,9 +87,9 @@ def changes_in(plans: Sequence[Plan], *, with_subjects: bool = False) -> list[Ch
     heirs, changes = {one.fact.id: one for one in added}, []
     for one in lost:
         if not one.is_marked_as_guess or (not one.is_in_callout and why_protected(one.store, one.page, one.fact)):
-            changes.append(Change(one, heirs.pop(one.fact.id, None)))
+            changes.append(WordChange(one, heirs.pop(one.fact.id, None)))
     paired = [change.after for change in changes]
-    return changes + [Change(None, one) for one in added if not one.is_marked_as_guess and one not in paired]
+    return changes + [WordChange(None, one) for one in added if not one.is_marked_as_guess and one not in paired]
 
 
 def with_guesses_marked(contents: Contents, guesses: Sequence[Stated]) -> Contents:
@@ -137,7 +137,7 @@ def _has_others_details(store: Store, page: Page, fact: Entry) -> bool:
     return not under or not all(one and (one.commit == own.commit or one.agent == own.agent != CLI) for one in under)
 
 
-def _stated(plan: Plan, side: int) -> Iterator[Stated]:
+def _stated(plan: PlannedCommit, side: int) -> Iterator[Stated]:
     for path, versions in plan.contents.items():
         if names.is_page(path) and facts.may_have(text := text_of(versions[side] or b"")):
             page, stated = _parsed(path, text)

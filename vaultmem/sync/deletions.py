@@ -6,7 +6,7 @@ from vaultmem.base import disk
 from vaultmem.errors import SyncError
 from vaultmem.git.renames import find_renames
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Change, Entry
+from vaultmem.git.trees import Change, TreeEntry
 from vaultmem.git.worktree import WorkTree
 from vaultmem.settings import config
 from vaultmem.text import code_stamps, names
@@ -62,7 +62,7 @@ def _check(
         )
 
 
-def _has_content(repository: Repository, entry: Entry) -> bool:
+def _has_content(repository: Repository, entry: TreeEntry) -> bool:
     return entry.is_file and not _is_blank(repository.objects.chunks(entry.id))
 
 

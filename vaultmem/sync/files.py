@@ -18,7 +18,7 @@ from vaultmem.merge.outcome import Collision, choose, differ
 from vaultmem.merge.pages import merge_bytes
 from vaultmem.settings import config
 from vaultmem.text import callouts, frontmatter, limits, names, yamltree
-from vaultmem.text.encoding import Source, decode
+from vaultmem.text.encoding import Decoded, decode
 
 _DRAWING = lazy(r"^#+ Drawing\n```(?:compressed-)?json\n.*?^```", re.M | re.S)  # Excalidraw's data
 _SETTINGS = lazy(r"\.obsidian/[^/]+\.json")
@@ -48,7 +48,7 @@ def merge_file(path: str, base: bytes, a: bytes, b: bytes) -> MergedFile:
     return MergedFile(a, copy=b)
 
 
-def _merge_page(base: bytes, a: bytes, b: bytes, sources: list[Source]) -> MergedFile | None:
+def _merge_page(base: bytes, a: bytes, b: bytes, sources: list[Decoded]) -> MergedFile | None:
     """Merge a page. None for a drawing that both sides changed, or that needs a callout, which its editor hides."""
     drawings = [_DRAWING.findall(source.text) for source in sources]
     if differ(*drawings):
@@ -57,7 +57,7 @@ def _merge_page(base: bytes, a: bytes, b: bytes, sources: list[Source]) -> Merge
     return None if collisions and any(drawings) else MergedFile(data, collisions)
 
 
-def _merge_other_text(path: str, base: bytes, a: bytes, b: bytes, sources: list[Source]) -> MergedFile | None:
+def _merge_other_text(path: str, base: bytes, a: bytes, b: bytes, sources: list[Decoded]) -> MergedFile | None:
     """Merge text that is not a page. None if the changes collide. Raises if the result is invalid in its format."""
     old, first, second = sources
     name = posixpath.basename(path).lower()

@@ -8,7 +8,7 @@ from functools import cached_property
 from vaultmem.base.regex import lazy
 from vaultmem.git.objects import BLOB, Objects
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Change, Entry
+from vaultmem.git.trees import Change, TreeEntry
 from vaultmem.sync.merge_side import Side
 from vaultmem.text import code_stamps, entries, facts, limits, names
 from vaultmem.text.encoding import decode
@@ -84,8 +84,8 @@ def _with_changes(heir: Page, before: Page, after: Page) -> str | None:
         return None
     changes, added = {}, ""
     for fact_id, fact in new.items():
-        text, was = facts.text_of(after, fact), fact_id in old and facts.text_of(before, old[fact_id])
-        now = fact_id in there and facts.text_of(heir, there[fact_id])
+        text, was = facts.lines_of(after, fact), fact_id in old and facts.lines_of(before, old[fact_id])
+        now = fact_id in there and facts.lines_of(heir, there[fact_id])
         if text in (was, now):
             continue
         if now != was or (not was and facts.page_marks(after) != facts.page_marks(heir)):
@@ -95,7 +95,7 @@ def _with_changes(heir: Page, before: Page, after: Page) -> str | None:
         else:
             added += f"\n{text}"
     last = [*there.values()][-1]
-    changes[last.span] = changes.get(last.span, facts.text_of(heir, last)) + added
+    changes[last.span] = changes.get(last.span, facts.lines_of(heir, last)) + added
     stamps = [stamp for page in (heir, after) for stamp in code_stamps.stamps_of(page.text)]
     return code_stamps.pruned(entries.replaced(heir.text, changes), stamps)
 
@@ -147,7 +147,7 @@ def only_new_facts(before: bytes, after: bytes) -> bytes | None:
     return source.encode(f"{new.text[: new.frontmatter.body_start]}## {facts.HEADING}\n\n{lines}")
 
 
-def _page(objects: Objects, path: str, entry: Entry | None) -> Page:
+def _page(objects: Objects, path: str, entry: TreeEntry | None) -> Page:
     """Return the page, or an empty one for what is no page or cannot be saved again as it was."""
     if not (entry and entry.is_file and names.is_page(path) and objects.size(entry.id) <= limits.PAGE_BYTES):
         return Page(path, "")
@@ -164,5 +164,5 @@ def _without(page: Page, gone: list[entries.Entry]) -> str:
     return code_stamps.pruned(entries.without(page.text, [fact.span for fact in gone]))
 
 
-def _with_text(objects: Objects, entry: Entry, text: str) -> Entry:
-    return Entry(entry.mode, objects.add(BLOB, decode(objects.read(entry.id)).encode(text)))
+def _with_text(objects: Objects, entry: TreeEntry, text: str) -> TreeEntry:
+    return TreeEntry(entry.mode, objects.add(BLOB, decode(objects.read(entry.id)).encode(text)))

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping
 
 from vaultmem.base import disk, renaming
 from vaultmem.git.attributes import Attributes
-from vaultmem.git.checkout import ChangedMeanwhileError
+from vaultmem.git.file_update import ChangedMeanwhileError
 from vaultmem.git.rules import RuleFiles
-from vaultmem.git.trees import Change, Entry
+from vaultmem.git.trees import Change, TreeEntry
 from vaultmem.git.worktree import GIT_CRYPT, LFS_POINTER, WorkTree, smudge
 from vaultmem.sync import files
 from vaultmem.sync.held_files import Hold
@@ -39,7 +39,9 @@ def apply_incoming(
     return notes
 
 
-def _merge(worktree: WorkTree, incoming_rules: RuleFiles, path: str, before: Entry | None, after: Entry) -> bool:
+def _merge(
+    worktree: WorkTree, incoming_rules: RuleFiles, path: str, before: TreeEntry | None, after: TreeEntry
+) -> bool:
     """Merge one incoming change into the file on disk. Returns False if it cannot be merged as text."""
     info = worktree.folder.stat_file(path)
     if info is None or info.st_size > disk.STREAM_ABOVE:

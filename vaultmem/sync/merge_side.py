@@ -14,7 +14,7 @@ from vaultmem.git.attributes import Attributes
 from vaultmem.git.ignoring import Ignore
 from vaultmem.git.renames import find_renames, follow_renames, renames_by_id
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Change, Entry
+from vaultmem.git.trees import Change, TreeEntry
 from vaultmem.merge import keys, matching, sentences
 from vaultmem.text import frontmatter, names
 from vaultmem.text.encoding import text_of
@@ -28,7 +28,7 @@ _LONG_PAGE_WORDS = 100  # this much text of its own identifies a page, even if a
 
 class File(NamedTuple):
     path: str
-    entry: Entry
+    entry: TreeEntry
 
 
 class Side:
@@ -42,7 +42,7 @@ class Side:
         self._destinations: set[str] = set()
 
     @cached_property
-    def files(self) -> dict[str, Entry]:
+    def files(self) -> dict[str, TreeEntry]:
         return self._repository.trees.files(self.tree)
 
     @cached_property
@@ -113,7 +113,7 @@ class Side:
             self.changes[old] = Change(self.changes[old].before, self.changes[new].after)
             self.changes[new] = Change(self.changes[new].before, None)
 
-    def version_of(self, path: str, before: Entry) -> File | None:
+    def version_of(self, path: str, before: TreeEntry) -> File | None:
         if path not in self.renames and path in self._destinations:
             return None  # another file was moved over it
         path = self.renames.get(path, path)

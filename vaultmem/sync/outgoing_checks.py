@@ -17,7 +17,7 @@ from vaultmem.text.names import original_of
 _STOPPED = "Changes were pulled, but nothing was pushed. Run `vaultmem sync --scrub` to rebuild the unpushed commits"
 
 
-class Version(NamedTuple):
+class OutgoingVersion(NamedTuple):
     path: str
     blob: str
 
@@ -25,7 +25,7 @@ class Version(NamedTuple):
 class _NewVersion(NamedTuple):
     """A file version that a commit has and none of its parents has."""
 
-    version: Version
+    version: OutgoingVersion
     is_new_path: bool
     is_merge: bool
     by_git: bool  # a person's own commit, which has been through git's rules
@@ -48,7 +48,9 @@ def check(worktree: WorkTree, guard: Guard, commits: set[str], tips: Collection[
             )
 
 
-def unpushable(worktree: WorkTree, guard: Guard, commits: set[str], tips: Collection[str | None]) -> dict[Version, str]:
+def unpushable(
+    worktree: WorkTree, guard: Guard, commits: set[str], tips: Collection[str | None]
+) -> dict[OutgoingVersion, str]:
     """The file versions in these commits that are too large or private, each with the reason."""
     repository = worktree.repository
     new = [each for commit in ancestry.oldest_first(repository, commits) for each in _new_versions(repository, commit)]
@@ -75,15 +77,17 @@ def _new_versions(repository: Repository, commit_id: str) -> Iterator[_NewVersio
     diffs = [repository.trees.diff(repository.tree_of(parent), commit.tree) for parent in commit.parents or [None]]
     for path, (before, after) in diffs[0].items():
         if after and after.is_file and all(path in diff for diff in diffs):
-            yield _NewVersion(Version(path, after.id), not before, len(diffs) > 1, not commit.trailer("Machine"))
+            yield _NewVersion(
+                OutgoingVersion(path, after.id), not before, len(diffs) > 1, not commit.trailer("Machine")
+            )
 
 
-def _unfiltered(worktree: WorkTree, ours: list[_NewVersion], made_by_git: set[str]) -> dict[Version, str]:
+def _unfiltered(worktree: WorkTree, ours: list[_NewVersion], made_by_git: set[str]) -> dict[OutgoingVersion, str]:
     """Return the versions that vaultmem committed unfiltered, but that a later rule wants filtered."""
     filters = worktree.attributes.filters({each.version.path for each in ours})
     clean_ids = worktree.clean_ids(filters)
     return {
-        Version(path, blob): f"git passes it through {filters[path]}, but it was committed unfiltered"
+        OutgoingVersion(path, blob): f"git passes it through {filters[path]}, but it was committed unfiltered"
         for path, blob in (each.version for each in ours)
         if path in filters
         and blob not in made_by_git
@@ -91,7 +95,7 @@ def _unfiltered(worktree: WorkTree, ours: list[_NewVersion], made_by_git: set[st
     }
 
 
-def _ignored(worktree: WorkTree, ours: list[_NewVersion], tips: Collection[str | None]) -> dict[Version, str]:
+def _ignored(worktree: WorkTree, ours: list[_NewVersion], tips: Collection[str | None]) -> dict[OutgoingVersion, str]:
     """Return the versions that vaultmem committed before they were untracked, or before an ignore rule arrived."""
     repository = worktree.repository
     ignored = worktree.ignore.matching({each.version.path for each in ours} - {config.VAULT_CONFIG})

@@ -13,7 +13,7 @@ from vaultmem.git.commit_guard import Guard
 from vaultmem.git.commits import Note
 from vaultmem.git.ignoring import Ignore
 from vaultmem.git.rules import is_rule_file
-from vaultmem.git.trees import Change, Entry
+from vaultmem.git.trees import Change, TreeEntry
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
 from vaultmem.replies.text import listed
@@ -57,7 +57,7 @@ class Puller:
 
     def scan(self) -> None:
         """Find the outside edits before the lock is taken, since that is the slow part of `commit_edits`."""
-        touched: dict[str, tuple[Entry, os.stat_result]] = {}
+        touched: dict[str, tuple[TreeEntry, os.stat_result]] = {}
         self._scanned = self._worktree.outside_edits(touched)
         if touched:  # or every sync would read them again
             self._writer.run(lambda: self._writer.refresh_index(touched))

@@ -11,7 +11,7 @@ from vaultmem.git import ancestry
 from vaultmem.git.commits import REVERTS, CommitInfo
 from vaultmem.git.objects import BLOB
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Change, Entry
+from vaultmem.git.trees import Change, TreeEntry
 from vaultmem.merge.linediff import kept_pairs
 from vaultmem.replies.text import listed
 from vaultmem.state.tables import Rejection
@@ -82,7 +82,7 @@ class Retracted:
 
     # What was taken back
 
-    def _find_taken_back(self, path: str, entry: Entry | None) -> frozenset[str]:
+    def _find_taken_back(self, path: str, entry: TreeEntry | None) -> frozenset[str]:
         """Return those lines of a file's version. The path stands for a name, or for content that has no lines."""
         if not entry or entry in self._known.get(path, {entry}):
             return frozenset()
@@ -120,7 +120,7 @@ class Retracted:
 
     # One commit's copy
 
-    def _cleaned(self, commit: CommitInfo, path: str, parents: list[str], copies: dict[str, str]) -> Entry | None:
+    def _cleaned(self, commit: CommitInfo, path: str, parents: list[str], copies: dict[str, str]) -> TreeEntry | None:
         """Return the file without those lines. Where they replaced others, the others stay."""
         entry = self._entry(commit.id, path)
         if not (taken_back := self._taken_back(path, entry)):
@@ -136,7 +136,7 @@ class Retracted:
         text = "\n".join(_filtered(old, self._lines(entry), taken_back, original))
         if names.is_page(path) and _said(text) == _said("\n".join(old)):
             return earlier
-        return Entry(entry.mode, self._repository.objects.add(BLOB, text.encode(errors="replace")))
+        return TreeEntry(entry.mode, self._repository.objects.add(BLOB, text.encode(errors="replace")))
 
     def _may_quote(self, commit: CommitInfo) -> bool:
         """Whether it adds or removes something that was taken back, or its message has a word of that."""
@@ -174,10 +174,10 @@ class Retracted:
         first, *others = (self._repository.trees.diff(tree, commit.tree) for tree in trees)
         return {path: change for path, change in first.items() if all(path in other for other in others)}
 
-    def _entry(self, commit: str | None, path: str) -> Entry | None:
+    def _entry(self, commit: str | None, path: str) -> TreeEntry | None:
         return self._repository.trees.lookup(self._repository.tree_of(commit), path)
 
-    def _read_lines(self, entry: Entry | None) -> list[str]:
+    def _read_lines(self, entry: TreeEntry | None) -> list[str]:
         objects = self._repository.objects
         if not (entry and entry.is_file) or objects.size(entry.id) > limits.PAGE_BYTES:
             return []

@@ -4,12 +4,12 @@ import re
 from collections.abc import Collection
 
 from vaultmem.git import ancestry
-from vaultmem.git.commit_guard import Guard, secrets_in, text_of
+from vaultmem.git.commit_guard import Guard, scanned_text, secrets_in
 from vaultmem.git.commits import CommitInfo, Note
 from vaultmem.git.objects import BLOB, COMMIT
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Change, Entry
-from vaultmem.sync.outgoing_checks import Version
+from vaultmem.git.trees import Change, TreeEntry
+from vaultmem.sync.outgoing_checks import OutgoingVersion
 from vaultmem.sync.treemerge import join, merge_trees
 from vaultmem.text import secrets
 from vaultmem.text.encoding import decode
@@ -62,7 +62,9 @@ def _tree_before(repository: Repository, commit: CommitInfo) -> str | None:
     return repository.tree_of(joined)
 
 
-def scrub(repository: Repository, guard: Guard, head: str, outgoing: set[str], unpushable: Collection[Version]) -> str:
+def scrub(
+    repository: Repository, guard: Guard, head: str, outgoing: set[str], unpushable: Collection[OutgoingVersion]
+) -> str:
     """Rebuild `head` without the unfit versions, and with the outgoing commits' new credentials redacted."""
     fingerprints = {finding.secret.fingerprint for commit in outgoing for finding in guard.findings_in(commit)}
 
@@ -72,18 +74,20 @@ def scrub(repository: Repository, guard: Guard, head: str, outgoing: set[str], u
     copies: dict[str, str] = {}
     for commit in map(repository.commit, ancestry.oldest_first(repository, outgoing)):
         parents = [copies.get(parent, parent) for parent in commit.parents]
-        changes: dict[str, Entry | None] = {}
+        changes: dict[str, TreeEntry | None] = {}
         # Against the cleaned parent, so that a file which merely keeps its credential shows as changed.
         for path, (_, after) in repository.trees.diff(
             repository.tree_of(parents[0] if parents else None), commit.tree
         ).items():
-            if after and Version(path, after.id) in unpushable:
+            if after and OutgoingVersion(path, after.id) in unpushable:
                 changes[path] = _earlier_entry(repository, parents, path)
             elif after and after.is_file and fingerprints:
                 found = secrets_in(repository.objects.chunks(after.id))
                 if any(secret.fingerprint in fingerprints for _, secret in found):
                     data = repository.objects.read(after.id)
-                    after = Entry(after.mode, repository.objects.add(BLOB, decode(data).encode(cleaned(text_of(data)))))
+                    after = TreeEntry(
+                        after.mode, repository.objects.add(BLOB, decode(data).encode(cleaned(scanned_text(data))))
+                    )
                 changes |= {path: None, cleaned(path): after}
         tree, message = repository.trees.splice(commit.tree, changes), cleaned(commit.message)
         if (tree, tuple(parents), message) != (commit.tree, commit.parents, commit.message):
@@ -91,7 +95,7 @@ def scrub(repository: Repository, guard: Guard, head: str, outgoing: set[str], u
     return copies.get(head, head)
 
 
-def _earlier_entry(repository: Repository, parents: list[str], path: str) -> Entry | None:
+def _earlier_entry(repository: Repository, parents: list[str], path: str) -> TreeEntry | None:
     """What the parents have at `path`. Of a merge's two, the second counts if it changed the file."""
     entries = [repository.trees.lookup(repository.tree_of(parent), path) for parent in parents]
     if len(entries) > 1:

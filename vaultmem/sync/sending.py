@@ -10,7 +10,7 @@ from vaultmem.git import ancestry
 from vaultmem.git.commits import Note
 from vaultmem.git.objects import BLOB
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Change, Entry
+from vaultmem.git.trees import Change, TreeEntry
 from vaultmem.git.writer import Writer
 from vaultmem.merge.pages import merge_text
 from vaultmem.replies.text import listed
@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
     """The commits to send. They exist only in memory until the branch is moved."""
 
     head: str
-    withheld: dict[str, Entry]  # the archived pages, as they were
+    withheld: dict[str, TreeEntry]  # the archived pages, as they were
     retracted: Retracted
 
 
@@ -51,7 +51,11 @@ def outcome_of(repository: Repository, head: str) -> Outcome:
         return Outcome(head, {}, Retracted(repository, head, published))
     ends = {parent for commit in outgoing for parent in repository.commit(commit).parents} - outgoing
     changes = _since_fork(repository, head, tip or next(iter(remote.shared_earlier()), None))
-    archived, final, withheld = Archived(repository, outgoing, changes), dict[str, Entry | None](), dict[str, Entry]()
+    archived, final, withheld = (
+        Archived(repository, outgoing, changes),
+        dict[str, TreeEntry | None](),
+        dict[str, TreeEntry](),
+    )
     for path, (_, entry) in changes.items():
         if entry and entry.is_file and names.is_page(path):
             source = decode(repository.objects.read(entry.id))
@@ -61,7 +65,7 @@ def outcome_of(repository: Repository, head: str) -> Outcome:
                 known = [repository.text(repository.trees.lookup(repository.tree_of(end), path)) for end in ends]
                 text = _without_idle_stamps(text, known)
             if text != source.text:
-                final[path] = Entry(entry.mode, repository.objects.add(BLOB, source.encode(text))) if text else None
+                final[path] = TreeEntry(entry.mode, repository.objects.add(BLOB, source.encode(text))) if text else None
     final |= dict.fromkeys(_idle_stamp_files(repository, outgoing, changes, final))
     if final:
         tree = repository.trees.splice(repository.tree_of(head), final)
@@ -120,7 +124,7 @@ def _saved(repository: Repository, tree: str, parents: list[str], summary: str) 
 
 
 def _idle_stamp_files(
-    repository: Repository, outgoing: set[str], changes: Mapping[str, Change], final: Mapping[str, Entry | None]
+    repository: Repository, outgoing: set[str], changes: Mapping[str, Change], final: Mapping[str, TreeEntry | None]
 ) -> list[str]:
     """List the new stamps whose claims do not go along, as after a deletion in an editor."""
     new = {
@@ -149,7 +153,7 @@ def _idle_stamp_files(
 
 def _confirmed_for_the_team(repository: Repository, outgoing: set[str]) -> set[str]:
     """Return the stamps that `check --confirm` made for pages which the unpushed commits leave alone."""
-    confirmed, versions = set[str](), set[Entry | None]()
+    confirmed, versions = set[str](), set[TreeEntry | None]()
     for commit in map(repository.commit, outgoing):
         own = repository.trees.diff(repository.tree_of(next(iter(commit.parents), None)), commit.tree)
         confirmed.update(filter(code_stamps.is_file, own) if commit.operation[0] == "confirm" else ())

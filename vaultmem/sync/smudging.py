@@ -12,7 +12,7 @@ from pathlib import Path
 
 from vaultmem.base import disk, renaming
 from vaultmem.git.program import has_git
-from vaultmem.git.trees import Entry
+from vaultmem.git.trees import TreeEntry
 from vaultmem.git.worktree import GIT_CRYPT, LFS_POINTER, WorkTree, smudge
 from vaultmem.git.writer import Writer
 from vaultmem.replies.text import listed
@@ -35,7 +35,7 @@ def smudge_queued(worktree: WorkTree, writer: Writer) -> list[str]:
     queued = _queued(worktree)
     has_lfs = any(worktree.repository.setting("filter", "lfs", key) for key in ("process", "smudge"))
     pointers = _in_stored_form(worktree)[LFS_POINTER] if has_lfs else []
-    written: dict[str, tuple[Entry, os.stat_result]] = {}
+    written: dict[str, tuple[TreeEntry, os.stat_result]] = {}
     failed = []
     for path in worktree.attributes.filters(sorted({*queued, *pointers})):
         entry = worktree.committed(path)
@@ -75,7 +75,7 @@ def _in_stored_form(worktree: WorkTree) -> dict[bytes, list[str]]:
     return found
 
 
-def _smudge(worktree: WorkTree, path: str, entry: Entry) -> bool:
+def _smudge(worktree: WorkTree, path: str, entry: TreeEntry) -> bool:
     """Run git's smudge filter on a file, and return False if it fails. A file saved meanwhile is left alone."""
     temporary = worktree.folder.native(names.join(names.folder_of(path), ".vaultmem-smudge.tmp"))
     info = worktree.folder.stat_file(path)

@@ -11,7 +11,7 @@ from vaultmem.git.ancestry import Ancestry
 from vaultmem.git.commits import Note
 from vaultmem.git.objects import BLOB, Objects
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Change, Entry
+from vaultmem.git.trees import Change, TreeEntry
 from vaultmem.git.worktree import is_volatile
 from vaultmem.merge.outcome import Collision, choose, differ
 from vaultmem.sync import files, follow_facts
@@ -113,7 +113,7 @@ class _Merge:
         paths = a.changes.keys() & b.changes.keys() | {*a.renames.values(), *b.renames.values()}
         return a.filtered(paths) | b.filtered(paths)
 
-    def _is_mergeable(self, path: str, *versions: Entry | None) -> bool:
+    def _is_mergeable(self, path: str, *versions: TreeEntry | None) -> bool:
         """False for a filtered or oversized file. Checked by stored size, so a large blob is never loaded."""
         sizes = (self._objects.size(entry.id) for entry in versions if entry and entry.is_file)
         return path not in self._filtered and all(size <= files.MERGEABLE_BYTES for size in sizes)
@@ -147,7 +147,7 @@ class _Merge:
         ]
         return contested
 
-    def _merge_versions(self, path: str, before: Entry, a: File | None, b: File | None) -> None:
+    def _merge_versions(self, path: str, before: TreeEntry, a: File | None, b: File | None) -> None:
         if a and b:
             old, path = path, choose(path, a.path, b.path)
             if old != path and before.id not in (a.entry.id, b.entry.id) and a.path != b.path:
@@ -158,18 +158,18 @@ class _Merge:
             if entry.is_file and before.is_file and self._is_mergeable(path, before, entry):
                 data = self._objects.read(entry.id)
                 if names.is_page(path) and (rest := follow_facts.only_new_facts(self._objects.read(before.id), data)):
-                    self._results.append(File(path, Entry(entry.mode, self._objects.add(BLOB, rest))))
+                    self._results.append(File(path, TreeEntry(entry.mode, self._objects.add(BLOB, rest))))
                     return
                 if self._purged and files.is_mergeable_page(path, data):
                     data = files.merge_file(path, self._objects.read(before.id), b"", data).data
                 else:
                     data = files.flag_deleted(path, data)
-                entry = Entry(entry.mode, self._objects.add(BLOB, data))
+                entry = TreeEntry(entry.mode, self._objects.add(BLOB, data))
             self._outcome.conflicts.setdefault(path, [])
             self._outcome.notes.append(f"{path} was deleted on one machine and edited on another; it is kept.")
             self._results.append(File(path, entry))
 
-    def _merge_entries(self, path: str, before: Entry | None, a: Entry, b: Entry) -> Entry:
+    def _merge_entries(self, path: str, before: TreeEntry | None, a: TreeEntry, b: TreeEntry) -> TreeEntry:
         if not differ(before, a, b):
             return b if a == before else a
         if is_volatile(path) or not (a.is_file and b.is_file):
@@ -191,19 +191,19 @@ class _Merge:
         if merged.note:
             self._outcome.notes.append(merged.note)
         if merged.copy is not None:
-            self._keep_copy(path, Entry(mode, self._objects.add(BLOB, merged.copy)))
-        return Entry(mode, self._objects.add(BLOB, merged.data))
+            self._keep_copy(path, TreeEntry(mode, self._objects.add(BLOB, merged.copy)))
+        return TreeEntry(mode, self._objects.add(BLOB, merged.data))
 
-    def _keep_copy(self, path: str, entry: Entry) -> None:
+    def _keep_copy(self, path: str, entry: TreeEntry) -> None:
         copy = files.copy_path(path, entry.id)
         self._outcome.conflicts.setdefault(copy, [])
         self._results.append(File(copy, entry))
 
-    def _place(self, new_paths: set[str]) -> dict[str, Entry | None]:
+    def _place(self, new_paths: set[str]) -> dict[str, TreeEntry | None]:
         """Give each result a path. Files with the same path are merged; one whose path is a folder becomes a copy."""
         spellings = self._spellings(new_paths)
         folders = {parent for path, _ in self._results for parent in disk.parents(path)}
-        placed: dict[str, Entry | None] = {}
+        placed: dict[str, TreeEntry | None] = {}
         for path, entry in self._results:  # grows while it is walked, as copies are made
             if path in new_paths:
                 path = _respell(path, spellings)
@@ -285,4 +285,4 @@ def _relink_side(objects: Objects, side: Side, moves: Mapping[str, str]) -> None
             added = Counter(link.target for link in page.links) - Counter(link.target for link in old.links)
             text = relink(page, moves, by_key, only=added)
             if text != source.text and source.codec.startswith("utf"):  # another encoding may not hold the new name
-                side.changes[path] = Change(before, Entry(after.mode, objects.add(BLOB, source.encode(text))))
+                side.changes[path] = Change(before, TreeEntry(after.mode, objects.add(BLOB, source.encode(text))))

@@ -4,7 +4,7 @@ import re
 
 from vaultmem.errors import InvalidInputError
 from vaultmem.text.fields import CONFIDENCE_LEVELS, confidence_of
-from vaultmem.text.frontmatter import Entry
+from vaultmem.text.frontmatter import Property
 from vaultmem.text.model import Page
 from vaultmem.text.types import KINDS, STATUSES, Card
 
@@ -53,7 +53,7 @@ def validate(page: Page) -> None:
             raise refusal(page.line_of(fault[0]), f"`{entry.key.text}` {fault[1]}")
 
 
-def _fault(page: Page, entry: Entry) -> tuple[int, str] | None:
+def _fault(page: Page, entry: Property) -> tuple[int, str] | None:
     node, text = entry.node, page.frontmatter.text(entry.name)
     if entry.name in _LISTS:
         for item in node.children if node.kind == "list" else [node]:

@@ -41,7 +41,7 @@ def split_lines(text: str) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Source:
+class Decoded:
     text: str
     codec: str
     bom: bytes
@@ -90,13 +90,13 @@ class Source:
         return mixed if len(split_lines(mixed)) == len(new) else uniform
 
 
-def decode(data: bytes) -> Source:
+def decode(data: bytes) -> Decoded:
     """Decode a file, and record its encoding and line ends. Never raises."""
     exact, codec = charsets.decode_exactly(data)
     raw = exact.removeprefix("\ufeff")
     bom = "\ufeff".encode(codec) if len(raw) < len(exact) else b""
     is_whole = "\ufffd" not in exact or exact.encode(codec, "surrogateescape") == data
-    return Source(charsets.readable(exact), codec, bom, _usual_newline(raw), raw if is_whole else None)
+    return Decoded(charsets.readable(exact), codec, bom, _usual_newline(raw), raw if is_whole else None)
 
 
 def _usual_newline(text: str) -> str:

@@ -33,7 +33,7 @@ def facts_of(page: Page) -> list[Entry]:
 def _with_ids(page: Page, found: list[Entry]) -> list[Entry]:
     taken, texts = {fact.id for fact in found}, dict[str, str]()
     for number, fact in enumerate(found):
-        if not fact.id or texts.setdefault(fact.id, text_of(page, fact)) != text_of(page, fact):
+        if not fact.id or texts.setdefault(fact.id, lines_of(page, fact)) != lines_of(page, fact):
             marked = fact if fact.id else entries.with_inner_id(page.text, fact)
             # An id that another fact has is a mention of that fact.
             is_own = marked.id and marked.id not in taken
@@ -42,7 +42,7 @@ def _with_ids(page: Page, found: list[Entry]) -> list[Entry]:
     return found
 
 
-def text_of(page: Page, fact: Entry) -> str:
+def lines_of(page: Page, fact: Entry) -> str:
     """Return the fact's lines, with those under it."""
     return page.text[fact.span.start : fact.span.end]
 
@@ -59,13 +59,13 @@ def with_borrowed_id(page: Page) -> list[tuple[Entry, Entry]]:
 def with_unique_ids(page: Page, before: Page) -> str:
     """Return the text with its own id in each line that has newly got another fact's."""
     borrowed = with_borrowed_id(page)
-    old = {text_of(before, line) for line, _ in with_borrowed_id(before)} if borrowed else ()
+    old = {lines_of(before, line) for line, _ in with_borrowed_id(before)} if borrowed else ()
     return entries.replaced(
         page.text,
         {
             line.lead: fields.BLOCK_ID.sub(f" ^{fact.id}", page.text[line.lead.start : line.lead.end])
             for line, fact in borrowed
-            if text_of(page, line) not in old
+            if lines_of(page, line) not in old
         },
     )
 

@@ -28,7 +28,7 @@ _MISTAKES = (
 
 
 @dataclass(frozen=True)
-class Entry:
+class Property:
     """One top-level key. `start:end` are its whole lines in the page."""
 
     key: Node
@@ -48,19 +48,19 @@ class Frontmatter:
     start: int = 0
     end: int = 0
     body_start: int = 0
-    entries: list[Entry] = field(default_factory=list)
+    entries: list[Property] = field(default_factory=list)
     problem: str = ""
     past_limit: bool = False
     braces: Node | None = None  # the whole block, when it is written as JSON
 
-    def find(self, key: str) -> Entry | None:
+    def find(self, key: str) -> Property | None:
         """Return a key's entry, matching in any letter case. The exact spelling wins."""
         matches = self._by_name.get(key.casefold())
         return min(matches, key=lambda entry: entry.key.text != key) if matches else None
 
     @cached_property
-    def _by_name(self) -> dict[str, list[Entry]]:
-        found: dict[str, list[Entry]] = {}
+    def _by_name(self) -> dict[str, list[Property]]:
+        found: dict[str, list[Property]] = {}
         for entry in self.entries:
             found.setdefault(entry.name, []).append(entry)
         return found
@@ -138,8 +138,8 @@ def typing_mistake(line: str) -> str:
     return next((cause for pattern, cause in _MISTAKES if pattern.match(line)), "")
 
 
-def _entries(text: str, root: Node) -> list[Entry]:
-    return [Entry(key, node, *_whole_lines(text, key, node)) for key, node in root.pairs]
+def _entries(text: str, root: Node) -> list[Property]:
+    return [Property(key, node, *_whole_lines(text, key, node)) for key, node in root.pairs]
 
 
 def _whole_lines(text: str, key: Node, node: Node) -> tuple[int, int]:
@@ -147,7 +147,7 @@ def _whole_lines(text: str, key: Node, node: Node) -> tuple[int, int]:
     return text.rfind("\n", 0, key.start) + 1, text.index("\n", last) + 1
 
 
-def _salvage(text: str, block: Frontmatter) -> list[Entry]:
+def _salvage(text: str, block: Frontmatter) -> list[Property]:
     """The keys that parse alone, so that a typo elsewhere does not unarchive a page."""
     starts = [match.start() for match in _KEY_LINE.finditer(text, block.start, block.end)]
     entries = []

@@ -9,7 +9,7 @@ from datetime import date
 from vaultmem.base.regex import lazy
 from vaultmem.errors import InvalidInputError
 from vaultmem.text import frontmatter, limits, names
-from vaultmem.text.frontmatter import Entry, Frontmatter
+from vaultmem.text.frontmatter import Frontmatter, Property
 from vaultmem.text.yamltree import UNPRINTABLE, Node, Value
 
 _PLAIN = lazy(r"\w[\w ./@+()'-]*(?<! )")
@@ -63,7 +63,7 @@ def _set_key(text: str, key: str, value: object) -> str:
     return text[: block.end] + line + text[block.end :] if block.body_start else f"---\n{line}---\n{text}"
 
 
-def _with_value(text: str, entry: Entry, value: object) -> str:
+def _with_value(text: str, entry: Property, value: object) -> str:
     node = entry.node
     if isinstance(value, list | tuple) and node.kind == "list":
         return with_items(text, entry, [_spelling_in(text, node, item) for item in value])
@@ -77,7 +77,7 @@ def _spelling_in(text: str, node: Node, item: object) -> str:
     return next((text[old.start : old.end] for old in node.children if old.value == item), spell(item))
 
 
-def with_spelling(text: str, entry: Entry, spelling: str) -> str:
+def with_spelling(text: str, entry: Property, spelling: str) -> str:
     """The entry's lines with a one-line value in place of the old one; a comment stays."""
     colon = text.index(":", entry.key.end) + 1
     node = entry.node
@@ -89,7 +89,7 @@ def with_spelling(text: str, entry: Entry, spelling: str) -> str:
     return text[entry.start : node.start] + spelling + (text[node.end : entry.end] or "\n")
 
 
-def with_items(text: str, entry: Entry, spellings: Sequence[str]) -> str:
+def with_items(text: str, entry: Property, spellings: Sequence[str]) -> str:
     """The entry's lines as a list of these items, in the list's own style."""
     node = entry.node
     if node.kind != "list" or node.style or not spellings:
@@ -106,7 +106,7 @@ def with_items(text: str, entry: Entry, spellings: Sequence[str]) -> str:
     return text[entry.start : start] + "".join(items)
 
 
-def _set_in_braces(text: str, braces: Node, entry: Entry | None, key: str, value: object) -> str:
+def _set_in_braces(text: str, braces: Node, entry: Property | None, key: str, value: object) -> str:
     if value is None and entry:
         after = re.compile(r"\s*,\s*").match(text, entry.node.end)
         if after:

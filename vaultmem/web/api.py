@@ -49,7 +49,7 @@ class WebApi(Api):
         return self._with_page(page, lambda _, store, name: timeline.page_history(store, name, offset))
 
     def image(self, address: str) -> tuple[bytes, str]:
-        vault, path = self._in_play(lambda vaults: vaults.split(address))
+        vault, path = self._with_vaults(lambda vaults: vaults.split(address))
         return self._in_vault(vault, lambda _, store: pages.image(store, path))
 
     def journal(self) -> pages.Journal:
@@ -86,7 +86,7 @@ class WebApi(Api):
         return self._everywhere(lambda vaults: needs.open_conflicts(vaults, offset))
 
     def inbox_items(self, offset: int, kind: str | None, match: str | None) -> object:
-        return self._in_play(lambda vaults: needs.inbox(vaults, offset, inbox_review.Filter(kind, match)))
+        return self._with_vaults(lambda vaults: needs.inbox(vaults, offset, inbox_review.Filter(kind, match)))
 
     def similar_pairs(self, offset: int) -> object:
         return self._everywhere(lambda vaults: needs.pairs(vaults, offset))
@@ -144,7 +144,7 @@ class WebApi(Api):
     def settle(
         self, page: str, keep: Literal["text", "callout", "both"], number: int, shown: tuple[str, str]
     ) -> results.WriteResult:
-        return self._in_play(lambda vaults: conflicts.resolve_anywhere(vaults, page, keep, number, shown))
+        return self._with_vaults(lambda vaults: conflicts.resolve_anywhere(vaults, page, keep, number, shown))
 
     def add_fact(self, entity: str, text: str, key: str, pin: bool, vault: str, *, is_page: bool) -> memories.Stored:
         """It goes to the vault on screen: the page's, else `vault`, else the default one."""
@@ -168,8 +168,8 @@ class WebApi(Api):
 
     def take_back(self, commits: Sequence[str], items: Sequence[memories.NewMemory]) -> dict[str, list[str]]:
         """Undo an action: revert its commits, and put its items back in the inbox."""
-        made = self._in_play(lambda vaults: undoing.undo_all(vaults, commits))
-        self._in_play(lambda vaults: inbox_review.restore(vaults, items))
+        made = self._with_vaults(lambda vaults: undoing.undo_all(vaults, commits))
+        self._with_vaults(lambda vaults: inbox_review.restore(vaults, items))
         return {"commits": [] if items else made}  # undoing those would leave the items in the inbox as well
 
     def _entity_of(self, page: str) -> tuple[str, str]:
@@ -184,7 +184,7 @@ class WebApi(Api):
                 return found.key, found.code_root
             return "", ""
 
-        return [*self._in_play(lambda vaults: needs.checkouts(vaults, self._folder, project_of)).values()]
+        return [*self._with_vaults(lambda vaults: needs.checkouts(vaults, self._folder, project_of)).values()]
 
     def _in_checkout(self, root: str) -> Api:
         if root not in self._checkouts():
@@ -196,7 +196,7 @@ class WebApi(Api):
             vaults.narrow(ALL)
             return vaults.read(lambda: work(vaults))
 
-        return self._in_play(read)
+        return self._with_vaults(read)
 
     def _in_vault(self, name: str | None, work: Callable[[Vaults, Store], T]) -> T:
         return self._everywhere(lambda vaults: work(vaults, vaults.named(name) if name else vaults.default))

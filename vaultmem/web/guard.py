@@ -39,7 +39,7 @@ def has_token(request: Request, access: Access) -> bool:
     return scheme.lower() == "bearer" and access.is_token(given)
 
 
-class Guard:
+class AccessGuard:
     def __init__(self, app: ASGIApp, access: Access, hosts: Collection[str]) -> None:
         """`hosts` are the names under which a proxy or a network reaches the server, each perhaps with a port."""
         self._app, self._access = app, access

@@ -30,7 +30,7 @@ from vaultmem.web import bodies, routes
 from vaultmem.web.address import Address
 from vaultmem.web.auth import COOKIE, SESSION_SECONDS, WINDOW_SECONDS, Access, load_token
 from vaultmem.web.bodies import answer, json_object
-from vaultmem.web.guard import VIEWS, Guard, refusal
+from vaultmem.web.guard import VIEWS, AccessGuard, refusal
 
 _MAP_SECONDS = 10.0
 
@@ -101,7 +101,7 @@ def build_app(api: Api, token: str, hosts: Collection[str], *, read_only: bool =
         exception_handlers=dict.fromkeys((VaultError, HTTPException), bodies.explained),
     )
     app.router.redirect_slashes = False
-    return Guard(app, access, hosts)
+    return AccessGuard(app, access, hosts)
 
 
 def serve(api: Api, address: Address, announce: Callable[[str, str], None], *, read_only: bool = False) -> None:

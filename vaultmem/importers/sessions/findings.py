@@ -44,7 +44,7 @@ _FRAME = re.compile(
 
 
 @dataclass
-class Finding:
+class Learnt:
     said: Failure | str
     agent: str
     folder: str  # that its paths are relative to
@@ -55,9 +55,9 @@ class Finding:
 class Findings:
     def __init__(self, project: str) -> None:
         self._project = project
-        self.by_id: dict[str, Finding] = {}
+        self.by_id: dict[str, Learnt] = {}
 
-    def add(self, found: Finding, occurrence: str) -> None:
+    def add(self, found: Learnt, occurrence: str) -> None:
         """Count it once for each occurrence, and keep its latest wording."""
         said = found.said
         key = _same_instruction(said) if isinstance(said, str) else fixes.same_error(said["error"])

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 
 from vaultmem.base import commands
 from vaultmem.importers.sessions import claude, codex
-from vaultmem.importers.sessions.findings import Finding, Findings, instructions_in
+from vaultmem.importers.sessions.findings import Findings, Learnt, instructions_in
 from vaultmem.importers.sessions.fixes import Failure, Fixes
 from vaultmem.importers.sessions.steps import Line, Reader, UnknownLineError
 from vaultmem.text import secrets
@@ -95,7 +95,7 @@ class Transcript:
         return ""
 
     def _add(self, said: Failure | str, occurrence: str) -> None:
-        self._findings.add(Finding(said, self._reader.agent, self._folder, str(self._time)[:10]), occurrence)
+        self._findings.add(Learnt(said, self._reader.agent, self._folder, str(self._time)[:10]), occurrence)
 
 
 def _redacted(value: Any) -> Any:

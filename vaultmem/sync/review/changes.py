@@ -9,7 +9,7 @@ from vaultmem.git import ancestry
 from vaultmem.git.commits import CommitInfo
 from vaultmem.git.renames import find_renames, follow_renames
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Change, Entry
+from vaultmem.git.trees import Change, TreeEntry
 from vaultmem.results.pages import ProposedChange, ProposedText
 from vaultmem.sync.review.verdict import changes_proposed
 from vaultmem.text import claims, code_stamps, facts, fields, names, secrets
@@ -176,7 +176,7 @@ def _source(commit: CommitInfo) -> str:
     return f"episode {episode} ({agent})" if agent else f"episode {episode}"
 
 
-def _page(repository: Repository, path: str, entry: Entry | None) -> Page:
+def _page(repository: Repository, path: str, entry: TreeEntry | None) -> Page:
     """Return the page, which is empty for a file that is absent or is no page."""
     is_page = entry and entry.is_file and names.is_page(path)
     return Page(path, decode(repository.objects.read(entry.id)).text if entry and is_page else "")

@@ -8,7 +8,7 @@ from vaultmem.git.commit_guard import Guard
 from vaultmem.git.commits import Note
 from vaultmem.git.objects import BLOB
 from vaultmem.git.transport import LostRaceError, RejectedError, Transport
-from vaultmem.git.trees import FILE, Entry
+from vaultmem.git.trees import FILE, TreeEntry
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
 from vaultmem.settings import config
@@ -60,7 +60,7 @@ class Proposer:
 
         def commit_setting() -> str:
             data = mode.with_review(mode.config_in(repository, base) or mode.config_in(repository, head) or b"", review)
-            entry = Entry(FILE, repository.objects.add(BLOB, data))
+            entry = TreeEntry(FILE, repository.objects.add(BLOB, data))
             tree = repository.trees.splice(repository.tree_of(base), {config.VAULT_CONFIG: entry})
             commit = repository.new_commit(tree, [base] if base else [], Note(mode.summary(review), "vaultmem"))
             outgoing_checks.check(self._worktree, self._guard, ancestry.only_in(repository, commit, shared), [shared])

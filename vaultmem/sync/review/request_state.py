@@ -7,7 +7,7 @@ from vaultmem.git.repository import Repository
 from vaultmem.git.transport import connect
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.review.hosts import connecting
-from vaultmem.sync.review.hosts.host import Request
+from vaultmem.sync.review.hosts.host import PullRequest
 from vaultmem.sync.review.hosts.site import site_of
 from vaultmem.sync.review.proposal import Proposal
 
@@ -18,7 +18,7 @@ _LAG_SECONDS = 600  # that a host may take to move an open request's ref after a
 
 
 class RequestState(NamedTuple):
-    request: Request | None = None
+    request: PullRequest | None = None
     closed_at: str = ""  # without an API: the commit at which the refs show that the request ended
     needs_clean_merge: bool = False  # for that to hold: GitHub also has no merge ref while there is a conflict
     refs: tuple[str, ...] = ()  # that the host has for the request

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from vaultmem.git import ancestry
 from vaultmem.git.commits import CommitInfo
 from vaultmem.git.repository import Repository
-from vaultmem.git.trees import Change, Entry
+from vaultmem.git.trees import Change, TreeEntry
 from vaultmem.merge import matching
 from vaultmem.sync.review.proposal import Proposal, Push
 from vaultmem.sync.review.request_state import RequestState
@@ -118,7 +118,7 @@ def _changes_of(repository: Repository, commit: CommitInfo) -> dict[str, Change]
 def _added_lines(repository: Repository, changes: Mapping[str, Change]) -> set[str]:
     """Return the added lines of pages, without frontmatter and headings, which different authors write alike."""
 
-    def lines(entry: Entry | None) -> set[str]:
+    def lines(entry: TreeEntry | None) -> set[str]:
         text = decode(repository.objects.read(entry.id)).text if entry and entry.is_file else ""
         body = text[frontmatter.parse(text).body_start :].split("\n")
         return {line.strip() for line in body if matching.words(line) and not line.startswith(("#", "```", "~~~"))}

@@ -42,7 +42,7 @@ def given(vaults: Vaults, moment: str | None, offset: int) -> Given:
             return store.redact(lookup.load_page(store, path).text)
         return ""
 
-    def text_of(address: str, keys: str) -> str:
+    def lines_at(address: str, keys: str) -> str:
         lines = None if address.startswith(f"{DOCS}:") else deliveries.lines_in(page_at(address), keys)
         if lines is None:
             return ""
@@ -55,7 +55,7 @@ def given(vaults: Vaults, moment: str | None, offset: int) -> Given:
             agent=agent,
             project=project,
             moment=kind,
-            items=[(address, text_of(address, keys), why) for address, keys, why in items],
+            items=[(address, lines_at(address, keys), why) for address, keys, why in items],
         )
         for when, agent, project, kind, items in rows[offset : offset + _PAGE_SIZE]
     ]

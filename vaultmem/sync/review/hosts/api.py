@@ -29,7 +29,7 @@ class HostError(SyncError):
         self.said = said  # the API's own message; empty if the answer was a web page
 
 
-class Api:
+class HostApi:
     def __init__(self, pool: "PoolManager", root: str, authorization: str = "") -> None:
         self._pool, self._root, self._authorization = pool, root, authorization
         self._host = urlsplit(root).netloc

@@ -6,8 +6,8 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
 
-from vaultmem.sync.review.hosts.api import Api, HostError
-from vaultmem.sync.review.hosts.host import Host, Request
+from vaultmem.sync.review.hosts.api import HostApi, HostError
+from vaultmem.sync.review.hosts.host import Host, PullRequest
 from vaultmem.validation import one_line
 
 _FIRST_PUSH_SECONDS = 20
@@ -16,14 +16,14 @@ _STATES: dict[str, Any] = {"opened": "open", "locked": "open", "merged": "merged
 
 
 class GitHub(Host):
-    def __init__(self, api: Api, project: str) -> None:
+    def __init__(self, api: HostApi, project: str) -> None:
         super().__init__(api, f"/repos/{project}/pulls")
         self._project = project
 
-    def create(self, branch: str, base: str, title: str, body: str) -> Request:
+    def create(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         return self._call("POST", "", {"head": branch, "base": base, "title": title, "body": body})
 
-    def update(self, number: int, title: str, body: str) -> Request:
+    def update(self, number: int, title: str, body: str) -> PullRequest:
         return self._call("PATCH", f"/{number}", {"title": title, "body": body})
 
     def _query(self, branch: str, *, is_open: bool) -> Mapping[str, object]:
@@ -34,14 +34,14 @@ class GitHub(Host):
         head = item["head"]  # Gitea keeps a deleted branch only as the label
         return branch in (head["ref"], head.get("label")) and head["repo"]["id"] == item["base"]["repo"]["id"]
 
-    def _parse(self, item: Any) -> Request:
+    def _parse(self, item: Any) -> PullRequest:
         state: Any = "merged" if item.get("merged_at") else "open" if item["state"] == "open" else "closed"
         url, head = one_line(item["html_url"]), str(item["head"]["sha"])
-        return Request(int(item["number"]), url, state, head, str(item["title"]), str(item["body"] or ""))
+        return PullRequest(int(item["number"]), url, state, head, str(item["title"]), str(item["body"] or ""))
 
 
 class Gitea(GitHub):
-    def find(self, branch: str, number: int = 0) -> Request | None:
+    def find(self, branch: str, number: int = 0) -> PullRequest | None:
         """For a request that has ended, Gitea reports the branch's present tip. Its own ref has the right commit."""
         if not (found := super().find(branch, number)) or found.state == "open":
             return found
@@ -53,7 +53,7 @@ class Gitea(GitHub):
                     return found._replace(head=str(ref["object"]["sha"]))
         return found
 
-    def _listed(self, branch: str, *, is_open: bool) -> Iterator[Request]:
+    def _listed(self, branch: str, *, is_open: bool) -> Iterator[PullRequest]:
         """Gitea answers 404 for a new repository's requests until its queue has handled the first push."""
         try:
             yield from super()._listed(branch, is_open=is_open)
@@ -81,14 +81,14 @@ def requests_path(project: str) -> str:
 
 
 class GitLab(Host):
-    def __init__(self, api: Api, project: str) -> None:
+    def __init__(self, api: HostApi, project: str) -> None:
         super().__init__(api, requests_path(project))
 
-    def create(self, branch: str, base: str, title: str, body: str) -> Request:
+    def create(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         branches = {"source_branch": branch, "target_branch": base, "remove_source_branch": True}
         return self._call("POST", "", {**branches, "title": title, "description": body})
 
-    def update(self, number: int, title: str, body: str) -> Request:
+    def update(self, number: int, title: str, body: str) -> PullRequest:
         return self._call("PUT", f"/{number}", {"title": title, "description": body})
 
     def _query(self, branch: str, *, is_open: bool) -> Mapping[str, object]:
@@ -98,6 +98,6 @@ class GitLab(Host):
     def _is_from(self, item: Any, branch: str) -> bool:
         return bool(item["source_branch"] == branch and item["source_project_id"] == item["target_project_id"])
 
-    def _parse(self, item: Any) -> Request:
+    def _parse(self, item: Any) -> PullRequest:
         url, state, body = one_line(item["web_url"]), _STATES[item["state"]], str(item["description"] or "")
-        return Request(int(item["iid"]), url, state, str(item["sha"]), str(item["title"]), body)
+        return PullRequest(int(item["iid"]), url, state, str(item["sha"]), str(item["title"]), body)

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 from vaultmem.errors import VaultError
 from vaultmem.git.repository import Repository
 from vaultmem.git.url_config import login_for
-from vaultmem.sync.review.hosts.api import Api, HostError
+from vaultmem.sync.review.hosts.api import HostApi, HostError
 from vaultmem.sync.review.hosts.apis import Gitea, GitHub, GitLab, requests_path
 from vaultmem.sync.review.hosts.host import Host
 from vaultmem.sync.review.hosts.site import Site
@@ -42,7 +42,7 @@ def connect(repository: Repository, remote: str, site: Site, timeout: float) -> 
         authorization = f"token {tokens[Gitea]}" if tokens[Gitea] else login and basic_authorization(login)
     else:
         authorization = (token := tokens[found.kind] or (login and login.password)) and f"Bearer {token}"
-    return found.kind(Api(pool, found.root, authorization), found.project) if authorization else None
+    return found.kind(HostApi(pool, found.root, authorization), found.project) if authorization else None
 
 
 def link_to_propose(repository: Repository, remote: str, site: Site, branches: tuple[str, str], timeout: float) -> str:
@@ -89,7 +89,7 @@ def _pool(repository: Repository, remote: str, site: Site, timeout: float) -> "P
 
 
 def _identify(pool: "PoolManager", site: Site) -> _Guess | None:
-    return next((one for one in _guesses(site) if not one.probe or _answers(Api(pool, one.root), one.probe)), None)
+    return next((one for one in _guesses(site) if not one.probe or _answers(HostApi(pool, one.root), one.probe)), None)
 
 
 def _guesses(site: Site) -> Iterator[_Guess]:
@@ -105,7 +105,7 @@ def _guesses(site: Site) -> Iterator[_Guess]:
     yield from gitlab + others if "gitlab" in site.host or _tokens(site)[GitLab] else others + gitlab
 
 
-def _answers(api: Api, path: str) -> bool:
+def _answers(api: HostApi, path: str) -> bool:
     """Probe without the token whether this API exists. A server that needs a login says so in JSON."""
     try:
         api.call("GET", path)

@@ -9,7 +9,7 @@ from functools import partial
 
 from vaultmem.base import disk, renaming
 from vaultmem.errors import StorageError
-from vaultmem.git.trees import EXECUTABLE, SYMLINK, Change, Entry
+from vaultmem.git.trees import EXECUTABLE, SYMLINK, Change, TreeEntry
 from vaultmem.git.worktree import WorkTree, is_volatile
 from vaultmem.text.encoding import blob_id
 from vaultmem.text.names import fold
@@ -21,7 +21,7 @@ class ChangedMeanwhileError(Exception):
     """A file or the branch changed after it was read. Nothing was done; read again and retry."""
 
 
-class Checkout:
+class FileUpdate:
     """Applies changes to the working tree. Symlinks and submodules are never created: they count as absent."""
 
     def __init__(self, worktree: WorkTree, changes: Mapping[str, Change]) -> None:
@@ -85,7 +85,7 @@ class Checkout:
                 with suppress(OSError):
                     os.unlink(self._folder.native(_temporary_name(folder, number)))
 
-    def _is_left_alone(self, path: str, before: Entry | None) -> bool:
+    def _is_left_alone(self, path: str, before: TreeEntry | None) -> bool:
         return is_volatile(path) and not self._worktree.holds(path, _blob(before))
 
     def _check_place(self, path: str) -> None:
@@ -113,7 +113,7 @@ class Checkout:
             folder = parent
         return self._folder.native(_temporary_name(folder, number))
 
-    def _write(self, temporary: bytes, path: str, entry: Entry, *, durably: bool) -> None:
+    def _write(self, temporary: bytes, path: str, entry: TreeEntry, *, durably: bool) -> None:
         content = self._worktree.content_for_disk(path, entry.id)
         disk.write_file(temporary, content, 0o777 if entry.mode == EXECUTABLE else 0o666, durably=durably)
         if present := self._folder.stat_file(path):
@@ -134,7 +134,7 @@ class Checkout:
         renaming.replace(temporary, target, unless_changed=True)
         self.written[path] = os.lstat(target)
 
-    def _remove(self, path: str, entry: Entry) -> None:
+    def _remove(self, path: str, entry: TreeEntry) -> None:
         info = None if self._folder.blocker(path) else self._folder.lstat(path)
         native = self._folder.native(path)
         if info and stat.S_ISREG(info.st_mode):
@@ -148,7 +148,7 @@ class Checkout:
                 os.rmdir(self._folder.native(parent))
 
 
-def _blob(entry: Entry | None) -> str | None:
+def _blob(entry: TreeEntry | None) -> str | None:
     return entry.id if entry and entry.is_file else None
 
 
