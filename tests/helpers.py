@@ -177,10 +177,10 @@ def store_of(vault):
 
 def call_tool(api, tool, **given):
     """Call an MCP tool in this process. `Server` is for what needs the transport."""
-    from vaultmem.mcp import arguments, tools  # slow to import, and the benchmarks have no use for them
+    from vaultmem.mcp import tools
 
     caller = api.caller._replace(reads_in_parts=True)
-    return arguments.parse(tools.TOOLS[tool], given).reply(api.for_caller(caller))
+    return tools.parse(tools.TOOLS[tool], given).reply(api.for_caller(caller))
 
 
 class Agent:

@@ -11,6 +11,7 @@ import pytest
 
 from tests.helpers import ROOT, assert_clean, files, git, save, settle
 from vaultmem import Vault
+from vaultmem.git.commit_guard import scanned_text
 from vaultmem.merge.pages import merge_text
 from vaultmem.text import frontmatter, names, secrets
 from vaultmem.text.encoding import decode

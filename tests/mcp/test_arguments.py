@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from tests.helpers import TOPIC, ProcessApi, call_tool, save, text
 from vaultmem.base import tokens
 from vaultmem.errors import InvalidInputError
-from vaultmem.mcp import arguments
+from vaultmem.mcp import tools
 from vaultmem.mcp.tools import TOOLS
 
 REQUIRED = {"episode": {"action": "start"}, "vault": {"action": "status"}}
@@ -27,7 +27,7 @@ def test_an_empty_argument_is_an_unused_one(name, empty):
     fields = TOOLS[name].model_fields
     needed = REQUIRED.get(name) or {key: "x" for key, field in fields.items() if field.is_required()}
     unused = dict.fromkeys(fields.keys() - needed.keys() - {"fact"}, empty)
-    assert arguments.parse(TOOLS[name], needed | unused) == TOOLS[name](**needed)
+    assert tools.parse(TOOLS[name], needed | unused) == TOOLS[name](**needed)
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def test_an_empty_argument_is_an_unused_one(name, empty):
 )
 def test_json_text_is_read_only_where_a_list_or_an_object_belongs(tool, name, given, meant):
     needed = REQUIRED.get(tool) or {key: "x" for key, field in TOOLS[tool].model_fields.items() if field.is_required()}
-    assert getattr(arguments.parse(TOOLS[tool], needed | {name: given}), name) == meant
+    assert getattr(tools.parse(TOOLS[tool], needed | {name: given}), name) == meant
 
 
 def test_an_empty_new_deletes_only_a_real_old(vault, call):

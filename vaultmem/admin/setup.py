@@ -18,7 +18,7 @@ from vaultmem.results.pages import RemoteResult
 from vaultmem.settings import config
 from vaultmem.settings.added import DEFAULT
 from vaultmem.store.store import Store, opened_alone
-from vaultmem.sync import held_files, outside_edits
+from vaultmem.sync import held_files, pulling
 from vaultmem.sync.options import SyncOptions
 from vaultmem.sync.remote import Remote, checked_url
 from vaultmem.text import names, secrets
@@ -118,7 +118,7 @@ def _add_own_files(store: Store, *, ours: bool) -> None:
         paths = sorted(set(paths) - worktree.ignore.matching(untracked))
         holds = held_files.by_rule(worktree, store.guard, paths)
         note = Note("Set up the vault", "vaultmem")
-        outside_edits.commit_edits(worktree, store.writer, paths, holds, allow_deletions=True, note=note)
+        pulling.commit_edits(worktree, store.writer, paths, holds, allow_deletions=True, note=note)
         adopting.unlink(missing_ok=True)
 
     adopting = repository.own_folder / "adopting"

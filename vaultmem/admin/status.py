@@ -70,11 +70,11 @@ def status(store: Store) -> StatusResult:
 
 def _embedding(store: Store) -> tuple[int | None, list[str]]:
     """Return how many pages have vectors, and a note if many lack them."""
-    from vaultmem.index.vectors import loading, progress
+    from vaultmem.index.vectors import loading
 
     with suppress(ConfigError):  # recall and `doctor` say why
         if loading.is_on(store.user):
-            done, total, is_running = progress.embedded(store.index)
+            done, total, is_running = loading.embedded(store.index)
             how = "It is under way" if is_running else "A recall starts it, and `vaultmem index` waits for it"
             note = f"Embedding: {done:,} of {total:,} pages. {how}. The others are found by words meanwhile."
             return done, [note] if total - done > _FEW_UNEMBEDDED else []

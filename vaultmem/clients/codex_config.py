@@ -11,7 +11,7 @@ from typing import Any
 
 import tomlkit
 
-from vaultmem.clients import config_entries, variables
+from vaultmem.clients import config_entries, shell
 from vaultmem.clients.client import NAME
 from vaultmem.clients.config_entries import Target
 from vaultmem.clients.installed import Installed
@@ -26,7 +26,7 @@ TRUST = "Codex runs no hook until you trust it: start `codex`, and accept vaultm
 _GRACE, _GRACE_MS = "mcp_optional_startup_grace_ms", 15000
 _GRACE_LINE = f"{_GRACE} = {_GRACE_MS}  # added by vaultmem, so that its tools are there at the first request\n"
 # Codex passes a server only the variables that its entry lists. Only their names are written.
-_FORWARDED = ["VAULTMEM_PROJECT", *variables.SETTINGS, *variables.PROXIES, *variables.TOKENS]
+_FORWARDED = ["VAULTMEM_PROJECT", *shell.SETTINGS, *shell.PROXIES, *shell.TOKENS]
 _LOCAL_KEYS, _REMOTE_KEYS = (
     ("command", "args", "env", "env_vars", "cwd"),
     ("url", "bearer_token_env_var", "http_headers"),

@@ -3,7 +3,7 @@
 from vaultmem.base.lines import one_line
 from vaultmem.base.times import today
 from vaultmem.errors import InvalidInputError, NotFoundError
-from vaultmem.facts import entities, observations, traces
+from vaultmem.facts import entities, forgetting
 from vaultmem.facts.remembering import find_fact, set_marks, stamp_facts, without_other_versions
 from vaultmem.results.memory import NewMemory, Stored
 from vaultmem.store.transaction import Transaction
@@ -30,8 +30,8 @@ def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred:
     is_reworded = facts.normal(old.text) != facts.normal(memory.text)
     hints = []
     if is_reworded:
-        hints += observations.drop(transaction, page, old.text)
-        traces.drop_observations_later(transaction, page, [old.text])
+        hints += entities.drop(transaction, page, old.text)
+        forgetting.drop_observations_later(transaction, page, [old.text])
     twin = _twin(transaction, memory, page, old)
     if twin and _is_bare(transaction, page, old):
         transaction.put(path, code_stamps.pruned(entries.without(page.text, [old.span])))

@@ -1,13 +1,15 @@
-"""Which page an entity's name means."""
+"""Which page an entity's name means, and the observations that must follow when that is forgotten or corrected."""
 
 import re
 
 from vaultmem import validation
 from vaultmem.base.lines import one_line
 from vaultmem.errors import AmbiguousError, InvalidInputError
+from vaultmem.facts import entities
+from vaultmem.replies.text import listed
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
-from vaultmem.text import names
+from vaultmem.text import entries, facts, names
 from vaultmem.text.model import Page
 
 _NAME_CHARACTERS = 200
@@ -59,3 +61,38 @@ def link_to(store: Store, path: str) -> str:
     key = names.link_key(path)
     unique = len(set(store.catalog.files_by_key([key])[key]) - {path}) == 0
     return f"[[{names.name_of(path) if unique else names.without_suffix(path)}]]"
+
+
+# The observations about an entity, which must follow when it is forgotten or corrected.
+
+
+def drop(transaction: Transaction, entity: Page, text: str | None) -> list[str]:
+    """Remove those in the words of `text`, or all. One about no entity counts if it led to one of the facts."""
+    known = set(map(names.loose, entities.names_of(entity)))
+    stated = {facts.normal(fact.text) for fact in facts.facts_of(entity)}
+    catalog = transaction.store.catalog
+    sources = catalog.resolve_links(entity.path, [link.target for link in entity.links]).values()
+    cited = {path for path in catalog.of_types(["episode"]) if path in sources}
+    changed = []
+    for page in map(transaction.page, sorted({*catalog.observing(known), *cited} - {entity.path})):
+        spans = [
+            seen.span
+            for seen in entries.in_section(page, facts.OBSERVATIONS)
+            if (names.loose(seen.about) in known if seen.about else facts.normal(seen.text) in stated)
+            and (text is None or facts.normal(seen.text) == facts.normal(text))
+        ]
+        if spans:
+            transaction.put(page.path, entries.without(page.text, spans))
+            changed.append(page.path)
+    return [f"Also removed where it was observed: {listed(changed, 5)}."] if changed else []
+
+
+def repoint(transaction: Transaction, entity: Page, new_path: str) -> None:
+    known = set(map(names.loose, entities.names_of(entity)))
+    for page in map(transaction.page, transaction.store.catalog.observing(known)):
+        text = page.text
+        for seen in reversed(list(entries.in_section(page, facts.OBSERVATIONS))):
+            if names.loose(seen.about) in known:
+                fields = {**seen.fields, "about": f"[[{names.name_of(new_path)}]]"}
+                text = entries.rewrite(text, seen, seen.text, fields)
+        transaction.put(page.path, text)

@@ -1,18 +1,25 @@
 """`forget`: a fact loses its line; a page is archived, or deleted."""
 
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
 from vaultmem import validation
 from vaultmem.base.lines import one_line
 from vaultmem.errors import InvalidInputError, VaultError
-from vaultmem.facts import entities, observations, traces
+from vaultmem.facts import entities, inbox
 from vaultmem.facts.remembering import find_fact, without_other_versions
-from vaultmem.replies.text import listed
+from vaultmem.replies.text import listed, plural
 from vaultmem.results.memory import Forgotten
-from vaultmem.store import lookup
+from vaultmem.state import deliveries, notices, session_log
+from vaultmem.store import agent_guard, lookup
+from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 from vaultmem.sync import follow_facts
 from vaultmem.sync.remote import Remote
-from vaultmem.text import code_stamps, entries, facts, properties
+from vaultmem.text import code_stamps, entries, facts, names, properties
 from vaultmem.text.entries import Entry
+from vaultmem.text.escaping import escape
 from vaultmem.text.model import Page
 
 
@@ -47,21 +54,21 @@ def forget(transaction: Transaction, path: str, fact_id: str | None, hard: bool,
         if twins := [f"^{one.id}" for one in left if store.fact_key(one.text, one.project) == same]:
             hints.append(f"The page still says the same in {listed(twins, 5)}.")
         else:
-            hints += observations.drop(transaction, page, fact.text)
-            traces.remove_later(transaction, page, [fact.text])
+            hints += entities.drop(transaction, page, fact.text)
+            remove_later(transaction, page, [fact.text])
         if _is_unshared_and_empty(transaction, path):  # or its name would still reach the team
             transaction.put(path, None)
         outcome, summary = "removed", f"Forget the fact {fact.id} about {page.name}"
     elif hard:
-        hints = observations.drop(transaction, page, None)
+        hints = entities.drop(transaction, page, None)
         if links := [source for source in store.catalog.backlinks(path) if page.name in transaction.page(source).text]:
             hints.append(f"These still link to it: {listed(links, 5)}.")
         transaction.put(path, None)
-        traces.remove_later(transaction, page, None)
+        remove_later(transaction, page, None)
         outcome, summary = "deleted", f"Delete {page.name}"
     else:
         transaction.put(path, properties.set_keys(page.text, {"status": "archived"}))
-        traces.remove_later(transaction, page, [fact.text for fact in facts.facts_of(page)])
+        remove_later(transaction, page, [fact.text for fact in facts.facts_of(page)])
         outcome, summary, hints = "archived", f"Archive {page.name}", []
     commit = transaction.commit("forget-auto" if auto else "forget", summary, body=body)
     return Forgotten(path=path, outcome=outcome, commit=commit, hints=hints)
@@ -83,3 +90,62 @@ def _drop_fact(transaction: Transaction, page: Page, fact: Entry) -> list[str]:
     transaction.put(page.path, code_stamps.pruned(entries.without(page.text, [found.span for found in dropped])))
     added = one_line(" ".join(found.remark + facts.details(page, found) for found in dropped))
     return [f"Removed with it: {transaction.store.redact(added)}"] if added else []
+
+
+# Take what was forgotten out of the other vaults' observations, and out of this machine's state.
+
+
+def remove_later(transaction: Transaction, page: Page, texts: Sequence[str] | None) -> None:
+    """Once the transaction is committed, remove the traces of these facts of the page, or of the whole page."""
+    drop_observations_later(transaction, page, texts)
+    transaction.afterwards.append(partial(_clear_state, transaction.store, page, texts))
+
+
+def drop_observations_later(transaction: Transaction, page: Page, texts: Sequence[str] | None) -> None:
+    """Once a team's vault has committed, remove the observations from the personal one, which has the episodes."""
+    store = transaction.store
+
+    def drop(own: Store) -> list[str]:
+        try:
+            return own.write(partial(_drop_observations, page, texts))
+        except VaultError as error:
+            return [f"Observations of it may remain in {own.name}. {error}"]
+
+    transaction.afterwards += [partial(drop, own) for own in (store.others() if store.added else ()) if not own.added]
+
+
+def _drop_observations(page: Page, texts: Sequence[str] | None, transaction: Transaction) -> list[str]:
+    if texts is None and entities.find(transaction.store, page.title):  # the others may be about its own page
+        texts = [fact.text for fact in facts.facts_of(page)]
+    every: Sequence[str | None] = [None] if texts is None else texts
+    hints = [hint for text in every for hint in entities.drop(transaction, page, text)]
+    transaction.commit("forget", f"Forget observations about {page.name}")
+    return hints
+
+
+def _clear_state(store: Store, page: Page, texts: Sequence[str] | None) -> list[str]:
+    state, subject = store.session_state, {names.loose(name) for name in (*entities.names_of(page), page.path)}
+    said = [fact.text for fact in facts.facts_of(page)] if texts is None else texts
+    wanted = set(map(facts.normal, said))
+    shown = [*said, *(fact.words for fact in facts.facts_of(page) if fact.text in said)]
+
+    def quotes(text: str) -> bool:
+        return any(agent_guard.quotes(text, page.title, words) for words in shown)
+
+    with suppress(VaultError, OSError):
+        items = [
+            item.id
+            for item in inbox.waiting(state)
+            if (item.commits and quotes(item.text))
+            or (names.loose(item.entity) in subject and wanted & {facts.normal(item.text), facts.normal(item.was)})
+        ]
+        state.inbox.remove(items)
+        for item_id in items:
+            store.repository.delete_ref(agent_guard.HELD + item_id)
+        store.revs.drop(lambda text: text == page.text or any(one in text or escape(one) in text for one in said))
+        session_log.drop_late(state.folder)
+        notices.drop(state.folder, quotes)
+        deliveries.drop_texts(state.folder)
+        state.erase_deleted()
+        return [f"Dropped with it from the inbox: {plural(len(items), 'item')}."] if items else []
+    return []

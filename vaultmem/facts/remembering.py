@@ -7,7 +7,7 @@ from vaultmem import validation
 from vaultmem.base.lines import one_line
 from vaultmem.base.times import today
 from vaultmem.errors import InvalidInputError, NotFoundError
-from vaultmem.facts import entities, observations
+from vaultmem.facts import entities
 from vaultmem.pages.hints import close_entities
 from vaultmem.replies.text import plural
 from vaultmem.results.memory import NewMemory, Stored
@@ -161,7 +161,7 @@ def live_page(transaction: Transaction, entity: str) -> tuple[str, list[str]]:
         f"{old.name} (retired {rev_of(old.text.encode())[:4]})", "entity", folder=names.folder_of(path)
     )
     transaction.put(aside, old.text)
-    observations.repoint(transaction, old, aside)
+    entities.repoint(transaction, old, aside)
     transaction.put(path, blank_page(path, old.title, "entity"))
     return path, [f"The retired page of that name is now {aside}."]
 

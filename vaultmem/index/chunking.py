@@ -2,11 +2,14 @@
 
 import re
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from vaultmem.base import tokens
+from vaultmem.index import analysis, layout
 from vaultmem.index.layout import PROPERTIES, Chunk
+from vaultmem.index.schema import BUILTIN
 from vaultmem.settings import project_keys
-from vaultmem.text import code_stamps, entries, facts, links
+from vaultmem.text import builtins, code_stamps, entries, escaping, facts, fields, links
 from vaultmem.text.fields import confidence_of
 from vaultmem.text.markdown import Span
 from vaultmem.text.model import Page
@@ -121,3 +124,40 @@ def _gather(text: str, pieces: list[tuple[Span, int]], label: str, alone: Collec
             start = chunk.end - len(content.lstrip("\n"))
             trimmed.append(chunk._replace(start=start, end=chunk.start + len(content.rstrip())))
     return trimmed
+
+
+# What the full-text index holds of a page. It is plain data, so that another process can build it.
+
+
+class Document(NamedTuple):
+    rev: str
+    number: int
+    types: list[str]
+    title: str
+    text: str
+    passages: list[str]
+    layout: bytes
+
+
+def document_of(page: Page, rev: str) -> Document:
+    names = dict.fromkeys([page.name, page.title, *page.aliases, page.frontmatter.text("id")])
+    title = analysis.prepare("\n".join(names))
+    tags = analysis.prepare(" ".join(page.frontmatter.items("tags")))
+    headings = {section.label: analysis.prepare(section.trail[-1]) for section in page.sections}
+    chunks = chunks_of(page)
+    texts = [
+        analysis.prepare(escaping.as_given(fields.searchable(page.text[chunk.start : chunk.end]))) for chunk in chunks
+    ]
+    # A heading with no text of its own is in no passage, so the first one carries it.
+    bare = " ".join(headings[label] for label in headings.keys() - {chunk.section for chunk in chunks})
+    labels = [f"{title}\n{headings.get(chunk.section, '')}" for chunk in chunks]
+    labels[0] += f"\n{tags}\n{bare}"
+    return Document(
+        rev=rev,
+        number=layout.number_of(page.path, rev),
+        types=[builtins.type_of(page), *([BUILTIN] if builtins.is_builtin(page) else [])],
+        title=title,
+        text="\n".join([title, tags, *headings.values(), *texts]),
+        passages=[f"{label}\n{text}" for label, text in zip(labels, texts, strict=True)],
+        layout=layout.encode(rev, chunks),
+    )

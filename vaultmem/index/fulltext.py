@@ -19,7 +19,7 @@ from vaultmem.index.schema import TEXT_FOLDER
 from vaultmem.index.text_search import PAGES, PASSAGES, TextSearcher, open_index, watching_for_damage
 
 if TYPE_CHECKING:
-    from vaultmem.index.document import Document
+    from vaultmem.index.chunking import Document
 
 _WRITER_BYTES = 32_000_000
 

@@ -28,7 +28,7 @@ from vaultmem.settings.call import Progress
 from vaultmem.text import names
 
 if TYPE_CHECKING:
-    from vaultmem.index.document import Document
+    from vaultmem.index.chunking import Document
 
 T = TypeVar("T")
 

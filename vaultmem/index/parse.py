@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 from vaultmem.index import analysis
-from vaultmem.index.document import Document, document_of
+from vaultmem.index.chunking import Document, document_of
 from vaultmem.index.schema import FAULTY
 from vaultmem.settings import project_keys
 from vaultmem.text import builtins, cards, code_stamps, entries, facts, faults, globs, names, properties, secrets

@@ -22,7 +22,7 @@ from vaultmem.text import limits, names
 from vaultmem.text.encoding import rev_of
 
 if TYPE_CHECKING:  # they load the parsers, which a search of an unchanged vault does without
-    from vaultmem.index.document import Document
+    from vaultmem.index.chunking import Document
     from vaultmem.index.parse import Job, ParsedPage
 
 OnParsed = Callable[[dict[str, "Document"]], None]

@@ -19,7 +19,7 @@ from vaultmem.api.public import translate_errors
 from vaultmem.clients.names import HOOK_TOOL
 from vaultmem.errors import HeldError, VaultError
 from vaultmem.hooks.listener import Listener
-from vaultmem.mcp import arguments, instructions, stdio
+from vaultmem.mcp import instructions, stdio, tools
 from vaultmem.mcp.callers import Callers
 from vaultmem.mcp.tools import TOOLS, Tool, input_schema
 from vaultmem.replies import parts
@@ -109,7 +109,7 @@ def _call(api: Api, params: types.CallToolRequestParams) -> tuple[str, bool]:
     if tool is None:
         return f"No tool {params.name!r}. The tools are: {', '.join(TOOLS)}.", True
     try:
-        call = arguments.parse(tool, params.arguments or {})
+        call = tools.parse(tool, params.arguments or {})
     except ValidationError as error:
         faults = {str(fault["loc"][0]) if fault["loc"] else "arguments": fault["msg"] for fault in error.errors()}
         listed = "; ".join(f"`{name}`: {message}" for name, message in faults.items())

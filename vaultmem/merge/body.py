@@ -7,14 +7,13 @@ from dataclasses import replace
 
 from vaultmem.merge import arrangement, lineage, sentences, soundness, whole_facts
 from vaultmem.merge.annotation import with_callouts
-from vaultmem.merge.diff3 import merge_code
-from vaultmem.merge.lines import merge_lines
+from vaultmem.merge.arrangement import Version
+from vaultmem.merge.lines import merge_code, merge_lines
 from vaultmem.merge.matching import words
 from vaultmem.merge.outcome import Collision, Merged, choose, collide, differ
 from vaultmem.merge.sentences import key_of, merge_prose
 from vaultmem.merge.soundness import is_valid_merge
 from vaultmem.merge.units import ROOT, Unit, assign_parents, split
-from vaultmem.merge.version import Version
 from vaultmem.text import markdown
 from vaultmem.text.callouts import quoted
 

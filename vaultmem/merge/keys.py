@@ -7,8 +7,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from vaultmem.merge import lists
-from vaultmem.merge.diff3 import merge_code
-from vaultmem.merge.lines import merge_lines
+from vaultmem.merge.lines import merge_code, merge_lines
 from vaultmem.merge.outcome import Collision, Merged, choose, collide, differ
 from vaultmem.text import frontmatter, properties
 from vaultmem.text.encoding import split_lines

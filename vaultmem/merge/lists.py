@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from vaultmem.merge import diff3
+from vaultmem.merge import lines
 from vaultmem.merge.outcome import choose, differ
 
 H = TypeVar("H", bound=Hashable)
@@ -39,7 +39,7 @@ def merge_sequence(base: Sequence[str], a: Sequence[str], b: Sequence[str]) -> l
     ):
         return None
     merged: list[str] = []
-    for region in diff3.regions(base, a, b, by_similarity=False):
+    for region in lines.regions(base, a, b, by_similarity=False):
         was, one, other = base[region.base], a[region.a], b[region.b]
         if not differ(was, one, other):
             merged += choose(was, one, other)

@@ -6,9 +6,8 @@ from dataclasses import replace
 from vaultmem.errors import InvalidInputError
 from vaultmem.merge import annotation, soundness, whole_facts
 from vaultmem.merge.body import merge_body
-from vaultmem.merge.diff3 import merge_code
 from vaultmem.merge.keys import merge_keys
-from vaultmem.merge.lines import merge_lines
+from vaultmem.merge.lines import merge_code, merge_lines
 from vaultmem.merge.outcome import Collision, Merged, choose, differ
 from vaultmem.merge.soundness import is_valid_merge
 from vaultmem.text import callouts, facts, frontmatter

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from vaultmem.merge import diff3, matching
+from vaultmem.merge import lines, matching
 from vaultmem.merge.linediff import common_ends
 from vaultmem.merge.outcome import Collision, Merged, choose, collide, differ
 
@@ -138,7 +138,7 @@ def _merge_sentences(prefix: str, old: list[Sentence], first: list[Sentence], se
     if differ(*keys) and any(_replaced(keys[0], side) for side in keys[1:]):
         return None
     pieces: list[tuple[list[Sentence], list[Sentence] | None]] = []
-    for region in diff3.regions(*keys, by_similarity=True):
+    for region in lines.regions(*keys, by_similarity=True):
         standing, rival = _pick(old[region.base], first[region.a], second[region.b])
         if standing:
             pieces.append((standing, rival))

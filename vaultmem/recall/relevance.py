@@ -10,9 +10,8 @@ from collections.abc import Mapping, Sequence
 from vaultmem.index import analysis
 from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.common_words import PROGRAMMING, specificity
-from vaultmem.recall.expansion import idf
 from vaultmem.recall.fusion import Meaning
-from vaultmem.recall.lexical import Lexical
+from vaultmem.recall.lexical import Lexical, idf
 from vaultmem.recall.policy import Request, Thresholds
 from vaultmem.recall.query import Query
 

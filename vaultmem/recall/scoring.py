@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Sequence
 from vaultmem.index import analysis
 from vaultmem.index.layout import PROPERTIES
 from vaultmem.recall.candidate import Candidate
-from vaultmem.recall.hits import LEADING_PAGES
+from vaultmem.recall.fusion import LEADING_PAGES
 from vaultmem.recall.policy import Policy, Request, SortKey
 from vaultmem.recall.query import Query
 from vaultmem.text import names

@@ -9,9 +9,9 @@ from vaultmem.errors import VaultError
 from vaultmem.index.layout import PROPERTIES, Chunk, number_of
 from vaultmem.index.schema import BUILTIN
 from vaultmem.index.text_search import PageScope
-from vaultmem.recall import fusion, hits
+from vaultmem.recall import fusion
 from vaultmem.recall.candidate import Candidate
-from vaultmem.recall.hits import Hit, Lookup
+from vaultmem.recall.fusion import Hit, Lookup
 from vaultmem.recall.lexical import Lexical
 from vaultmem.recall.policy import Policy, Request
 from vaultmem.recall.query import Query
@@ -20,7 +20,7 @@ from vaultmem.recall.source import Source, SourcePage
 _MIN_BUILTIN_SHARE = 0.6
 _MAX_BUILTINS = 8
 _MIN_SEARCHED = 30  # pages, however few are wanted
-_CHOOSERS = {"passage": hits.passages, "page": hits.pages, "memory": hits.memories}
+_CHOOSERS = {"passage": fusion.passages, "page": fusion.pages, "memory": fusion.memories}
 
 _FACTS_IN_A_ROW = 3  # from one page, so that a long page does not crowd out the others
 

@@ -15,7 +15,7 @@ from vaultmem.errors import SyncError, VaultError
 from vaultmem.index.watcher import watch as watch_folder
 from vaultmem.results.pages import SyncResult
 from vaultmem.server.launcher import start_job
-from vaultmem.server.repack import pack_if_due
+from vaultmem.server.upkeep import pack_if_due
 from vaultmem.settings import config
 from vaultmem.store.store import Store, opened_alone
 from vaultmem.store.vaults import Vaults

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from vaultmem.errors import ConfigError, VaultError
 from vaultmem.index.vectors.loading import Models
 from vaultmem.server.launcher import start_job
-from vaultmem.server.repack import RepackTimer
+from vaultmem.server.upkeep import RepackTimer
 from vaultmem.settings import config
 from vaultmem.settings.call import Call
 from vaultmem.settings.caller import Caller
@@ -19,7 +19,7 @@ from vaultmem.store.vaults import Vaults, for_vault
 
 if TYPE_CHECKING:
     from vaultmem.server.autosync import AutoSync
-    from vaultmem.server.indexer import Indexer
+    from vaultmem.server.upkeep import Indexer
     from vaultmem.store.docs import Docs
 
 
@@ -49,7 +49,7 @@ class _Background:
     def start(self, user: UserConfig) -> None:
         """Start what a server adds: watching and indexing, automatic sync, and loading the model."""
         from vaultmem.server.autosync import AutoSync
-        from vaultmem.server.indexer import Indexer
+        from vaultmem.server.upkeep import Indexer
 
         self._indexer, self.sync = Indexer(self.vault), AutoSync(self.vault.root)
         threading.Thread(target=self._load_model, args=[user], name="vaultmem-model", daemon=True).start()

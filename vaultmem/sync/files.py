@@ -11,9 +11,8 @@ from typing import NamedTuple
 from vaultmem.base import disk
 from vaultmem.base.regex import lazy
 from vaultmem.errors import ConflictError, VaultError
-from vaultmem.merge.diff3 import merge_code
 from vaultmem.merge.jsontext import merge_json
-from vaultmem.merge.lines import merge_lines
+from vaultmem.merge.lines import merge_code, merge_lines
 from vaultmem.merge.outcome import Collision, choose, differ
 from vaultmem.merge.pages import merge_bytes
 from vaultmem.settings import config

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import nullcontext
 
 from vaultmem.base import disk
@@ -12,29 +12,21 @@ from vaultmem.git.attributes import Attributes
 from vaultmem.git.commit_guard import Guard
 from vaultmem.git.commits import Note
 from vaultmem.git.ignoring import Ignore
+from vaultmem.git.objects import BLOB
+from vaultmem.git.renames import find_renames
 from vaultmem.git.rules import is_rule_file
 from vaultmem.git.trees import Change, TreeEntry
 from vaultmem.git.worktree import WorkTree
 from vaultmem.git.writer import Writer
 from vaultmem.replies.text import listed
 from vaultmem.settings import config
-from vaultmem.sync import (
-    deletions,
-    files,
-    held_files,
-    held_updates,
-    incoming_checks,
-    outgoing_checks,
-    outside_edits,
-    rewrite,
-    smudging,
-)
+from vaultmem.sync import deletions, files, held_files, incoming_checks, outgoing_checks, rewrite, smudging
 from vaultmem.sync.held_files import Hold
 from vaultmem.sync.options import SyncOptions, SyncReport
 from vaultmem.sync.remote import Remote
 from vaultmem.sync.review.proposal import Proposal
 from vaultmem.sync.treemerge import MergedTree, join
-from vaultmem.text import secrets
+from vaultmem.text import names, secrets
 
 _MAX_LISTED = 20  # files in one message
 
@@ -69,11 +61,9 @@ class Puller:
         deferred = self._held_by_incoming_rules(edits)
         self._holds_are_outdated = bool(deferred)
         holds = deferred | held_files.by_rule(worktree, self._guard, edits)
-        self._held_moves = outside_edits.held_moves(worktree, self._guard, edits, holds)
+        self._held_moves = held_moves(worktree, self._guard, edits, holds)
         paths = [path for path in edits if path not in self._held_moves]
-        self._holds = outside_edits.commit_edits(
-            worktree, self._writer, paths, holds, allow_deletions=self._options.allow_deletions
-        )
+        self._holds = commit_edits(worktree, self._writer, paths, holds, allow_deletions=self._options.allow_deletions)
         self.report.held = {path: hold.message for path, hold in self._holds.items()}
         self.report.changed.update(edits)
 
@@ -194,7 +184,7 @@ class Puller:
         moved = {new: changes[old] for old, new in self._held_moves.items() if old in changes}
         has_new_rules = any(map(is_rule_file, changes))
         with tree_rules.rules_of(repository, after, changes) if has_new_rules else nullcontext(worktree.rules) as rules:
-            notes = held_updates.apply_incoming(worktree, rules, moved | changes, self._holds)
+            notes = held_files.apply_incoming(worktree, rules, moved | changes, self._holds)
             smudging.queue(worktree, Attributes(rules).filters(changes.keys() - spared))
         notes += _keep_private(worktree, after, changes, self._holds)
         self._writer.check_out(head, commit, "sync", sparing=spared)
@@ -256,3 +246,63 @@ def _losing_their_rule(worktree: WorkTree, tree: str, holds: Mapping[str, Hold])
         losing = set(paths) - Ignore(rules).matching(paths) - Attributes(rules).filters(paths).keys()
     folders = worktree.ignore.matching({parent for path in losing for parent in disk.parents(path)})
     return sorted({next((parent for parent in disk.parents(path) if parent in folders), path) for path in losing})
+
+
+# Commit what people changed outside vaultmem.
+
+
+def commit_edits(
+    worktree: WorkTree,
+    writer: Writer,
+    paths: Sequence[str],
+    holds: Mapping[str, Hold],
+    *,
+    allow_deletions: bool,
+    note: Note | None = None,
+) -> dict[str, Hold]:
+    """Commit the paths that are not in `holds`. Returns `holds` plus the files found to contain a credential."""
+    repository = worktree.repository
+    paths = [path for path in paths if path not in holds]
+    if not allow_deletions:
+        tree = repository.tree_of(repository.head())
+        deletions.check_on_disk(worktree, paths, _as_changes(worktree, paths, ()), tree)
+    refused: dict[str, str] = {}
+    writer.commit_outside_edits(paths, note, refused)
+    return dict(sorted({**holds, **{path: Hold("secret", message) for path, message in refused.items()}}.items()))
+
+
+def held_moves(worktree: WorkTree, guard: Guard, paths: Sequence[str], holds: Mapping[str, Hold]) -> dict[str, str]:
+    """Old path to new for moved files that will be held back. The old path must stay until the new one can go."""
+    large = [path for path, hold in holds.items() if hold.kind == "size"]
+    changes = _as_changes(worktree, paths, large)
+    renames = find_renames(worktree.repository.objects, changes)
+    by_name = {names.link_key(path): path for path in large if not worktree.committed(path)}
+    for old in (path for path, change in changes.items() if not change.after and path not in renames):
+        if new := by_name.get(names.link_key(old)):  # it grew as it was moved
+            renames[old] = new
+    scanner = guard.scanner(worktree.committed_among(paths).values())
+    return {
+        old: new
+        for old, new in renames.items()
+        if new in holds or any(scanner.findings(new, worktree.folder.chunks(new)))
+    }
+
+
+def _as_changes(worktree: WorkTree, paths: Sequence[str], unread: Collection[str]) -> dict[str, Change]:
+    """The deletions, and if there are any, the new files that they may have been moved to."""
+    known = worktree.committed_among(paths)
+    misspelt = worktree.folder.misspelt(paths)
+    changes = {
+        path: Change(entry, None)
+        for path, entry in known.items()
+        if path in misspelt or not worktree.folder.stat_file(path)
+    }
+    blobs = {before.id for before, _ in changes.values() if before}
+    added = [path for path in paths if changes and path not in known and path not in unread]
+    for path, found in worktree.find_all(added):
+        # Only pages are compared by text, so only they need to be readable by id.
+        if found and found.data is not None and names.is_page(path):
+            worktree.repository.objects.add(BLOB, found.data, spill=False)
+        if found and (found.data is not None or found.entry.id in blobs):
+            changes[path] = Change(None, found.entry)
+    return changes

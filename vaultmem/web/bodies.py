@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from vaultmem import errors
-from vaultmem.web.guard import refusal
+from vaultmem.web.auth import refusal
 
 _STATUSES = {
     errors.NotFoundError: 404,

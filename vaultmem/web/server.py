@@ -28,9 +28,8 @@ from vaultmem.mcp.server import build_server
 from vaultmem.settings import config
 from vaultmem.web import bodies, routes
 from vaultmem.web.address import Address
-from vaultmem.web.auth import COOKIE, SESSION_SECONDS, WINDOW_SECONDS, Access, load_token
+from vaultmem.web.auth import COOKIE, SESSION_SECONDS, VIEWS, WINDOW_SECONDS, Access, AccessGuard, load_token, refusal
 from vaultmem.web.bodies import answer, json_object
-from vaultmem.web.guard import VIEWS, AccessGuard, refusal
 
 _MAP_SECONDS = 10.0
 

@@ -8,13 +8,13 @@ import subprocess
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from vaultmem.clients import variables
+from vaultmem.clients import shell
 from vaultmem.clients.config_entries import Target
 from vaultmem.text import secrets
 from vaultmem.web.address import Address
 
 # So that the service finds the same settings, git and network as the shell that printed it.
-_KEPT = ("PATH", "VAULTMEM_SERVE_HOSTS", *variables.SETTINGS, *variables.PROXIES)
+_KEPT = ("PATH", "VAULTMEM_SERVE_HOSTS", *shell.SETTINGS, *shell.PROXIES)
 _ENVIRONMENT_FILE = ".config/vaultmem/service.env"
 _UNIT = """\
 # Save as ~/.config/systemd/user/vaultmem.service, then: systemctl --user enable --now vaultmem
@@ -52,7 +52,7 @@ def definition(manager: str, root: Path, address: Address, *, alone: bool = True
     command = Target(root, None, alone=alone).command(
         "serve", "--listen", address.authority, *["--read-only"] * read_only
     )
-    given = {name: os.environ[name] for name in (*_KEPT, *variables.TOKENS) if os.environ.get(name)}
+    given = {name: os.environ[name] for name in (*_KEPT, *shell.TOKENS) if os.environ.get(name)}
     if "com.apple.launchd" in given.get("SSH_AUTH_SOCK", ""):  # macOS gives each login a new one, and passes it on
         del given["SSH_AUTH_SOCK"]
     if manager == "windows":
@@ -65,9 +65,9 @@ def definition(manager: str, root: Path, address: Address, *, alone: bool = True
 
 def _without_credential(name: str, value: str) -> str:
     """Strip a variable's credential. A proxy keeps its address and user, so git's credential helper can be asked."""
-    if name in variables.PROXIES:
+    if name in shell.PROXIES:
         return re.sub(r"\A(\w+://)?(?:([^:@]*):)?.*@", _user_only, value, flags=re.S)
-    return "" if name in variables.TOKENS or "sshpass" in value or secrets.find(value) else value
+    return "" if name in shell.TOKENS or "sshpass" in value or secrets.find(value) else value
 
 
 def _user_only(login: re.Match[str]) -> str:

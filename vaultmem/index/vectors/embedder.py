@@ -15,9 +15,8 @@ from vaultmem.errors import StorageError, VaultError
 from vaultmem.index.chunking import chunks_of
 from vaultmem.index.layout import PROPERTIES, number_of
 from vaultmem.index.vectors import NEAREST, Neighbours
-from vaultmem.index.vectors.loading import Indexed, Models
+from vaultmem.index.vectors.loading import Indexed, Models, folder_of
 from vaultmem.index.vectors.model import Model, Vector
-from vaultmem.index.vectors.progress import folder_of
 from vaultmem.index.vectors.storage import VectorStore
 from vaultmem.settings.call import Progress
 from vaultmem.text import fields

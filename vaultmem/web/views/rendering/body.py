@@ -11,7 +11,7 @@ from vaultmem.errors import VaultError
 from vaultmem.text import entries
 from vaultmem.text.model import Page
 from vaultmem.text.sections import find_section
-from vaultmem.web.views.rendering import block_syntax, inline_syntax, raw_html
+from vaultmem.web.views.rendering import raw_html, syntax
 from vaultmem.web.views.rendering.renderer import Context, Renderer, sanitised
 from vaultmem.web.views.rendering.targets import Target, Targets, is_allowed
 
@@ -31,9 +31,9 @@ class Parser(MarkdownIt):
         return link
 
 
-_OPTIONS = {"html": True, "breaks": True, "maxNesting": block_syntax.MAX_NESTING}
+_OPTIONS = {"html": True, "breaks": True, "maxNesting": syntax.MAX_NESTING}
 _MARKDOWN = Parser("js-default", _OPTIONS, renderer_cls=Renderer).disable("html_block")
-_MARKDOWN.use(inline_syntax.links).use(inline_syntax.others).use(block_syntax.blocks)
+_MARKDOWN.use(syntax.links).use(syntax.others).use(syntax.blocks)
 _MARKDOWN.core.ruler.after("inline", "raw_html", raw_html.classify)
 
 

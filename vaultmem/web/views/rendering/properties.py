@@ -7,12 +7,12 @@ from urllib.parse import quote
 from vaultmem.text import code_stamps
 from vaultmem.text.model import Page
 from vaultmem.text.yamltree import Node
-from vaultmem.web.views.rendering import inline_syntax
+from vaultmem.web.views.rendering import syntax
 from vaultmem.web.views.rendering.body import Parser
 from vaultmem.web.views.rendering.renderer import Context, Renderer, sanitised
 from vaultmem.web.views.rendering.targets import Targets
 
-_LINKS = Parser("zero", renderer_cls=Renderer).enable("link").use(inline_syntax.links)
+_LINKS = Parser("zero", renderer_cls=Renderer).enable("link").use(syntax.links)
 _CUT = re.compile(r" +#\S.*")
 
 
