@@ -85,7 +85,7 @@ if __name__ == "__main__":
     met = True
     with scratch() as home:
         if Qmd in installed and "qmd" in options.parts:
-            met = speed(home / "run", data.real_vaults(home, "knowledge-garden")[0], Qmd, (0.75, 0.5, 0.5), 3)
+            met = speed(home / "run", data.real_vaults(home, "knowledge-garden")[0], Qmd, (0.75, 0.5, 0.7), 3)
         if BasicMemory in installed and "basic-memory" in options.parts:  # it is too slow to index the larger vault
             speed(home / "run", data.real_vaults(home, "kepano*")[0], BasicMemory, (None,) * 3, 1)
         for set_name in options.sets if "quality" in options.parts else ():

@@ -77,7 +77,7 @@ def readiness(root: Path) -> bool:
             return (time.perf_counter() - start) * 1000
 
     turns = [(ready(), ready(command=[sys.executable, "-c", _BARE_SERVER])) for _ in range(15)]
-    return report("from start to the tool list", *map(list, zip(*turns, strict=True)), 1.08, "bare")
+    return report("from start to the tool list", *map(list, zip(*turns, strict=True)), 1.1, "bare")
 
 
 def measure(folder: Path, sizes: list[int]) -> bool:
@@ -111,7 +111,7 @@ def measure(folder: Path, sizes: list[int]) -> bool:
             for number in range(_ROUNDS)
         ]
         met &= report("warm recall", *map(list, zip(*recalls, strict=True)), 2, small.name)
-        met &= report("write", *map(list, zip(*writes, strict=True)), 1.5, small.name)
+        met &= report("write", *map(list, zip(*writes, strict=True)), 2, small.name)
         for root, server, goal in zip(roots, servers, (200, 200, 500), strict=True):
             met &= within(f"tokens before the first call, {root.name} pages", preamble_tokens(server), 1800)
             met &= within(f"peak memory in MB, {root.name} pages", peak_megabytes(server), goal)

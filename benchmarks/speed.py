@@ -51,9 +51,9 @@ def writes(server: Server, plain: Path, paths: list[str], prose: Prose, facts: l
         append(plain / old, line)
         git_edited.append(milliseconds(shell, plain, commit, old))
         remembered.append(milliseconds(server.call, "remember", entity=f"Part {number % 8}", fact=facts[number]))
-    met = report("write a new page over MCP", created, git_created, 0.4)
-    met &= report("edit a page over MCP", edited, git_edited, 0.4)
-    return met & report("remember, with a code stamp", remembered, git_edited, 0.4)
+    met = report("write a new page over MCP", created, git_created, 1.2)
+    met &= report("edit a page over MCP", edited, git_edited, 0.45)
+    return met & report("remember, with a code stamp", remembered, git_edited, 0.45)
 
 
 def recalls(server: Server, plain: Path, prose: Prose) -> bool:

@@ -1,9 +1,11 @@
+import os
 import random
 import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -141,3 +143,32 @@ def test_four_servers_and_git_under_200_kills(laptops, bare):
     assert_clean(vault, other)
     print(f"{len(acknowledged)} acknowledged writes, {len(kills)} kills")
     assert len(acknowledged) > 200
+
+
+def test_each_step_is_on_the_disk_before_the_next_begins(vault, monkeypatch):
+    """Killing a process loses no cache, so only the order of the flushes shows what a power failure would leave."""
+    vault.write("notes/Queue", "It retries.\n", "Add")
+    flushed, renames, fsync, replace = [], [], os.fsync, os.replace
+
+    def flush(descriptor):
+        fsync(descriptor)
+        flushed.append(os.fstat(descriptor).st_ino)
+
+    def rename(source, target):
+        if (path := Path(os.fsdecode(target))).is_relative_to(vault.path):
+            journal = vault.path / ".git/vaultmem/journal"
+            needed = [os.stat(source).st_ino, *([journal.stat().st_ino] if journal.exists() else [])]
+            assert set(needed) <= set(flushed), f"{path} was put in place before it, or the journal, was flushed"
+            renames.append((path, len(flushed), journal.exists()))
+        replace(source, target)
+
+    monkeypatch.setattr(os, "fsync", flush)
+    monkeypatch.setattr(os, "replace", rename)
+    vault.edit("Queue", "Add", append="It backs off.")
+    *objects, page, ref, index = renames
+    assert [path.parent.parent.name for path, _, _ in objects] == ["objects"] * 4
+    assert [(path.name, has_journal) for path, _, has_journal in (page, ref, index)] == [
+        (name, True) for name in ("Queue.md", "main", "index")
+    ]
+    for (path, since, _), (_, until, _) in [*((one, page) for one in objects), (page, ref), (ref, index)]:
+        assert path.parent.stat().st_ino in flushed[since:until], f"the folder of {path} was not flushed in time"

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.helpers import Server, eventually, run, save, store_of
+from tests.helpers import TOKEN, Server, eventually, run, save, store_of
 from tests.hooks.scene import Client, context
 from vaultmem import Vault, __version__
 from vaultmem.base.locks import exclusive
@@ -150,3 +150,12 @@ def test_the_hooks_that_call_the_server_share_a_session_with_the_commands(vault,
         assert direct("PostToolUseFailure", is_interrupt=True, **failed) == ""
         assert "make deps" in direct("PostToolUseFailure", is_interrupt=False, **failed)
         assert server.call("hook", nonsense=[1]) == "{}"
+
+
+def test_a_credential_that_was_pasted_a_moment_ago_is_not_shown(vault):
+    save(vault, "Deploys.md", words := "The walrus deploy script reads its settings from the keychain.")
+    with Server(vault):
+        question = {"prompt": "where does the walrus deploy script read its settings?"}
+        eventually(lambda: "Deploys" in ask(session=os.urandom(4).hex(), **question)[0])
+        save(vault, "Deploys.md", f"{TOKEN} {words}")
+        assert TOKEN not in ask(**question)[0]

@@ -227,3 +227,10 @@ def test_both_versions_of_a_conflict_are_recalled_together(laptops):
         assert passage.conflict
         assert "901 kilos" in passage.text
         assert "902 stone" in passage.text
+
+
+def test_one_page_with_many_good_passages_leaves_room_for_the_next_best_page(vault):
+    parts = (f"## Part {number}\n\nThe walrus colony count {number} rose, as such counts do.\n" for number in range(30))
+    save(vault, "Census.md", "\n".join(parts))
+    save(vault, "Tagging.md", "We tag them in spring, when a boat can get there after the walrus colony count.")
+    assert {one.path for one in vault.recall("walrus colony count", budget=200).passages} == {"Census.md", "Tagging.md"}

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 
@@ -5,9 +6,24 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from tests.helpers import C_LOCALE, PROGRAM, TOKEN, TOPIC, Server, eventually, git, run, save, slow, store_of
+from tests.helpers import (
+    C_LOCALE,
+    PROGRAM,
+    TOKEN,
+    TOPIC,
+    Server,
+    eventually,
+    files,
+    git,
+    git_commit,
+    run,
+    save,
+    slow,
+    store_of,
+)
 from vaultmem.base.locks import exclusive
 from vaultmem.mcp import instructions
+from vaultmem.mcp.tools import TOOLS
 from vaultmem.replies import pages as replies
 from vaultmem.results.pages import MapResult
 from vaultmem.settings import config
@@ -148,3 +164,39 @@ def test_a_lasting_failure_is_mentioned_once(vault, tmp_path):
         assert "failing" not in server.call("search") + server.call("search")
         assert "The last sync failed" in server.call("vault", action="status")
         assert server.attempt("vault", action="sync")[1]
+
+
+def test_overlapping_calls_of_every_tool_lose_nothing_and_leave_a_working_server(vault):
+    def calls(n):
+        yield "recall", {"query": f"page {n}"}
+        yield "search", {"query": "page"}
+        yield "read", {"page": "Home"}
+        yield "remember", {"entity": "Shop", "fact": f"has till {n}"}
+        yield "write", {"page": f"New {n}", "content": "Text", "summary": "Add"}
+        yield "edit", {"page": "Home", "append": f"- line {n}", "summary": "Add"}
+        yield "move", {"page": f"Moving {n}", "to": f"Moved {n}", "summary": "Move"}
+        yield "forget", {"page": f"Going {n}", "hard": True}
+        yield "episode", {"action": "observe", "content": f"saw walrus {n}"}
+        yield "history", {}
+        yield "hook", {"hook_event_name": "SessionStart", "session_id": f"s{n}"}
+        yield from (("vault", {"action": one}) for one in ("context", "status", "inspect", "inbox", "consolidate"))
+
+    for name in ("Moving", "Going"):
+        for number in range(3):
+            save(vault, f"{name} {number}.md", f"The page {name} {number}")
+    git_commit(vault)
+    sent = [call for number in range(3) for call in calls(number)]
+    assert {name for name, _ in sent} > TOOLS.keys()
+    with Server(vault) as server:
+        for number, (name, given) in enumerate(sent):
+            server._send({"id": number, "method": "tools/call", "params": {"name": name, "arguments": given}})
+        replies = [json.loads(server.process.stdout.readline()) for _ in sent]
+        assert [reply for reply in replies if reply.get("result", {}).get("isError", True)] == []
+        save(vault, "Typed.md", "A narwhal was typed in an editor.")
+        eventually(lambda: "narwhal was typed" in server.call("recall", query="narwhal"))
+        assert "Stored" in server.call("remember", entity="Shop", fact="sells tusks")
+    written = b"".join(files(vault).values()).decode()
+    for words in ("has till", "- line", "saw walrus", "The page Moving"):
+        assert all(f"{words} {number}" in written for number in range(3))
+    assert "The page Going" not in written
+    assert git(vault, "status", "--porcelain") == "?? Typed.md"

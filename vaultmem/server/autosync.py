@@ -43,10 +43,9 @@ class AutoSync:
         self._thread = threading.Thread(target=self._run, name="vaultmem-sync", daemon=True)
         self._thread.start()
 
-    def after_write(self) -> None:
-        with suppress(VaultError, OSError):
-            self._delay = config.load_user_config().sync_delay
+    def after_write(self, delay: int) -> None:
         with self._wake:
+            self._delay = delay
             self._writes += 1
             # A steady stream of writes must not put the push off for ever.
             self._latest = min(self._latest, time.monotonic() + 12 * self._delay)
@@ -136,7 +135,7 @@ def watch(vaults: Vaults, on_sync: Callable[[SyncResult | VaultError], None]) ->
                 time.sleep(0.25)
                 for watcher, auto in watched.items():
                     if watcher.take():
-                        auto.after_write()
+                        auto.after_write(vaults.call.user.sync_delay)
     finally:
         for watcher, auto in watched.items():
             watcher.stop()

@@ -28,6 +28,7 @@ class _Background:
 
     def __init__(self, root: Path, user: UserConfig, session_state: VaultState, models: Models) -> None:
         self.vault = OpenVault(root, user, self._on_event, session_state=session_state, models=models)
+        self.user = user
         self._repack = RepackTimer(self.vault.repository)
         self._indexer: Indexer | None = None
         self.sync: AutoSync | None = None
@@ -44,7 +45,7 @@ class _Background:
             return
         self._repack.restart()
         if event == "committed" and (sync := self.sync):
-            sync.after_write()
+            sync.after_write(self.user.sync_delay)
 
     def start(self, user: UserConfig) -> None:
         """Start what a server adds: watching and indexing, automatic sync, and loading the model."""
@@ -103,6 +104,7 @@ class VaultPool:
         with self._lock:
             self._user = user
             for root, background in list(self._open.items()):
+                background.user = user
                 background.vault.added = user.added_at(root) or background.vault.added
                 if self._is_serving:  # a program may open two vaults as two machines
                     background.vault.repository.machine = user.machine

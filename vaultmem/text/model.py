@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _LARGE = 50_000  # characters
 
 
-def _no_parts(path: str, text: str) -> dict[str, object]:
+def _no_parts(text: str) -> dict[str, object]:
     return {}
 
 
@@ -25,10 +25,12 @@ _parts, _large_parts = lru_cache(256)(_no_parts), lru_cache(4)(_no_parts)
 
 
 class Page:
-    """Recent pages with the same path and text share their parts, so no step parses what an earlier one has."""
+    """Recent pages with the same text share their parts, so no step parses what an earlier one has."""
+
+    __slots__ = ("__dict__", "path")
 
     def __init__(self, path: str, text: str) -> None:
-        self.__dict__ = _parts(path, text) if len(text) < _LARGE else _large_parts(path, text)
+        self.__dict__ = _parts(text) if len(text) < _LARGE else _large_parts(text)
         self.path = path
         self.text = text
 
@@ -102,10 +104,16 @@ class Page:
     def _items(self, key: str, logseq_key: str) -> list[str]:
         return logseq.items(self._logseq[logseq_key]) if logseq_key in self._logseq else self.frontmatter.items(key)
 
-    @cached_property
+    @property
     def retirement(self) -> str:
         """The words that retire the page, such as its status; empty for a page that is in force."""
-        return retirement(self.path, self.text, self.frontmatter)
+        if self.path not in self._retirements:
+            self._retirements[self.path] = retirement(self.path, self.text, self.frontmatter)
+        return self._retirements[self.path]
+
+    @cached_property
+    def _retirements(self) -> dict[str, str]:
+        return {}
 
     @property
     def retired(self) -> bool:

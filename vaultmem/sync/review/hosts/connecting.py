@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 from vaultmem.errors import VaultError
 from vaultmem.git.repository import Repository
 from vaultmem.git.url_config import login_for
-from vaultmem.sync.review.hosts.api import Gitea, GitHub, GitLab, HostApi, HostError, requests_path
+from vaultmem.sync.review.hosts.api import HostApi, HostError
+from vaultmem.sync.review.hosts.apis import Gitea, GitHub, GitLab, requests_path
 from vaultmem.sync.review.hosts.host import Host
 from vaultmem.sync.review.hosts.site import Site
 
