@@ -65,3 +65,11 @@ def test_the_public_names():
     errors = ["Ambiguous", "Config", "Conflict", "InvalidInput", "NotFound", "Secret", "Storage", "Sync", "Vault"]
     assert set(vaultmem.__all__) == {"Vault", *(f"{name}Error" for name in errors)}
     assert all(issubclass(getattr(vaultmem, f"{name}Error"), vaultmem.VaultError) for name in errors)
+
+
+def test_the_architecture_names_only_files_that_exist_and_every_package():
+    paths = [path.relative_to(ROOT).as_posix() for top in ("vaultmem", "tests") for path in (ROOT / top).rglob("*.py")]
+    named = re.findall(r"`([\w/]+\.py)`", doc("architecture"))
+    assert [name for name in named if not any(f"/{path}".endswith(f"/{name}") for path in paths)] == []
+    packages = [file.parent.name for file in (ROOT / "vaultmem").glob("*/__init__.py")]
+    assert [name for name in packages if f"`{name}/`" not in doc("architecture")] == []

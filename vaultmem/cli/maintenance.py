@@ -71,6 +71,8 @@ def bench(questions: str, budget: int, only: str | None) -> Output:
 def upgrade(add: bool, dry_run: bool) -> Output:
     """Refresh the built-in pages, keeping your edits.
 
+    It also moves the code stamps that release 0.2 wrote out of the pages.
+
     \b
     Example:
       vaultmem upgrade --add
