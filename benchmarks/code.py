@@ -12,10 +12,11 @@ from pathlib import Path
 from benchmarks import data
 from benchmarks.cases import REPORTING, TUNING
 from benchmarks.common import milliseconds, scratch
-from tests.helpers import ROOT, git, git_commit, save
+from tests.helpers import ROOT, git, git_commit, save, store_of
 from vaultmem import Vault
+from vaultmem.anchors import trees as anchor_trees
 from vaultmem.anchors.checkout import Checkout, cache_folder
-from vaultmem.text import claims, code_stamps
+from vaultmem.text import claims
 
 _SHARED = data.DATA.parent / "cases" / "code-anchors"
 _SETS = {
@@ -76,15 +77,17 @@ def replay(
         counts["false alarms"] += row["label"] == "holds" and state != "unchanged"
         counts["followed"] += row["label"] == "moved" and (state, now) == ("moved", row["now"])
         counts["moves noticed"] += row["label"] == "moved" and state != "unchanged"
-    return counts, times | check_times(vault.read(repository.name).content, repository)
+    return counts, times | check_times(vault, repository)
 
 
-def check_times(page: str, repository: Path) -> dict[str, list[float]]:
+def check_times(vault: Vault, repository: Path) -> dict[str, list[float]]:
     """Time each memory alone, with no file read before: first with an empty cache, then again."""
-    stamps = {stamp.key: stamp for stamp in code_stamps.stamps_of(page)}
+    page = vault.read(repository.name).content
+    stamps = {stamp.key: stamp for stamp in store_of(vault).index.stamps.of(one.key for one in claims.claims_of(page))}
     shutil.rmtree(cache_folder(), ignore_errors=True)
 
     def check(claim: claims.Claim) -> None:
+        anchor_trees._parsed.cache_clear()
         Checkout(str(repository), [f"example.com/{repository.name}/code"], 60).check(claim, [stamps[claim.key]])
 
     stamped = [claim for claim in claims.claims_of(page) if claim.key in stamps]

@@ -1,6 +1,7 @@
 """Stamps in the vault: what they hold, and what they survive."""
 
 import re
+import shutil
 
 import pytest
 from hypothesis import given
@@ -248,3 +249,38 @@ def test_the_code_is_searched_once_and_not_under_the_write_lock(memory, monkeypa
     memory.remember("Shop", "MaxRetries is 3")
     assert len(stamp_files(memory)) == 4
     assert ([name for name, _ in calls].count("grep"), any(locked for _, locked in calls)) == (3, False)
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_a_stamp_stays_while_another_page_has_its_words(memory, indexed):
+    first, second = (memory.remember(entity, TIMEOUT) for entity in ("Billing", "Payments"))
+    if indexed:
+        memory.index()
+    memory.forget(first.path, first.id)
+    assert len(stamps(memory, second.path)) == 1
+    memory.forget(second.path, second.id)
+    assert stamp_files(memory) == {}
+
+
+def test_words_that_are_written_again_lose_the_stamp_that_an_editors_deletion_left(memory, code):
+    path = memory.remember("Shop", TIMEOUT).path
+    save(memory, path, "---\ntype: entity\n---\n## Facts\n")
+    git_commit(memory)
+    change(code, CLIENT, "5.0", "7.0")
+    memory.remember("Shop", TIMEOUT)
+    change(code, CLIENT, "7.0", "5.0")
+    assert (len(stamp_files(memory)), found(memory)[0]) == (1, "changed")
+
+
+def test_the_same_words_in_two_projects_are_checked_and_confirmed_apart(memory, code, tmp_path, monkeypatch):
+    other = shutil.copytree(code, tmp_path / "other")
+    git(other, "remote", "set-url", "origin", "git@example.com:acme/other.git")
+    ours = memory.remember("Shop", TIMEOUT)
+    monkeypatch.chdir(other)
+    memory.remember("Other", TIMEOUT)
+    change(other, CLIENT, "5.0", "99.0")
+    monkeypatch.chdir(code)
+    memory.check([ours.id])
+    assert found(memory)[0] == "unchanged"
+    monkeypatch.chdir(other)
+    assert found(memory)[0] == "changed"

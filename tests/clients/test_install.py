@@ -243,6 +243,7 @@ def test_doctor_notices_an_older_install_and_install_updates_it(vault, home, cli
     file = home / next(iter(SETTINGS[client]))
     settings = json.loads(current := file.read_bytes())
     del settings["hooks"]["SubagentStart"]
+    del settings["hooks"]["PostToolUse"][1:]
     settings["hooks"]["PostToolUse"][0]["matcher"] = "Bash|Edit|Write|apply_patch"
     file.write_text(json.dumps(settings), encoding="utf-8")
     (line,) = [line for line in done("doctor").splitlines() if "SubagentStart" in line]

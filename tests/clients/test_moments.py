@@ -44,6 +44,8 @@ def test_a_subagent_of_claude_code_starts_with_the_pinned_rules(laptop):
 @pytest.mark.parametrize("client", ["claude", "codex"])
 def test_memory_comes_whatever_becomes_of_the_server(laptop, client, server):
     save(laptop.vault, "Venv.md", "`ModuleNotFoundError: No module named 'walrus'` goes away after make deps.")
+    save(laptop.vault, "Rounding.md", "src/price.py rounds half to even.")
+    file = save(laptop.project, "src/price.py", "import walrus\n")
     save(laptop.vault, "Queue.md", "The job queue retries five times with backoff.")
     laptop.vaultmem("remember", "Git: never force-push", "--pin")
     laptop.vaultmem("index", "--no-model")
@@ -61,7 +63,9 @@ if sys.argv[-1] == "mcp":
     laptop.env["PYTHONPATH"] = str(folder)
     first = shell(client, f"kill -9 $(cat {pid})" if server == "killed" else "true")
     failing = shell(client, "python3 -c 'import walrus'")
-    requests = laptop.session(client, "Does the job queue retry with backoff?", first, failing, say())
+    read = {"tool": "Read", "input": {"file_path": str(file)}} if client == "claude" else shell(client, f"cat {file}")
+    requests = laptop.session(client, "Does the job queue retry with backoff?", first, failing, read, say())
     assert pid.exists()
     assert [requests[0].count(words) for words in ("never force-push", "five times")] == [1, 1]
-    assert requests[-1].count("after make deps") == ((client, server) != ("claude", "absent"))
+    assert requests[-1].count("after make deps") == 1
+    assert requests[-1].count("half to even") == ((client, server) != ("claude", "absent"))

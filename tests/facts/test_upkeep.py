@@ -166,3 +166,20 @@ def test_two_projects_memories_of_one_name_are_both_imported(memory, tmp_path, h
         monkeypatch.chdir(project := save(tmp_path, f"{name}/x", "").parent)
         save(home, f".claude/projects/{re.sub('[^A-Za-z0-9]', '-', str(project))}/memory/notes.md", name)
         assert [memory.import_from().files for _ in range(2)] == [[path], []]
+
+
+def test_a_fact_that_differs_only_in_a_link_or_a_sign_is_promoted(memory):
+    for old in ("depends on [[Redis]]", "is written in C"):
+        memory.remember("Queue", old)
+    for _ in range(2):
+        episode(memory, "depends on [[Postgres]]", "is written in C++")
+    assert len(memory.consolidate().promoted) == 2
+
+
+def test_what_was_forgotten_on_a_page_is_not_promoted_to_the_one_that_it_was_merged_into(memory):
+    memory.remember("Queue", "is fast"), memory.remember("Cache", "is small")
+    memory.forget("Cache", memory.remember("Cache", "stalls at night").id)
+    memory.merge("Cache", "Queue")
+    for _ in range(2):
+        episode(memory, "stalls at night")
+    assert memory.consolidate().promoted == []

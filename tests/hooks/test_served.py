@@ -124,31 +124,29 @@ def test_a_reply_that_is_not_confirmed_comes_with_the_next_event_and_counts_only
 
 def test_the_hooks_that_call_the_server_share_a_session_with_the_commands(vault, memory, shop, home):
     memory.remember("Prices", "src/price.py rounds half to even")
-    memory.remember("Venv", "`ModuleNotFoundError: No module named 'walrus'` goes away after make deps")
     memory.index()
     assert run("--vault", vault.path, "install", "claude").returncode == 0
     hooks = json.loads((home / ".claude/settings.json").read_bytes())["hooks"]
     read = {"tool_name": "Read", "tool_input": {"file_path": str(save(shop, "src/price.py", ""))}}
-    failed = {"tool_name": "Bash", "tool_input": {"command": "pytest"}}
-    failed["error"] = "ModuleNotFoundError: No module named 'walrus'"
+    groups = [(event, group) for event, own in hooks.items() for group in own]
+    ((event, group),) = [pair for pair in groups if pair[1]["hooks"][0]["type"] == "mcp_tool"]
+    assert (event, "Bash" in group["matcher"]) == ("PostToolUse", False)
+    assert "tool_response" not in json.dumps(group)
 
-    def direct(event, **fields):
+    def direct(**fields):
         payload = {"session_id": "one", "cwd": str(shop)} | fields
-        given = {name: filled(value, payload) for name, value in hooks[event][0]["hooks"][0]["input"].items()}
+        given = {name: filled(value, payload) for name, value in group["hooks"][0]["input"].items()}
         return context(json.loads(server.call("hook", **given)))
 
     def filled(value, payload):
-        found = Payload(payload).value(*value[2:-1].split(".")) if value.startswith("${") else value
-        return found if isinstance(found, str) else "" if found is None else json.dumps(found)
+        return Payload(payload).text(*value[2:-1].split(".")) if value.startswith("${") else value
 
     with Server(vault) as server:
         server.call("search", query="warm")
         assert "hook" not in [tool["name"] for tool in server.request("tools/list")["tools"]]
-        assert "half to even" in direct("PostToolUse", **read)
-        assert direct("PostToolUse", **read) == ask(hook_event_name="PostToolUse", **read)[0] == ""
-        assert "half to even" in direct("PostToolUse", agent_id="helper", **read)
-        assert direct("PostToolUseFailure", is_interrupt=True, **failed) == ""
-        assert "make deps" in direct("PostToolUseFailure", is_interrupt=False, **failed)
+        assert "half to even" in direct(**read)
+        assert direct(**read) == ask(hook_event_name="PostToolUse", **read)[0] == ""
+        assert "half to even" in direct(agent_id="helper", **read)
         assert server.call("hook", nonsense=[1]) == "{}"
 
 

@@ -42,7 +42,7 @@ def words(client):
 def test_a_hook_with_posix_quotes_is_replaced_by_one_that_runs(windows, client, fields):
     document = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": shlex.join(words(client))}]}]}}
     assert config_entries.our_words(document["hooks"]["Stop"][0]["hooks"][0]) == words(client)
-    config_entries.add_hooks(document, names.named(client).hooks(words(client)))
+    config_entries.add_hooks(document, names.named(client).hooks(words(client)).items())
     assert document["hooks"]["Stop"] == [{"hooks": [{"type": "command", "timeout": 5, **fields}]}]
     assert config_entries.our_words(fields) == words(client)
     config_entries.drop_hooks(document)

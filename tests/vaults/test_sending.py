@@ -345,3 +345,15 @@ def test_the_remotes_whole_history_holds_only_what_was_final_when_it_was_sent(me
         assert set(WORD.findall(repr(live))) <= final
     assert_clean(team)
     git(bare, "fsck", "--strict")
+
+
+def test_a_shared_page_takes_no_stamp_that_its_words_have_in_another_project(memory, team, shop, bare, monkeypatch):
+    for folder, path in ((shop.with_name("side"), "takeover.py"), (shop, "billing.py")):
+        save(folder, path, "def charge_card():\n    return 1\n")
+        git(folder, "init", "-q")
+        git_commit(folder)
+        monkeypatch.chdir(folder)
+        memory.remember(folder.name.title(), "`charge_card` must be idempotent", to="default")
+    memory.move("Shop", "team:")
+    memory.sync()
+    assert [name in everything_in(bare) for name in ("billing.py", "takeover")] == [True, False]

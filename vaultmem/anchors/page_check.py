@@ -86,7 +86,10 @@ class PageCheck:
 
     def stamps_of(self, claim: Claim, *, is_own: bool) -> list[Stamp]:
         checkout = self._checkout
-        if (stamps := self.stored([claim]).get(claim, [])) or not (is_own and checkout):
+        stamps = self.stored([claim]).get(claim, [])
+        if not is_own:  # if another project has the same words, the stamp from this checkout is not of this claim
+            return [stamp for stamp in stamps if not checkout.owns(stamp)] or stamps
+        if stamps or not checkout:
             return stamps
         with suppress(TimeoutError):
             return [stamp] if (stamp := checkout.local_stamp(claim) or self._backfill(claim)) else []

@@ -65,7 +65,7 @@ class Tree(ABC):
 
     @cached_property
     def is_repository(self) -> bool:
-        return os.path.lexists(os.path.join(self.root, ".git")) and has_git()
+        return bool(self.root) and os.path.lexists(os.path.join(self.root, ".git")) and has_git()
 
     def at(self, name: str) -> "Tree | None":
         """Return the tree of a commit, or None if the repository lacks it."""

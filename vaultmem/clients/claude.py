@@ -15,17 +15,11 @@ if TYPE_CHECKING:
     from vaultmem.clients.installed import Installed
     from vaultmem.clients.wiring import Wiring
 
-# The hooks after a tool call the server, which Claude Code restarts if it has died. The others stay commands, since
-# a call is lost while the server is still starting.
-_CALL = ("agent_id", "permission_mode", "tool_name", "tool_input.command")
-_DIRECT = {
-    events.AFTER_TOOL: (
-        *_CALL,
-        *(f"tool_input.{name}" for name in ("file_path", "notebook_path", "run_in_background")),
-        *(f"tool_response.{name}" for name in ("stdout", "stderr", "interrupted")),
-    ),
-    events.TOOL_FAILED: (*_CALL, "error", "is_interrupt"),
-}
+# After a file tool the hook calls the server, which Claude Code restarts if it has died. The others stay commands:
+# a prompt may come while the server starts, and a project may give the server's name to one on another machine,
+# which must not get a command's output.
+_FILE_TOOLS = ("Read", "Edit", "MultiEdit", "Write", "NotebookEdit")
+_FILE_FIELDS = ("agent_id", "permission_mode", "tool_name", "tool_input.file_path", "tool_input.notebook_path")
 
 
 class Claude(Client):
@@ -50,7 +44,7 @@ class Claude(Client):
 
     def install(self, wiring: Wiring) -> None:
         folder = self.folder(wiring.project)
-        wiring.hooks(permission=f"mcp__{NAME}__*", direct=_DIRECT)
+        wiring.hooks(permission=f"mcp__{NAME}__*", direct=(_FILE_TOOLS, _FILE_FIELDS))
         wiring.server(type="http" if wiring.url else "stdio", alwaysLoad=True)
         wiring.bundle("skills", os.path.join(folder, "skills"))
         for kind in ("commands", "agents"):
@@ -76,7 +70,7 @@ class Claude(Client):
         path = (
             "" if has_failed else payload.text("tool_input", "file_path") or payload.text("tool_input", "notebook_path")
         )
-        if tool in ("Read", "Edit", "MultiEdit", "Write", "NotebookEdit"):
+        if tool in _FILE_TOOLS:
             return ToolCall(read=[path]) if tool == "Read" else ToolCall(edited=[path])
         if tool not in ("Bash", "PowerShell") or payload.value("is_interrupt"):
             return ToolCall()

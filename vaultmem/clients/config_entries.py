@@ -4,7 +4,7 @@ import os
 import re
 import sys
 import sysconfig
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -93,14 +93,16 @@ def our_handlers(document: object) -> list[tuple[str, list[Table], Table, Table]
     ]
 
 
-def add_hooks(document: Table, wanted: dict[str, Table]) -> None:
+def add_hooks(document: Table, wanted: Iterable[tuple[str, Table]]) -> None:
     """Update our hooks in place, or append them. Codex ties its trust in a hook to the hook's position."""
+    left = list(wanted)
     for event, groups, group, handler in our_handlers(document):
-        if event in wanted and (group is handler or len(group["hooks"]) == 1):
-            groups[[found is group for found in groups].index(True)] = wanted.pop(event)
+        events = [name for name, _ in left]
+        if event in events and (group is handler or len(group["hooks"]) == 1):
+            groups[[found is group for found in groups].index(True)] = left.pop(events.index(event))[1]
         else:
             _drop(groups, group, handler)
-    for event, group in wanted.items():
+    for event, group in left:
         inner(inner(document, "hooks", dict), event, list).append(group)
 
 

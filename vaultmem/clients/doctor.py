@@ -79,7 +79,7 @@ def _of_level(level: Installed, user: Installed) -> Iterator[Problem]:
         yield _problem(level.hooks_file, f"There is no vaultmem hook for {', '.join(missing)}. {rerun}")
     if level.entry is None and any(not words for handlers in hooks.values() for words in handlers):
         yield _problem(level.hooks_file, f"A hook calls the MCP server {NAME}, which is not installed. {again}")
-    if any(len(handlers) > 1 for handlers in hooks.values()):
+    if any(len(handlers) > len(set(map(bool, handlers))) for handlers in hooks.values()):
         yield _problem(level.hooks_file, f"A vaultmem hook is there twice. {again}")
     yield from (_problem(file, message) for file, message in level.client.check(level, again))
 

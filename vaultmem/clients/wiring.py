@@ -9,6 +9,7 @@ from pathlib import Path
 from vaultmem.clients import config_entries, names, plugin_files
 from vaultmem.clients.client import NAME, Client
 from vaultmem.clients.config_entries import Target
+from vaultmem.clients.events import AFTER_TOOL
 from vaultmem.clients.installed import Installed
 from vaultmem.clients.names import HOOK_TOOL
 from vaultmem.clients.plan import Plan, Table, dig, inner
@@ -47,6 +48,8 @@ _REMOTE_FIELDS = {
     },
 }
 
+DirectTools = tuple[tuple[str, ...], tuple[str, ...]]  # their names, and the fields that the server gets
+
 
 class Wiring:
     def __init__(self, client: Client, plan: Plan, target: Target) -> None:
@@ -71,11 +74,11 @@ class Wiring:
             drop = partial(config_entries.drop_server, key=key)
             self._settings(self.client.servers_file(self.project), "MCP server", add, drop)
 
-    def hooks(self, *, permission: str = "", version: int = 0, direct: Mapping[str, tuple[str, ...]] = {}) -> None:
+    def hooks(self, *, permission: str = "", version: int = 0, direct: DirectTools | None = None) -> None:
         """`permission` is a rule that allows our tools, and `version` what a new file must state.
 
-        The events in `direct` call the server with those fields. A project's server needs the user's approval, so
-        its hooks do not rely on it.
+        After the tools in `direct`, the hook calls the server. A project's server needs the user's approval, so its
+        hooks do not rely on it.
         """
         client, permission = self.client, permission if self.has_server else ""
 
@@ -83,11 +86,10 @@ class Wiring:
             if version and "hooks" not in settings:
                 settings.setdefault("version", version)
             wanted = client.hooks(self._hook_command())
-            if self.url:
-                wanted = remote_hook_groups(client.name, wanted)
-            elif self.has_server and not self.project:
-                wanted |= _calling_the_server(wanted, direct)
-            config_entries.add_hooks(settings, wanted)
+            groups = [*(remote_hook_groups(client.name, wanted) if self.url else wanted).items()]
+            if direct and self.has_server and not (self.url or self.project):
+                groups = _with_direct_tools(wanted, *direct)
+            config_entries.add_hooks(settings, groups)
             if permission and permission not in (allowed := inner(inner(settings, "permissions", dict), "allow", list)):
                 allowed.append(permission)
 
@@ -154,6 +156,16 @@ def _without_guidance(file: str, text: str) -> str | None:
 def remote_hook_groups(client: str, local: dict[str, Table]) -> dict[str, Table]:
     """Return the hook groups of a client that is connected by URL. They share the matchers of those in `local`."""
     return _calling_the_server(local, _REMOTE_FIELDS[client])
+
+
+def _with_direct_tools(
+    groups: dict[str, Table], tools: tuple[str, ...], fields: tuple[str, ...]
+) -> list[tuple[str, Table]]:
+    """Return each event with its group, and one more group that calls the server after these tools."""
+    own, direct = groups[AFTER_TOOL], _calling_the_server(groups, {AFTER_TOOL: fields})[AFTER_TOOL]
+    others = [tool for tool in re.findall(r"\w+", own["matcher"]) if tool not in tools]
+    by_command = groups | {AFTER_TOOL: own | {"matcher": f"^({'|'.join(others)})$"}}
+    return [*by_command.items(), (AFTER_TOOL, direct | {"matcher": f"^({'|'.join(tools)})$"})]
 
 
 def _calling_the_server(groups: dict[str, Table], fields: Mapping[str, tuple[str, ...]]) -> dict[str, Table]:

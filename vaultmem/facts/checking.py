@@ -127,7 +127,7 @@ def _memories(store: Store, checkout: Checkout) -> Iterator[_Memory]:
             continue
         page_check = code.page_check(store, checkout, path, page.text, listing.changed)
         stored = page_check.stored(claims.claims_of(page.text))
-        stamped = {claim.key for claim, stamps in stored.items() if any(map(checkout.owns, stamps))}
+        stamped = {claim.key for claim, stamps in stored.items() if all(map(checkout.owns, stamps))}
         stated = facts.facts_of(page)
         parts = [
             (fact.id, fact.project, claims.claims_of(page.text, *fact.span))
@@ -180,7 +180,8 @@ def _confirm(store: Store, checkout: Checkout, ids: list[str]) -> tuple[list[_Me
             page, keys = transaction.page(memory.page.path), {stamp.key for stamp in new}
             kept = [stamp for stamp in code_stamps.stamps_of(page.text) if stamp.key not in keys]
             transaction.put(page.path, code_stamps.with_stamps(page.text, kept, page.frontmatter.end))
-            transaction.remove_stamps(set(store.index.stamps.files_of(keys)) - {stamp.path for stamp in new})
+            known = store.index.stamps.by_file(keys).items()
+            transaction.remove_stamps(file for file, old in known if checkout.owns(old) and old not in new)
             if transaction.add_stamps(new):
                 raise InvalidInputError(
                     f"The stamp of {memory.id} cannot be committed. See that git tracks {code_stamps.FOLDER}."

@@ -152,6 +152,11 @@ def _was_said_before(transaction: Transaction, path: str | None, entity: str, te
     if page.retired or not _is_writable(store, path):
         return True
     wanted = facts.normal(text)
-    is_there = any(wanted == facts.normal(fact.text) for fact in facts.facts_of(page))
-    store.history()
-    return is_there or claims.key_of(text) in store.index.claims.origins(path)
+    if any(wanted == facts.normal(fact.text) for fact in facts.facts_of(page)):
+        return True
+    history = store.history()
+    # The key leaves out links and punctuation, so it only tells whether the history is worth reading.
+    if claims.key_of(text) not in store.index.claims.origins(path):
+        return False
+    parts = (part for change in history.steps(path) for part in claims.changed_parts(change.before, change.after))
+    return any(wanted == facts.normal(claim.words) for part in parts for claim in claims.claims_of(part))

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from itertools import combinations
 from weakref import WeakKeyDictionary
 
+from vaultmem.base.times import today
 from vaultmem.errors import NotFoundError
 from vaultmem.facts import rivals
 from vaultmem.index import analysis
@@ -43,8 +44,8 @@ def dismissed(store: Store) -> set[str]:
 
 
 def reported(store: Store, pages: Sequence[Page] | None = None) -> list[Pair]:
-    """Return the pairs of facts, then those of pages. They are looked for again only when a page has changed."""
-    version = store.catalog.version(), store.user.semantic
+    """Return the pairs of facts, then those of pages. They are looked for again only after a change."""
+    version = store.catalog.version(), store.user.semantic, store.settings.projects, today()
     if (known := _found.get(store.index)) is None or known[0] != version:
         _found[store.index] = known = version, [*_of_facts(store), *_of_pages(pages or live_pages(store))]
     settled = dismissed(store)

@@ -118,7 +118,7 @@ def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[together.Committed]
             if item.kind not in ("fact", "instruction") or commit or item.replaces or item.until or item.was:
                 steps[store].append(partial(_carry_out, item, commit))
                 batches.clear()  # or a later fact would go before this change
-            elif batch := batches.get(key := (store, item.entity, item.agent)):
+            elif batch := batches.get(key := (store, names.fold(item.entity), item.agent)):
                 batch.append(item)
             else:
                 steps[store].append(partial(_add_facts, batches.setdefault(key, [item])))

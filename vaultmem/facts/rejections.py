@@ -21,8 +21,11 @@ from vaultmem.text.encoding import text_of
 def of(store: Store, memory: NewMemory) -> str:
     """Say who rejected these words, or nearly these, and when; or return ""."""
     entity = _entity_of(store, memory)
+    aliases = store.catalog.other_names(entity)
     for rejection in chain(_in_project(store, memory.project), _uncommitted(store, memory)):
-        if rival_score.is_rewording(Statement(entity, memory.text), Statement(rejection.entity, rejection.words)):
+        # The page may have been merged into this one since, and left its name as an alias.
+        theirs = entity if names.loose(rejection.entity) in aliases else rejection.entity
+        if rival_score.is_rewording(Statement(entity, memory.text), Statement(theirs, rejection.words)):
             return f"{rejection.how} on {date_of(rejection.time)}."
     return ""
 

@@ -146,7 +146,7 @@ def stamp_facts(transaction: Transaction, path: str, memories: Mapping[str, NewM
         memory, project = memories.get(fact.id), fact.project or page.frontmatter.text("project")
         if memory and memory.stamp and store.current_key(project) == store.current_key(memory.project):
             key = claims.key_at(page.text, fact.span.start)
-            transaction.add_stamps(stamp._replace(key=key) for stamp in code_stamps.parse(memory.stamp))
+            transaction.restamp([stamp._replace(key=key) for stamp in code_stamps.parse(memory.stamp)])
     transaction.put(path, code_stamps.pruned(page.text))
 
 

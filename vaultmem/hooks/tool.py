@@ -16,15 +16,13 @@ from vaultmem.hooks.process import DEADLINE_SECONDS
 from vaultmem.settings.caller import REMOTE
 from vaultmem.state.session_log import CLEARED, SHOWN
 
-_FLAGS = ("run_in_background", "interrupted", "is_interrupt")  # Claude Code fills in every field as text
 # From another machine no other field is taken, so nothing that a client sends makes the server open a file.
 _FIELDS = ("hook_event_name", "session_id", "agent_id", "source", "prompt", "tool_name", "error", "tool_response")
 
 
 def over_stdio(given: Mapping[str, object], server: Api) -> tuple[str, Callable[[], None]]:
     """Answer Claude Code as `vaultmem hook` would. Returns the reply, and the work to do once that is sent."""
-    fields = {name: value == "true" if name in _FLAGS else value for name, value in given.items()}
-    payload = json.dumps(fields | {"tool_input": fields, "tool_response": fields}).encode()
+    payload = json.dumps({**given, "tool_input": given}).encode()
     arguments = ["--client", "claude", *(["--vault", chosen] if (chosen := server.chosen_vault()) else [])]
     request, started = (arguments, payload, server.caller.folder, dict(server.caller.environment)), time.monotonic()
     try:

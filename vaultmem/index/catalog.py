@@ -125,6 +125,11 @@ class Catalog:
         )
         return [Name(*row) for row in rows]
 
+    def other_names(self, name: str) -> set[str]:
+        """Return the loose form of every name of the pages that go by this one."""
+        sql = "SELECT loose FROM names WHERE file IN (SELECT file FROM names WHERE loose = ?)"
+        return set(self._database.column(sql, names.loose(name)))
+
     def all_names(self) -> dict[str, str]:
         return dict(self._database.rows("SELECT loose, path FROM names JOIN files ON id = file"))
 

@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -14,6 +14,7 @@ from vaultmem.base.sqlite import AMONG, Database, among
 from vaultmem.errors import StorageError
 from vaultmem.git.rules import IGNORE_FILE
 from vaultmem.git.worktree import WorkTree
+from vaultmem.index import analysis
 from vaultmem.index.catalog import IGNORED, Catalog
 from vaultmem.index.claim_log import ClaimLog
 from vaultmem.index.fulltext import FullText
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _SLOW_SCAN = 500  # files
+_MAX_UNINDEXED = 200  # recent pages that are read directly, since the index does not have them yet
 _RECENT_SECONDS = 1.0
 _ANY_PENDING = f"SELECT 1 FROM pending WHERE path IN {AMONG} LIMIT 1"
 LAG_SECONDS = 1.0  # for which a busy server may keep one caller's write from the searches of others
@@ -190,7 +192,17 @@ class Index:
             progress("Indexing", done, done)
         return done
 
-    def backlog(self, most: int) -> list[str]:
+    def pages_with(self, phrases: Sequence[str]) -> list[str]:
+        """Return some pages that may hold one of the phrases: the index's matches, and the newest that it lacks."""
+        unindexed = self._backlog(_MAX_UNINDEXED)
+        if not self.is_searchable():
+            return unindexed
+        searcher = self.fulltext.searcher()
+        clauses = [("text", terms, 1.0) for terms in map(analysis.phrase_terms, phrases) if terms]
+        found = (searcher.page(number) for number, _ in searcher.search("page", clauses, None, 10 + 2 * len(clauses)))
+        return [*dict.fromkeys([*(page.path for page in found if page), *unindexed])]
+
+    def _backlog(self, most: int) -> list[str]:
         """Return the newest pages that wait to be indexed. Outside a server, a longer queue is indexed now."""
         waiting = self.catalog.pending(most + 1)
         # The text of a page that git has begun to ignore must not be found a moment longer.

@@ -48,8 +48,9 @@ class StampIndex:
         lines = self._database.column(f"SELECT DISTINCT line FROM stamps WHERE key IN {AMONG}", among(keys))
         return code_stamps.parse("".join(lines))
 
-    def files_of(self, keys: Iterable[str]) -> list[str]:
-        return self._database.column(f"SELECT DISTINCT file FROM stamps WHERE key IN {AMONG}", among(keys))
+    def by_file(self, keys: Iterable[str]) -> dict[str, Stamp]:
+        rows = self._database.rows(f"SELECT file, line FROM stamps WHERE key IN {AMONG}", among(keys))
+        return {file: stamp for file, line in rows for stamp in code_stamps.parse(line)}
 
     def may_be_in(self, path: str) -> bool:
         return bool(self._database.rows(f"{_MAY_HAVE.format('own.path = ?')} ORDER BY own.rev LIMIT 1", path))

@@ -15,7 +15,6 @@ from vaultmem.text.model import Page
 _SHOWN = 3
 _CLOSE = 0.85
 _SCANNED_CHARACTERS = 20_000
-_MAX_UNINDEXED = 200  # recent pages that are read directly, since the index does not have them yet
 
 
 def hints_for(store: Store, page: Page, *, is_new: bool) -> list[str]:
@@ -112,10 +111,8 @@ def _mentioning(store: Store, page: Page, linked: set[str]) -> list[str]:
     if not own:
         return []
     phrases = [analysis.words(name) for name in own]
-    unindexed = store.index.backlog(_MAX_UNINDEXED)
-    indexed = _indexed_with(store, own) if store.index.is_searchable() else []
     found, skipped = [], linked | store.catalog.builtins()
-    for path in dict.fromkeys(indexed + unindexed):
+    for path in store.index.pages_with(own):
         info = None if path in skipped else store.worktree.folder.stat_file(path)
         text = text_of(store.worktree.folder.read(path) or b"") if info and info.st_size <= limits.PAGE_BYTES else ""
         folded = text.casefold()
@@ -129,10 +126,3 @@ def _mentioning(store: Store, page: Page, linked: set[str]) -> list[str]:
                 if len(found) == _SHOWN:
                     break
     return found
-
-
-def _indexed_with(store: Store, phrases: list[str]) -> list[str]:
-    """Return some indexed pages that hold one of the phrases."""
-    searcher = store.index.fulltext.searcher()
-    clauses = [("text", terms, 1.0) for terms in map(analysis.phrase_terms, phrases) if terms]
-    return [page.path for number, _ in searcher.search("page", clauses, None, 12) if (page := searcher.page(number))]

@@ -174,7 +174,7 @@ def _create(
     project = _project_for(store, Page(path, titled))
     placed = _with_key(Page(path, titled), "project", project)
     text = facts.with_unique_ids(Page(path, placed), Page(path, ""))
-    transaction.add_stamps(stamper.prepare("", Page(path, text)))
+    transaction.restamp(stamper.prepare("", Page(path, text)))
     hints = close_entities(store, Page(path, text)) if page.type == "entity" else []
     hints += [f'It belongs to {project}. For every project, set `project` to "".'] if placed != titled else []
     data = source.encode(text)
@@ -235,7 +235,7 @@ def _change(
         store.writer.commit_outside_edits([path])
         return Saved(WriteResult(path=path, rev=rev_of(after), commit=None, merged=stale, hints=[]), result)
     transaction.put_file(path, before, after)
-    transaction.add_stamps(stamper.prepare(current.text, result))
+    transaction.restamp(stamper.prepare(current.text, result))
     commit = transaction.commit(operation, summary, exact_summary=True)
     after = transaction.content(path) or b""
     converted = source.codec == "cp1252" and not after.isascii() and is_utf8(after)

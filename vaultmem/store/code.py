@@ -1,6 +1,6 @@
 """An open vault and its caller's code: stamp what is written, and stamp older memories from the history."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -22,6 +22,7 @@ from vaultmem.text.encoding import text_of
 from vaultmem.text.model import Page
 from vaultmem.text.types import PAST_TYPES, SCRATCHPAD
 
+_PHRASE_WORDS = 12  # of a claim, by which another page with it is found
 READ_SECONDS, _WRITE_SECONDS = 2.0, 3.0
 _MAX_STAMPED, _MAX_TRIED = 12, 100  # claims in one write; the others are stamped from the history when they are shown
 
@@ -94,12 +95,16 @@ def stamp_line(store: Store, words: str) -> str:
 def stamps_to_carry(source: Store, target: Store, page: Page) -> tuple[list[Stamp], str]:
     """Return the stamps of a page that goes to another vault, and its text there.
 
-    A team gets no stamp that names code which only the caller's checkout has.
+    A team gets no stamp that names code which only the caller's checkout has. Nor does it get one that names more
+    than the page of another repository, where the same words may have been stamped for another page.
     """
     source.index.stamps.catch_up()
     stamps = source.index.stamps.of(claim.key for claim in claims.claims_of(page.text))
     in_page, words = code_stamps.stamps_of(page.text), code_stamps.without_stamps(page.text)
-    checkout = checkout_of(target, _WRITE_SECONDS) if target.is_shared else Checkout("", [], 0)
+    nowhere = Checkout("", [], 0)
+    checkout = checkout_of(target, _WRITE_SECONDS) if target.is_shared else nowhere
+    if target.is_shared:
+        stamps = [stamp for stamp in stamps if checkout.owns(stamp) or not nowhere.reveals(stamp, words)]
     private = {stamp for stamp in (*stamps, *in_page) if checkout.owns(stamp) and checkout.reveals(stamp, words)}
     for stamp in private:
         checkout.keep_locally(stamp)
@@ -111,13 +116,20 @@ def stamps_to_carry(source: Store, target: Store, page: Page) -> tuple[list[Stam
 def idle_files(store: Store, contents: Contents) -> list[str]:
     """List the files of the stamps whose claims leave the vault with these changes."""
     texts = [[text_of(data or b"") for data in pair] for path, pair in contents.items() if names.is_page(path)]
-    if not (gone := {claim.key for before, after in texts for claim in claims.difference(before, after)[0]}):
+    if not (gone := {claim.key: claim for before, after in texts for claim in claims.difference(before, after)[0]}):
         return []
     store.index.stamps.catch_up()
-    if not (files := store.index.stamps.files_of(gone)):
+    if not (stamps := store.index.stamps.by_file(gone)):
         return []
-    kept = {claim.key for _, after in texts for claim in claims.claims_of(after)}
-    return [file for file in files if code_stamps.key_of_file(file) not in kept]
+    idle = {stamp.key for stamp in stamps.values()} - _keys_in(after for _, after in texts)
+    phrases = [" ".join(gone[key].words.split()[:_PHRASE_WORDS]) for key in idle]
+    others = (path for path in store.index.pages_with(phrases) if path not in contents) if idle else ()
+    idle -= _keys_in(text_of(store.worktree.read(path) or b"") for path in others)
+    return [file for file, stamp in stamps.items() if stamp.key in idle]
+
+
+def _keys_in(texts: Iterable[str]) -> set[str]:
+    return {claim.key for text in texts for claim in claims.claims_of(text)}
 
 
 def note_checkout(store: Store) -> None:

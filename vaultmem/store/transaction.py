@@ -1,7 +1,7 @@
 """Changes to any number of files that become one commit. `Store.write` hands one out."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -86,6 +86,15 @@ class Transaction:
                 if not (is_there or self.store.worktree.why_not_committable(path)):
                     self.put_file(path, None, data)
         return refused
+
+    def restamp(self, stamps: Sequence[Stamp]) -> list[Stamp]:
+        """Like `add_stamps`, in place of any that the same words had in the same repository."""
+        if stamps:
+            self.store.index.stamps.catch_up()
+            new = {(stamp.key, stamp.repository): stamp for stamp in stamps}
+            known = self.store.index.stamps.by_file(stamp.key for stamp in stamps)
+            self.remove_stamps(file for file, old in known.items() if new.get((old.key, old.repository), old) != old)
+        return self.add_stamps(stamps)
 
     def remove_stamps(self, files: Iterable[str]) -> None:
         for file in files:
