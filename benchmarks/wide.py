@@ -52,7 +52,7 @@ all command diff
 one command undo <commit>
 one command vaults
 one command init <folder>
-all command clone <remote> <folder> --name <new>
+all command clone <mirror> <folder> --name <new>
 one command remote
 all command sync <changes>
 one command conflicts
@@ -264,6 +264,10 @@ class Laptop:
 
     def remote(self) -> Path:
         return self._folder / "remote.git"
+
+    def mirror(self) -> Path:
+        git(self._folder, "clone", "-q", "--bare", self.remote(), folder := self.folder())
+        return folder
 
     def file(self) -> Path:
         return save(self._folder, f"{self.new()}.md", self._prose.page("Shop"))

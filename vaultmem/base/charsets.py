@@ -1,4 +1,4 @@
-"""Decode a text file of unknown encoding. Cheap enough to import in the prompt hook."""
+"""Decode a text file of unknown encoding."""
 
 _WIDE = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be")
 # With more Latin code pages to choose from, chardet takes Western text for Central European.

@@ -1,4 +1,4 @@
-"""Where the clients keep the user's own files. Light enough for a hook."""
+"""Where the clients keep the user's own files."""
 
 import os
 import sys

@@ -1,4 +1,4 @@
-"""What an agent's shell command does, and whether it failed. Light enough for a hook."""
+"""What an agent's shell command does, and whether it failed."""
 
 import os
 import re

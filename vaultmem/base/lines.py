@@ -1,4 +1,4 @@
-"""Put text on one line. Light enough for the prompt hook."""
+"""Put text on one line."""
 
 from vaultmem.base.regex import lazy
 

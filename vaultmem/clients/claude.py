@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from vaultmem.base import agents, client_folders
 from vaultmem.clients import events
 from vaultmem.clients.client import NAME, Client
 from vaultmem.clients.events import Event, Payload, ToolCall
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from vaultmem.clients.installed import Installed
     from vaultmem.clients.wiring import Wiring

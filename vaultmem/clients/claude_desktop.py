@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
 from vaultmem.base import agents, client_folders
 from vaultmem.clients.client import Client
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from vaultmem.clients.wiring import Wiring
 

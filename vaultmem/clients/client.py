@@ -1,16 +1,13 @@
-"""What vaultmem needs to know of a client. Most follow Claude Code, so its ways are the defaults.
-
-A hook imports one client's module, so these import nothing that is slow to load.
-"""
+"""What vaultmem needs to know of a client. Most follow Claude Code, so its ways are the defaults."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 from vaultmem.clients import events
 from vaultmem.clients.events import Event, Payload, Reply, ToolCall
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from vaultmem.clients.installed import Installed
     from vaultmem.clients.wiring import Wiring

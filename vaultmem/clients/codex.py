@@ -5,13 +5,13 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from vaultmem.base import agents, client_folders
 from vaultmem.clients import events
 from vaultmem.clients.client import Client
 from vaultmem.clients.events import Payload, ToolCall
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from vaultmem.clients.installed import Installed
     from vaultmem.clients.wiring import Wiring

@@ -7,13 +7,13 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from vaultmem.base import agents, client_folders
 from vaultmem.clients import events
 from vaultmem.clients.client import NAME, Client
 from vaultmem.clients.events import Event, Payload, Reply, ToolCall
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from vaultmem.clients.wiring import Wiring
 

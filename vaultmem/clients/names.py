@@ -1,6 +1,6 @@
 """The clients by their names. Each is the `CLIENT` of one module, which is imported when it is needed."""
 
-import sys
+from importlib import import_module
 
 from vaultmem.clients.client import Client
 from vaultmem.clients.events import Payload
@@ -14,8 +14,7 @@ READ_CLAUDES_HOOKS = ("cursor", "vscode", "gemini", "copilot")
 
 
 def named(name: str) -> Client:
-    __import__(module := f"vaultmem.clients.{name.replace('-', '_')}")  # importlib would slow a hook
-    client: Client = sys.modules[module].CLIENT
+    client: Client = import_module(f"vaultmem.clients.{name.replace('-', '_')}").CLIENT
     return client
 
 

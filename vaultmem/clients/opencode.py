@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
 from vaultmem.base import agents, client_folders
 from vaultmem.clients.client import NAME, Client
 from vaultmem.clients.events import Event, Payload, Reply, ToolCall
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from vaultmem.clients.wiring import Wiring
 

@@ -1,4 +1,4 @@
-"""Search the two Tantivy indexes. It knows their fields, and nothing of ranking. Light enough for the prompt hook."""
+"""Search the two Tantivy indexes. It knows their fields, and nothing of ranking."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence

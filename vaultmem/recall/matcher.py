@@ -4,12 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
 from vaultmem.base.regex import lazy
 from vaultmem.recall.phrases import Clause, Phrase, clauses_of
 from vaultmem.text.types import Card
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 

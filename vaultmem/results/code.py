@@ -1,4 +1,4 @@
-"""What a check of a memory against the code found. Light enough for the prompt hook."""
+"""What a check of a memory against the code found."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol

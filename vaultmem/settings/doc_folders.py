@@ -1,4 +1,4 @@
-"""The folders of a project that its `docs` setting names, and the pages in them. Light enough for a hook."""
+"""The folders of a project that its `docs` setting names, and the pages in them."""
 
 import os
 from collections.abc import Iterable, Iterator

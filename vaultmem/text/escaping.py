@@ -1,4 +1,4 @@
-"""The one rule by which an agent's line of text goes into a page, and comes out again. Light enough for a hook.
+"""The one rule by which an agent's line of text goes into a page, and comes out again.
 
 Code spans and links stay Markdown. Whatever else Markdown or Obsidian would take for markup gets a backslash.
 """

@@ -1,4 +1,4 @@
-"""The inline fields and the block id of a list entry: `[key:: value] ^id`. Light enough for the prompt hook."""
+"""The inline fields and the block id of a list entry: `[key:: value] ^id`."""
 
 import re
 import unicodedata
@@ -61,7 +61,7 @@ def searchable(text: str) -> str:
     )
 
 
-# Parse a fact's confidence: a word, a fraction or a percentage. Cheap enough to import in the prompt hook.
+# Parse a fact's confidence: a word, a fraction or a percentage.
 
 
 def confidence_of(value: object) -> float | None:
