@@ -6,6 +6,7 @@ Most events have nothing to say, so a vault is opened, and its code imported, on
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -13,11 +14,12 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from vaultmem.base import appdata
 from vaultmem.errors import NotFoundError, VaultError
+from vaultmem.index import trigger_needles
 from vaultmem.settings import config
 from vaultmem.settings.call import Call
 from vaultmem.settings.caller import Caller
 from vaultmem.state import hook_errors, notices
-from vaultmem.state.session_log import BRIEFING, NEWS, OWED, PINS, SHOWN, SessionLog
+from vaultmem.state.session_log import BRIEFING, NEWS, OWED, PINS, SHOWN, STOPPED, SessionLog
 
 if TYPE_CHECKING:
     from vaultmem.api.full import Api
@@ -91,6 +93,12 @@ class HookApi:
 
     # Unasked memory
 
+    def note_prompt(self, prompt: str) -> None:
+        """Keep what shows later whether a rule is the user's."""
+        from vaultmem.facts import user_prompts
+
+        user_prompts.note(self.session, prompt)
+
     def for_prompt(self, prompt: str) -> Shown:
         return self._at("prompt", [prompt])
 
@@ -153,6 +161,38 @@ class HookApi:
                 shown.append(self._show(*self._read(partial(showing.read_late, left=left), "catalog")))
         return shown
 
+    # Triggers
+
+    def before_call(self, command: str, edited: Sequence[str], folder: str, key: str) -> Shown:
+        """Return why the call is stopped, if it is. It runs in `folder`, and only the very same call has its `key`."""
+        if not self._is_trial and (stopped := ["", *self.context.since_cleared(STOPPED)][-1]):
+            self.context.add(STOPPED)
+            self._note_outcome(stopped, key)
+        text, roots = " ".join([command, *edited, folder]), [self._call.root, *(v.root for v in self._call.added_here)]
+        if not (self._server or self._is_trial) and all(trigger_needles.rule_out(str(root), text) for root in roots):
+            return Shown()
+        from vaultmem.context import matching, stopping
+
+        matcher, started, reasons = (
+            matching.Matcher(command, edited, folder, self._call.project),
+            time.time(),
+            list[str](),
+        )
+        due = self._read(lambda vaults: stopping.matches(vaults, matcher, text, reasons), "catalog")
+        for store in () if self._server or self._vaults.are_behind else self._vaults.stores:
+            trigger_needles.save(str(store.root), (needles for _, needles in store.catalog.triggers()), started)
+        if due and not self._is_trial and (due := stopping.claim(due, self.context, key)):
+            self._if_delivered.append(partial(stopping.record, self._vaults, due))
+        if not due:
+            return Shown(reasons=reasons or ["No trigger matches."])
+        return Shown(stopping.reason(due), stopping.notice(due), reasons)
+
+    def _note_outcome(self, stopped: str, key: str) -> None:
+        from vaultmem.context import stopping
+
+        with hook_errors.recording(hook_errors.BACKGROUND):
+            stopping.note_outcome(self._vaults, stopped, key)
+
     # Briefings
 
     def start_session(self, *, is_new: bool) -> Shown:
@@ -195,8 +235,8 @@ class HookApi:
             given = self.state_folder, self.caller.agent, made.project, "briefing", briefing.delivered(made)
             self._if_delivered.append(partial(deliveries.record, *given))
         if for_subagent:
-            fallback = "" if size == briefing.PINS else briefing.HOW_TO_RECALL
-            return Shown(briefing.render(made, briefing.SUBAGENT) or fallback, "", briefing.reasons(made))
+            parts = [briefing.HOW_TO_RECALL * (size != briefing.PINS), briefing.render(made, briefing.SUBAGENT)]
+            return Shown("\n".join(filter(None, parts)), "", briefing.reasons(made))
         if kind != BRIEFING and not made.lines:
             return Shown()
         if kind == NEWS:

@@ -163,7 +163,7 @@ class PublicApi(ABC):
 
     def remember(
         self,
-        entity: str,
+        entity: str | None = None,
         fact: str | None = None,
         confidence: Confidence = None,
         replaces: str | None = None,
@@ -172,17 +172,34 @@ class PublicApi(ABC):
         pin: bool = False,
         until: str | date | None = None,
         to: str | None = None,
+        *,
+        before: Sequence[str] | str = (),
+        before_edit: Sequence[str] | str = (),
+        unless: Sequence[str] | str = (),
+        on_branch: Sequence[str] | str = (),
+        block: bool = False,
     ) -> memories.Stored:
-        """Add a one-line fact to an entity's page, or correct one. Without `fact`, `entity` is "entity: fact".
+        """Add a one-line fact to an entity's page, or correct one. With no entity, it goes on its project's page.
 
-        `pin` makes it a rule in every briefing of its project. After the day `until`, it leaves recall.
-        `to` names its vault.
+        One text alone is the fact, or "entity: fact". After the day `until`, it leaves recall. `to` names its vault.
+        `pin` makes it a rule in every briefing of its project. The commands in `before` and the globs in `before_edit`
+        stop a matching call once, or with `block` every time. `unless` and `on_branch` narrow them.
         """
-        from vaultmem.facts.capture import remember
+        from vaultmem import validation
+        from vaultmem.facts.capture import Options, remember
+        from vaultmem.text.triggers import Triggers
 
-        return self._with_vaults(
-            lambda vaults: remember(vaults, entity, fact, confidence, replaces, auto, general, pin, until, to)
-        )
+        def work(vaults: Vaults) -> memories.Stored:
+            commands, edits, excused, branches = (
+                tuple(validation.text(one, "trigger") for one in ([given] if isinstance(given, str) else given or ()))
+                for given in (before, before_edit, unless, on_branch)
+            )
+            triggers = Triggers(commands, edits, excused, branches, block)
+            return remember(
+                vaults, entity, fact, Options(confidence, replaces, auto, general, pin, until, to, triggers)
+            )
+
+        return self._with_vaults(work)
 
     def forget(self, page: str, fact: str | None = None, hard: bool = False, auto: bool = False) -> memories.Forgotten:
         """Remove the fact with that id, or archive the page. `hard` deletes it. `auto`: an agent's own idea."""
@@ -336,10 +353,11 @@ class PublicApi(ABC):
     def status(self) -> results.StatusResult:
         """Show what is uncommitted, unpushed, held back or in conflict."""
         from vaultmem.admin import across
-        from vaultmem.facts import pins
+        from vaultmem.context.stopping import idle_triggers
+        from vaultmem.facts import rules
 
         result = self._with_vaults(across.status)
-        result.notes.extend(self._with_vaults(pins.warnings))
+        result.notes.extend(self._with_vaults(lambda vaults: [*rules.warnings(vaults), *idle_triggers(vaults)]))
         return result
 
     def map(self) -> results.MapResult:

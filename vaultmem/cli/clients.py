@@ -72,6 +72,8 @@ def uninstall(client: str, dry_run: bool, project: bool, hooks_only: bool) -> Ou
 @click.option("--prompt", metavar="TEXT", help="Try this prompt instead. It counts no use.")
 @click.option("--error", metavar="TEXT", help="Try this output of a failed command instead.")
 @click.option("--file", metavar="PATH", help="Try a read of this file instead.")
+@click.option("--command", metavar="TEXT", help="Try what this command would meet before it runs instead.")
+@click.option("--edit", metavar="PATH", help="The same for an edit of this file.")
 @click.option("--event", metavar="NAME", help="Try SessionStart or SubagentStart instead.")
 @click.option("--cwd", metavar="DIR", help="As if in this folder.")
 @click.option("--explain", is_flag=True, help="Say why, in place of answering. No session is changed.")
@@ -83,6 +85,7 @@ def hook(**_: object) -> None:
       vaultmem hook --prompt "deploy to staging" --cwd ~/shop --explain
       vaultmem hook --error "KeyError: 'region'" --explain
       vaultmem hook --file src/price.py --explain
+      vaultmem hook --command "git push -f origin main" --explain
     """
     # Declared here for the help. `vaultmem.__main__` runs it without loading click.
     raise click.UsageError("Put `hook` right after `vaultmem` or `--vault PATH`.")

@@ -13,36 +13,31 @@ _auto = click.option("--auto", is_flag=True, help="An agent's own initiative: th
 
 
 @command("remember", **FREE_TEXT)
-@click.argument("entity")
-@click.argument("fact", required=False)
+@click.argument("entity", metavar="[ENTITY]")
+@click.argument("fact", required=False, metavar="FACT")
 @_confidence
 @click.option("--replaces", metavar="ID", help="Correct this fact instead of adding one.")
 @click.option("--general", is_flag=True, help="It holds in every project.")
 @click.option("--pin", is_flag=True, help="A rule: put it in every briefing. Deleting its line `pinned` undoes that.")
+@click.option("--before", metavar="COMMAND", multiple=True, help="Stop this command once, and give the fact.")
+@click.option("--before-edit", metavar="GLOB", multiple=True, help="The same for an edit of these files.")
+@click.option("--unless", metavar="COMMAND_OR_GLOB", multiple=True, help="Let this command or file pass.")
+@click.option("--on-branch", metavar="GLOB", multiple=True, help="Stop a call only on this branch.")
+@click.option("--block", is_flag=True, help="Stop the call every time.")
 @click.option("--until", metavar="DATE", help="The last day on which it holds: 2026-03-31, or 7d.")
 @_auto
 @TO
-def remember(
-    entity: str,
-    fact: str | None,
-    confidence: str | None,
-    replaces: str | None,
-    general: bool,
-    pin: bool,
-    until: str | None,
-    auto: bool,
-    to: str | None,
-) -> Output:
-    """Add a one-line fact to an entity's page.
+def remember(**arguments: Any) -> Output:
+    """Add a one-line fact to an entity's page, or with no ENTITY to the project's.
 
     \b
     Examples:
       vaultmem remember "Job Queue" "retries five times" --confidence high
       vaultmem remember "Ada: prefers rebase to merge" --general
-      vaultmem remember Git "never force-push to main" --pin
+      vaultmem remember "add a test with every fix" --pin
+      vaultmem remember "never force-push; use --force-with-lease" --before "git push --force"
     """
-    result = open_api().remember(entity, fact, confidence, replaces, auto, general, pin, until, to)
-    return Output(result, replies.stored)
+    return Output(open_api().remember(**arguments), replies.stored)
 
 
 @command("inspect")

@@ -82,6 +82,10 @@ class Claude(Client):
         )
         return ToolCall(command=command, output=output, is_unfinished=bool(is_unfinished))
 
+    def is_attended(self, payload: Payload) -> bool:
+        entry = payload.environment.get("CLAUDE_CODE_ENTRYPOINT", "")
+        return not (entry.startswith("sdk") or "action" in entry)
+
     def call_key(self, payload: Payload) -> str:
         return payload.text("tool_use_id")
 

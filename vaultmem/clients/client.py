@@ -73,7 +73,17 @@ class Client:
             event.call = self.call(payload, payload.text("tool_name"))
         elif event.name == events.BEFORE_TOOL and self.is_our_tool(payload.text("tool_name")):
             event.own_call = self.call_key(payload)
+        elif event.name == events.BEFORE_TOOL:
+            event.call = call = self.call(payload, payload.text("tool_name"))
+            call.folder = payload.text("tool_input", "workdir") or payload.text("tool_input", "dir_path")
+            call.arguments = repr(payload.value("tool_input")) if call.edited else ""
+        elif event.name == events.STOP:
+            event.is_attended = self.is_attended(payload)
         return event
+
+    def is_attended(self, payload: Payload) -> bool:
+        """Whether the session is known to be interactive."""
+        return False
 
     def place(self, payload: Payload) -> tuple[str, str]:
         """Return the session's folder and its id."""
@@ -90,8 +100,10 @@ class Client:
 
     def output(self, reply: Reply, event: str) -> dict[str, object]:
         """Return the answer to the event of that name. Empty values are left out afterwards."""
+        denial = reply.denial and {"permissionDecision": "deny", "permissionDecisionReason": reply.denial}
+        specific = denial or (reply.context and {"additionalContext": reply.context})
         return {
-            "hookSpecificOutput": reply.context and {"hookEventName": event, "additionalContext": reply.context},
+            "hookSpecificOutput": specific and {"hookEventName": event, **specific},
             "systemMessage": reply.notice and f"{NAME}: {reply.notice}",
             "decision": reply.block and "block",
             "reason": reply.block,

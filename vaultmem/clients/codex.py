@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from vaultmem.base import agents, client_folders
@@ -37,9 +38,8 @@ class Codex(Client):
         from vaultmem.clients import plugin_files, shell
 
         groups = plugin_files.hooks(shell.handler_fields(command))
-        return {
-            event: group for event, group in groups.items() if event not in (events.BEFORE_TOOL, events.TOOL_FAILED)
-        }
+        groups[events.BEFORE_TOOL]["matcher"] = "^(Bash|apply_patch)$"  # it tells a server each call's session itself
+        return {event: group for event, group in groups.items() if event != events.TOOL_FAILED}
 
     def install(self, wiring: Wiring) -> None:
         from vaultmem.clients import codex_config
@@ -69,11 +69,16 @@ class Codex(Client):
         command = payload.text("tool_input", "command")
         if tool == "apply_patch" or (tool == "Bash" and "*** Begin Patch" in command):
             return ToolCall.of_patch(command)
-        return (
-            ToolCall(command=command, output=payload.text("tool_response"), code=_exit_code(payload))
-            if tool == "Bash"
-            else ToolCall()
-        )
+        if tool != "Bash":
+            return ToolCall()
+        code = 0 if payload.name == events.BEFORE_TOOL else _exit_code(payload)
+        return ToolCall(command=command, output=payload.text("tool_response"), code=code)
+
+    def is_attended(self, payload: Payload) -> bool:
+        """Its transcript's first line says how it was started."""
+        with suppress(OSError, ValueError, KeyError, TypeError), open(payload.text("transcript_path"), "rb") as file:
+            return bool(json.loads(file.readline(_TRANSCRIPT_TAIL))["payload"]["source"] in ("cli", "vscode"))
+        return False
 
 
 def _exit_code(payload: Payload) -> int | None:

@@ -52,7 +52,7 @@ class Copilot(Client):
 
     def call(self, payload: Payload, tool: str) -> ToolCall:
         said, path = payload.text("tool_result", "text_result_for_llm"), payload.text("tool_input", "path")
-        if payload.text("tool_result", "result_type") != "success":
+        if payload.name != events.BEFORE_TOOL and payload.text("tool_result", "result_type") != "success":
             return ToolCall()
         if "*** Begin Patch" in (patch := payload.text("tool_input") or payload.text("tool_input", "input")):
             return ToolCall.of_patch(patch)
@@ -65,6 +65,8 @@ class Copilot(Client):
         )
 
     def output(self, reply: Reply, event: str) -> dict[str, object]:
+        if reply.denial:
+            return {"permissionDecision": "deny", "permissionDecisionReason": reply.denial}
         return {"additionalContext": reply.context, "decision": reply.block and "block", "reason": reply.block}
 
 

@@ -91,6 +91,8 @@ class Cursor(Client):
         return ToolCall(command=command, output=said, code=None)
 
     def output(self, reply: Reply, event: str) -> dict[str, object]:
+        if reply.denial:
+            return {"permission": "deny", "agent_message": reply.denial, "user_message": f"{NAME}: {reply.notice}"}
         return {"additional_context": reply.context, "followup_message": reply.block}
 
 

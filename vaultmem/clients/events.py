@@ -49,7 +49,7 @@ class Payload:
 
 
 class ToolCall:
-    """What a tool did. All is empty for a tool that is of no interest."""
+    """What a tool did, or is about to do. All is empty for a tool that is of no interest."""
 
     def __init__(
         self,
@@ -63,12 +63,14 @@ class ToolCall:
     ) -> None:
         self.command, self.output, self.code = command, output, code  # None if the exit code is not known
         self.read, self.edited, self.is_unfinished = [*filter(None, read)], [*filter(None, edited)], is_unfinished
+        self.folder = ""  # that it is told to run in
+        self.arguments = ""  # of an edit that is about to be made
 
     @classmethod
     def of_patch(cls, patch: str) -> "ToolCall":
         """Return the call that applies a patch in the form which OpenAI's models write."""
-        headers = (line for line in patch.split("\n") if line.startswith("*** ") and " File: " in line)
-        return cls(edited=[line.partition(" File: ")[2].strip() for line in headers])
+        headers = (line.partition(": ") for line in patch.split("\n") if line.startswith("*** "))
+        return cls(edited=[path.strip() for kind, _, path in headers if kind.endswith((" File", " Move to"))])
 
 
 class Event:
@@ -79,17 +81,25 @@ class Event:
         self.agent = ""  # a subagent's id
         self.source = ""  # of a start: such as resume or compact
         self.prompt = ""
+        self.is_typed = False  # whether the prompt is known to come from the client
         self.call = ToolCall()
         self.own_call = ""  # before a call of one of our tools: what the server will know that call by
         self.is_continued = False  # at a stop: whether a hook has sent the model back already, or none can
+        self.is_attended = False  # at a stop: whether a person is known to be there, and no script reads the answer
         self.awaits_agents = False  # at a stop: whether subagents are running, whose end wakes the session
 
     @classmethod
     def made_up(cls, moment: str, text: str, folder: str) -> "Event":
-        """Return an event for trying a prompt, an error, a file or a named event by hand."""
-        event = cls({"prompt": PROMPT, "error": TOOL_FAILED, "file": AFTER_TOOL}.get(moment, text), folder)
-        event.prompt = text
-        event.call = ToolCall(command="make", output=text, code=1) if moment == "error" else ToolCall(read=[text])
+        """Return an event for trying a prompt, an error, a file, a call or a named event by hand."""
+        name, call = {
+            "prompt": (PROMPT, ToolCall()),
+            "error": (TOOL_FAILED, ToolCall(command="make", output=text, code=1)),
+            "file": (AFTER_TOOL, ToolCall(read=[text])),
+            "command": (BEFORE_TOOL, ToolCall(command=text)),
+            "edit": (BEFORE_TOOL, ToolCall(edited=[text])),
+        }.get(moment, (text, ToolCall()))
+        event = cls(name, folder)
+        event.prompt, event.call = text, call
         return event
 
 
@@ -107,7 +117,8 @@ def call_key(agent: str, arguments: object) -> str:
 
 
 class Reply:
-    def __init__(self, context: str = "", *, notice: str = "", block: str = "") -> None:
+    def __init__(self, context: str = "", *, notice: str = "", block: str = "", denial: str = "") -> None:
         self.context = context  # for the model
         self.notice = notice  # for the user
         self.block = block  # why the model should go on
+        self.denial = denial  # why a call must not run

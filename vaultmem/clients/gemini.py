@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _MATCHERS = {
     "SessionStart": "",
     "BeforeAgent": "",
-    "BeforeTool": f"mcp_{NAME}_.*",
+    "BeforeTool": f"^(run_shell_command|replace|write_file|mcp_{NAME}_.*)$",
     "AfterTool": "^(run_shell_command|read_file|replace|write_file)$",
     "AfterAgent": "",
     "SessionEnd": "",
@@ -83,7 +83,8 @@ class Gemini(Client):
         )
 
     def output(self, reply: Reply, event: str) -> dict[str, object]:
-        return super().output(reply, event) | {"decision": reply.block and "deny"}
+        reason, told = reply.denial or reply.block, Reply(reply.context, notice=reply.notice)
+        return super().output(told, event) | {"decision": reason and "deny", "reason": reason}
 
 
 CLIENT = Gemini()

@@ -49,7 +49,7 @@ class OpenCode(Client):
         return ToolCall(command=command, output=output, code=code if isinstance(code, int) else None)
 
     def output(self, reply: Reply, event: str) -> dict[str, object]:
-        return {"context": reply.context}
+        return {"context": reply.context, "denial": reply.denial}
 
 
 CLIENT = OpenCode()

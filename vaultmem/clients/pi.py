@@ -51,7 +51,11 @@ class Pi(Client):
         )
 
     def output(self, reply: Reply, event: str) -> dict[str, object]:
-        return {"context": reply.context, "notice": reply.notice and f"{NAME}: {reply.notice}", "block": reply.block}
+        notice = reply.notice and f"{NAME}: {reply.notice}"
+        return {"context": reply.context, "notice": notice, "block": reply.block, "denial": reply.denial}
+
+    def is_attended(self, payload: Payload) -> bool:
+        return bool(payload.value("has_ui"))
 
 
 CLIENT = Pi()

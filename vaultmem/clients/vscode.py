@@ -51,6 +51,9 @@ class VsCode(Client):
         event.name = events.UNKNOWN if event.name == events.PROMPT else event.name
         return event
 
+    def is_attended(self, payload: Payload) -> bool:
+        return True
+
     def place(self, payload: Payload) -> tuple[str, str]:
         return payload.text("cwd"), payload.text("sessionId") or payload.text("session_id")
 

@@ -37,6 +37,7 @@ _REMOTE_FIELDS = {
         "SessionStart": ("source",),
         "SubagentStart": ("agent_id",),
         "UserPromptSubmit": ("prompt",),
+        "PreToolUse": (*_COMMAND, "tool_input.file_path", "agent_id"),
         "PostToolUse": (*_COMMAND, "tool_input.file_path", "agent_id"),
         "PostToolUseFailure": (*_COMMAND, "error", "agent_id"),
     },
@@ -44,6 +45,7 @@ _REMOTE_FIELDS = {
         "SessionStart": ("source",),
         "SubagentStart": ("agent_id",),
         "UserPromptSubmit": ("prompt",),
+        "PreToolUse": _COMMAND,
         "PostToolUse": (*_COMMAND, "tool_response"),
     },
 }

@@ -11,15 +11,17 @@ from typing import NamedTuple
 from vaultmem.base import tokens
 from vaultmem.base.lines import one_line
 from vaultmem.base.locks import is_held
-from vaultmem.context import suggestion
-from vaultmem.facts import duplicates, episodes, journal, pins, rival_score, rivals
+from vaultmem.context import quoting, suggestion
+from vaultmem.facts import duplicates, episodes, journal, rival_score, rivals
 from vaultmem.facts.rival_score import Statement
+from vaultmem.facts.rules import Rule
 from vaultmem.git.changed_files import TRUNKS, changed_files
+from vaultmem.index import analysis
 from vaultmem.index.chunking import entry_chunk
 from vaultmem.index.layout import Chunk
 from vaultmem.recall import matcher
 from vaultmem.recall.candidate import Candidate
-from vaultmem.recall.clues import files
+from vaultmem.recall.clues import errors, files
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import BRANCH, BRIEFING_FACTS, BRIEFING_PAGES, Policy, Request
 from vaultmem.recall.source import Source, SourcePage
@@ -40,7 +42,7 @@ from vaultmem.workflows.loops import Loops
 _MAX_PIPELINES = 40
 _MAX_JOURNAL = 12
 _CODE_SECONDS, _MODEL_SECONDS = 0.7, 1.2  # of the four that a hook has
-_WARNING_TOKENS = 60
+_WARNING_TOKENS, _GIST_TOKENS = 60, 50
 
 _MAX_FILES = 20
 _QUICK_BACKLOG = 300  # pages
@@ -55,22 +57,23 @@ class Line(NamedTuple):
     section: str
     text: str
     key: str  # by which a context knows that it holds these words
-    ending: str = ""  # a fact's id and any warnings, which stay when the text is cut
+    ending: str = ""  # any warnings, with the id that is needed to act on them
     entity: str = ""  # a fact's page; the same words on another say something else
     address: str = ""
     lines: str = deliveries.keys_of("")
 
 
 class Sections:
-    def __init__(self, vaults: Vaults, pinned: list[pins.Pin], *, only_pins: bool) -> None:
+    def __init__(self, vaults: Vaults, rules: list[Rule], *, only_pins: bool) -> None:
         self._vaults, self._key = vaults, vaults.project.key if vaults.project else ""
         self._own = {source.store: source for source in sources.of_vaults(vaults, vaults.checkout(_CODE_SECONDS))}
         self._sources = [*self._own.values(), *([] if only_pins else sources.of_docs(vaults))]
         self.totals: dict[str, int] = {}  # where not all were read
-        self._pins = [*filter(None, map(self._candidate_of, pinned))]
-        self._newest = [] if only_pins else self._choose(BRIEFING_FACTS)
-        self._related = [] if only_pins else _related_to_branch(vaults, self._sources)
-        self._rivals = self._find_rivals([*(found for found, _ in self._pins), *self._related, *self._newest])
+        self._rules = [*filter(None, map(self._candidate_of, rules))]
+        self._newest = [] if only_pins else [one for one in self._choose(BRIEFING_FACTS) if not _has_moment(one)]
+        self._about_branch = Request() if only_pins else _branch_request(vaults)
+        self._related = _related_to_branch(vaults, self._sources, self._about_branch)
+        self._rivals = self._find_rivals([*(found for found, _ in self._rules), *self._related, *self._newest])
 
     def all_lines(self) -> dict[str, list[Line]]:
         personal = self._personal(self._own[store]) if (store := self._vaults.personal) else {}
@@ -107,18 +110,18 @@ class Sections:
             ],
         }
 
-    def pinned(self) -> list[Line]:
-        return [self._fact("pin", found, pin.fact, pin.words) for found, pin in self._pins]
+    def rules(self) -> list[Line]:
+        return [self._fact("rule" if rule.is_users else "pin", found, rule.fact, rule) for found, rule in self._rules]
 
-    def _candidate_of(self, pin: pins.Pin) -> tuple[Candidate, pins.Pin] | None:
-        source = self._own[pin.store]
-        if not (listing := source.catalog.listings([pin.page.path]).get(pin.page.path)):
+    def _candidate_of(self, rule: Rule) -> tuple[Candidate, Rule] | None:
+        source = self._own[rule.store]
+        if not (listing := source.catalog.listings([rule.page.path]).get(rule.page.path)):
             return None
-        start, end = pin.fact.span
-        page = SourcePage(source, listing, listing.rev, pin.page.text, ())
-        found = Candidate(page, entry_chunk(Chunk(start, end, facts.HEADING, is_entry=True), pin.fact), 0)
-        found.fact, found.is_own = pin.fact, bool(found.project)
-        return found, pin
+        start, end = rule.fact.span
+        page = SourcePage(source, listing, listing.rev, rule.page.text, ())
+        found = Candidate(page, entry_chunk(Chunk(start, end, facts.HEADING, is_entry=True), rule.fact), 0)
+        found.fact, found.is_own = rule.fact, bool(found.project)
+        return found, rule
 
     def _find_rivals(self, shown: list[Candidate]) -> dict[tuple[str, str], Candidate]:
         """Return the likeliest rival of each fact, by its page and id."""
@@ -140,22 +143,30 @@ class Sections:
             found.setdefault((other.path, other.id), by_id[one.path, one.id])
         return found
 
-    def _fact(self, section: str, found: Candidate, fact: entries.Entry, words: str) -> Line:
+    def _fact(self, section: str, found: Candidate, fact: entries.Entry, rule: Rule | None = None) -> Line:
         page = found.page.parsed
-        labels = [*_vault_of(found), *found.labels, *(["unsure"] if found.is_doubtful else [])]
+        if rule and rule.is_users:
+            labels = [label for label in found.labels[1:] if label != "inferred"]
+        else:
+            author = [f"by {rule.author}"] if rule and rule.author else []
+            labels = [*_vault_of(found), *author, *found.labels, *(["unsure"] if found.is_doubtful else [])]
         labels += ["OPEN CONFLICT"] if facts.is_in_conflict(page, fact) else []
-        line = _line(section, found.page.source, page, f"{page.title} ({', '.join(labels)}): {words}", fact.text)
+        subject = "" if rule and rule.is_users and not rule.subject else page.title
+        source = " ".join(filter(None, [subject, f"({', '.join(labels)})" * bool(labels)]))
+        text = f"{source}{': ' * bool(source)}{facts.with_details(page, fact)}{_condition(rule) if rule else ''}"
+        line = _line(section, found.page.source, page, text, fact.text)
         rival = self._rivals.get((found.page.address, fact.id))
+        warnings = (_rival_warning(found, rival) if rival else "") + _code_warning(found)
         return line._replace(
-            ending=f" ^{fact.id}{_rival_warning(found, rival) if rival else ''}{_code_warning(found)}",
+            ending=f" ^{fact.id}{warnings}" if rival or warnings else "",
             entity=page.title,
             lines=deliveries.keys_of(page.text, fact.span),
         )
 
     def _related_line(self, found: Candidate) -> Line:
         if fact := _fact_of(found):
-            return self._fact("related", found, fact, fact.words)
-        item = suggestion.pointer(found)
+            return self._fact("related", found, fact)
+        item = suggestion.pointer(found, self._about_branch)
         return Line("related", item.text.removeprefix("- "), item.key, address=item.path)
 
     def _choose(self, policy: Policy, *types: str) -> list[Candidate]:
@@ -167,7 +178,7 @@ class Sections:
             for one in self._own.values()
             for _, count, _ in one.catalog.with_facts(one.applicable_keys(self._key))
         )
-        return [self._fact("fact", found, fact, fact.words) for found in self._newest if (fact := found.fact)]
+        return [self._fact("fact", found, fact) for found in self._newest if (fact := found.fact)]
 
     def _pipelines(self) -> list[Line]:
         cards: dict[str, tuple[Card, StoreSource]] = {}
@@ -175,13 +186,17 @@ class Sections:
             for card in source.catalog.pipelines(source.applicable_keys(self._key)):
                 cards.setdefault(card.path, (card, source))  # every vault has the built-in ones
         self.totals["pipeline"] = len(cards)
-        lines = []
+        lines, builtin = [], []
         for card, source in [*cards.values()][:_MAX_PIPELINES]:
+            if source.catalog.listings([card.path])[card.path].builtin and not source.store.added:
+                builtin.append(names.name_of(card.path))
+                continue
             said = ", ".join(f'"{matcher.command_words(phrase)}"' for phrase in card.trigger_phrases[:2])
             text = f"{source.prefix if source.store.added else ''}{names.name_of(card.path)}: {said}"
             unreviewed = source.review.is_unreviewed(lookup.load_page(source.store, card.path))
             lines.append(Line("pipeline", _labelled(text, unreviewed=unreviewed), text_key(text)))
-        return lines
+        self.totals["pipeline"] -= max(len(builtin) - 1, 0)
+        return [Line("pipeline", text := ", ".join(builtin), text_key(text))] * bool(builtin) + lines
 
     def _decisions(self) -> list[Line]:
         self.totals["decision"] = sum(
@@ -191,7 +206,7 @@ class Sections:
         lines = []
         for found in self._choose(BRIEFING_PAGES, "decision"):
             page, labels = found.page.parsed, ", ".join([*_vault_of(found), found.date])
-            gist = _first_paragraph(page)
+            gist = quoting.whole_sentences(_first_paragraph(page), _GIST_TOKENS)
             line = _line("decision", found.page.source, page, f"{page.title} ({labels}): {gist}".rstrip(": "), gist)
             lines.append(
                 line._replace(key=line.key if gist else page_key(found.page.address), ending=_code_warning(found))
@@ -205,6 +220,22 @@ def _line(section: str, source: Source, page: Page, text: str, words: str) -> Li
     lines = deliveries.keys_of(page.text, *[(start, start)] * (start >= 0))
     address = source.prefix + page.path
     return Line(section, _labelled(text, unreviewed=unreviewed), text_key(words), address=address, lines=lines)
+
+
+def _has_moment(found: Candidate) -> bool:
+    """Whether the fact comes as a rule, before a call, or at the error that it quotes."""
+    page, fact = found.page.parsed, found.fact
+    is_rule = fact and (facts.is_pinned(page, fact) or facts.triggers_of(page, fact).can_fire)
+    return bool(is_rule or errors.quoted_in(found.words))
+
+
+def _condition(rule: Rule) -> str:
+    """Return a rule's triggers, unless its words name one of them."""
+    triggers, words = rule.triggers, set(analysis.stems(rule.words))
+    named = (set(analysis.stems(one)[1:] or analysis.stems(one)) for one in (*triggers.before, *triggers.before_edit))
+    if not triggers.can_fire or (any(terms <= words for terms in named) and not triggers.on_branch):
+        return ""
+    return f" ({', '.join(triggers._replace(block=False).items())})"
 
 
 def _vault_of(found: Candidate) -> list[str]:
@@ -255,20 +286,23 @@ def _first_paragraph(page: Page) -> str:
 # What bears on the branch that a session works on, and on the files that are changed there.
 
 
-def _related_to_branch(vaults: Vaults, sources: Sequence[Source]) -> list[Candidate]:
-    """Return the facts and pages, best first. A vault has none until its full-text index is built."""
+def _branch_request(vaults: Vaults) -> Request:
     checkout = checkout_of(Path(vaults.caller.folder)) if vaults.caller.folder else None
     if not (checkout and vaults.project) or any(checkout == store.root for store in vaults.stores):
-        return []
+        return Request()
     branch = vaults.project.branch
     words = "" if branch in TRUNKS else " ".join(re.findall(r"[^\W_]+", _KINDS.sub(" ", branch.lower())))
     paths = changed_files(checkout, branch)[:_MAX_FILES]
     clues = [clue for path in paths for clue in files.clues_of(path, str(checkout))]
-    if not (words or clues):
+    return Request(words, project=vaults.project.key, agent=vaults.caller.agent, clues=clues)
+
+
+def _related_to_branch(vaults: Vaults, sources: Sequence[Source], request: Request) -> list[Candidate]:
+    """Return the facts and pages, best first. A vault has none until its full-text index is built."""
+    if not (request.text or request.clues):
         return []
     ready = {store.name for store in vaults.stores if _is_searchable(store)}
     sources = [source for source in sources if source.is_docs or source.name in ready]
-    request = Request(words, project=vaults.project.key, agent=vaults.caller.agent, clues=clues)
     return retrieve(sources, request, BRANCH).kept if sources else []
 
 

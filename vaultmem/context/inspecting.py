@@ -111,6 +111,9 @@ def _statements(store: Store, page: Page, found: Iterable[Entry]) -> list[Statem
             by=authors.get(line),
             inferred=users_word.is_guess(store, page, entry),
             until=facts.until(page, entry) or None,
+            pinned=facts.is_pinned(page, entry),
+            triggers=[*map(store.redact, facts.triggers_of(page, entry).items())],
+            unconfirmed=facts.is_unconfirmed(page, entry),
         )
         for entry, line in lines
     ]

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from vaultmem.anchors.page_check import former_names
 from vaultmem.context.suggestion import Suggestion, of_retrieval
+from vaultmem.recall import prompts
 from vaultmem.recall.clues import errors, files
+from vaultmem.recall.common_words import only_steers
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import FAILURE, FILE, PROMPT, Clue, Policy, Request
 
@@ -19,11 +21,6 @@ _PROMPT_CHARACTERS, _PASTED_CHARACTERS, _OUTPUT_CHARACTERS = 4000, 60_000, 1_000
 _MAX_FILES = 8
 _CHECK_SECONDS = 1.0
 _DESCRIBED_ERRORS = 3
-_COMMAND_WORDS = 6
-_PROGRAMS = """git gh ls cd cat grep rg npm npx pnpm yarn pip uv python python3 pytest cargo docker kubectl curl rm mv
-    cp mkdir"""
-_COMPLAINTS = """is are was not won't can't doesn't isn't keeps fails failed failing hangs hanging crashes broke broken
-    slow stuck error errors flaky again times"""
 
 
 class Moment(NamedTuple):
@@ -41,9 +38,7 @@ class Question(NamedTuple):
 def question_at(moment: Moment, folder: str) -> Question | str:
     """Return what to ask the vaults, or else the reason why nothing is asked."""
     if moment.kind == "prompt":
-        if _is_simple_command(moment.about[0]):
-            return "This is a simple command, which never gets any context."
-        return Question(prompt_request(moment.about[0], folder), PROMPT, "the request")
+        return _at_prompt(prompts.typed_part(moment.about[0]), folder)
     if moment.kind == "error":
         if not (request := failure_request(moment.about[0])).clues:
             return "The output has no line that tells this error from others."
@@ -53,6 +48,18 @@ def question_at(moment: Moment, folder: str) -> Question | str:
         return "The file has no name to look for."
     subject = os.path.basename(paths[0]) if len(paths) == 1 else "these files"
     return Question(Request(clues=clues), FILE, subject if subject.isprintable() else "this file", paths)
+
+
+def _at_prompt(prompt: str, folder: str) -> Question | str:
+    if not prompt:
+        return "This is a notice of the client's, and no words of the user's."
+    if prompts.is_simple_command(prompt):
+        return "This is a simple command, which never gets any context."
+    request = prompt_request(prompt, folder)
+    if prompts.is_correction(prompt) or only_steers(request.text):
+        # It may still ask for a routine, or hold an error or a file.
+        return Question(request, PROMPT._replace(by_topic=False), "the request")
+    return Question(request, PROMPT, "the request")
 
 
 def suggest(vaults: "Vaults", question: Question) -> Suggestion:
@@ -72,7 +79,7 @@ def suggest(vaults: "Vaults", question: Question) -> Suggestion:
         clues=[*question.request.clues, *former],
         open_files=own,
     )
-    return of_retrieval(retrieve(searched, request, question.policy), question.policy, question.subject)
+    return of_retrieval(retrieve(searched, request, question.policy), request, question.policy, question.subject)
 
 
 def _former_names(source: "Source", checkout: "Checkout", own: list[str]) -> list[Clue]:
@@ -103,13 +110,3 @@ def failure_request(output: str) -> Request:
 def _ends(output: str, most: int) -> str:
     half = most // 2
     return output if len(output) <= 2 * half else f"{output[:half]}\n{output[-half:]}"
-
-
-def _is_simple_command(prompt: str) -> bool:
-    """Whether it is a shell or slash command, or has no words. "docker build hangs" is a complaint, and is neither."""
-    first, *rest = prompt.split() or ["/"]
-    if len(rest) >= _COMMAND_WORDS and not first.startswith("/"):
-        return first.startswith("!")
-    is_plain = prompt.isascii() and "?" not in prompt and not set(prompt.lower().split()) & set(_COMPLAINTS.split())
-    shell = is_plain and (first in _PROGRAMS.split() or first.startswith(("$", "./")))
-    return shell or first.startswith("!") or (first.startswith("/") and first.count("/") == 1)

@@ -1,36 +1,42 @@
 """`remember`, `forget` and `episode`: check a change, then make it or hold it as the capture mode says."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from vaultmem import validation
 from vaultmem.base.times import today
-from vaultmem.errors import InvalidInputError
+from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.facts import (
+    confirming,
     correcting,
     entities,
     episodes,
     fact_routing,
     forgetting,
-    pins,
     proposals,
     remembering,
     rivals,
+    rules,
 )
-from vaultmem.facts.remembering import checked_text
+from vaultmem.facts.remembering import Marks, checked_text
 from vaultmem.replies import memory as memory_replies
 from vaultmem.results.memory import EpisodeResult, Forgotten, NewMemory, Stored
+from vaultmem.settings import project_keys
 from vaultmem.settings.caller import PROGRAM, REMOTE
 from vaultmem.state.counts import CAPTURE
+from vaultmem.state.session_log import SessionLog, text_key
 from vaultmem.store import code, privacy
 from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
+from vaultmem.text.triggers import Triggers
 
 Confidence = float | str | None
 _NOT_PINNED = "It is not pinned: only a rule that the user asks for is. For one, leave out `auto`."
+_NOT_BLOCKING = "It does not block: only a rule that the user asks for does."
 _EPISODE_ARGUMENTS = {
     "start": ("participants",),
     "observe": ("content", "about", "source", "confidence", "auto"),
@@ -54,45 +60,77 @@ class EpisodeArguments(NamedTuple):
     done: Sequence[str] = ()
 
 
-def remember(
-    vaults: Vaults,
-    entity: str,
-    fact: str | None,
-    confidence: Confidence,
-    replaces: str | None,
-    auto: bool,
-    general: bool,
-    pin: bool,
-    until: object,
-    to: str | None,
-) -> Stored:
-    name, text = remembering.split_shorthand(entity) if fact is None else (entity, fact)
-    is_named = bool(to or vaults.split(name)[0])
-    store, name = fact_routing.destination(vaults, name, to, replaces, general=general, pin=pin and not auto)
-    if pin and not auto and replaces and store.added and store is not vaults.default and not is_named:
-        theirs = remember(vaults, name, text, confidence, replaces, auto, general, False, until, store.name)
-        own = remember(vaults, name, text, confidence, None, auto, general, pin, until, None)
-        return replace(own, hints=[f"The fact is also in {theirs.place}, where no pin was added.", *own.hints])
+class Options(NamedTuple):
+    """The arguments of `remember` after its entity and fact."""
+
+    confidence: Confidence
+    replaces: str | None
+    auto: bool
+    general: bool
+    pin: bool
+    until: object
+    to: str | None
+    triggers: Triggers
+
+
+def remember(vaults: Vaults, entity: str | None, fact: str | None, given: Options) -> Stored:
+    name, text = remembering.split_shorthand(entity or "") if fact is None else (entity or "", fact)
+    confidence, replaces, auto, general, pin, until, to, triggers = given
+    triggers = _checked_triggers(vaults, triggers._replace(block=triggers.block and not auto))
+    is_rule, is_named = not auto and (pin or any(triggers)), bool(to or vaults.split(name)[0])
+    store, name = fact_routing.destination(vaults, name, to, replaces, general=general, is_rule=is_rule)
+    if is_rule and replaces and store.added and store is not vaults.default and not is_named:
+        theirs = remember(vaults, name, text, given._replace(pin=False, to=store.name, triggers=Triggers()))
+        own = remember(vaults, name, text, given._replace(replaces=None))
+        return replace(own, hints=[f"The fact is also in {theirs.place}, where it is not your rule.", *own.hints])
     is_foreign = not (replaces or store.is_for_project)
-    memory = _candidate(store, "fact", entities.checked_name(name), text, confidence)
+    project = "" if general or is_foreign else store.project_key
+    entity = entities.checked_name(name or _own_entity(store, project, replaces))
+    store.guard.refuse_in("A trigger", " ".join(triggers.items()))
     last_day = f"{day:%Y-%m-%d}" if (day := validation.day(until, "until", ahead=True)) else ""
-    project = "" if general or is_foreign else memory.project
-    memory = replace(memory, replaces=replaces or "", project=project, until=last_day)
+    memory = _candidate(store, "fact", entity, text, confidence)
+    memory = replace(memory, replaces=replaces or "", project=project, until=last_day, triggers=triggers.items())
     if auto and (instead := fact_routing.settled_elsewhere(vaults, store, memory)):
         return instead
     stored = vaults.run(store, lambda: store_or_hold(store, memory, auto, pin=pin and not auto))
-    told = [] if not pin else [_NOT_PINNED] if auto else ["It is pinned.", *pins.warnings(vaults)]
+    told = [] if not pin else [_NOT_PINNED] if auto else ["It is pinned.", *rules.warnings(vaults)]
+    told += [_NOT_BLOCKING] * (auto and given.triggers.block)
     if last_day and stored.commit:
         told.append(f"It holds until {last_day}{', which has passed, so recall leaves it out' * (last_day < today())}.")
     if is_foreign and stored.commit and not general:
         told.append(f"It is general there, since {store.name} is not for this project.")
-    if store.added and stored.outcome == "stored" and not to:
+    if store.added and stored.outcome == "stored" and name and not to:
         told += fact_routing.personal_namesake(vaults, name)
     if stored.outcome == "corrected" and stored.id:
         told += fact_routing.copies(vaults, store, stored.id)
+    if stored.commit and vaults.caller.session:  # the model has just written it
+        SessionLog(vaults.state.folder, vaults.caller.context or vaults.caller.session).mark_shown([text_key(text)])
     is_new = stored.outcome in ("stored", "corrected", "inbox")
     similar = rivals.similar_in(vaults, store, memory, stored) if is_new else []
     return replace(stored, hints=[*told, *stored.hints, *memory_replies.similar(similar)], similar=similar)
+
+
+def _own_entity(store: Store, project: str, replaces: str | None) -> str:
+    """Return the entity of a fact that names none: that of the fact which it replaces, else its project's page."""
+    if not replaces:
+        return project_keys.page_name(project)
+    wanted = replaces.strip().removeprefix("^")
+    if len(paths := store.read(lambda: store.catalog.pages_with_fact(wanted), upto="catalog")) != 1:
+        raise NotFoundError(f"{len(paths) or 'No'} pages have a fact {replaces[:40]!r}. Give its entity too.")
+    return entities.name_for(store, paths[0])
+
+
+def _checked_triggers(vaults: Vaults, given: Triggers) -> Triggers:
+    """Raise for a faulty one. A path in the project is stored from its root, so that it holds in every clone."""
+    root = vaults.project.code_root.replace(os.sep, "/") if any(given) and vaults.project else ""
+    before, before_edit, unless, on_branch = (
+        tuple(value.strip().strip("`").replace(f"{root}/" if root else "\0", "") for value in values)
+        for values in given[:4]
+    )
+    found = Triggers(before, before_edit, unless, on_branch, given.block)
+    if fault := next(found.faults(), ""):
+        raise InvalidInputError(f"Nothing was stored, since {fault}.")
+    return found
 
 
 def forget_anywhere(vaults: Vaults, reference: str, fact_id: str | None, hard: bool, auto: bool) -> Forgotten:
@@ -170,8 +208,22 @@ def store_in(transaction: Transaction, memory: NewMemory, *, auto: bool = False,
     transaction.is_asked_for = not auto
     if memory.kind == "observation":
         return episodes.observe(transaction, memory)
+    is_unheard = not auto and confirming.needs_accepting(transaction, memory, pin=pin)
     add = correcting.correct if memory.replaces else remembering.add_fact
-    return add(transaction, memory, pin=pin, inferred=auto)
+    stored = add(transaction, memory, Marks(pin, auto, unconfirmed=is_unheard and transaction.is_asked_for))
+    page = transaction.page(stored.path or "")
+    rule = rules.Rule(transaction.store, page, remembering.find_fact(page, stored.id or ""))
+    if rule.is_pinned or rule.triggers.can_fire:
+        if not (is_unheard or auto):
+            rule.adopt()
+        stored.hints.extend(_on_triggers(rule) + confirming.update_inbox(rule))
+    return stored
+
+
+def _on_triggers(rule: rules.Rule) -> list[str]:
+    how = "every time" if rule.triggers.block and rule.is_users else "once in each session"
+    items = ", ".join(rule.triggers._replace(block=False).items())
+    return [rule.store.redact(f"It stops a call {how}: {items}.")] if items else []
 
 
 def _quota_key(store: Store) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from vaultmem.errors import VaultError
 from vaultmem.facts import consolidation_report, entities, proposals, rejections
 from vaultmem.facts.duplicates import live_pages
-from vaultmem.facts.remembering import set_marks
+from vaultmem.facts.remembering import Marks, set_marks
 from vaultmem.replies.text import plural
 from vaultmem.results.memory import Consolidation, NewMemory
 from vaultmem.store import write_checks
@@ -139,7 +139,7 @@ def _promote(transaction: Transaction, sightings: list[_Sighting]) -> str | None
     transaction.add_line(
         path, facts.HEADING, facts.line(entry.text, max(stated, default=None), project, fact_id) + "".join(sources)
     )
-    set_marks(transaction, path, fact_id, pin=False, inferred=True, until=None)
+    set_marks(transaction, path, fact_id, Marks(inferred=True), None)
     return f"{path}: {entry.text}"
 
 

@@ -4,7 +4,7 @@ from vaultmem.base.lines import one_line
 from vaultmem.base.times import today
 from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.facts import entities, forgetting
-from vaultmem.facts.remembering import find_fact, set_marks, stamp_facts, without_other_versions
+from vaultmem.facts.remembering import Marks, find_fact, set_marks, set_triggers, stamp_facts, without_other_versions
 from vaultmem.results.memory import NewMemory, Stored
 from vaultmem.store.transaction import Transaction
 from vaultmem.text import code_stamps, entries, facts
@@ -23,7 +23,7 @@ def page_of(transaction: Transaction, memory: NewMemory) -> str:
     return path
 
 
-def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred: bool) -> Stored:
+def correct(transaction: Transaction, memory: NewMemory, marks: Marks) -> Stored:
     store, path = transaction.store, page_of(transaction, memory)
     page = without_other_versions(transaction.page(path), memory.replaces.strip().removeprefix("^"))
     old = find_fact(page, memory.replaces)
@@ -50,16 +50,17 @@ def correct(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred:
         stamp_facts(transaction, path, {kept: memory})
         hints += [f"^{twin[1].id} says the same; `forget` it."] if twin else []
         hints += [f"It still holds only until {day}."] if (day := facts.until(page, old)) and not memory.until else []
-    if not inferred or (kept_path, kept) == (path, old.id):  # the twin may be the user's, or pinned
-        set_marks(transaction, kept_path, kept, pin=pin, inferred=inferred, until=memory.until or None)
+    if not marks.inferred or (kept_path, kept) == (path, old.id):  # the twin may be the user's, or pinned
+        set_marks(transaction, kept_path, kept, marks, memory.until or None)
+        set_triggers(transaction, kept_path, kept, memory.triggers, in_place_of_others=True)
     # The id is a hash of the first text. Any other text may hold words that a person added.
     is_as_stored = facts.is_ours(page, old) and old.id == facts.id_for(old.text, old.project)
     if not is_as_stored and facts.normal(old.text) not in facts.normal(memory.text):
         hints.append(f"It said: {store.redact(old.text)}")
     if old.remark:
         hints.append(f"Kept after its id: {store.redact(one_line(old.remark))}")
-    summary = f"{'Pin' if pin and not is_reworded else 'Correct'} {memory.entity}: {memory.text}"
-    commit = transaction.commit("remember" if inferred else "correct", summary, target=memory.entity)
+    summary = f"{'Pin' if marks.pin and not is_reworded else 'Correct'} {memory.entity}: {memory.text}"
+    commit = transaction.commit("remember" if marks.inferred else "correct", summary, target=memory.entity)
     hints += [f"{path} is retired, so recall leaves it out."] if page.retired else []
     return Stored(outcome="corrected" if commit else "known", path=kept_path, id=kept, commit=commit, hints=hints)
 
@@ -82,4 +83,5 @@ def _is_bare(transaction: Transaction, page: Page, fact: Entry) -> bool:
     """Whether nothing would be lost with it but its words."""
     linking = (transaction.page(path).text for path in (page.path, *transaction.store.catalog.backlinks(page.path)))
     has_more = fact.remark or facts.details(page, fact) or facts.is_pinned(page, fact)
+    has_more = has_more or facts.triggers_of(page, fact).can_fire
     return not (has_more or any(f"#^{fact.id}" in text for text in linking))

@@ -7,6 +7,7 @@ from vaultmem.base.lines import one_line
 from vaultmem.errors import AmbiguousError, InvalidInputError
 from vaultmem.facts import entities
 from vaultmem.replies.text import listed
+from vaultmem.store import lookup
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 from vaultmem.text import entries, facts, names
@@ -51,6 +52,13 @@ def find(store: Store, name: str) -> str | None:
 def page_in(transaction: Transaction, name: str) -> str | None:
     """Like `find`, also for a page that the transaction has created."""
     return find(transaction.store, name) or transaction.created(name)
+
+
+def name_for(store: Store, path: str) -> str:
+    """Return the name by which `find` finds this very page."""
+    title = lookup.load_page(store, path).title
+    is_only = {name.path for name in store.catalog.names_like(title)} == {path} and find(store, title) == path
+    return title if is_only else path if "/" in path else f"/{path}"
 
 
 def names_of(page: Page) -> list[str]:

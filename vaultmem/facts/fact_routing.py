@@ -13,11 +13,11 @@ from vaultmem.text.types import is_log
 
 
 def destination(
-    vaults: Vaults, entity: str, to: str | None, replaces: str | None, *, general: bool, pin: bool
+    vaults: Vaults, entity: str, to: str | None, replaces: str | None, *, general: bool, is_rule: bool
 ) -> tuple[Store, str]:
     """Return the vault that is named, else that of the fact to replace, else the project's; and the entity.
 
-    A pin stays personal, and so does a fact about a subject that only the personal vault has.
+    A rule stays personal, and so does a fact about a subject that only the personal vault has.
     """
     store, name = routing.asked_for(vaults, entity, to)
     holders = list(with_fact(vaults, replaces)) if replaces and vaults.added else []
@@ -31,8 +31,9 @@ def destination(
         return store or vaults.default, name
     if len(holders) == 1:
         return holders[0], name
-    usual = routing.for_project(vaults, "" if general or pin or is_log(name) else None)
-    if usual.added and not holders and (own := vaults.personal) and _knows(own, name) and not _knows(usual, name):
+    usual = routing.for_project(vaults, "" if general or is_rule or is_log(name) else None)
+    own = vaults.personal if name and usual.added and not holders else None
+    if own and _knows(own, name) and not _knows(usual, name):
         vaults.warnings.append(f"It is personal, since only your own vault has that page. `to` {usual.name} shares it.")
         return own, name
     return usual if usual in holders or not holders else holders[0], name

@@ -28,11 +28,8 @@ def divert(store: Store, memory: NewMemory, quota: str, protected: str = "") -> 
         return None
     vault = "" if store.session_state is store.state else store.name
     spans = "".join(code_spans(memory.text)).encode().hex()  # which an id folds
-    said = " ".join(
-        filter(
-            None, [memory.kind, names.loose(memory.entity), memory.text, memory.replaces, memory.until, vault, spans]
-        )
-    )
+    parts = [memory.kind, names.loose(memory.entity), memory.text, memory.replaces, memory.until, vault, spans]
+    said = " ".join(filter(None, [*parts, *memory.triggers]))
     item = replace(memory, id=f"i{facts.id_for(said, memory.project)[1:]}", vault=vault)
     store.session_state.inbox.add(asdict(item))
     hints = [protected] if protected else [f"This session has stored its {limit} unasked memories."] if sure else []

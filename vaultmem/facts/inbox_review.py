@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from vaultmem import validation
 from vaultmem.errors import InvalidInputError, NotFoundError, VaultError
-from vaultmem.facts import capture, fact_routing, forgetting, inbox, proposals, rejections
-from vaultmem.facts.remembering import add_facts, checked_text
+from vaultmem.facts import capture, confirming, fact_routing, forgetting, inbox, proposals, rejections
+from vaultmem.facts.confirming import RULE
+from vaultmem.facts.remembering import Marks, add_facts, checked_text, set_marks
 from vaultmem.git.commits import Note, dates_body
 from vaultmem.merge.pages import merge_text
 from vaultmem.replies.text import plural
@@ -30,7 +31,7 @@ from vaultmem.text import names
 from vaultmem.text.encoding import decode, text_of
 
 _STATEMENTS = ("fact", "observation", "instruction")
-KINDS = (*_STATEMENTS, "lesson", "forget", "archive", "delete", CHANGE)
+KINDS = (*_STATEMENTS, "lesson", RULE, "forget", "archive", "delete", CHANGE)
 
 
 class Filter(NamedTuple):
@@ -58,7 +59,7 @@ def review(
         raise InvalidInputError(f"The inbox has no kind {wanted.kind!r}. Use one of: {', '.join(KINDS)}.")
     chosen = _chosen(vaults, validation.texts(ids), wanted) if action in ("accept", "drop") else []
     worded = chosen if text is None else _reworded(chosen if action == "accept" else [], text)
-    done = _accept(vaults, worded) if action == "accept" else []
+    done = _accept(vaults, worded) if action == "accept" else _forget_rules(vaults, chosen)
     for item in (item for item in chosen if action == "drop" and item.kind in _STATEMENTS):
         rejections.record_drop(fact_routing.for_item(vaults, item, "drop"), item)
     vaults.state.inbox.remove([item.id for item in chosen])
@@ -115,7 +116,8 @@ def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[together.Committed]
         parts = _held_parts(vaults, item) if item.commits else [(fact_routing.for_item(vaults, item, ACCEPT), "")]
         for store, commit in parts:
             counts[store] += 1
-            if item.kind not in ("fact", "instruction") or commit or item.replaces or item.until or item.was:
+            is_plain = not (commit or item.replaces or item.until or item.was or item.triggers)
+            if item.kind not in ("fact", "instruction") or not is_plain:
                 steps[store].append(partial(_carry_out, item, commit))
                 batches.clear()  # or a later fact would go before this change
             elif batch := batches.get(key := (store, names.fold(item.entity), item.agent)):
@@ -148,7 +150,10 @@ def _add_facts(items: list[NewMemory], transaction: Transaction) -> None:
 def _carry_out(item: NewMemory, commit: str, transaction: Transaction) -> None:
     caller, transaction.caller = transaction.caller, transaction.caller._replace(agent=item.agent)
     try:
-        is_outdated = not _apply_held(commit, transaction) if commit else proposals.is_outdated(item, transaction)
+        if item.kind == RULE:
+            is_outdated = not _confirm(item, transaction)
+        else:
+            is_outdated = not _apply_held(commit, transaction) if commit else proposals.is_outdated(item, transaction)
     except NotFoundError:
         is_outdated = True
     if is_outdated:
@@ -158,11 +163,34 @@ def _carry_out(item: NewMemory, commit: str, transaction: Transaction) -> None:
         )
     if item.kind in _STATEMENTS:
         capture.store_in(transaction, item)
-    elif not commit:
+    elif not commit and item.kind != RULE:
         fact_id = item.replaces or None
         path = forgetting.page_of(transaction, item.entity, fact_id)
         forgetting.forget(transaction, path, fact_id, item.kind == "delete", auto=False)
     transaction.caller = caller
+
+
+def _confirm(item: NewMemory, transaction: Transaction) -> bool:
+    """Make an unconfirmed rule the user's. False if it has changed since the user was shown it."""
+    if rule := confirming.waiting_rule(transaction, item):
+        set_marks(transaction, rule.page.path, rule.fact.id, Marks(), None)
+        transaction.commit(ACCEPT, f"Accept the rule {item.text}", target=rule.page.title)
+        rule.adopt()
+    return bool(rule)
+
+
+def _forget_rules(vaults: Vaults, dropped: list[NewMemory]) -> list[together.Committed]:
+    """Remove the unconfirmed rules among the items, which are in the vault already."""
+
+    def work(item: NewMemory, transaction: Transaction) -> together.Committed:
+        rule, transaction.is_asked_for = confirming.waiting_rule(transaction, item), True
+        if not (rule and rule.is_agents):
+            return together.Committed(None, [])
+        done = forgetting.forget(transaction, rule.page.path, rule.fact.id, False, auto=False)
+        return together.Committed(done.commit, [f"The rule of {item.id} is removed from {rule.page.path}."])
+
+    own = (item for item in dropped if item.kind == RULE)
+    return [fact_routing.for_item(vaults, item, "drop").write(partial(work, item)) for item in own]
 
 
 def _file_lessons(lessons: list[NewMemory], transaction: Transaction) -> str | None:
@@ -213,7 +241,7 @@ def _apply_held(commit_id: str, transaction: Transaction) -> bool:
 
 
 def _refuse_agents(vaults: Vaults, items: list[NewMemory]) -> None:
-    if vaults.caller.agent_session and (held := [item.id for item in items if item.commits]):
+    if vaults.caller.agent_session and (held := [item.id for item in items if item.commits or item.kind == RULE]):
         raise InvalidInputError(
             f"Nothing was accepted: only the user can accept {held[0]}, in the web UI, or with "
             f"`vaultmem inbox accept {held[0]}` in a terminal of their own. Name the other items to accept those."

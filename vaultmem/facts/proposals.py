@@ -19,7 +19,11 @@ def instead_of_storing(transaction: Transaction, memory: NewMemory, quota: str) 
     if settled := already_settled(transaction, memory):
         return settled
     if memory.kind == "fact" and (known := remembering.already_known(transaction, memory)):
-        protected = f"^{known.id} says this, and has expired."
+        page = transaction.page(known.path or "")
+        fact = remembering.find_fact(page, known.id or "")
+        has_expired = facts.has_expired(page, fact, today())
+        protected = f"^{fact.id} says this, and has expired." * has_expired
+        protected = protected or users_word.why_protected(store, page, fact)
     elif memory.replaces:
         page = transaction.page(correcting.page_of(transaction, memory))
         protected = users_word.why_protected(store, page, remembering.find_fact(page, memory.replaces))
@@ -31,7 +35,9 @@ def already_settled(transaction: Transaction, memory: NewMemory) -> Stored | Non
     """Return the outcome for a memory that this vault has and that still holds, or that was rejected here."""
     if memory.kind == "fact" and (known := remembering.already_known(transaction, memory)) and known.path and known.id:
         page = transaction.page(known.path)
-        return None if facts.has_expired(page, remembering.find_fact(page, known.id), today()) else known
+        fact = remembering.find_fact(page, known.id)
+        has_news = not set(memory.triggers) <= set(facts.triggers_of(page, fact).items())
+        return None if has_news or facts.has_expired(page, fact, today()) else known
     rejected = rejections.of(transaction.store, memory)
     return Stored(outcome="rejected", hints=[rejected]) if rejected else None
 

@@ -1,7 +1,9 @@
 """`remember`: add a fact to its entity's page."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from vaultmem import validation
 from vaultmem.base.lines import one_line
@@ -12,13 +14,23 @@ from vaultmem.pages.hints import close_entities
 from vaultmem.replies.text import plural
 from vaultmem.results.memory import NewMemory, Stored
 from vaultmem.store.transaction import Transaction, blank_page
-from vaultmem.text import callouts, claims, code_stamps, entries, facts, fields, names
+from vaultmem.text import callouts, claims, code_stamps, entries, facts, fields, names, triggers
 from vaultmem.text.encoding import rev_of
 from vaultmem.text.entries import Entry
 from vaultmem.text.fields import confidence_of
 from vaultmem.text.model import Page
 
 _TEXT_CHARACTERS = 2000
+_SHORTHAND = re.compile(r"([^`\"“;]+?)(?::\s|：)")  # a colon inside a word or a quotation is part of the fact
+_NAME_WORDS = 6
+
+
+class Marks(NamedTuple):
+    """The lines under a fact that say whose word it is, and whether it is pinned."""
+
+    pin: bool = False
+    inferred: bool = False
+    unconfirmed: bool = False
 
 
 def checked_text(text: str, what: str) -> str:
@@ -33,11 +45,9 @@ def checked_text(text: str, what: str) -> str:
 
 
 def split_shorthand(text: str) -> tuple[str, str]:
-    """Split "entity: fact". A colon inside a word, as in std::mem, does not count."""
-    places = [found for mark in (": ", "：", ":\n") if (found := text.find(mark)) > 0] or [text.find(":")]
-    if min(places) < 1:
-        raise InvalidInputError('Give an entity and a fact, as in: remember "Job Queue: retries five times"')
-    return text[: min(places)], text[min(places) + 1 :]
+    """Split "entity: fact". The entity is empty unless a short name comes before the colon."""
+    found = _SHORTHAND.match(text)
+    return (found[1], text[found.end() :]) if found and len(found[1].split()) <= _NAME_WORDS else ("", text)
 
 
 def find_fact(page: Page, fact_id: str) -> Entry:
@@ -62,20 +72,14 @@ def already_known(transaction: Transaction, memory: NewMemory) -> Stored | None:
     return None
 
 
-def add_fact(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred: bool) -> Stored:
+def add_fact(transaction: Transaction, memory: NewMemory, marks: Marks) -> Stored:
     summary = f"{memory.entity}: {memory.text}"
     if (known := already_known(transaction, memory)) and known.path and known.id:
         page = transaction.page(known.path)
         has_expired = facts.has_expired(page, find_fact(page, known.id), today())
-        set_marks(
-            transaction,
-            known.path,
-            known.id,
-            pin=pin,
-            inferred=False,
-            until=memory.until or ("" if has_expired else None),
-        )
-        commit = transaction.commit("remember", f"{'Pin' if pin else 'Restate'} {summary}", target=memory.entity)
+        set_marks(transaction, known.path, known.id, marks, memory.until or ("" if has_expired else None))
+        set_triggers(transaction, known.path, known.id, memory.triggers)
+        commit = transaction.commit("remember", f"{'Pin' if marks.pin else 'Restate'} {summary}", target=memory.entity)
         renewed = (
             ["It had expired, and holds again: its line `until` is removed."]
             if has_expired and not memory.until
@@ -85,7 +89,8 @@ def add_fact(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred
     path, hints = live_page(transaction, memory.entity)
     before = transaction.page(path)
     (fact_id,) = _append(transaction, path, [memory])
-    set_marks(transaction, path, fact_id, pin=pin, inferred=inferred, until=memory.until or None)
+    set_marks(transaction, path, fact_id, marks, memory.until or None)
+    set_triggers(transaction, path, fact_id, memory.triggers)
     if transaction.created(memory.entity) and not transaction.is_deferred:
         hints += close_entities(transaction.store, transaction.page(path))
     if not memory.project and (project := transaction.store.current_key(before.frontmatter.text("project"))):
@@ -99,7 +104,7 @@ def add_fact(transaction: Transaction, memory: NewMemory, *, pin: bool, inferred
 def add_facts(transaction: Transaction, memories: Sequence[NewMemory]) -> None:
     """Like `add_fact` for each, with no marks. All are of one entity, whose page is parsed once and not for each."""
     first, *others = memories
-    path = add_fact(transaction, first, pin=False, inferred=False).path or ""
+    path = add_fact(transaction, first, Marks()).path or ""
     said = {facts.normal(text) for fact in facts.facts_of(transaction.page(path)) for text in (fact.text, fact.words)}
     new: list[NewMemory] = []
     restated: list[NewMemory] = []
@@ -110,7 +115,7 @@ def add_facts(transaction: Transaction, memories: Sequence[NewMemory]) -> None:
         _append(transaction, path, new)
         transaction.commit("remember", f"Remember {plural(len(new), 'fact')} of {first.entity}", target=first.entity)
     for memory in restated:
-        add_fact(transaction, memory, pin=False, inferred=False)
+        add_fact(transaction, memory, Marks())
 
 
 def _append(transaction: Transaction, path: str, memories: Sequence[NewMemory]) -> list[str]:
@@ -125,18 +130,31 @@ def _append(transaction: Transaction, path: str, memories: Sequence[NewMemory]) 
     return [*new]
 
 
-def set_marks(
-    transaction: Transaction, path: str, fact_id: str, *, pin: bool, inferred: bool, until: str | None
-) -> None:
+def set_marks(transaction: Transaction, path: str, fact_id: str, marks: Marks, until: str | None) -> None:
     """Set the lines under a fact. A pin is only ever added, and an `until` of None stays as it is."""
     page = transaction.page(path)
-    marks = [(fields.INFERRED, "inferred" if inferred else "")]
-    marks += [] if until is None else [(fields.UNTIL, until and f"until {until}")]
-    marks += [(fields.PIN, "pinned")] if pin and not facts.is_pinned(page, find_fact(page, fact_id)) else []
-    for kind, words in marks:
+    lines = [(fields.INFERRED, "inferred" * marks.inferred), (fields.UNCONFIRMED, "unconfirmed" * marks.unconfirmed)]
+    lines += [] if until is None else [(fields.UNTIL, until and f"until {until}")]
+    lines += [(fields.PIN, "pinned")] if marks.pin and not facts.is_pinned(page, find_fact(page, fact_id)) else []
+    for kind, words in lines:
         if words or kind.search(page.text):
             page = Page(path, facts.with_mark(page, find_fact(page, fact_id), kind, words))
     transaction.put(path, page.text)
+
+
+def set_triggers(
+    transaction: Transaction, path: str, fact_id: str, items: Sequence[str], *, in_place_of_others: bool = False
+) -> None:
+    """Add triggers to a fact. Only a new command or edit takes the place of the others."""
+    if not items:
+        return
+    page = transaction.page(path)
+    fact, wanted = find_fact(page, fact_id), triggers.of_items(items)
+    if not (in_place_of_others and wanted.can_fire):
+        wanted = triggers.of_items([*facts.triggers_of(page, fact).items(), *items])
+    if not wanted.can_fire:
+        raise InvalidInputError("`unless`, `on_branch` and `block` need a trigger. Give `before` or `before_edit` too.")
+    transaction.put(path, facts.with_triggers(page, fact, wanted))
 
 
 def stamp_facts(transaction: Transaction, path: str, memories: Mapping[str, NewMemory]) -> None:

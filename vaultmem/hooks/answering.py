@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from vaultmem.api.hooks import HookApi, OtherVaultError, call_of
 from vaultmem.clients import names
 from vaultmem.clients.client import Client
-from vaultmem.clients.events import Event, Payload, Reply, absolute
+from vaultmem.clients.events import BEFORE_TOOL, Event, Payload, Reply, absolute
 from vaultmem.errors import InvalidInputError
 from vaultmem.hooks import dispatch
 from vaultmem.hooks.channel import HookRequest
@@ -23,7 +23,9 @@ _VALUED, _FLAGS = ("--vault", "--client", "--cwd", *TRIALS), ("--explain", "--js
 
 
 class Answering:
-    def __init__(self, request: HookRequest, server: "Api | None") -> None:
+    def __init__(self, request: HookRequest, server: "Api | None", *, is_from_tool: bool = False) -> None:
+        """A model might get to call a tool, so a prompt that comes that way is not taken for the user's."""
+        self._is_from_tool = is_from_tool
         self._arguments, self._data, self._folder, self._environment = request
         self._server = server
         self._stage = hook_errors.INPUT  # under which `doctor` shows a fault; empty for a trial by hand
@@ -69,6 +71,7 @@ class Answering:
         payload = Payload.parse(self._data, self._folder, self._environment)
         client = names.sender_of(payload, options.get("--client"))
         event = client.event(payload)
+        event.is_typed = not self._is_from_tool
         event.folder = absolute(options["--cwd"], self._folder) if "--cwd" in options else event.folder
         if "--explain" in options:
             return self._try(event, client, options)
@@ -87,12 +90,15 @@ class Answering:
 
     def _try(self, event: Event, client: Client, options: dict[str, str]) -> str:
         context, notice, reasons = dispatch.try_out(event, self._open(event, client, options, "", ""))
-        output = client.answer(Reply(context, notice=notice), event.name)
+        is_stop = event.name == BEFORE_TOOL
+        output = client.answer(Reply(context * (not is_stop), denial=context * is_stop, notice=notice), event.name)
         if "--explain" not in options:
             return json.dumps(output)
         if "--json" in options:
             return json.dumps(output | {"reasons": reasons})
-        return "\n".join([*reasons, "", context or "Nothing would be injected."])
+        return "\n".join(
+            [*reasons, "", context or ("The call would go on." if is_stop else "Nothing would be injected.")]
+        )
 
 
 def warm_up(server: "Api") -> None:

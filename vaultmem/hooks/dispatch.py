@@ -1,5 +1,6 @@
 """Which event leads to what."""
 
+import os
 import time
 
 from vaultmem.api.hooks import HookApi, Shown
@@ -29,7 +30,9 @@ def handle(event: Event, api: HookApi, entry: str = "") -> Reply:
             # A server that an editor has started does not run in the project's folder.
             said = [event.session, event.agent, "" if api.caller.agent == agents.CLAUDE else event.folder]
             appdata.save(call_file(api.state_folder, event.own_call), "\n".join(said).rstrip("\n"))
-        return Reply()
+        return before_call(event, api)
+    if event.name == "UserPromptSubmit" and event.is_typed and not event.agent:
+        api.note_prompt(event.prompt)
     return _with_notices(at_moment(event, api), event, api)
 
 
@@ -50,6 +53,19 @@ def _is_first_entry(event: Event, entry: str, session: SessionLog) -> bool:
     return any(value == f"{moment} {entry}" for _, value, _ in session.rows("entry"))
 
 
+def before_call(event: Event, api: HookApi) -> Reply:
+    reason, notice, _ = _triggered_by(event, api)
+    return Reply(denial=reason, notice=notice)
+
+
+def _triggered_by(event: Event, api: HookApi) -> Shown:
+    call = event.call
+    if not (call.command or call.edited):
+        return Shown(reasons=["The call is no command and no edit."])
+    folder = event.folder and os.path.join(event.folder, call.folder).rstrip(os.sep)
+    return api.before_call(call.command, call.edited, folder, appdata.checksum(call.command or call.arguments))
+
+
 def at_moment(event: Event, api: HookApi) -> Reply:
     """Return what is overdue, any nudge to store something, and the memory for the event."""
     nudge = tool_use.after_tool(event, api.settings, api.session).context if event.name in _TOOL_EVENTS else ""
@@ -60,7 +76,9 @@ def at_moment(event: Event, api: HookApi) -> Reply:
 
 def try_out(event: Event, api: HookApi) -> Shown:
     """Return what the event would get in a new session, and why. It counts no use."""
-    return api.start_session(is_new=False) if event.name == "SessionStart" else _memory_for(event, api)
+    if event.name == "SessionStart":
+        return api.start_session(is_new=False)
+    return _triggered_by(event, api) if event.name == "PreToolUse" else _memory_for(event, api)
 
 
 def _memory_for(event: Event, api: HookApi) -> Shown:
@@ -106,7 +124,7 @@ def _at_lifecycle_event(event: Event, api: HookApi) -> Reply:
     elif api.runs_loop():
         reply.block, notice = ("", "") if event.awaits_agents else api.continue_loop()
         reply.notice = f"{notice} {reply.notice}".strip()
-    elif not event.is_continued and _should_ask(api, session):
+    elif event.is_attended and not event.is_continued and _should_ask(api, session):
         reply.block = _ASK
     if event.name == "Stop":
         reply.notice = lines(reply.notice, _unsent_notice(api, session))

@@ -14,7 +14,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-TRIALS = ("--prompt", "--error", "--file", "--event")  # they take the place of the input
+TRIALS = ("--prompt", "--error", "--file", "--command", "--edit", "--event")  # they take the place of the input
 MAX_INPUT_BYTES = 8 << 20  # parsed, it can take many times as much memory
 DEADLINE_SECONDS, _FINISHING_SECONDS = 4.0, 0.8  # most clients wait five
 

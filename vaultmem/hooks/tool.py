@@ -11,7 +11,7 @@ from vaultmem.base import appdata
 from vaultmem.clients import names
 from vaultmem.clients.events import Event, Payload, Reply
 from vaultmem.hooks.answering import Answering
-from vaultmem.hooks.dispatch import at_moment
+from vaultmem.hooks.dispatch import at_moment, before_call
 from vaultmem.hooks.process import DEADLINE_SECONDS
 from vaultmem.settings.caller import REMOTE
 from vaultmem.state.session_log import CLEARED, SHOWN
@@ -26,9 +26,9 @@ def over_stdio(given: Mapping[str, object], server: Api) -> tuple[str, Callable[
     arguments = ["--client", "claude", *(["--vault", chosen] if (chosen := server.chosen_vault()) else [])]
     request, started = (arguments, payload, server.caller.folder, dict(server.caller.environment)), time.monotonic()
     try:
-        output, _ = (answering := Answering(request, server)).answer()
+        output, _ = (answering := Answering(request, server, is_from_tool=True)).answer()
     except OtherVaultError:  # the user has chosen another default vault since the server started
-        output, _ = (answering := Answering(request, None)).answer()
+        output, _ = (answering := Answering(request, None, is_from_tool=True)).answer()
     is_in_time = time.monotonic() - started < DEADLINE_SECONDS
     return output if is_in_time else "{}", partial(answering.finish, is_in_time)
 
@@ -45,8 +45,8 @@ def over_http(given: Mapping[str, object], server: Api) -> tuple[str, Callable[[
     # Claude Code calls no tool at start-up, so its first prompt brings the briefing.
     is_due = event.name in ("SessionStart", "UserPromptSubmit") and api.context.claim(SHOWN, ["briefing"])
     briefing, loaded, _ = api.start_session(is_new=False) if is_due else ("", "", [])
-    reply = at_moment(event, api)
-    whole = Reply(f"{briefing}\n\n{reply.context}".strip(), notice=loaded or reply.notice)
+    reply = before_call(event, api) if event.name == "PreToolUse" else at_moment(event, api)
+    whole = Reply(f"{briefing}\n\n{reply.context}".strip(), notice=loaded or reply.notice, denial=reply.denial)
     return json.dumps(names.named("claude").answer(whole, event.name)), partial(api.finish, was_delivered=True)
 
 
@@ -56,6 +56,7 @@ def _remote_event(given: Mapping[str, object]) -> Event:
     path = texts.get("file_path", "").replace("\\", "/").removeprefix(f"{folder}/")
     tool_input = {"command": texts.get("command", "").replace(f" {folder}/", " "), "file_path": path}
     payload = Payload({**{name: texts[name] for name in _FIELDS if name in texts}, "tool_input": tool_input})
-    event = names.named("codex" if "tool_response" in texts else "claude").event(payload)
+    is_codex = "tool_response" in texts or texts.get("tool_name") == "apply_patch"
+    event = names.named("codex" if is_codex else "claude").event(payload)
     event.folder = ""
     return event

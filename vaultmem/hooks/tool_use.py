@@ -1,8 +1,6 @@
 """What a tool call tells: work that may deserve a lesson, kept only as checksums, and what can bring memory."""
 
 import os
-import shlex
-from collections.abc import Iterator
 
 from vaultmem.base import appdata, commands
 from vaultmem.clients.events import TOOL_FAILED, Event, Reply
@@ -94,17 +92,13 @@ def failure_output(event: Event) -> str:
 
 def _files_read_by(command: str, folder: str) -> list[str]:
     """Return their paths. With no `folder`, they are on another machine, and a word with an extension counts."""
-    found, here = [], ""
-    for program, *arguments in _commands(command):
-        name, words = os.path.basename(program), [word for word in arguments if not word.startswith("-")]
-        if name == "cd" and words:
-            here = os.path.join(here, os.path.expanduser(words[0]))
-        elif name in ("bash", "sh", "zsh") and words and arguments[0].startswith("-"):
-            found += [
-                os.path.join(here, path) for path in _files_read_by(words[0], folder and os.path.join(folder, here))
-            ]
-        elif name in READERS.split():
-            paths = (os.path.join(here, word) for word in words[name in _WITH_SCRIPT :])
+    from vaultmem.base import shell
+
+    found = []
+    for simple in shell.parse(command[:_MAX_CHARACTERS]):
+        program, *arguments = simple.forms[-1] or [""]
+        if (name := os.path.basename(program)) in READERS.split():
+            paths = (shell.joined(simple.folder, word) for word in shell.operands(arguments)[name in _WITH_SCRIPT :])
             found += [path for path in paths if _is_file(path, folder)]
     return found
 
@@ -113,27 +107,3 @@ def _is_file(path: str, folder: str) -> bool:
     if folder:
         return os.path.isfile(os.path.join(folder, os.path.expanduser(path)))
     return os.path.splitext(path)[1][1:].isalnum() and not set(path) & set("*?$")
-
-
-def _commands(command: str) -> Iterator[list[str]]:
-    """Yield the words of each simple command, without what it writes to, and up to any here-document."""
-    words = shlex.shlex(command[:_MAX_CHARACTERS].replace("\\\n", " "), posix=True, punctuation_chars="();<>|&\n")
-    words.whitespace, words.whitespace_split, words.commenters = " \t\r", True, ""
-    if os.name == "nt":
-        words.escape = ""
-    own: list[str] = []
-    try:
-        for word in words:
-            if word.startswith("<<"):
-                break
-            if word.strip("();<>|&\n") or word == "<":
-                own.append(word)
-            elif ">" in word:
-                words.get_token()
-            elif own:
-                yield own
-                own = []
-    except ValueError:  # an open quote
-        pass
-    if own:
-        yield own

@@ -242,14 +242,15 @@ class Catalog:
         """List the pages of these types, retired ones too."""
         return self._database.column(f"SELECT path FROM files WHERE type IN {AMONG} ORDER BY path", among(types))
 
-    def with_facts(self, projects: Iterable[str]) -> list[tuple[str, int, float]]:
+    def with_facts(self, projects: Iterable[str], *, inferred: bool = True) -> list[tuple[str, int, float]]:
         """List each page with facts of these projects, their number and its time. General facts come last."""
         return self._database.rows(
             f"""SELECT path, count(*), {CHANGED} AS changed FROM facts CROSS JOIN files ON id = file
-            WHERE {_IN_FORCE} GROUP BY file
+            WHERE {_IN_FORCE} AND (? OR NOT inferred) GROUP BY file
             ORDER BY max(facts.project) = '', changed DESC, mtime DESC""",
             among(projects),
             today(),
+            inferred,
         )
 
     def facts(self, projects: Iterable[str] | None = None, paths: Iterable[str] | None = None) -> list[FactRow]:
@@ -316,9 +317,13 @@ class Catalog:
         )
         return [Name(*row) for row in rows]
 
-    def with_pins(self, projects: Iterable[str]) -> list[str]:
-        sql = f"SELECT DISTINCT path FROM pins CROSS JOIN files ON id = file WHERE visible AND pins.project IN {AMONG}"
-        return sorted(self._database.column(sql, among(projects)))
+    def with_rules(self, projects: Iterable[str]) -> list[str]:
+        sql = "SELECT DISTINCT path FROM rules CROSS JOIN files ON id = file WHERE visible AND rules.project IN "
+        return sorted(self._database.column(sql + AMONG, among(projects)))
+
+    def triggers(self) -> list[tuple[str, str]]:
+        """List the page and the needles of each trigger, in any project."""
+        return self._database.rows("SELECT path, needles FROM triggers CROSS JOIN files ON id = file WHERE visible")
 
     def pipelines(self, projects: Iterable[str]) -> list[Card]:
         """List the pipelines that can fire in these projects: built-ins, then the project's, then the newest."""

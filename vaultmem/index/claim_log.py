@@ -73,6 +73,7 @@ class Origin(NamedTuple):
     agent: str  # empty for a person's own edit
     stamps: str  # the lines that the page last had for it
     commit: int  # its place in the history
+    author: str
 
 
 class Removal(NamedTuple):
@@ -105,7 +106,7 @@ class ClaimLog:
         """Return the origin of each committed claim of the page, by its key."""
         self.read(path)
         rows = self._database.rows(
-            "SELECT key, time, agent, stamps, seq FROM claims JOIN commits USING (seq) WHERE path = ?", path
+            "SELECT key, time, agent, stamps, seq, author FROM claims JOIN commits USING (seq) WHERE path = ?", path
         )
         return {key: Origin(*origin) for key, *origin in rows}
 

@@ -88,11 +88,13 @@ def _rows(page: Page) -> dict[str, list[tuple[object, ...]]]:
         "tags": [(tag,) for tag in page.tags],
         "subjects": [(name,) for name in subjects],
         "facts": [
-            (project, fact.id, facts.until(page, fact), fact.words, analysis.term_line(f"{page.title} {fact.text}"))
+            (project, fact.id, facts.until(page, fact), facts.is_inferred(page, fact), fact.words, terms)
             for project, fact in stated
+            for terms in [analysis.term_line(f"{page.title} {fact.text}")]
         ],
         "cited": [*cited],
         "globs": [(pattern,) for pattern in globs.patterns_of(page.frontmatter)],
-        "pins": [*{(project,) for project, fact in stated if facts.is_pinned(page, fact)}],
+        "rules": [*{(project,) for project, fact in stated if facts.is_rule(page, fact)}],
+        "triggers": [*{(needles,) for _, fact in stated for needles in facts.triggers_of(page, fact).needles()}],
         "properties": [*properties.comparable_pairs(page.frontmatter)],
     }

@@ -1,6 +1,6 @@
 """The tables of the catalog and the history cache."""
 
-SCHEMA = 11  # raise it with any change to what is stored, or to how text becomes terms
+SCHEMA = 12  # raise it with any change to what is stored, or to how text becomes terms
 FOLDER = f"index-{SCHEMA}"
 TEXT_FOLDER = "text-"  # and the generation: Windows cannot delete files that another process has mapped
 PAST_FOLDER = "past"
@@ -33,13 +33,16 @@ CREATE TABLE IF NOT EXISTS tags (file INTEGER REFERENCES files ON DELETE CASCADE
 CREATE INDEX IF NOT EXISTS tags_file ON tags (file);
 CREATE TABLE IF NOT EXISTS properties (file INTEGER REFERENCES files ON DELETE CASCADE, key TEXT, value TEXT);
 CREATE INDEX IF NOT EXISTS properties_file ON properties (file);
-CREATE TABLE IF NOT EXISTS pins (file INTEGER REFERENCES files ON DELETE CASCADE, project TEXT);
-CREATE INDEX IF NOT EXISTS pins_file ON pins (file);
+CREATE TABLE IF NOT EXISTS rules (file INTEGER REFERENCES files ON DELETE CASCADE, project TEXT);
+CREATE INDEX IF NOT EXISTS rules_file ON rules (file);
+CREATE TABLE IF NOT EXISTS triggers (file INTEGER REFERENCES files ON DELETE CASCADE, needles TEXT);
+CREATE INDEX IF NOT EXISTS triggers_file ON triggers (file);
 CREATE TABLE IF NOT EXISTS subjects (file INTEGER REFERENCES files ON DELETE CASCADE, loose TEXT);
 CREATE INDEX IF NOT EXISTS subjects_file ON subjects (file);
 CREATE INDEX IF NOT EXISTS subjects_loose ON subjects (loose);
 CREATE TABLE IF NOT EXISTS facts (
-    file INTEGER REFERENCES files ON DELETE CASCADE, project TEXT, fact TEXT, until TEXT, words TEXT, terms TEXT);
+    file INTEGER REFERENCES files ON DELETE CASCADE, project TEXT, fact TEXT, until TEXT, inferred INTEGER,
+    words TEXT, terms TEXT);
 CREATE INDEX IF NOT EXISTS facts_project ON facts (project);
 CREATE INDEX IF NOT EXISTS facts_file ON facts (file);
 CREATE TABLE IF NOT EXISTS cited (file INTEGER REFERENCES files ON DELETE CASCADE, path TEXT, stamp TEXT);

@@ -175,18 +175,25 @@ class History(Tool):
 class Remember(Tool):
     name = "remember"
     description = (
-        "Store a one-line fact about a system, person or tool. `confidence`: 0 to 1. `replaces`: the ^id it corrects. "
-        "`auto`: your idea, not the user's request. `general`: for every project. "
-        "`pin`: the user's rule for every briefing. `until`: its last date. `to`: a vault."
+        "Store a one-line fact; `entity` defaults to the project. `replaces`: the ^id it corrects. "
+        "`auto`: your idea, not the user's request. `general`: for every project. `until`: its last date. "
+        "Give a user's rule in their words, with `pin` (in every briefing) or a narrow trigger, which stops a call "
+        "once: `before` the offending commands (program, subcommand, flags: git push --force), `before_edit` globs "
+        "(src/gen/**), `unless` either. `block`: every time, if the user says so."
     )
 
-    entity: str
     fact: str
+    entity: str | None = None
     confidence: float | str | None = None
     replaces: str | None = None
     auto: bool = False
     general: bool = False
     pin: bool = False
+    before: list[str] = Field(default_factory=list)
+    before_edit: list[str] = Field(default_factory=list)
+    unless: list[str] = Field(default_factory=list)
+    on_branch: list[str] = Field(default_factory=list)
+    block: bool = False
     until: str | None = None
     to: str | None = None
 

@@ -48,8 +48,8 @@ def for_write(vaults: Vaults, reference: str, content: str, base_rev: str | None
 
 
 def for_page(vaults: Vaults, page: Page) -> Store:
-    """Return the vault for a new page. Records of work and pinned rules stay personal."""
-    if is_personal(page.path, page.type) or any(facts.is_pinned(page, fact) for fact in facts.facts_of(page)):
+    """Return the vault for a new page. Records of work and rules stay personal."""
+    if is_personal(page.path, page.type) or any(facts.is_rule(page, fact) for fact in facts.facts_of(page)):
         return vaults.default
     stated = project_keys.current_key(page.frontmatter.text("project"), {})
     is_callers = not page.frontmatter.find("project") or (stated and vaults.project and stated == vaults.project.key)

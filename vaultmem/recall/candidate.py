@@ -40,7 +40,7 @@ class Candidate:
         """The text without an entry's fields, marks and id."""
         if not self.chunk.is_entry:
             return self.text
-        first, *rest = fields.MARK.sub("", fields.without_fields(self.text)).split("\n")
+        first, *rest = fields.without_marks(fields.without_fields(self.text)).split("\n")
         return "\n".join([fields.BLOCK_ID.sub("", first), *rest])
 
     @property

@@ -47,3 +47,7 @@ def specificity(term: str) -> float:
     if min(term) >= "\u3040" and max(term) <= "\u309f":  # hiragana alone: particles and endings
         return CONVERSATION
     return _weights(is_ascii=term.isascii()).get(term, 1.0)
+
+
+def only_steers(text: str) -> bool:
+    return not any(specificity(term) == 1 for term in analysis.query_terms(text) if term not in analysis.STOP_WORDS)

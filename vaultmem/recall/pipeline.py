@@ -53,6 +53,8 @@ def retrieve(
     result.routine = _routine(sources, request, policy)
     if result.routine and policy.routine == "instead":
         return result
+    if not policy.by_topic and not (request := request._replace(text="")).clues:
+        return result
     query = Query(
         request.text, [*request.keywords, request.entity, result.routine.card.title if result.routine else ""]
     )

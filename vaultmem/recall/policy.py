@@ -56,6 +56,7 @@ class Policy(NamedTuple):
     unit: Literal["passage", "page", "memory", "fact"] = "passage"  # a memory is a fact, or a page's best passage
     candidates: int = 30
     routine: Literal["ignore", "boost", "instead"] = "ignore"  # what a routine that the request asks for does
+    by_topic: bool = True  # if not, only a routine or what holds a clue is found
     semantic: bool = True
     min_cosine: float = 0.2  # for a passage with no word of the query
     journal_days: int = 0  # journals of the last days, and of any date in the query, are searched too

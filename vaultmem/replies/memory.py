@@ -37,7 +37,7 @@ def stored(result: results.Stored) -> str:
 
 def similar(found: list[results.Similar]) -> list[str]:
     rows = [f"Similar: {one.text[:200]} ^{one.id} in {one.place}" for one in found]
-    return [*rows, "If the new fact outdates or repeats one, send it again with `replaces`."] if rows else []
+    return [*rows, "If both hold, do nothing. Only if one is now wrong, name it in `replaces`."] if rows else []
 
 
 def forgotten(result: results.Forgotten) -> str:
@@ -72,7 +72,7 @@ def inspection(result: results.Inspection | results.Overview) -> str:
                 _statement(
                     fact,
                     f"^{fact.id}" + f" in {fact.place}" * (fact.place != result.place),
-                    "inferred" if fact.inferred else "the user's word",
+                    "unconfirmed" if fact.unconfirmed else "inferred" if fact.inferred else "the user's word",
                 )
                 for fact in result.facts
             ],
@@ -89,6 +89,8 @@ def _block(title: str, items: list[str]) -> list[str]:
 def _statement(statement: results.Statement, reference: str, whose: str = "") -> str:
     details = [
         whose,
+        statement.pinned and "pinned",
+        *statement.triggers,
         statement.until and f"{'EXPIRED: it held ' * (statement.until < today())}until {statement.until}",
         statement.confidence is not None and f"confidence {statement.confidence:g}",
         statement.project,
@@ -137,6 +139,7 @@ def inbox_item(item: results.NewMemory) -> str:
         f"{item.id} {item.kind}{about}: {item.text}"
         + (f" ({'replaces ' * (item.kind == 'fact')}^{item.replaces})" if item.replaces else "")
         + (f" (it says: {item.was})" if item.was and item.kind == "fact" else "")
+        + (f" ({', '.join(item.triggers)})" if item.triggers else "")
         + (f" (until {item.until})" if item.until else "")
         + (f" (for the vault {item.vault})" if item.vault else "")
         + "".join(f" (in full: `vaultmem diff --commit {commit[:12]}`)" for commit in item.commits)

@@ -44,6 +44,9 @@ class Statement(InVault):
     by: Commit | None  # None while it is uncommitted
     inferred: bool = False  # a fact that was an agent's idea, and not the user's word
     until: str | None = None
+    pinned: bool = False
+    triggers: list[str] = field(default_factory=list)  # as the items under it
+    unconfirmed: bool = False  # a rule that came through an agent, and waits for the user to accept it
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +79,7 @@ class EpisodeResult:
 @dataclass(frozen=True, kw_only=True)
 class NewMemory:
     id: str
-    kind: str  # fact, observation, lesson or instruction; or a request: forget, archive, delete or change
+    kind: str  # fact, observation, lesson or instruction; or a request: rule, forget, archive, delete or change
     entity: str
     text: str
     confidence: float | None
@@ -93,6 +96,7 @@ class NewMemory:
     explanation: str = ""  # what the agent said after the fix. It is never committed
     commits: list[str] = field(default_factory=list)  # that hold a change, one for each vault, on no branch
     stamp: str = ""  # of the code that a fact cited when it was proposed
+    triggers: list[str] = field(default_factory=list)  # the items that go under the fact
 
 
 @dataclass(frozen=True, kw_only=True)

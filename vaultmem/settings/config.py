@@ -84,7 +84,7 @@ class UserConfig:
     max_auto_memories_per_session: int = 10
     max_loop_stops: int = 50
     max_unasked_tokens: int = 4000
-    max_pinned_tokens: int = 600
+    max_pinned_tokens: int = 1500
     vaults: list[AddedVault] = field(default_factory=list)
     docs: dict[str, list[str]] = field(default_factory=dict)  # folders, by a project's key or a pattern
 

@@ -191,3 +191,17 @@ def _main_checkout(repository: Path) -> tuple[Path, str, str]:
         urls = dict(_REMOTE.findall((git / "config").read_text(encoding="utf-8", errors="replace")))
         return repository, urls.get("origin", next(iter(urls.values()), "")).strip(), branch
     return repository, "", branch
+
+
+def branch_of(folder: str) -> str:
+    """Return the branch of the checkout that holds the folder, or ""."""
+    return _main_checkout(root)[2] if (root := checkout_of(Path(folder))) else ""
+
+
+def path_in(project: Project, file: str) -> str | None:
+    """Return a file's path from the root of the project or of one of its worktrees, or None if it is in neither."""
+    file = os.path.join(os.path.realpath(os.path.dirname(file)), os.path.basename(file))
+    nearest = checkout_of(Path(file).parent)
+    is_worktree = nearest and str(nearest) != project.code_root and _main_checkout(nearest)[0] == project.root
+    root = os.path.join(nearest if nearest and is_worktree else project.code_root or project.root, "")
+    return file.removeprefix(root).replace(os.sep, "/") if file.startswith(root) else None

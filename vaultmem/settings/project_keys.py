@@ -35,3 +35,8 @@ def from_url(url: str) -> str:
     match = _ADDRESS.fullmatch(url)
     path = re.split(r"[?#]", match[3])[0].strip("/ ").removesuffix(".git") if match else ""
     return re.sub(r"[\s\[\]`]+", "-", f"{match['host'] or match['ssh']}/{path}".lower()) if match and path else ""
+
+
+def page_name(key: str) -> str:
+    """Return the entity for a fact of this project that names none."""
+    return key.rpartition("/")[2] or "General"

@@ -13,6 +13,8 @@ READ = "read"  # a visit that was asked for by name; being recalled must not mak
 CHECKOUT = "checkout"  # the folder of a project that was worked in
 PREPARED = "prepared"  # a checkout whose memories were stamped and checked ahead of the hooks
 CLEANED = "cleaned"  # of the files of old sessions
+OWN_RULE = "own rule"  # in a shared vault: one that the user has stored or restated on this machine
+IGNORED = "ignored"  # an agent's trigger: the stops in a row after which the very same call came
 VISIT, USE, CAPTURE, WRITE, CONSOLIDATED = "visit", "use", "capture", "write", "consolidated"
 WELL_USED = 5  # uses, after which a routine is worth promoting to a skill
 
@@ -47,6 +49,10 @@ class Counts:
             sql = f"SELECT name, count FROM counts WHERE kind = ? AND name IN {AMONG}"
             return dict(self._database.run(sql, kind, among(names)))
         return {}
+
+    def clear(self, kind: str, names: Iterable[str]) -> None:
+        with suppress(StorageError, OSError):
+            self._database.run(f"DELETE FROM counts WHERE kind = ? AND name IN {AMONG}", kind, among(names))
 
     def rename(self, old: str, new: str) -> None:
         self._database.run("UPDATE OR REPLACE counts SET name = ? WHERE name = ? AND kind != ?", new, old, CAPTURE)

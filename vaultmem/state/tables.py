@@ -9,7 +9,7 @@ from vaultmem.base.sqlite import AMONG, among
 from vaultmem.state.database import StateDatabase
 
 _TABLES = ("inbox", "requests", "held")  # release 0.1 knows the first, and 0.2 the first two
-_NEWER_KEYS = ("until", "was", "vault", "times", "date", "explanation", "commits", "stamp")
+_NEWER_KEYS = ("until", "was", "vault", "times", "date", "explanation", "commits", "stamp", "triggers")
 
 _IDLE_SECONDS = 12 * 3600
 
@@ -32,7 +32,8 @@ class Inbox:
         """An item that an older release would misread goes in a table that it does not know."""
         item = {key: value for key, value in item.items() if value or key not in _NEWER_KEYS}
         is_plain = item.get("kind", "fact") in ("fact", "observation") and item.keys().isdisjoint(_NEWER_KEYS)
-        table = "inbox" if is_plain else "held" if item.keys() & {"commits", "stamp"} else "requests"
+        is_newest = item.keys() & {"commits", "stamp", "triggers"} or item.get("kind") == "rule"
+        table = "inbox" if is_plain else "held" if is_newest else "requests"
         self._database.run(f"INSERT OR IGNORE INTO {table} VALUES (?, ?, ?)", item["id"], time.time(), json.dumps(item))
 
     def remove(self, ids: list[str]) -> None:

@@ -35,7 +35,7 @@ class ProtectedError(Exception):
 
 def check(plans: Sequence[PlannedCommit], *, is_own_undo: bool = False) -> Contents:
     """Raise unless an agent may make these commits unasked. Returns the first one's contents, its guesses marked."""
-    changes = [change for change in users_word.changes_in(plans) if change.is_pinned or not is_own_undo]
+    changes = [change for change in users_word.changes_in(plans) if _is_standing(change) or not is_own_undo]
     guesses = [
         new
         for old, new in (changes if plans[0].note.operation in _FREE_TEXT else ())
@@ -44,6 +44,15 @@ def check(plans: Sequence[PlannedCommit], *, is_own_undo: bool = False) -> Conte
     if len(guesses) < len(changes):
         raise ProtectedError(plans, changes)
     return users_word.with_guesses_marked(plans[0].contents, guesses)
+
+
+def _is_standing(change: WordChange) -> bool:
+    return any(side.is_rule and not facts.is_unconfirmed(side.page, side.fact) for side in change if side)
+
+
+def item_for(fact_id: str) -> str:
+    """Return the id of the inbox item that waits for an unconfirmed rule."""
+    return f"i{hashlib.sha256(fact_id.encode()).hexdigest()[:7]}"
 
 
 def hold(caller: Caller, error: ProtectedError) -> HeldError:
@@ -69,10 +78,14 @@ def hold(caller: Caller, error: ProtectedError) -> HeldError:
         commits=commits,
     )
     first.session_state.inbox.add(asdict(item))
+    advice = (
+        "No prompt of theirs in this session says it. If they did ask for it, send it again in their own words."
+        if plans[0].note.operation in ("remember", "correct")
+        else "If they have just asked for it, use `remember` (with `replaces` or `pin`) or `forget`."
+    )
     return HeldError(
         f"Nothing was changed, since only the user may decide on this: it {what}. It waits in the inbox as {item_id}. "
-        f"Tell the user, who can run `vaultmem inbox accept {item_id}` in a terminal. If they have just asked for it, "
-        "use `remember` (with `replaces` or `pin`) or `forget`."
+        f"Tell the user, who can run `vaultmem inbox accept {item_id}` in a terminal. {advice}"
     )
 
 
@@ -80,7 +93,7 @@ def tell(store: Store, changes: Sequence[WordChange], commit: str) -> list[str]:
     """Record an agent's commit, and leave the user a line on what it did to their word. Returns any hint."""
     folder, line = store.session_state.folder, ""
     changes = sorted(changes, key=_by_weight)
-    is_grave = any(change.before or change.is_pinned for change in changes)
+    is_grave = any(change.before or change.is_rule for change in changes)
     if changes:
         more = f" (and {len(changes) - 1:,} more)" * (len(changes) > 1)
         line = f"The agent {_done(changes[0])}{more}. `vaultmem undo {commit[:12]}` takes that back."
@@ -92,7 +105,7 @@ def tell(store: Store, changes: Sequence[WordChange], commit: str) -> list[str]:
 
 
 def _by_weight(change: WordChange) -> tuple[bool, bool]:
-    return not change.is_pinned, not change.before
+    return not change.is_rule, not change.before
 
 
 def quotes(text: str, title: str, words: str) -> bool:
@@ -114,6 +127,9 @@ def _done(change: WordChange) -> str:
     old, new = change
     if not new or not new.scope.subject:
         return f"removed your {_noun(change)} ^{_either(change).fact.id} about {_either(change).page.title}"
+    if facts.is_unconfirmed(new.page, new.fact):
+        accept = f"`vaultmem inbox accept {item_for(new.fact.id)}`"
+        return f"stored a rule that you were not heard to give, {_quoted(new)}. It is only data until you run {accept}"
     if old and old.fact.words == new.fact.words and old.page.title == new.page.title:
         verb = "pinned" if new.is_pinned > old.is_pinned else "changed the details or the scope of"
         return f"{verb} your {_noun(WordChange(old, None))} {_quoted(new)}"
@@ -125,13 +141,14 @@ def _either(change: WordChange) -> Stated:
 
 
 def _noun(change: WordChange) -> str:
-    return "pinned rule" if change.is_pinned else "fact"
+    return "pinned rule" if any(side.is_pinned for side in change if side) else "rule" if change.is_rule else "fact"
 
 
 def _quoted(one: Stated) -> str:
     day = facts.until(one.page, one.fact)
     end = f" ({'expired on' if day < today() else 'until'} {day})" if day else ""
-    return _in_quotes(one.store.redact(f"{one.page.title}: {one.fact.words}")) + end
+    end += f" ({', '.join(items)})" if (items := facts.triggers_of(one.page, one.fact).items()) else ""
+    return _in_quotes(one.store.redact(f"{one.page.title}: {one.fact.words}")) + one.store.redact(end)
 
 
 def _in_quotes(words: str) -> str:

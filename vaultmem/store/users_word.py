@@ -1,4 +1,4 @@
-"""The user's word: pinned rules, and facts that are no agent's guess. Find what a commit would do to it."""
+"""The user's word: rules, and facts that are no agent's guess. Find what a commit would do to it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -51,6 +51,10 @@ class Stated(NamedTuple):
         return facts.is_pinned(self.page, self.fact)
 
     @property
+    def is_rule(self) -> bool:
+        return facts.is_rule(self.page, self.fact)
+
+    @property
     def source(self) -> tuple[object, ...]:
         """All that its meaning is read from."""
         return self.scope, self.is_in_callout, self.fact.id, facts.lines_of(self.page, self.fact)
@@ -65,14 +69,14 @@ class WordChange(NamedTuple):
     after: Stated | None
 
     @property
-    def is_pinned(self) -> bool:
-        return any(side.is_pinned for side in self if side)
+    def is_rule(self) -> bool:
+        return any(side.is_rule for side in self if side)
 
 
 def changes_in(plans: Sequence[PlannedCommit], *, with_subjects: bool = False) -> list[WordChange]:
     """List where the commits reword, remove or add the user's word.
 
-    A pinned rule also changes if it comes under another title or into another vault; with `with_subjects`, any does.
+    A rule also changes if it comes under another title or into another vault; with `with_subjects`, any does.
     """
     is_relinking = all(plan.note.operation.removeprefix("undo-").startswith(_RELINKING) for plan in plans)
     sides = [[one for plan in plans for one in _stated(plan, side)] for side in (0, 1)]
@@ -166,17 +170,19 @@ def _scope_of(store: Store, page: Page) -> _Scope:
 def _meaning(one: Stated, is_relinking: bool, with_subject: bool) -> tuple[object, ...]:
     """Return all that decides what an agent is told by the fact, and where."""
     store, page, fact, _, scope = one
-    words, is_pinned = facts.with_details(page, fact), one.is_pinned
+    words, is_rule = facts.with_details(page, fact), one.is_rule
     if is_relinking:  # a link that gets another name changes the subject, as a page's new title does
-        words = facts.normal(_LINK_FOLDER.sub("", words) if is_pinned or with_subject else _LINK.sub("[]", words))
+        words = facts.normal(_LINK_FOLDER.sub("", words) if is_rule or with_subject else _LINK.sub("[]", words))
     return (
         words,
         is_relinking or fact.id,
         store.current_key(fact.project) or scope.project,
         fact.fields.get("confidence"),
         facts.until(page, fact),
-        is_pinned,
+        one.is_pinned,
+        facts.triggers_of(page, fact),
         facts.is_inferred(page, fact),
+        facts.is_unconfirmed(page, fact),
         scope.readers,
-        (is_pinned or with_subject) and scope.subject,
+        (is_rule or with_subject) and scope.subject,
     )

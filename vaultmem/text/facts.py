@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from vaultmem.base.lines import one_line
 from vaultmem.base.regex import lazy
-from vaultmem.text import entries, fields
+from vaultmem.text import entries, fields, triggers
 from vaultmem.text.entries import Entry
 from vaultmem.text.fact_ids import id_for as id_for
 from vaultmem.text.fact_ids import normal as normal
@@ -88,6 +88,20 @@ def is_inferred(page: Page, fact: Entry) -> bool:
     return bool(fields.INFERRED.search(page.text, *fact.span))
 
 
+def is_unconfirmed(page: Page, fact: Entry) -> bool:
+    """Whether an agent stored it as the user's rule, though the user was not heard to say so."""
+    return bool(fields.UNCONFIRMED.search(page.text, *fact.span))
+
+
+def triggers_of(page: Page, fact: Entry) -> triggers.Triggers:
+    return triggers.read(page.text[fact.lead.end : fact.span.end])
+
+
+def is_rule(page: Page, fact: Entry) -> bool:
+    """Whether it is pinned, or has a trigger and is no agent's own idea."""
+    return is_pinned(page, fact) or (triggers_of(page, fact).can_fire and not is_inferred(page, fact))
+
+
 def until(page: Page, fact: Entry) -> str:
     return fields.until(page.text[fact.span.start : fact.span.end])
 
@@ -101,8 +115,8 @@ def expired(page: Page, today: str) -> list[Entry]:
 
 
 def details(page: Page, fact: Entry) -> str:
-    """Return what is written under the fact, other than marks."""
-    return fields.MARK.sub("", page.text[fact.lead.end : fact.span.end])
+    """Return what is written under the fact, other than marks and triggers."""
+    return fields.without_marks(page.text[fact.lead.end : fact.span.end])
 
 
 def with_details(page: Page, fact: Entry) -> str:
@@ -112,15 +126,27 @@ def with_details(page: Page, fact: Entry) -> str:
 
 def with_mark(page: Page, fact: Entry, kind: re.Pattern[str], words: str) -> str:
     """Return the page's text with this as the fact's only mark of its kind, or with none for empty `words`."""
-    marker = re.match(r"(\s*)(\S+\s+)", page.text[fact.lead.start : fact.lead.end])
-    indent = marker[1] + " " * len(marker[2].expandtabs(4)) if marker else "  "
     under = page.text[fact.lead.end : fact.span.end]
-    if nested := re.match(r"\n([ \t]+)[-*+\d]", under):  # or the mark would adopt the items that are there
-        indent = nested[1]
-    new = f"\n{indent}- {words}" if words else ""
+    new = f"\n{_item_indent(page, fact)}- {words}" if words else ""
     if [found[0] for found in kind.finditer(under)] == [new]:
         return page.text
     return page.text[: fact.lead.end] + new + kind.sub("", under) + page.text[fact.span.end :]
+
+
+def with_triggers(page: Page, fact: Entry, wanted: triggers.Triggers) -> str:
+    """Return the page's text with these as the fact's triggers. Items that are there already stay as they are typed."""
+    under, present = page.text[fact.lead.end : fact.span.end], triggers_of(page, fact).items()
+    if not set(present) <= set(wanted.items()):
+        under, present = triggers.without(under), []
+    new = "".join(f"\n{_item_indent(page, fact)}- {item}" for item in wanted.items() if item not in present)
+    return page.text[: fact.lead.end] + under + new + page.text[fact.span.end :]
+
+
+def _item_indent(page: Page, fact: Entry) -> str:
+    if nested := re.match(r"\n([ \t]+)[-*+\d]", page.text[fact.lead.end : fact.span.end]):
+        return nested[1]  # or a new item would adopt those that are there
+    marker = re.match(r"(\s*)(\S+\s+)", page.text[fact.lead.start : fact.lead.end])
+    return marker[1] + " " * len(marker[2].expandtabs(4)) if marker else "  "
 
 
 def is_in_conflict(page: Page, fact: Entry) -> bool:

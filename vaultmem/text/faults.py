@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from typing import NamedTuple
 
 from vaultmem.base.regex import lazy
-from vaultmem.text import builtins, entries, facts
+from vaultmem.text import builtins, entries, facts, triggers
 from vaultmem.text.fields import CONFIDENCE_LEVELS, confidence_of
 from vaultmem.text.frontmatter import KNOWN_KEYS, typing_mistake
 from vaultmem.text.model import Page
@@ -25,14 +25,14 @@ _CONFIDENCES = f"Use 0 to 1, a percentage, or one of: {', '.join(CONFIDENCE_LEVE
 
 class Fault(NamedTuple):
     line: int
-    kind: str  # "frontmatter", "confidence", "fact", "encoding", or "status" for what may be meant so
+    kind: str  # "frontmatter", "confidence", "fact", "trigger", "encoding", or "status" for what may be meant so
     message: str
 
 
 def faults_of(page: Page) -> list[Fault]:
     found = [*_nuls(page), *_block_faults(page)]
     if not builtins.is_template(page):
-        found += [*_value_faults(page), *_fact_faults(page)]
+        found += [*_value_faults(page), *_fact_faults(page), *_trigger_faults(page)]
     return found
 
 
@@ -126,3 +126,17 @@ def _fact_faults(page: Page) -> Iterator[Fault]:
         if (value := fact.fields.get("confidence")) and confidence_of(value) is None:
             message = f"the confidence {value[:40]!r} is unknown, so it is ignored. {_CONFIDENCES}"
             yield Fault(page.line_of(fact.lead.start), "confidence", message)
+
+
+def _trigger_faults(page: Page) -> Iterator[Fault]:
+    for fact in facts.facts_of(page) if facts.may_have(page.text) else ():
+        if fact.lead.end == fact.span.end:
+            continue
+        own = facts.triggers_of(page, fact)
+        messages = [*own.faults()]
+        if own.block and not facts.is_rule(page, fact):
+            messages.append("an agent's own idea cannot block. To make this your rule, delete its line `inferred`")
+        yield from (Fault(page.line_of(fact.lead.start), "trigger", message) for message in messages)
+        for start in triggers.attempts(facts.lines_of(page, fact)):
+            message = "this item is no trigger, since its value is not in backticks. Write it as: before `git push`"
+            yield Fault(page.line_of(fact.span.start + start), "trigger", message)

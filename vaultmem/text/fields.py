@@ -5,6 +5,7 @@ import unicodedata
 
 from vaultmem.base.lines import CODE
 from vaultmem.base.regex import lazy
+from vaultmem.text import triggers
 
 KEYS = ("confidence", "project", "about", "from", "by")
 
@@ -19,8 +20,8 @@ _UNTIL = rf"until(?:{SPACE}*::?)?{SPACE}*(\d{{4}}-\d\d-\d\d)"
 # These are written anew and removed, so an item with anything nested under it is never taken for one.
 _OWN_MARK = rf"\n(?P<indent>{SPACE}++)[-*+]{SPACE}+(?i:%s){SPACE}*$(?!\n(?P=indent){SPACE})"
 PIN = lazy(_MARK % _PIN, re.M)
-INFERRED, UNTIL = (lazy(_OWN_MARK % words, re.M) for words in ("inferred", _UNTIL))
-MARK = lazy(f"{_MARK % _PIN}|{_OWN_MARK % f'inferred|{_UNTIL}'}", re.M)
+INFERRED, UNCONFIRMED, UNTIL = (lazy(_OWN_MARK % words, re.M) for words in ("inferred", "unconfirmed", _UNTIL))
+_ANY_MARK = lazy(f"{_MARK % _PIN}|{_OWN_MARK % f'inferred|unconfirmed|{_UNTIL}'}", re.M)
 _PROJECT = lazy(rf"{CODE}|(?<![ \t])[ \t]*(?<!\\)\[{SPACE}*(?i:project){SPACE}*::[^\[\]]*\]")
 
 CONFIDENCE_LEVELS = {"low": 0.3, "medium": 0.6, "high": 0.85, "verified": 1.0}
@@ -44,7 +45,15 @@ def until(entry: str) -> str:
 def labels(entry: str) -> list[str]:
     """Return the marks that a reader should know of."""
     last_day = until(entry)
-    return [*(["inferred"] if INFERRED.search(entry) else []), *([f"until {last_day}"] if last_day else [])]
+    doubts = [word for word, mark in (("inferred", INFERRED), ("unconfirmed", UNCONFIRMED)) if mark.search(entry)]
+    return [*doubts, *([f"until {last_day}"] if last_day else [])]
+
+
+def without_marks(text: str) -> str:
+    """Return an entry's lines without its marks and triggers."""
+    if "\n" not in text:
+        return text
+    return _ANY_MARK.sub("", triggers.without(text))
 
 
 def without_fields(text: str) -> str:
@@ -53,7 +62,7 @@ def without_fields(text: str) -> str:
 
 def searchable(text: str) -> str:
     """Drop the fields, which would match a query for "project" on every line, but keep the entity of `about`."""
-    text = MARK.sub("", text)
+    text = without_marks(text)
     if "::" not in text:
         return text
     return FIELD.sub(

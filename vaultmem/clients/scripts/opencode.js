@@ -21,7 +21,9 @@ export const Vaultmem = async ({ directory }) => {
       if (context) typed.at(-1).text += `\n\n${context}`;
     },
     "tool.execute.before": async ({ tool, sessionID }, { args }) => {
-      if (tool.startsWith("vaultmem_")) await tell("PreToolUse", sessionID, { tool_name: tool, tool_input: args });
+      if (tool === "read" || !(TOOLS.includes(tool) || tool.startsWith("vaultmem_"))) return;
+      const { denial } = await tell("PreToolUse", sessionID, { tool_name: tool, tool_input: args });
+      if (denial) throw new Error(denial);
     },
     "tool.execute.after": async ({ tool, sessionID, args }, result) => {
       if (!TOOLS.includes(tool)) return;

@@ -24,7 +24,10 @@ export default function (pi) {
     };
   });
   pi.on("tool_call", async ({ toolName, input }, ctx) => {
-    if (toolName.includes("vaultmem")) await tell("PreToolUse", ctx, { tool_name: toolName, tool_input: input });
+    if (toolName === "read" || !(TOOLS.includes(toolName) || toolName.includes("vaultmem"))) return;
+    // An exception would block the call.
+    const { denial } = await tell("PreToolUse", ctx, { tool_name: toolName, tool_input: input }).catch(() => ({}));
+    if (denial) return { block: true, reason: denial };
   });
   pi.on("tool_result", async ({ toolName, input, content, isError, structuredContent }, ctx) => {
     if (!TOOLS.includes(toolName)) return;
@@ -34,7 +37,7 @@ export default function (pi) {
     if (context) return { content: [...content, { type: "text", text: context }], structuredContent };
   });
   pi.on("agent_before_settle", async ({ entries }, ctx) => {
-    const { block } = await tell("Stop", ctx, { stop_hook_active: wasSentBack });
+    const { block } = await tell("Stop", ctx, { stop_hook_active: wasSentBack, has_ui: ctx.hasUI });
     if (!block) return;
     wasSentBack = true;
     const message = { type: "custom_message", customType: "vaultmem", content: block, display: true };

@@ -5,7 +5,7 @@ const send = (fields) =>
   new Promise((resolve) => {
     const child = execFile(COMMAND[0], COMMAND.slice(1), { timeout: 10000 }, (_, output) => {
       try {
-        resolve(JSON.parse(output));
+        resolve(JSON.parse(output) ?? {});
       } catch {
         resolve({});
       }

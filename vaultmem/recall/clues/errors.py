@@ -196,3 +196,7 @@ def _weight_held(line: _Line, pairs: Collection[tuple[str, str]]) -> float:
     """Return the weight of the terms that the other text has beside one of their neighbours."""
     starts = [number for number, pair in enumerate(pairwise(line.terms)) if pair in pairs]
     return sum(line.weights[number] for number in {*starts, *(start + 1 for start in starts)})
+
+
+def quoted_in(text: str) -> list[str]:
+    return [quote for pair in _QUOTE.findall(text) for quote in pair if " " in quote.strip() and _ERROR.search(quote)]

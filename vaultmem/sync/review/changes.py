@@ -146,7 +146,11 @@ def _said_in(page: Page) -> dict[str, _Said]:
         fact.id: _Said(
             facts.with_details(page, fact),
             is_fact=True,
-            marks=(*["pinned"] * facts.is_pinned(page, fact), *fields.labels(page.text[slice(*fact.span)])),
+            marks=(
+                *["pinned"] * facts.is_pinned(page, fact),
+                *facts.triggers_of(page, fact).items(),
+                *fields.labels(page.text[slice(*fact.span)]),
+            ),
             key=claims.key_at(page.text, fact.span.start),
         )
         for fact in stated

@@ -48,7 +48,4 @@ def expect(store: Store, reference: str, fact_id: str, shown: str) -> Entry:
 
 def entity_of(store: Store, reference: str) -> str:
     """Return the name by which `remember` finds this very page."""
-    path = lookup.require_page(store, reference)
-    title = lookup.load_page(store, path).title
-    is_only = {name.path for name in store.catalog.names_like(title)} == {path} and entities.find(store, title) == path
-    return title if is_only else path if "/" in path else f"/{path}"
+    return entities.name_for(store, lookup.require_page(store, reference))

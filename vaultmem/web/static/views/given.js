@@ -5,7 +5,7 @@ import { live } from "../live.js";
 import { ago, empty, heading, pageLink, pager, select, tag } from "../parts.js";
 import { go, here } from "../router.js";
 
-const MOMENTS = { briefing: "At a session's start", prompt: "For a prompt", error: "For a failed command", file: "For a file", recall: "Asked for with recall" };
+const MOMENTS = { briefing: "At a session's start", prompt: "For a prompt", call: "Before a call, which it stopped", error: "For a failed command", file: "For a file", recall: "Asked for with recall" };
 
 function delivery({ time, agent, project, moment, items }) {
   const row = ([address, text, why]) => h("li", h(".stack", h("span.excerpt", text), h("small", address && [pageLink(address), " · "], `Why: ${why}`)));

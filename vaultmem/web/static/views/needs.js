@@ -9,8 +9,8 @@ import { allClear, diff, failure, heading, nameOf, number, pageLink, pager, plur
 import { note } from "../router.js";
 import { session } from "../store.js";
 
-const KINDS = ["fact", "observation", "lesson", "instruction", "forget", "archive", "delete", "change"];
-const REQUESTS = { forget: "Forget this fact", archive: "Archive", delete: "Delete", change: "Change your own word" };
+const KINDS = ["fact", "observation", "lesson", "instruction", "rule", "forget", "archive", "delete", "change"];
+const REQUESTS = { rule: "Make this your rule", forget: "Forget this fact", archive: "Archive", delete: "Delete", change: "Change your own word" };
 
 function section(name, title, state, { draw, whenEmpty, filters = () => ({}), controls }) {
   const count = h("span.muted");
@@ -55,7 +55,7 @@ function inboxList({ items, ids }, chosen) {
     const request = REQUESTS[item.kind];
     const evidence = [
       item.kind, item.project, item.vault && `for ${item.vault}`, item.confidence != null && `confidence ${item.confidence}`,
-      item.times > 0 && `${plural(item.times, "time")}, last on ${item.date}`, item.until && `until ${item.until}`, item.source && `from ${item.source}`,
+      item.times > 0 && `${plural(item.times, "time")}, last on ${item.date}`, ...item.triggers, item.until && `until ${item.until}`, item.source && `from ${item.source}`,
     ];
     const edit = () => ask({ title: "Accept in other words", text: item.text, verb: "Accept", submit: (text) => settle("accept", [item.id], text) });
     return h(
