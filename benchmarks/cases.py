@@ -3,6 +3,7 @@
 import gzip
 import json
 import tomllib
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,6 +45,19 @@ def lessons(folder: Path, half: str, *, whole: bool = False) -> Path:
 def prompts(half: str, kind: str) -> list[Case]:
     rows = _rows("questions.jsonl")
     return [Case(row["question"], row["pages"]) for row in rows if (row["vault"], row["kind"]) == (LESSONS[half], kind)]
+
+
+def tasks_by_day(half: str) -> list[tuple[dict[str, str], list[Case]]]:
+    """List for each day the lessons that are new since the last one, and its tasks."""
+    tasks = [row for row in _rows("questions.jsonl") if (row["vault"], row["kind"]) == (LESSONS[half], "task")]
+    pages = [row for row in _rows("pages.jsonl") if row["vault"] == LESSONS[half] and row["day"]]
+    return [
+        (
+            {row["path"]: row["text"] for row in pages if last <= row["day"] < day},
+            [Case(row["question"], row["pages"]) for row in tasks if row["day"] == day],
+        )
+        for last, day in pairwise(["", *sorted({row["day"] for row in tasks})])
+    ]
 
 
 def errors(half: str) -> list[Case]:

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks import cases, data
+from benchmarks import cases, data, work
 from benchmarks.cases import TUNING, Case
 from benchmarks.common import scratch
 from tests.helpers import ROOT, save, store_of
 from vaultmem import Vault
-from vaultmem.context.unasked import prompt_request
+from vaultmem.context.unasked import Moment, prompt_request, question_at
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import PROMPT, RECALL, Request
 from vaultmem.recall.relevance import ESTIMATED
@@ -23,12 +23,14 @@ from vaultmem.store.sources import StoreSource
 
 _SMALL_SIZES = (1, 3, 8, 20)  # pages
 _PENALTY = 0.1
+_REAL_WORK = "real-work"  # its labels are of whole transcripts, so it serves only to show when a fact is idle
 _WORDS = ["bias", "specific", "known", "size", "held", "title", "fact"]
 # Each estimate's signals without the model, and those that the model adds.
 _SIGNALS = {
     "asked": ([*_WORDS, "question", "chat"], ["cosine", "median"]),
     "related": ([*_WORDS, "share"], ["cosine"]),
     "answers": ([*_WORDS, "share"], ["cosine"]),
+    "fact": (["bias", "specific", "share", "lead"], ["cosine"]),
 }
 _WRONG_GUESS = 0.03  # for "related", the weight of a wrong page for a prompt that has a right one
 
@@ -88,6 +90,7 @@ def tuning_vaults(folder: Path) -> Iterator[tuple[Path, list[Case], bool]]:
         *data.question_vaults(folder, "locomo").values(),
     ]:
         shutil.copytree(root, folder / "mixed", ignore=shutil.ignore_patterns(".*"), dirs_exist_ok=True)
+    yield *work.facts_and_prompts(folder / _REAL_WORK), True
     yield folder / "mixed", large[0][1] + large[1][1] + everyday, True
     chinese = tomllib.loads((ROOT / "tests/recall/routines/routines_tuning.toml").read_text(encoding="utf-8"))[
         "prompts"
@@ -106,6 +109,11 @@ def _answers(case: Case, path: str, text: str) -> bool:
     return any(right == path or f"^{right}" in text for right in case.right)
 
 
+def _is_asked_by_topic(prompt: str) -> bool:
+    question = question_at(Moment("prompt", [prompt]), "")
+    return not isinstance(question, str) and question.policy.by_topic
+
+
 def samples(folder: Path) -> dict[tuple[str, bool], list[Sample]]:
     found: dict[tuple[str, bool], list[Sample]] = {}
     for root, own, suits_hooks in tuning_vaults(folder):
@@ -114,6 +122,8 @@ def samples(folder: Path) -> dict[tuple[str, bool], list[Sample]]:
             with Vault.init(root) as vault:
                 assert not (indexed := vault.index()).failed, indexed.notes
                 for case, model in ((case, model) for case in own for model in ("asked", "unasked")[: 1 + suits_hooks]):
+                    if model == "unasked" and not _is_asked_by_topic(case.text):
+                        continue
                     request = (
                         Request(case.text) if model == "asked" else prompt_request(case.text, "")._replace(clues=())
                     )
@@ -126,7 +136,8 @@ def samples(folder: Path) -> dict[tuple[str, bool], list[Sample]]:
                             bool(case.right) if model == "asked" else _answers(case, one.page.path, one.text)
                             for one in best
                         ]
-                        sample = Sample(root.name, case, list(map(result.relevance.signals, best)), are_right)
+                        signals = [result.relevance.signals(one, best) for one in best]
+                        sample = Sample(root.name, case, signals, are_right)
                         found.setdefault((model, semantic), []).append(sample)
     return found
 
@@ -137,8 +148,9 @@ def fit(found: dict[tuple[str, bool], list[Sample]], estimate: str, *, semantic:
         (signals, is_right, _WRONG_GUESS if estimate == "related" and sample.case.right and not is_right else 1)
         for sample in found["asked" if estimate == "asked" else "unasked", semantic]
         for signals, is_right in [*zip(sample.signals, sample.are_right, strict=True)][
-            : 1 if estimate == "asked" else None
+            : {"asked": 1, "fact": 2}.get(estimate)
         ]
+        if (signals["fact"] if estimate == "fact" else sample.vault != _REAL_WORK)
     ]
     x = np.array([[signals[name] for name in names] for signals, _, _ in rows])
     y, counts = (np.array([row[column] for row in rows]) for column in (1, 2))

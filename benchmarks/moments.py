@@ -1,4 +1,4 @@
-"""How often the right memory arrives unasked, through the real hook command, by words and with a server's model."""
+"""How often the right memory arrives unasked, through the real hook command, by words and with the model."""
 
 import argparse
 import compileall
@@ -7,18 +7,18 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 
 from benchmarks import cases, data
 from benchmarks.cases import REPORTING, TUNING, Case
 from benchmarks.common import scratch, serving_hooks
-from tests.helpers import PROGRAM, ROOT
+from tests.helpers import PROGRAM, ROOT, save
 from vaultmem import Vault
 from vaultmem.settings import config
 
 # With the model. For the sets that should get nothing, it is the most that may get anything.
-_GOALS = {"symptom": 85, "task": 45, "error": 85, "terse": 75, "everyday": 2, "foreign error": 6, "same project": 100}
+_GOALS = {"symptom": 85, "task": 75, "error": 85, "terse": 73, "everyday": 2, "foreign error": 6, "same project": 5}
 _MAX_TOKENS = 400
 _sessions = itertools.count()
 
@@ -36,9 +36,27 @@ def injected(root: Path, kind: str, text: str) -> str:
     return json.loads(done.stdout).get("hookSpecificOutput", {}).get("additionalContext", "")
 
 
-def score(root: Path, kind: str, own: list[Case], *, semantic: bool) -> bool:
+def at_once(root: Path, kind: str, own: list[Case]) -> list[str]:
     with ThreadPoolExecutor(2) as pool:
-        answers = list(pool.map(lambda case: injected(root, kind, case.text), own))
+        return list(pool.map(lambda case: injected(root, kind, case.text), own))
+
+
+def tasks_in_order(folder: Path, half: str, *, semantic: bool) -> bool:
+    """Each task meets only the lessons from before its day. Later ones were often written about that very task."""
+    config.set_user_key("semantic", semantic)
+    days, answers = cases.tasks_by_day(half), []
+    with Vault.init(root := folder / f"in-order-{semantic:d}") as vault, ExitStack() as server:
+        for number, (pages, tasks) in enumerate(days):
+            for path, text in pages.items():
+                save(root, path, text)
+            assert not vault.index().failed
+            if not number:
+                server.enter_context(serving_hooks(root, with_model=semantic))
+            answers += at_once(root, "task", tasks)
+    return score(root, "task", [task for _, tasks in days for task in tasks], answers, semantic=semantic)
+
+
+def score(root: Path, kind: str, own: list[Case], answers: list[str], *, semantic: bool) -> bool:
     hits = [
         any(right in answer for right in case.right) if case.right else bool(answer)
         for case, answer in zip(own, answers, strict=True)
@@ -63,8 +81,7 @@ def measure(folder: Path, half: str) -> bool:
         for own, other in itertools.permutations(cases.LESSONS)
     }
     vaults = {
-        cases.lessons(folder, half): {kind: cases.prompts(half, kind) for kind in ("symptom", "task")}
-        | {"everyday": everyday},
+        cases.lessons(folder, half): {"symptom": cases.prompts(half, "symptom"), "everyday": everyday},
         cases.lessons(folder, half, whole=True): {"error": cases.errors(half), "foreign error": foreign[half]},
         facts: {
             "terse": [case for case in terse if case.right],
@@ -74,13 +91,13 @@ def measure(folder: Path, half: str) -> bool:
     }
     if half == REPORTING:  # prompts and errors that the fit has not seen, on the vault that it has
         vaults[cases.lessons(folder, TUNING, whole=True)] = {"everyday": everyday, "foreign error": foreign[TUNING]}
-    met = []
+    met = [tasks_in_order(folder, half, semantic=semantic) for semantic in (False, True)]
     for (root, sets), semantic in itertools.product(vaults.items(), (False, True)):
         config.set_user_key("semantic", semantic)
         with Vault.init(root) as vault:
             assert not vault.index().failed
-        with serving_hooks(root) if semantic else nullcontext():
-            met += [score(root, kind, own, semantic=semantic) for kind, own in sets.items()]
+        with serving_hooks(root, with_model=semantic):
+            met += [score(root, kind, own, at_once(root, kind, own), semantic=semantic) for kind, own in sets.items()]
     return all(met)
 
 

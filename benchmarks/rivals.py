@@ -1,29 +1,33 @@
-"""How often `remember` points out a fact that the new one contradicts or repeats, and how often another.
+"""How often `remember` points out a fact that the new one contradicts or repeats, and what `consolidate` marks.
 
 With --fit, it prints the weights for `vaultmem/facts/rival_score.py`, fitted on the tuning half.
+With --tuning, it measures that half.
 """
 
 import csv
+import json
 import os
 import sys
 import tomllib
-from itertools import combinations
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.cases import REPORTING, TUNING
+from benchmarks import data
+from benchmarks.cases import REPORTING, TUNING, half_of
 from benchmarks.common import scratch
 from benchmarks.fit import logistic
 from tests.helpers import store_of
 from vaultmem import Vault
-from vaultmem.facts import rival_score, rivals
+from vaultmem.facts import duplicates, rival_score, rivals
 from vaultmem.facts.rival_score import Statement
+from vaultmem.index import analysis
+from vaultmem.index.catalog import FactRow
 from vaultmem.settings import config
 
 _HERE = Path(__file__).parent
-_PENALTY, _UNRELATED_WEIGHT = 0.3, 0.5
-_RELATED_SHOWN = 0.16  # of the tuning half; the goal is a fifth at most
+_PENALTY = 0.3
 
 Pair = tuple[str, Statement, Statement]
 
@@ -41,35 +45,54 @@ def one_project(half: str) -> list[Statement]:
     return [Statement(entity, row.partition(" <- ")[0]) for entity, rows in given.items() for row in rows]
 
 
+def real_project(half: str) -> list[Statement]:
+    """Return half of a real project's facts, which all hold too. There are none without `DATA`."""
+    files = [file for name in ("memories", "filler") for file in data.DATA.glob(f"real-work/{name}.jsonl")]
+    rows = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+    return [Statement(row["entity"], row["fact"]) for row in half_of(rows, half)]
+
+
+def _compared(statements: list[Statement]) -> list[Pair]:
+    """Return the pairs that a vault of these facts would compare."""
+    rows = [
+        FactRow(entity, entity, "", "", text, analysis.term_line(f"{entity} {text}")) for entity, text in statements
+    ]
+    pairs = rivals.candidate_pairs(rows)
+    return [("unrelated", Statement(a.entity, a.words), Statement(b.entity, b.words)) for a, b in pairs]
+
+
 def fit(vault: Vault) -> dict[str, float]:
-    pairs = labelled(TUNING) + [("unrelated", *pair) for pair in combinations(one_project(TUNING), 2)]
+    pairs = labelled(TUNING) + [pair for own in (one_project, real_project) for pair in _compared(own(TUNING))]
     cosines = rivals.cosines_of(store_of(vault), [one for pair in pairs for one in pair[1:]], 600)
     signals = [(label, rival_score.signals(*pair, cosines(*pair))) for label, *pair in pairs]
     names = list(max((found for _, found in signals), key=len))
     rows = [(label, found) for label, found in signals if len(found) == len(names)]
     x = np.array([[found[name] for name in names] for _, found in rows])
     labels = np.array([label for label, _ in rows])
-    counts = np.where(labels == "unrelated", _UNRELATED_WEIGHT, 1)
-    weights = logistic(x, np.isin(labels, ["contradicts", "repeats"]), counts, _PENALTY)
-    related = sum(label == "related" and len(found) in (0, len(names)) for label, found in signals)
-    weights[0] -= np.sort((x @ weights)[labels == "related"])[::-1][int(_RELATED_SHOWN * related)]
+    weights = logistic(x, np.isin(labels, ["contradicts", "repeats"]), np.ones(len(labels)), _PENALTY)
     return {name: round(float(weight), 2) for name, weight in zip(names, weights, strict=True)}
 
 
 def measure(vault: Vault, half: str) -> bool:
     shown: dict[str, list[bool]] = {"contradicts": [], "repeats": [], "related": []}
+    kinds = {}
     for number, (label, old, new) in enumerate(labelled(half)):
+        kinds[f"{half}-{number}"] = label
         os.environ["VAULTMEM_PROJECT"] = f"{half}-{number}"
         first, second = vault.remember(*old), vault.remember(*new)
         shown[label].append(second.outcome == "known" or first.id in [found.id for found in second.similar])
     os.environ["VAULTMEM_PROJECT"] = half
-    hinted = [bool(vault.remember(*fact).similar) for fact in one_project(half)]
+    holding = one_project(half) + real_project(half)
+    hinted = [bool(vault.remember(*fact).similar) for fact in holding]
+    pairs = [one for one, _ in duplicates.reported(store_of(vault)) if isinstance(one, FactRow)]
+    marked = Counter(kinds.get(one.project, "holding") for one in pairs)
     found, related = np.mean(shown["contradicts"] + shown["repeats"]), np.mean(shown["related"])
-    met = found >= 5 / 6 and related <= 1 / 5
+    right = marked["contradicts"] + marked["repeats"]
+    met = found >= 5 / 6 and related <= 1 / 5 and right >= 0.8 * marked.total()
     print(
-        f"    {half:<10} rivals {found:.1%} (contradictions {np.mean(shown['contradicts']):.1%}, "
-        f"repeats {np.mean(shown['repeats']):.1%})   related {related:.1%}   "
-        f"a hint for {sum(hinted)} of {len(hinted)} facts that all hold{'' if met else '   MISSED'}"
+        f"    {half:<10} named: rivals {found:.1%}, related {related:.1%}, {sum(hinted)} of {len(hinted)} facts that "
+        f"all hold; marked: {right} of {len(shown['contradicts'] + shown['repeats'])} rivals, {marked['related']} "
+        f"related, {marked['holding']} among the others{'' if met else '   MISSED'}"
     )
     return met
 
@@ -85,8 +108,7 @@ def main() -> bool:
                 if "--fit" in sys.argv:
                     print(fit(vault))
                 else:
-                    measure(vault, TUNING)
-                    met &= measure(vault, REPORTING)
+                    met &= measure(vault, TUNING if "--tuning" in sys.argv else REPORTING)
     return met
 
 

@@ -9,12 +9,14 @@ import json
 import os
 import runpy
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 from benchmarks import data
-from benchmarks.cases import REPORTING, TUNING
+from benchmarks.cases import REPORTING, TUNING, Case
 from benchmarks.common import scratch
-from tests.helpers import PROGRAM, ROOT
+from tests.helpers import PROGRAM, ROOT, save
+from vaultmem.text import facts, names
 
 SOURCE = data.DATA / "real-work"
 # With the model: the least share in time, and the most of each count for one transcript.
@@ -30,6 +32,30 @@ def with_labels_of(folder: Path, half: str) -> Path:
     own = (line for line in lines if json.loads(line)["session"] % 2 == (half == REPORTING))
     (folder / "labels.jsonl").write_text("".join(own), encoding="utf-8")
     return folder
+
+
+def facts_and_prompts(root: Path) -> tuple[Path, list[Case]]:
+    """Write all the facts. Also returns the tuning half's prompts, each with the facts that its transcript welcomes."""
+    replay = runpy.run_path(str(SOURCE / "replay.py"))
+    memories, filler, labels = (
+        replay["rows"]((SOURCE / f"{name}.jsonl").read_text("utf-8")) for name in ("memories", "filler", "labels")
+    )
+    pages = defaultdict(list)
+    for row in memories + filler:
+        pages[names.portable(row["entity"].lower())].append(facts.line(row["fact"], None, "", _id_of(row)))
+    for entity, lines in pages.items():
+        save(root, f"entities/{entity}.md", "---\ntype: entity\n---\n## Facts\n" + "\n".join(lines) + "\n")
+    ids = {row["id"]: _id_of(row) for row in memories}
+    return root, [
+        Case(payload["prompt"], [ids[label["memory"]] for label in labels if label["session"] == number])
+        for number, text in replay["later_sessions"](SOURCE).items()
+        for _, moment, payload in (replay["events"](replay["rows"](text)) if number % 2 == 0 else ())
+        if moment == "prompt" and payload
+    ]
+
+
+def _id_of(row: dict) -> str:
+    return facts.id_for(row["fact"], "")
 
 
 def measure(home: Path, half: str, log: str | None) -> bool:

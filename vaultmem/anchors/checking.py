@@ -17,7 +17,10 @@ _REWRITTEN, _MIN_SAMPLE = 0.65, 4  # the share of its sampled identifiers below 
 def check(stamp: Stamp, words: str, tree: Tree) -> Finding:
     """Return the worst finding of all anchors. `words` are the claim's."""
     mentions = Mentions(words)
-    return worst_first(_Check(anchor, stamp.commit, mentions, tree).finding() for anchor in stamp.anchors)[0]
+    anchors = stamp.anchors
+    if any(mentions.names_file(anchor.path) for anchor in anchors):  # release 0.2 also stamped uncited code
+        anchors = tuple(anchor for anchor in anchors if mentions.cites(anchor.path, anchor.symbol))
+    return worst_first(_Check(anchor, stamp.commit, mentions, tree).finding() for anchor in anchors)[0]
 
 
 def check_here(stamp: Stamp, words: str, tree: WorkingTree, *, is_unnamed: bool) -> Finding:

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from typing import Literal, NamedTuple
 
 from vaultmem.base.hashes import short_hash
 from vaultmem.base.regex import lazy
+from vaultmem.text.error_messages import quoted_in
 
 TERM_HASH = 3  # characters
 
@@ -82,6 +83,12 @@ class Mentions:
         return [term.text for term in self.terms if term.kind == "name"]
 
     @cached_property
+    def cited_names(self) -> list[str]:
+        """The names, other than those that stand only in a quoted error. Any code might print that."""
+        rest = reduce(lambda text, quote: text.replace(quote, " "), quoted_in(self._text), self._text)
+        return [name for name in self.names if name in rest]
+
+    @cached_property
     def capitalised(self) -> list[str]:
         """The words that may be the names of classes."""
         return [term.typed for term in self.terms if term.kind == "word" and term.typed.istitle()]
@@ -129,6 +136,10 @@ class Mentions:
 
     def names_file(self, path: str) -> bool:
         return any(f"/{path}".endswith(f"/{mention}") for mention in self.paths)
+
+    def cites(self, path: str, symbol: str) -> bool:
+        """Whether it names this file, or this definition."""
+        return self.names_file(path) or symbol.rpartition(".")[2] in self.cited_names + self.capitalised
 
     def _terms(self) -> Iterator[Term]:
         text = _PATH.sub(lambda path: " " if _is_file(path[0]) else path[0], self._text)

@@ -52,6 +52,12 @@ class PageCheck:
     def of_passage(self, start: int, end: int, *, is_own: bool) -> Finding | None:
         return _worst(self.findings(self._overlapping(start, end), is_own=is_own))
 
+    def files_of(self, start: int, end: int, *, is_own: bool) -> set[str]:
+        """Return the files of this checkout that a passage was about when it was written, if they are still there."""
+        stamps = (stamp for claim in self._overlapping(start, end) for stamp in self.stamps_of(claim, is_own=is_own))
+        paths = {anchor.path for stamp in filter(self._checkout.owns, stamps) for anchor in stamp.anchors}
+        return set(filter(self._checkout.tree.file, paths))
+
     def of_page(self, start: int, end: int, entries: Sequence[tuple[int, int]], *, is_own: bool) -> Finding | None:
         """Check a passage that stands for its page. If its own code is fine, tell of the rest, without the facts."""
         if (own := self.of_passage(start, end, is_own=is_own)) and own.is_doubt:

@@ -41,6 +41,8 @@ def anchors_for(
     places = [
         place for file in dict.fromkeys(named + others) for place in _places(mentions, file, is_named=file in named)
     ]
+    if named:
+        places = [one for one in places if one.file in named or mentions.cites(one.file.path, one.scope.symbol)]
     places.sort(key=lambda place: -place.score - _NEAR * place.file.path.startswith(folder))
     chosen = _choose(places, mentions, namesakes)
     return _anchors(mentions, chosen or _dependencies(mentions, tree))
@@ -51,7 +53,7 @@ def names_to_search(mentions: Mentions, tree: Tree, known: Sequence[str], folder
     if not (mentions.may_cite_code or known):
         return []
     named = _named_files(mentions, tree, known, folder)[1]
-    missing = [name for name in mentions.names if not any(name in file.code for file in named)]
+    missing = [name for name in mentions.cited_names if not any(name in file.code for file in named)]
     return [name for name in missing + ([] if named else mentions.capitalised) if len(name) > 2][:_MAX_SEARCHED]
 
 
@@ -123,7 +125,7 @@ def _places(mentions: Mentions, file: CodeFile, *, is_named: bool) -> Iterator[_
     for scope in [file.whole] if file.is_manifest else [*dict.fromkeys([*defined, *around, file.whole])][:_MAX_SCOPES]:
         held = {term for term, own in found.items() if any(scope.start <= start < scope.end for start, _ in own)}
         held |= {term for term in found if scope.outer == term.typed}
-        has_name = any(term.kind == "name" for term in held)
+        has_name = any(term.kind == "name" and term.text in mentions.cited_names for term in held)
         is_supported = (scope in defined or file.is_manifest) and any(
             len(one.terms) > 1 and one.terms[0].kind != "word" and one.reach != evidence.ABSENT
             for one in evidence.gather(mentions, file, scope)

@@ -102,8 +102,9 @@ class HookApi:
     def for_prompt(self, prompt: str) -> Shown:
         return self._at("prompt", [prompt])
 
-    def for_failure(self, output: str) -> Shown:
-        return self._at("error", [output])
+    def for_failure(self, output: str, *, is_certain: bool) -> Shown:
+        """`is_certain` says that the command did fail."""
+        return self._at("error", [output, "certain" * is_certain])
 
     def for_files(self, paths: Sequence[str]) -> Shown:
         """Look up the files that this context has not met before."""

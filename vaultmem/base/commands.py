@@ -15,10 +15,16 @@ _WITH_SUBCOMMANDS = """git gh make just npm pnpm yarn bun deno pip pip3 uv poetr
 _QUOTED = lazy(r"""'[^']*(?:'|\Z)|"(?:[^"\\]|\\.)*(?:"|\Z)|\\.|\$\((?:.*\)|.*)|`[^`]*`?""", re.S)
 _PROGRAM, _NAME = lazy(r"[\w./~][\w./~+-]*"), lazy(r"[a-z][a-z0-9_.-]*")
 _FILE = lazy(r"(?:[\w.~-]*/)+[a-z0-9_.-]*|[\w./~-]+\.[a-z]{1,4}")
+_HIDES_CODE = lazy(r"[|;\n]")
+# Wider than _FAILED: a prefix, a linter's finding, or a warning.
+_TROUBLE = lazy(
+    r"(?i)(?<!\b0 )(?<![\w/.-])(?:error|fail(?:ed|ure)?|fatal|panic|warning|not found|cannot|unable to"
+    r"|denied|unknown)\b|\w(?:Error|Exception):|\.\w{1,5}:\d+:\d+: |错误|失败"
+)
 _FAILED = lazy(
     r"^(?:FAIL(?:ED)?\b|Traceback \(most|(?:[\w.]*Error|error|ERROR|fatal|panic)(?:\[\w+\]| TS\d+)?:|npm (?:ERR!|error)"
-    r"|make.*\*\*\*|--- FAIL|BUILD FAIL|Exit code:? [1-9])|\b[1-9]\d* (?:failed|failing|errors?)\b|: error\b"
-    r"|: command not found|: No such file or directory",
+    r"|make.*\*\*\*|--- FAIL|BUILD FAIL|Exit code:? [1-9])|\bERROR\b.{0,80} failed|: error\b"
+    r"|\b[1-9]\d* (?:failed|failing|errors?)\b|: command not found|: No such file or directory",
     re.M,
 )
 
@@ -45,9 +51,17 @@ def command_words(command: str) -> list[str]:
 
 
 def has_failed(command: str, output: str, code: int | None) -> bool:
-    """`code` is None if unknown. A pipe hides the exit code of all but its last command."""
-    is_unsure = code is None or "|" in command
-    return bool(code) or (is_unsure and bool(_FAILED.search(f"{output[:500]}\n{output[-4000:]}")))
+    """`code` is None if unknown. A pipe or a list hides the exit code of all but its last command."""
+    return bool(code) or bool(_FAILED.search(_unjudged(command, output, code)))
+
+
+def may_have_failed(command: str, output: str, code: int | None) -> bool:
+    return bool(code) or bool(_TROUBLE.search(_unjudged(command, output, code)))
+
+
+def _unjudged(command: str, output: str, code: int | None) -> str:
+    """Return the ends of the output, unless the exit code speaks for the whole command."""
+    return f"{output[:2000]}\n{output[-4000:]}" if code is None or _HIDES_CODE.search(command.strip()) else ""
 
 
 def outline(command: str, known: str = "") -> str:

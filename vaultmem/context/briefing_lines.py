@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from vaultmem.index.chunking import entry_chunk
 from vaultmem.index.layout import Chunk
 from vaultmem.recall import matcher
 from vaultmem.recall.candidate import Candidate
-from vaultmem.recall.clues import errors, files
+from vaultmem.recall.clues import files
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import BRANCH, BRIEFING_FACTS, BRIEFING_PAGES, Policy, Request
 from vaultmem.recall.source import Source, SourcePage
@@ -34,7 +34,7 @@ from vaultmem.store import lookup, sources
 from vaultmem.store.sources import StoreSource
 from vaultmem.store.store import Store
 from vaultmem.store.vaults import Vaults
-from vaultmem.text import entries, facts, links, names
+from vaultmem.text import entries, error_messages, facts, links, names
 from vaultmem.text.model import Page
 from vaultmem.text.types import Card
 from vaultmem.workflows.loops import Loops
@@ -106,7 +106,7 @@ class Sections:
             "journal": [
                 _line("journal", source, page, f"{page.name[-10:]} {text}", text)
                 for page, text in journal.recent_entries(store, key, _MAX_JOURNAL)
-                if not any(name in text for name in told)
+                if not (any(name in text for name in told) or episodes.says_nothing(text.partition(" ")[2]))
             ],
         }
 
@@ -226,7 +226,7 @@ def _has_moment(found: Candidate) -> bool:
     """Whether the fact comes as a rule, before a call, or at the error that it quotes."""
     page, fact = found.page.parsed, found.fact
     is_rule = fact and (facts.is_pinned(page, fact) or facts.triggers_of(page, fact).can_fire)
-    return bool(is_rule or errors.quoted_in(found.words))
+    return bool(is_rule or error_messages.quoted_in(found.words))
 
 
 def _condition(rule: Rule) -> str:
@@ -358,7 +358,7 @@ def _lessons_of(store: Store, page: Page, key: str) -> list[tuple[Page, str, str
     catalog, found = store.catalog, []
     other = store.current_key(page.frontmatter.text("project"))
     origin = page.name if other == key else f"{page.name}, from another project: {other or 'none'}"
-    for summary in episodes.summaries_of(page):
+    for summary in filterfalse(episodes.says_nothing, episodes.summaries_of(page)):
         found.append((page, f"{summary} ({page.frontmatter.text('outcome') or 'ended'}, {origin})", summary))
     for entry in reversed(list(entries.in_section(page, facts.OBSERVATIONS))):
         if not catalog.is_forgotten(entry.about):

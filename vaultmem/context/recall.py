@@ -17,7 +17,7 @@ from vaultmem.index.catalog import Catalog, PageFilter
 from vaultmem.recall.common_words import specificity
 from vaultmem.recall.packing import Excerpt
 from vaultmem.recall.pipeline import Retrieval, retrieve
-from vaultmem.recall.policy import RECALL, SEARCH, Request
+from vaultmem.recall.policy import RECALL, SEARCH, UNSPACED_RECALL, Request
 from vaultmem.recall.source import SourcePage
 from vaultmem.replies.recall import RECALL_NOTICE, recall_text
 from vaultmem.results.recall import Code, Passage, RecallResult, SearchHit, SearchResult
@@ -65,7 +65,7 @@ def recall(
         raise InvalidInputError("The query is empty. Ask a question; `search` with no query lists recent pages.")
     project, caller = vaults.project.key if vaults.project else "", vaults.caller
     request = Request(query, keywords, entity, _types(vaults, page_type), project=project, folder=caller.folder)
-    policy = RECALL._replace(
+    policy = (UNSPACED_RECALL if any(map(analysis.is_unspaced, query)) else RECALL)._replace(
         candidates=min(max(budget // 60, 30) * (5 if least or entity else 1), 2000),
         min_confidence=least,
         budget=tokens.safe(budget) - tokens.count(f"{RECALL_NOTICE}\n\n"),

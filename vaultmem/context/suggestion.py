@@ -78,7 +78,7 @@ def of_retrieval(found: Retrieval, request: Request, policy: Policy, subject: st
     reasons += [f"  {candidate.explain()}" for candidate in explained[:_MAX_EXPLAINED]]
     made = Suggestion(reasons, f"vaultmem: this may bear on {subject[:80]} {_DATA}.")
     quoted = found.kept[:1] if is_sure and not found.kept[0].chunk.is_entry else []
-    pointers = [pointer(one, request) for one in found.kept[len(quoted) : is_sure + policy.pointers]]
+    pointers = [pointer(one, request) for one in found.kept[len(quoted) : 1 + policy.pointers]]
     while True:
         room = MAX_TOKENS - tokens.count(made._replace(items=pointers).context or made.lead)
         best = [_passage(one, room) for one in quoted]

@@ -11,6 +11,7 @@ from vaultmem.recall.clues import errors, files
 from vaultmem.recall.common_words import only_steers
 from vaultmem.recall.pipeline import retrieve
 from vaultmem.recall.policy import FAILURE, FILE, PROMPT, Clue, Policy, Request
+from vaultmem.settings.project import path_in
 
 if TYPE_CHECKING:  # a moment that asks nothing does without the vault
     from vaultmem.anchors.checkout import Checkout
@@ -25,7 +26,7 @@ _DESCRIBED_ERRORS = 3
 
 class Moment(NamedTuple):
     kind: str  # prompt, error or file
-    about: Sequence[str]  # the prompt, the command's output, or the files' paths
+    about: Sequence[str]  # the prompt, the files' paths, or a command's output and a word if it surely failed
 
 
 class Question(NamedTuple):
@@ -42,7 +43,7 @@ def question_at(moment: Moment, folder: str) -> Question | str:
     if moment.kind == "error":
         if not (request := failure_request(moment.about[0])).clues:
             return "The output has no line that tells this error from others."
-        return Question(request, FAILURE, "this error")
+        return Question(request, FAILURE._replace(by_topic=all(moment.about)), "this error")
     paths = moment.about[:_MAX_FILES]
     if not (clues := [clue for path in paths for clue in files.clues_of(path, folder)]):
         return "The file has no name to look for."
@@ -69,17 +70,19 @@ def suggest(vaults: "Vaults", question: Question) -> Suggestion:
     caller, project, checkout = vaults.caller, vaults.call.project, vaults.checkout(_CHECK_SECONDS)
     checked = checkout if project.code_root else None
     searched = [*sources.of_vaults(vaults, checked, is_quick=True), *sources.of_docs(vaults, is_quick=True)]
-    real = [os.path.realpath(os.path.join(caller.folder, path)) for path in question.paths if project.code_root]
-    own = [path.removeprefix(os.path.join(project.code_root, "")).replace(os.sep, "/") for path in real]
+    inside = (path_in(project, caller.path(path)) for path in question.paths if project.code_root)
+    own = [*filter(None, inside)]
+    is_elsewhere = bool(question.paths and project.code_root) and not own  # where the project's notes are not about it
+    policy = question.policy._replace(general_without_project=True) if is_elsewhere else question.policy
     former = [clue for source in searched if checked and own for clue in _former_names(source, checked, own)]
     request = question.request._replace(
-        project=project.key,
+        project="" if is_elsewhere else project.key,
         folder=caller.folder,
         agent=caller.agent,
         clues=[*question.request.clues, *former],
         open_files=own,
     )
-    return of_retrieval(retrieve(searched, request, question.policy), request, question.policy, question.subject)
+    return of_retrieval(retrieve(searched, request, policy), request, policy, question.subject)
 
 
 def _former_names(source: "Source", checkout: "Checkout", own: list[str]) -> list[Clue]:

@@ -23,7 +23,7 @@ from vaultmem.text.escaping import as_given
 from vaultmem.text.model import Page
 
 _SUMMARY_CHARACTERS = 500
-_DESCRIBED = re.compile(r"Facts about |\d+ observations?(?: about |$)|Tidied memory$")
+_DESCRIBED = re.compile(r"Facts about |\d+ observations?(?: about | \(|$)|Tidied memory(?: \(|$)")
 
 
 class Ending(NamedTuple):
@@ -93,12 +93,17 @@ def summaries_of(page: Page) -> list[str]:
     return [one_line(as_given(page.text[one.start : one.own_end].partition("\n")[2])) for one in own]
 
 
+def says_nothing(summary: str) -> bool:
+    """Whether `_describe` made it, and it only counts what was stored."""
+    return not summary or bool(_DESCRIBED.match(summary))
+
+
 def is_handoff(store: Store, page: Page) -> bool:
     """Whether someone wrote the episode's summary. One that `_describe` made only lists what was stored."""
     commits = store.index.history.of_episode(page.frontmatter.text("id"))
     subjects = [one_line(commit.summary)[:_SUMMARY_CHARACTERS] for commit in commits]
     return any(
-        summary and not _DESCRIBED.match(summary) and not any(f"{summary}; ".startswith(f"{one}; ") for one in subjects)
+        not says_nothing(summary) and not any(f"{summary}; ".startswith(f"{one}; ") for one in subjects)
         for summary in summaries_of(page)
     )
 

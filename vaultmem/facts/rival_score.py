@@ -3,6 +3,7 @@
 `python -m benchmarks.rivals --fit` prints the weights.
 """
 
+import math
 import re
 from difflib import SequenceMatcher
 from functools import cache, lru_cache
@@ -12,59 +13,64 @@ from vaultmem.base.lines import code_spans
 from vaultmem.base.regex import lazy
 from vaultmem.index import analysis
 
-# By whether the model is on. A pair is rivals if its weighted signals add up to more than 0.
+# The log-odds from which `remember` names a fact for the agent to judge, and from which a pair is marked unasked.
+NAMED, MARKED = -0.7, 2.0
+# By whether the model is on. They are fitted among all the pairs of whole vaults, of which nearly none are rivals.
 WEIGHTS: dict[bool, dict[str, float]] = {
     False: {
-        "bias": -1.99,
-        "overlap": 4.59,
-        "shared words": 0.57,
-        "alternatives": 1.26,
-        "related entities": 2.16,
-        "same entity": 1.68,
-        "names the other's entity": 1.99,
-        "same form, other entity": -1.65,
-        "same form": -2.42,
-        "two changes": -3.31,
-        "numbers, overlap": -0.67,
-        "one has numbers": -1.12,
-        "same unit": 0.63,
-        "number and word differ": -2.76,
-        "negated": 0.54,
-        "negated, overlap": -0.7,
-        "adds detail": -2.26,
-        "tells of a change": 0.55,
-        "universal": 0.82,
-        "listing": -0.89,
-        "contrast": -0.86,
+        "bias": 1.99,
+        "overlap": 4.55,
+        "within": -2.95,
+        "unshared words": -3.55,
+        "alternatives": 1.59,
+        "related entities": 2.59,
+        "same entity": 2.54,
+        "names the other's entity": 0.52,
+        "same form, other entity": -1.41,
+        "same form": -2.8,
+        "two changes": -2.36,
+        "numbers, overlap": -1.36,
+        "one has numbers": -0.67,
+        "same unit": 1.14,
+        "number and word differ": -2.96,
+        "negated": 0.67,
+        "negated, overlap": -1.49,
+        "adds detail": -3.74,
+        "tells of a change": -0.23,
+        "universal": 0.93,
+        "listing": -1.0,
+        "contrast": -0.44,
     },
     True: {
-        "bias": -4.58,
-        "overlap": 0.97,
-        "shared words": -0.55,
-        "alternatives": 1.24,
-        "related entities": 0.81,
-        "same entity": -0.92,
-        "names the other's entity": 0.35,
-        "same form, other entity": -3.37,
-        "same form": -1.99,
-        "two changes": -3.04,
-        "numbers, overlap": -0.77,
-        "one has numbers": -0.75,
-        "same unit": 0.14,
-        "number and word differ": -2.72,
-        "negated": 0.98,
-        "negated, overlap": -1.42,
-        "adds detail": -2.42,
-        "tells of a change": 1.26,
-        "universal": 1.27,
-        "listing": -0.66,
-        "contrast": -1.95,
-        "cosine": 3.45,
-        "cosine with entities": 6.85,
+        "bias": -0.41,
+        "overlap": 1.5,
+        "within": -4.79,
+        "unshared words": -3.74,
+        "alternatives": 1.61,
+        "related entities": 0.72,
+        "same entity": -0.01,
+        "names the other's entity": -0.87,
+        "same form, other entity": -3.1,
+        "same form": -2.37,
+        "two changes": -2.32,
+        "numbers, overlap": -1.3,
+        "one has numbers": -0.55,
+        "same unit": 0.95,
+        "number and word differ": -3.08,
+        "negated": 1.25,
+        "negated, overlap": -2.58,
+        "adds detail": -3.59,
+        "tells of a change": 0.23,
+        "universal": 1.32,
+        "listing": -0.76,
+        "contrast": -1.42,
+        "cosine": 4.03,
+        "cosine with entities": 6.45,
     },
 }
 
 _REWORDED_WITH_SWAP, _REWORDED_BY_ADDING = 0.85, 0.65
+_MAX_UNSHARED = 3
 _MIN_COSINE, _UNRELATED = 0.25, 10.0
 _NUMBER_WORDS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen twenty
     thirty forty fifty sixty ninety hundred thousand once twice half single hourly daily weekly monthly"""
@@ -134,9 +140,15 @@ class _Reading(NamedTuple):
 
 @lru_cache(20_000)  # each briefing compares the same facts again
 def score(one: Statement, other: Statement, cosines: Cosines | None) -> float:
-    """Return the log-odds of being rivals, shifted so that 0 is the threshold."""
+    """Return the log-odds of being rivals."""
     found = signals(one, other, cosines)
     return sum(weight * found[name] for name, weight in WEIGHTS[bool(cosines)].items()) if found else -_UNRELATED
+
+
+def may_be_marked(one: Statement, other: Statement) -> bool:
+    """A quick test: a pair in which each says much that the other does not never reaches MARKED."""
+    a, b = _read(one), _read(other)
+    return min(len(a.words - b.words - b.entity), len(b.words - a.words - a.entity)) <= _MAX_UNSHARED
 
 
 def is_rewording(one: Statement, other: Statement) -> bool:
@@ -173,10 +185,12 @@ def signals(one: Statement, other: Statement, cosines: Cosines | None) -> dict[s
         return {}
     matcher = SequenceMatcher(None, a.tokens, b.tokens, autojunk=False)
     aligned, changes = matcher.ratio(), [op[0] for op in matcher.get_opcodes() if op[0] != "equal"]
+    within = len(own_a & own_b) / (min(len(own_a), len(own_b)) or 1)
     found = {
         "bias": 1,
         "overlap": overlap,
-        "shared words": min(len(own_a & own_b), 3) / 3,
+        "within": within,
+        "unshared words": math.log1p(min(len(own_a - own_b), len(own_b - own_a))),
         "alternatives": has_alternative,
         "related entities": not is_same_entity and (a.entity <= b.entity or b.entity <= a.entity),
         "same entity": is_same_entity,

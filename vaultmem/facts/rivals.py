@@ -53,19 +53,25 @@ def _similar_to(store: Store, memory: NewMemory, stored: Stored) -> dict[Similar
     return {
         Similar(id=row.id, path=row.path, text=store.redact(row.words)): scores[row]
         for row in scores
-        if scores[row] > 0
+        if scores[row] > rival_score.NAMED
     }
 
 
 def among(store: Store, rows: Sequence[FactRow], seconds: float) -> list[tuple[FactRow, FactRow]]:
-    """Return the pairs of rivals, the likeliest first. The model is left out if it takes longer than `seconds`."""
-    pairs = [pair for pair in _candidate_pairs(rows) if _may_meet(store, *pair)]
+    """Return the pairs that are far more likely rivals than not, the likeliest first.
+
+    The model is left out if it takes longer than `seconds`.
+    """
+    close = (pair for pair in candidate_pairs(rows) if rival_score.may_be_marked(*map(_statement, pair)))
+    pairs = [pair for pair in close if _may_meet(store, *pair)]
     cosines = cosines_of(store, {_statement(row) for pair in pairs for row in pair}, seconds)
     scores = {}
     for pair in pairs:
         one, other = map(_statement, pair)
-        scores[pair] = rival_score.score(one, other, cosines(one, other))
-    return sorted((pair for pair in pairs if scores[pair] > 0), key=lambda pair: -scores[pair])
+        score = rival_score.score(one, other, cosines(one, other))
+        if score > rival_score.MARKED or (score > 0 and rival_score.is_rewording(one, other)):
+            scores[pair] = score
+    return sorted(scores, key=lambda pair: -scores[pair])
 
 
 def cosines_of(
@@ -94,7 +100,7 @@ def _may_meet(store: Store, one: FactRow, other: FactRow) -> bool:
     return one.project == other.project or len({store.current_key(row.project) for row in (one, other)} - {""}) < 2
 
 
-def _candidate_pairs(rows: Sequence[FactRow]) -> Iterator[tuple[FactRow, FactRow]]:
+def candidate_pairs(rows: Sequence[FactRow]) -> Iterator[tuple[FactRow, FactRow]]:
     """Yield each fact with the earlier ones that share the most terms with it. Its page counts as a term."""
     holders: dict[str, list[int]] = defaultdict(list)
     for number, row in enumerate(rows):

@@ -88,8 +88,10 @@ def _memory_for(event: Event, api: HookApi) -> Shown:
         return api.start_subagent()
     if event.name not in _TOOL_EVENTS:
         return Shown(reasons=[f"{event.name} brings no memory."])
-    output = tool_use.failure_output(event)
-    if output and (shown := api.for_failure(output)).context:
+    output, is_certain = tool_use.failure_output(event)
+    if output and (shown := api.for_failure(output, is_certain=is_certain)).context:
+        if api.caller.context:
+            api.session.promise(tool_use.ANSWERED)
         return shown
     files = tool_use.touched_files(event)
     return shown if output and not files else api.for_files(files)

@@ -8,14 +8,14 @@ from vaultmem.settings.config import UserConfig
 from vaultmem.state.session_log import SessionLog
 
 EDIT, FAIL, PASS, FIX = "edit", "fail", "pass", "fix"
+ANSWERED = "answered"  # a failure got a lesson, so none is asked for
 
 _POINTS = {EDIT: 1.0, FAIL: 1.0, PASS: 0.25, FIX: 3.0}  # and one more for each file
 _SUBSTANTIAL = 6
 _MAX_NUDGES = 3
 _NUDGE = (
-    "vaultmem: `{program}` failed earlier and passes now. If the cause was not obvious, "
-    "`remember` it in one line, with `auto` and a `confidence`: the error's own words in backticks, the cause, "
-    "the fix, and the paths of the files. The lesson then comes back when that error or those files do."
+    "vaultmem: `{program}` passes now. If the cause was not obvious, `remember` it with `auto` and a `confidence`: "
+    "the error's own words in backticks, the fix, and the paths of the files."
 )
 
 
@@ -47,7 +47,8 @@ def _after_command(event: Event, words: list[str], session: SessionLog) -> Reply
         session.add(PASS)
         return Reply()
     session.add(FIX, *fixed)
-    if event.agent or len(session.rows("nudged")) >= _MAX_NUDGES or not session.claim("nudged", [key]):
+    is_known = session.last(ANSWERED) >= min(float(stamp) for _, failed, stamp in rows if failed in fixed)
+    if event.agent or is_known or len(session.rows("nudged")) >= _MAX_NUDGES or not session.claim("nudged", [key]):
         return Reply()
     plain = [word for word in words[:2] if word.replace(".", "").replace("-", "").isalnum() and len(word) < 20]
     return Reply(_NUDGE.format(program=" ".join(plain) or "A command"))
@@ -77,14 +78,16 @@ def touched_files(event: Event) -> list[str]:
     return _files_read_by(call.command, event.folder)
 
 
-def failure_output(event: Event) -> str:
-    """Return the output of a command that failed, or that may have. Empty for any other call."""
+def failure_output(event: Event) -> tuple[str, bool]:
+    """Return the output of a command that may have failed, else ""; and whether it is sure to have."""
     call = event.call
     if call.code or not call.command:
-        return call.output
+        return call.output, True
     # What a command that only reads prints may look like an error, and be none.
     runs = commands.command_words(call.command)[:1] not in ([], ["vaultmem"])
-    return call.output if runs and (call.code is None or commands.has_failed(call.command, call.output, 0)) else ""
+    if not (runs and (call.code is None or commands.may_have_failed(call.command, call.output, call.code))):
+        return "", False
+    return call.output, commands.has_failed(call.command, call.output, call.code)
 
 
 # The files that a shell command shows. Codex has no tool for reading, so it runs `sed -n 1,20p FILE`.

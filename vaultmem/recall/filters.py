@@ -1,6 +1,7 @@
 """Decide which candidates may not be shown, whatever their score."""
 
 from collections.abc import Sequence
+from posixpath import basename
 
 from vaultmem.base.times import date_of, today
 from vaultmem.index import analysis
@@ -9,7 +10,7 @@ from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.policy import Policy, Request
 from vaultmem.recall.query import Query
 from vaultmem.recall.source import Source, SourcePage
-from vaultmem.text import claims, fact_ids, fields, names
+from vaultmem.text import claims, fact_ids, fields, names, triggers
 
 _MIN_BUILTIN_WEIGHT = 0.7  # of the query's
 
@@ -34,6 +35,8 @@ def reason_to_drop(candidate: Candidate, request: Request, policy: Policy) -> st
         return f"{request.agent} loads the file that it was imported from"
     if page.source.is_docs and page.path in request.open_files:
         return "it is the file itself"
+    if request.open_files and chunk.is_entry and triggers.read(candidate.stored).before_edit:
+        return "it comes before an edit, by its trigger"
     if page.source.catalog.is_forgotten(chunk.about):
         return "it is about an entity that was forgotten"
     if not policy.with_secrets and page.may_have_secrets:
@@ -49,6 +52,17 @@ def reason_to_drop(candidate: Candidate, request: Request, policy: Policy) -> st
     ):
         return "it has no text"
     return ""
+
+
+def is_about_namesake(candidate: Candidate, request: Request) -> bool:
+    """Whether its stamp says that it is about another file with the name of the open one."""
+    page, chunk = candidate.page, candidate.chunk
+    if not (request.open_files and "glob" not in candidate.parts and candidate.code and page.code_check):
+        return False
+    cited = page.code_check.files_of(chunk.start, chunk.end, is_own=candidate.is_own)
+    namesakes = {basename(path) for path in cited} & {basename(path) for path in request.open_files}
+    is_named = any(path in candidate.text for path in request.open_files if "/" in path)
+    return bool(namesakes) and cited.isdisjoint(request.open_files) and not is_named
 
 
 def was_taken_back(candidate: Candidate, sources: Sequence[Source]) -> bool:

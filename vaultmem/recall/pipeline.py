@@ -125,7 +125,7 @@ def _rerank(result: Retrieval, request: Request, policy: Policy, reranker: "Rera
     if reranker:
         _ask(reranker, result, request.text or " ".join([*request.keywords, request.entity]))
     if policy.unit == "passage" and not result.is_reranked:
-        scoring.lift_leading_pages(result.kept)
+        scoring.lift_leading_pages(result.kept, policy.min_leading_share)
     result.kept = scoring.in_order(result.kept, policy)
 
 
@@ -149,12 +149,16 @@ def _abstain(
         best = for_asked(result.kept, request, query, relevance, needs)
     else:
         result.kept = for_unasked(result.kept, request, relevance, needs)
-        best = max(found.relevance for found in result.kept)
+        best = max((found.relevance for found in result.kept if not _stands_alone(found, needs)), default=0.0)
     result.nearest = result.kept
-    least = needs.others if best >= needs.best else needs.best
-    result.drop(
-        lambda found: f"{found.kept_because}; {least:.0%} is needed" if best < least or found.relevance < least else ""
-    )
+
+    def reason(found: Candidate) -> str:
+        least = needs.fact if _stands_alone(found, needs) else needs.others if best >= needs.best else needs.best
+        is_short = found.relevance < least or (best < least and not _stands_alone(found, needs))
+        return f"{found.kept_because}; {least:.0%} is needed" if is_short else ""
+
+    result.drop(reason)
+    result.drop(lambda found: "it is about a namesake" if filters.is_about_namesake(found, request) else "")
     result.kept = scoring.lower_outdated(result.kept, policy)  # only now, or it could decide what is shown at all
     if needs.model == "asked":
         result.is_sure = best >= (needs.best if relevance.is_plain_question else needs.sure)
@@ -162,6 +166,11 @@ def _abstain(
     pages = {found.page: found for found in reversed(result.kept) if not found.chunk.is_entry}
     result.drop(lambda found: "" if found.chunk.is_entry or pages[found.page] is found else "its page is shown already")
     result.is_sure = bool(result.kept) and is_sure(result.kept, relevance, needs)
+
+
+def _stands_alone(found: Candidate, needs: Thresholds) -> bool:
+    """Whether it is judged by itself, and not along with the best."""
+    return bool(needs.fact) and found.chunk.is_entry and not found.holds_clue
 
 
 def _ask(reranker: "Reranker", result: Retrieval, query: str) -> None:

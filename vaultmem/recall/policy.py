@@ -48,7 +48,8 @@ class Thresholds(NamedTuple):
     model: Literal["asked", "related", "answers"]
     best: float  # unless a candidate reaches this, nothing is shown
     others: float = 0.0
-    sure: float = 1.0  # below this, recall's reply is short, and a hook shows only pointers
+    sure: float = 1.0  # below this, recall's reply is short, and a hook gives only a sentence or two of a page
+    fact: float = 0.0  # if set, each fact must reach this by an estimate of its own
 
 
 class Policy(NamedTuple):
@@ -74,12 +75,13 @@ class Policy(NamedTuple):
     order: Sequence[SortKey] = ("builtin", "score")
     # abstain
     min_share_of_best: float = 0.0
+    min_leading_share: float = 0.33  # of the best page's rank, for another page's best passage to go in front
     thresholds: Thresholds | None = None
     # pack
     results: int | None = None
     budget: int | None = None  # tokens
     short_budget: int = 0  # if it is not sure
-    pointers: int = 3  # that a hook shows beside a passage
+    pointers: int = 3  # the lines that a hook shows beside the best match
 
 
 RECALL = Policy(
@@ -92,6 +94,10 @@ RECALL = Policy(
     thresholds=Thresholds("asked", best=0.08, sure=0.55),
     short_budget=330,
 )
+# Pairs of characters match by chance, and a word may be a single one, so neither score nor estimate can rule a page out.
+UNSPACED_RECALL = RECALL._replace(
+    min_share_of_best=0, min_leading_share=0, thresholds=Thresholds("asked", best=0, sure=0.55), short_budget=1000
+)
 SEARCH = Policy(unit="page", min_cosine=0.4, order=("builtin", "score", "path"))
 PROMPT = Policy(
     unit="memory",
@@ -103,7 +109,7 @@ PROMPT = Policy(
     with_conflicts=False,
     with_secrets=False,
     with_cards=False,
-    thresholds=Thresholds("related", best=0.45, others=0.15, sure=0.5),
+    thresholds=Thresholds("related", best=0.45, others=0.15, sure=0.5, fact=0.37),
     checked=8,
     results=4,
 )

@@ -7,13 +7,18 @@ scores do not.
 import math
 from collections.abc import Mapping, Sequence
 
+from vaultmem.base.regex import lazy
 from vaultmem.index import analysis
 from vaultmem.recall.candidate import Candidate
-from vaultmem.recall.common_words import PROGRAMMING, specificity
+from vaultmem.recall.clues.files import BY_PATH
+from vaultmem.recall.common_words import CONVERSATION, PROGRAMMING, foreign_filler, specificity
 from vaultmem.recall.fusion import Meaning
 from vaultmem.recall.lexical import Lexical, idf
 from vaultmem.recall.policy import Request, Thresholds
+from vaultmem.recall.prompts import is_negated
 from vaultmem.recall.query import Query
+from vaultmem.text import fields
+from vaultmem.text.error_messages import ERROR, quoted_in
 
 _MAX_TERMS = 300
 _MIN_SIZE, _MAX_SIZE = 100, 5000  # passages: the range that the weights were fitted on
@@ -22,37 +27,49 @@ _CHAT = frozenset({"you", "your", "me", "this", "that", "these", "it", "let", "l
 # By the estimate, and by whether the embedding model is there. The estimates are:
 # "asked": a query to recall is about what this vault holds;
 # "related": a prompt is, and this passage is a fair guess;
-# "answers": this very passage is the one that a prompt needs.
+# "answers": this very passage is the one that a prompt needs;
+# "fact": the same for a fact. Hundreds may be on a prompt's subject, so it must also lead the others.
 WEIGHTS: dict[tuple[str, bool], dict[str, float]] = {
     ("asked", False): {
-        "bias": -7.41, "specific": 3.42, "known": 4.86, "size": -0.62, "held": 4.87, "title": 0.45, "fact": 1.51,
-        "question": 1.97, "chat": -2.97,
+        "bias": -6.42, "specific": 2.22, "known": 4.5, "size": -0.56, "held": 4.6, "title": 0.7, "fact": 1.66,
+        "question": 1.96, "chat": -3.04,
     },
     ("asked", True): {
-        "bias": -11.98, "specific": 6.25, "known": 3.6, "size": -0.59, "held": 2.45, "title": 0.29, "fact": 1.88,
-        "question": 0.46, "chat": -2.04, "cosine": 11.09, "median": 12.46,
+        "bias": -10.52, "specific": 4.36, "known": 3.29, "size": -0.53, "held": 2.48, "title": 0.45, "fact": 1.91,
+        "question": 0.48, "chat": -2.23, "cosine": 10.87, "median": 10.95,
     },
     ("related", False): {
-        "bias": -11.34, "specific": 5.58, "known": 4.57, "size": -0.88, "held": 5.24, "title": 1.85, "fact": 2.68,
-        "share": 2.99,
+        "bias": -9.59, "specific": 2.82, "known": 3.45, "size": -0.77, "held": 5.25, "title": 1.78, "fact": 3.02,
+        "share": 3.88,
     },
     ("related", True): {
-        "bias": -13.39, "specific": 7.06, "known": 3.44, "size": -0.88, "held": 2.73, "title": 0.89, "fact": 2.28,
-        "share": 0.61, "cosine": 15.4,
+        "bias": -12.23, "specific": 4.8, "known": 2.46, "size": -0.74, "held": 2.68, "title": 0.85, "fact": 2.42,
+        "share": 1.52, "cosine": 15.57,
     },
     ("answers", False): {
-        "bias": -6.73, "specific": 2.98, "known": 0.98, "size": -0.57, "held": 2.69, "title": 0.56, "fact": 1.27,
-        "share": 4.49,
+        "bias": -6.17, "specific": 1.6, "known": 0.3, "size": -0.49, "held": 2.85, "title": 0.54, "fact": 1.72,
+        "share": 5.13,
     },
     ("answers", True): {
-        "bias": -8.25, "specific": 3.66, "known": 0.04, "size": -0.51, "held": 0.96, "title": 0.41, "fact": 1.12,
-        "share": 3.37, "cosine": 9.79,
+        "bias": -8.13, "specific": 2.5, "known": -0.43, "size": -0.42, "held": 0.94, "title": 0.35, "fact": 1.46,
+        "share": 3.9, "cosine": 10.63,
+    },
+    ("fact", False): {
+        "bias": -5.34, "specific": 2.38, "share": 5.23, "lead": 2.66,
+    },
+    ("fact", True): {
+        "bias": -6.88, "specific": 2.09, "share": 3.95, "lead": 1.91, "cosine": 6.46,
     },
 }  # fmt: skip
 
 ESTIMATED = 5  # candidates; the rest are too far down to matter
 _BY_GLOB = 0.9  # below a memory that names the file by its path
 _NEAR_COSINE = 0.35
+_MAX_LEAD = 0.5  # as a share of its own score
+_CAUTION = lazy(
+    r"(?i)\b(?:always|needs?|only|because|before|after|unless|until|else|also|but|keep|careful|break\w*|bug|lost|slow"
+    r"|generated|by hand|flaky|stale|wrong\w*)\b"
+)
 _RIVAL_SHARE = 0.9  # of the best score
 
 
@@ -62,8 +79,10 @@ class Relevance:
         self._origins, self._words = vocabulary.origins, query.weights.keys() & analysis.phrase_terms(query.text)
         size = max(vocabulary.size, _MIN_SIZE)
         counts = vocabulary.counts([*query.weights][:_MAX_TERMS])
+        filler = foreign_filler(query.text)
         self._weights = {
-            term: _length(term) * min(specificity(term), PROGRAMMING if count > _FREQUENT * size else 1)
+            term: _length(term)
+            * min(CONVERSATION if term in filler else specificity(term), PROGRAMMING if count > _FREQUENT * size else 1)
             for term, count in counts.items()
         }
         # An unknown term weighs no more than the rarest known one, or a small vault would never answer.
@@ -91,18 +110,20 @@ class Relevance:
         held = set(analysis.all_terms(_said_by(candidate)))
         return held.union(*(self._origins.get(term, ()) for term in held)) >= self._words
 
-    def signals(self, candidate: Candidate) -> dict[str, float]:
+    def signals(self, candidate: Candidate, among: Sequence[Candidate] = ()) -> dict[str, float]:
+        runner_up = max((other.score for other in among if other is not candidate), default=0.0)
         held, in_title = self.held_by(candidate), set(analysis.all_terms(candidate.page.listing.title))
         found = self._of_request | {
             "held": math.log1p(sum(self._weights[term] for term in held)),
             "share": sum(self._rarities[term] for term in held) / (sum(self._rarities.values()) or 1),
             "title": math.log1p(sum(self._weights[term] for term in held if term in in_title)),
             "fact": float(candidate.chunk.is_entry),
+            "lead": min(max(1 - runner_up / (candidate.score or 1), -_MAX_LEAD), _MAX_LEAD),
         }
         return found if candidate.cosine is None else found | {"cosine": candidate.cosine, "median": self._median}
 
-    def probability(self, candidate: Candidate, model: str) -> float:
-        return probability(self.signals(candidate), WEIGHTS[model, candidate.cosine is not None])
+    def probability(self, candidate: Candidate, model: str, among: Sequence[Candidate] = ()) -> float:
+        return probability(self.signals(candidate, among), WEIGHTS[model, candidate.cosine is not None])
 
 
 def probability(signals: Mapping[str, float], weights: Mapping[str, float]) -> float:
@@ -155,16 +176,20 @@ def for_unasked(
         said = f"{found.page.listing.title}\n{found.words}"
         by_glob = (_BY_GLOB, "one of its globs matches", False) if "glob" in found.parts else (0.0, "", False)
         clue, why, is_error = max([by_glob, *((*one.found_in(said), one.is_error) for one in request.clues)])
-        found.relevance = relevance.probability(found, needs.model) if found in topical else 0.0
-        has_other_value = (clue or found in topical) and any(one.rules_out(said) for one in request.clues)
+        model = "fact" if needs.fact and found.chunk.is_entry else needs.model
+        found.relevance = relevance.probability(found, model, topical) if found in topical else 0.0
+        has_other_value = bool(clue or found in topical) and any(one.rules_out(said) for one in request.clues)
+        has_other_value |= needs.model == "answers" and not clue and found in topical and bool(quoted_in(found.words))
         if has_other_value:
             found.relevance = 0.0  # the estimate sees only that most words are the same
-        if clue and (clue >= needs.best or clue > found.relevance):
+        if clue and not is_error and clue < BY_PATH and request.open_files and _only_describes(found):
+            found.kept_because = "it is a guess that has no path of the file, and warns of nothing"
+        elif clue and (clue >= needs.best or clue > found.relevance):
             found.relevance, found.kept_because, found.quotes_error = max(clue, found.relevance), why, is_error
             found.holds_clue = True
             verbatim.append((clue, found))
         elif has_other_value:
-            found.kept_because = "it quotes this error with another value"
+            found.kept_because = "it quotes another error, or this one with another value"
         elif found in topical:
             held = f"the stems {', '.join(terms)}" if (terms := relevance.held_by(found)) else "no word of it"
             cosine = "" if found.cosine is None else f", its cosine is {found.cosine:.2f}"
@@ -173,3 +198,11 @@ def for_unasked(
             found.kept_because = f"it is not among the best {ESTIMATED}, and holds no error, file or symbol verbatim"
     first = [found for _, found in sorted(verbatim, key=lambda pair: -pair[0])]
     return first + [found for found in ranked if found not in first]
+
+
+def _only_describes(found: Candidate) -> bool:
+    """Whether it is an agent's guess with no sign of a caution. The agent has just read the file itself."""
+    words = found.words
+    is_english = not analysis.STOP_WORDS.isdisjoint(analysis.words(words)) or words.isascii()
+    is_guess = found.chunk.is_entry and bool(fields.INFERRED.search(found.text))
+    return is_guess and is_english and not (is_negated(words) or ERROR.search(words) or _CAUTION.search(words))

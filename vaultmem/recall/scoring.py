@@ -17,7 +17,6 @@ _ROUTINE_BONUS, _TITLE_BONUS, _ENTITY_BONUS = 1.0, 1.0, 0.6
 _CONFIDENCE, _RECENCY, _USE, _LINK = 0.12, 0.04, 0.03, 0.04
 _UNSTATED_CONFIDENCE = 0.7
 _HALF_LIFE_DAYS = 120
-_MIN_LEADING_SHARE = 0.33
 _OUTDATED = 0.6
 _SORT_KEYS: dict[SortKey, Callable[[Candidate], float | str]] = {
     "builtin": lambda found: found.page.listing.builtin,
@@ -64,11 +63,11 @@ def rescore(
         found.page_rank *= found.score / before
 
 
-def lift_leading_pages(ranked: Sequence[Candidate]) -> None:
+def lift_leading_pages(ranked: Sequence[Candidate], least_share: float) -> None:
     """Lift the best passage of each of the best pages above all others, so that one page cannot fill the reply."""
     best = {found.page: found for found in reversed(ranked) if not found.page.listing.builtin}
     leaders = sorted(best.values(), key=lambda found: -found.page_rank)[:LEADING_PAGES]
-    leaders = [found for found in leaders if found.page_rank >= _MIN_LEADING_SHARE * leaders[0].page_rank]
+    leaders = [found for found in leaders if found.page_rank >= least_share * leaders[0].page_rank]
     rest = max((found.score for found in ranked if found not in leaders), default=0)
     for found in leaders:
         _add(found, "leading page", rest + found.page_rank - found.score)

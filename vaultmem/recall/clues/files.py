@@ -9,12 +9,13 @@ from vaultmem.index import analysis
 from vaultmem.recall.common_words import specificity
 from vaultmem.recall.policy import Clue
 
-_BY_PATH, _BY_NAME, _BY_SYMBOL = 0.95, 0.8, 0.72
+BY_PATH, _BY_NAME, _BY_SYMBOL = 0.95, 0.8, 0.72
 _MAX_BYTES, _MAX_SYMBOLS = 200_000, 300
 # A project has many files of these names, so a memory must give the folder too.
 _COMMON_STEMS = """__init__ __main__ base common config conftest constants errors handler helpers index layout lib main
     makefile mod models package page readme route routes schema settings skill test tests tsconfig types urls util utils
     views"""
+_DEPENDENCIES = frozenset({"node_modules", "vendor", "site-packages", "third_party", "bower_components", "Pods"})
 _DEFINITION = lazy(
     r"^[ \t]*(?:(?:export|default|pub(?:\(\w+\))?|public|private|protected|static|abstract|final|async|data) )*"
     r"(?:def|class|function\*?|func(?: \([^()\n]*\))?|fun|fn|struct|enum|trait|interface|type|module)"
@@ -31,9 +32,9 @@ _MENTION = lazy(r"(?<![\w@])@([\w./\\~-]*\w)")
 class FileName(Clue):
     candidates = 24
 
-    def __init__(self, path: str) -> None:
-        """`path` is from the project's root, with forward slashes."""
-        self._parts = path.strip("/").split("/")
+    def __init__(self, path: str, root: str = "") -> None:
+        """`path` is from the project's root, with forward slashes. `root` is given if that is on this machine."""
+        self._parts, self._root = path.strip("/").split("/"), root
         name, longer = (tuple(analysis.phrase_terms(" ".join(self._parts[-count:]))) for count in (1, 2))
         self.phrases = {name: 1.0, longer: 2.0} if name else {}
 
@@ -47,16 +48,24 @@ class FileName(Clue):
         ):
             parts = [part for part in re.split(r"[/\\]|^[(\[]+", mention.rpartition("](")[2]) if part.strip(".")]
             shared = min(len(parts), len(own))
-            if parts[-shared:] == own[-shared:]:
-                found = max(found, _BY_PATH if shared > 1 else self._by_name(parts, text))
+            if parts[-shared:] == own[-shared:] and not self._means_another(parts):
+                found = max(found, BY_PATH if shared > 1 else self._by_name(parts, text))
         return found, f"it names {name}" if found else ""
+
+    def _means_another(self, parts: list[str]) -> bool:
+        """Whether a mention that leaves out some of the file's folders stands for a namesake."""
+        left_out = self._parts[: -len(parts)]
+        is_at_root = bool(left_out and self._root) and os.path.isfile(os.path.join(self._root, *parts))
+        # A dependency's file is meant only if the mention has its package's folder.
+        return is_at_root or _is_dependency(left_out[:-1])
 
     def _by_name(self, parts: list[str], text: str) -> float:
         """Rate a mention that has only the file's name in common with it."""
         own, name = self._parts, self._parts[-1]
         if len(parts) > 1 or (name.isalpha() and name.islower() and f"`{name}`" not in text):
             return 0.0  # a file in another folder, or a plain word
-        return _BY_NAME if len(own) == 1 or name.partition(".")[0].lower() not in _COMMON_STEMS.split() else 0.0
+        is_common = name.partition(".")[0].lower() in _COMMON_STEMS.split()
+        return BY_PATH if len(own) == 1 else 0.0 if is_common else _BY_NAME
 
 
 class Symbols(Clue):
@@ -85,7 +94,10 @@ def clues_of(path: str, folder: str) -> list[Clue]:
     if not folder:
         return [FileName(path)]
     file = os.path.normpath(os.path.join(folder, os.path.expanduser(path)))
-    return [clue for clue in (FileName(_from_root(file)), Symbols(_start_of(file))) if clue.phrases]
+    root = checkout.root_of(os.path.dirname(file)) or os.path.splitdrive(file)[0] + os.sep
+    own = os.path.relpath(file, root).replace(os.sep, "/")
+    source = "" if _is_dependency(own.split("/")) else _start_of(file)
+    return [clue for clue in (FileName(own, root), Symbols(source)) if clue.phrases]
 
 
 def mentioned_in(prompt: str) -> list[str]:
@@ -98,9 +110,8 @@ def without_mentions(prompt: str) -> str:
     return _MENTION.sub(lambda found: " " if mentioned_in(found[0]) else found[0], prompt)
 
 
-def _from_root(file: str) -> str:
-    root = checkout.root_of(os.path.dirname(file)) or os.path.splitdrive(file)[0] + os.sep
-    return os.path.relpath(file, root).replace(os.sep, "/")
+def _is_dependency(folders: list[str]) -> bool:
+    return not _DEPENDENCIES.isdisjoint(folders)
 
 
 def _start_of(file: str) -> str:
