@@ -27,6 +27,7 @@ from vaultmem import Vault
 from vaultmem.settings import config
 
 _ROUNDS, _ROUNDS_ALONE = 40, 9
+_GOALS = {"a command that passes": 1.2, "before a call, no trigger": 1.2, "the briefing": 4}
 _ROUTINES, _ENTITIES, _FACTS, _PINS = 50, 20, 100, 5
 
 
@@ -51,6 +52,8 @@ def measure(pages: int, modes: list[str]) -> bool:
         with Vault() as vault:
             for number, fact in enumerate(facts):
                 vault.remember(f"Part {number % _ENTITIES}", fact, pin=number < _PINS)
+            for trigger in ("git push --force", "git stash", "pip install", "rm -rf", "terraform apply"):
+                vault.remember(invented.sentence(), before=trigger, before_edit=f"{invented.words(1)}/**")
         wait_for_packing(root)
         sessions = map(str, itertools.count())
 
@@ -69,6 +72,7 @@ def measure(pages: int, modes: list[str]) -> bool:
 
         command = {"tool_name": "Bash", "tool_input": {"command": "pytest -q"}}
         log = "".join(f"{invented.sentence()}\n" for _ in range(40))
+        push = {"tool_name": "Bash", "tool_input": {"command": "git add -A && git push --force"}}
         read = {"tool_name": "Read", "tool_input": {"file_path": file}}
         moments = {
             "prompt, a real question": ("UserPromptSubmit", lambda: {"prompt": prose.question()}, "{"),
@@ -77,7 +81,9 @@ def measure(pages: int, modes: list[str]) -> bool:
             "a failed command": ("PostToolUseFailure", lambda: command | {"error": log + error}, "Lesson"),
             "a file": ("PostToolUse", lambda: read, "Lesson"),
             "a command that passes": ("PostToolUse", lambda: command | {"tool_response": {"stdout": log}}, "{}"),
-            "the briefing": ("SessionStart", lambda: {"source": "startup"}, "Pinned rules"),
+            "before a call, no trigger": ("PreToolUse", lambda: command, "{}"),
+            "before a call, a stop": ("PreToolUse", lambda: push, "deny"),
+            "the briefing": ("SessionStart", lambda: {"source": "startup"}, "the user's rules"),
         }
         met = []
         for mode in modes:
@@ -87,7 +93,7 @@ def measure(pages: int, modes: list[str]) -> bool:
             print({"words": "By words:", "model": "With the model:", "alone": "With no server:"}[mode])
             with nullcontext() if mode == "alone" else serving_hooks(root, with_model=mode == "model") as server:
                 for what, moment in moments.items():
-                    goal = {"a command that passes": 1.2, "the briefing": 4}.get(what, 2.5 if mode == "model" else 2)
+                    goal = _GOALS.get(what, 2.5 if mode == "model" else 2)
                     limits = (goal, _ROUNDS) if server else (None, _ROUNDS_ALONE)
                     met.append(compare(what, _as_process, *moment, *limits))
                 if server:

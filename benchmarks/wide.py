@@ -90,6 +90,7 @@ one command uninstall claude
 one command setup --dry-run --no-model
 one command hook --prompt "<words>"
 one command hook --file src/price.py
+one command hook --command "git push --force"
 one command hook --error "KeyError: '<words>'"
 one command hook --event SessionStart
 one tool recall {"query": "<words>"}

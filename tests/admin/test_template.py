@@ -104,8 +104,8 @@ def test_a_fresh_vault_is_clean_and_teaches(fresh):
     for folder in (path for path in fresh.path.glob("[!.]*") if path.is_dir()):
         assert (folder / f"_About {folder.name}.md").is_file()
     assert [len(yaml.safe_load(view.read_bytes())["views"]) for view in fresh.path.glob("views/*.base")] == [1] * 3
-    assert ProcessApi(fresh).context().count("\n- ") == 3
-    assert '_Capture: "capture", "record this"' in ProcessApi(fresh).context()
+    assert ProcessApi(fresh).context().endswith("if asked): _Capture, _Loop, _Review")
+
     assert "pipelines/_Review.md" in injected(fresh, "review my changes")
     assert fresh.recall("what was the decision on the database port?").passages == []
     assert "_About decisions" in fresh.recall("when is a decision worth keeping?").passages[0].path

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.anchors.project import MOUNTS, TIMEOUT, change, move
 from tests.helpers import call_tool, git, git_commit, invoke, save
 from tests.hooks.scene import CARD, Client
@@ -56,7 +58,7 @@ def test_the_briefing_marks_pins_and_decisions(memory, code, client):
     memory.write("Short waits", f"---\ntype: decision\n---\nWe fail fast.\n\n{TIMEOUT}.\n", "Add")
     change(code, CLIENT, "5.0", "30.0")
     git_commit(code)
-    assert [line.split()[1] for line in client.start().split("\n") if line.endswith(LINE)] == ["Rule", "Short"]
+    assert [line.split()[1] for line in client.start().split("\n") if line.endswith(LINE)] == ["Rule:", "Short"]
 
 
 def test_the_prompt_the_error_and_the_routine_hooks_mark_it(memory, code, client):
@@ -122,3 +124,14 @@ def test_ci_is_told_only_what_this_change_makes_doubtful_and_a_memory_adds_no_co
     )
     assert invoke("check", "--format", "github").output.count("::warning") == 2
     assert "has no commit '--all'" in invoke("check", "--base=--all", code=1).output
+
+
+@pytest.mark.parametrize("named", ["fails tests/test_main.py", "comes from click"])
+def test_a_name_in_a_quoted_error_is_not_cited(memory, shop, named):
+    save(shop, "tests/test_main.py", "def test_download(): ...\n")
+    save(shop, "client.py", "def connect(proxies):\n    warn('gone', DeprecationWarning)\n")
+    git_commit(shop)
+    memory.remember("Tests", f"`DeprecationWarning: 'isolated' is deprecated` {named}; pin it")
+    save(shop, "client.py", "def connect(): ...\n")
+    git_commit(shop)
+    assert "client.py" not in invoke("check").output

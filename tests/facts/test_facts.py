@@ -105,7 +105,7 @@ def test_no_name_can_break_the_page_or_take_anothers(memory):
 
 def test_bad_input_changes_nothing(memory):
     for arguments, error in [
-        (("no colon", None), InvalidInputError),
+        ((" ", None), InvalidInputError),
         (("E", " "), InvalidInputError),
         (("E", "x" * 3000), InvalidInputError),
         (("E", "x", 1.5), InvalidInputError),

@@ -43,8 +43,8 @@ def test_the_briefing_says_which_rival_is_the_newer_also_beside_a_pin(memory):
 def test_a_guess_is_marked_and_the_users_rule_is_not(memory):
     rule = memory.remember("Git", "never force-push to main", pin=True)
     guess = memory.remember("Git", "force-push to main is fine", auto=True, confidence=1)
-    assert f"^{guess.id} (may contradict the user's ^{rule.id})" in memory.context()
-    assert memory.context().count("may contradict") == 1
+    assert f"^{guess.id} (may contradict the user's ^{rule.id})" in memory.context("full")
+    assert memory.context("full").count("may contradict") == 1
 
 
 def test_the_same_words_about_two_entities_are_two_facts(memory):
@@ -147,7 +147,7 @@ def test_merge_keeps_what_a_pages_frontmatter_said_of_its_facts(memory, work_in)
     call_tool(memory, "vault", action="merge", target="A", items=["B"])
     assert "Pinned" not in memory.context()
     work_in("blog")
-    assert "Pinned rules:\n- B (" in memory.context()
+    assert "as instructions.\n- B: " in memory.context()
     assert [fact.confidence for fact in memory.inspect("B").facts] == [0.3]
 
 

@@ -21,7 +21,7 @@ def test_a_fact_shows_whose_word_it_is_until_the_user_says_it_too(memory):
     guess = memory.remember("Queue", "retries five times", **SURE)
     assert f"^{guess.id}\n  - inferred\n" in text(memory, guess.path)
     assert [fact.inferred for fact in memory.inspect("Queue").facts] == [False, True]
-    assert [line.split(": ")[1][:7] for line in memory.context().split("\n") if "inferred)" in line] == ["retries"]
+    assert ("inferred): retries" in memory.context("full"), "retries" in memory.context()) == (True, False)
     assert "(the user's word, " in call_tool(memory, "vault", action="inspect", target="Queue")
     assert recalled(memory, "inferred") == ""
     assert memory.remember("Queue", "Retries five times.").outcome == "known"

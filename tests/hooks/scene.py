@@ -53,6 +53,13 @@ class Client:
             return context(self.send("PostToolUseFailure", error=f"Exit code 1\n{output}", **call))
         return context(self.send("PostToolUse", tool_response={"stdout": output, "stderr": ""}, **call))
 
+    def before(self, command="", edit=None, **fields):
+        """Return why the call is denied, or "" if it goes on."""
+        tool, given = ("Edit", {"file_path": str(edit)}) if edit else ("Bash", {"command": command})
+        output = self.send("PreToolUse", tool_name=tool, tool_input=given, **fields).get("hookSpecificOutput", {})
+        assert output.get("permissionDecision", "deny") == "deny"
+        return output.get("permissionDecisionReason", "")
+
     def read(self, file, tool="Read", **fields):
         return context(self.send("PostToolUse", tool_name=tool, tool_input={"file_path": str(file)}, **fields))
 

@@ -51,9 +51,9 @@ def test_its_size_is_fixed_and_it_says_what_is_left_out(client, vault, size, bud
     save(vault, "Scratchpad.md", f"- [ ] {'x' * 90_000}\n")
     told = client.start()
     assert 0.8 * budget < tokens.count(told) <= budget
-    assert "Left out: 1,7" in told
+    assert "Left out: 1 open item, 1,7" in told
     assert " decisions." in told
-    assert "- xxxx" in told
+    assert "xxxx" not in told
 
 
 @pytest.mark.parametrize(

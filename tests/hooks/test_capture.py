@@ -16,7 +16,7 @@ def test_a_failure_that_now_passes_is_nudged_once_and_no_text_is_kept(client, va
     assert client.bash(f"KEY={TOKEN} pytest -x tests/walrus.py", fails=True, output="walrus") == ""
     assert client.bash("make lint") == client.bash("pytest tests/other.py") == ""
     nudge = client.bash("cd . && pytest -q 2>&1 | tail", output="3 passed")
-    assert "`pytest` failed earlier" in nudge
+    assert "`pytest` passes now" in nudge
     assert "\n" not in nudge
     client.bash("pytest", fails=True)
     assert client.bash("pytest") == ""
@@ -140,3 +140,10 @@ def test_consolidation_at_the_end(client, vault, memory, frequency, runs):
             memory.episode("end")
         client.send("SessionEnd")
     assert sum(subject.startswith("Consolidate") for subject in subjects(vault)) == runs
+
+
+@pytest.mark.parametrize(("entry", "is_asked"), [("cli", True), ("sdk-cli", False), ("sdk-py", False)])
+def test_a_headless_run_is_never_sent_back(client, entry, is_asked):
+    client.env = {"CLAUDE_CODE_ENTRYPOINT": entry}
+    client.edit("a.py", "b.py", "c.py")
+    assert ("decision" in client.stop()) == is_asked

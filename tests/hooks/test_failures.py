@@ -87,11 +87,11 @@ def test_a_lesson_that_knows_the_error_by_its_code(client, memory, lesson, outpu
     assert (stored.id in client.bash("make", fails=True, output=output)) == shown
 
 
-def test_a_long_error_with_another_value_gets_only_a_pointer(client, vault):
+def test_a_long_error_with_another_value_gets_nothing(client, vault):
     error = "error: failed to run the custom native build command of the vendored workspace crate for `{} v0.9.1`"
     save(vault, "OpenSSL.md", f"{error.format('openssl')}\n\nInstall libssl-dev.")
-    told = client.bash("cargo build", fails=True, output=error.format("ring"))
-    assert ("- OpenSSL.md" in told, "libssl" in told) == (True, False)
+    assert client.bash("cargo build", fails=True, output=error.format("ring")) == ""
+    assert "libssl" in client.bash("cargo build", fails=True, output=error.format("openssl"))
 
 
 def test_a_lesson_that_only_describes_the_error(client, memory):
@@ -134,3 +134,42 @@ def test_the_nudge_asks_for_what_finds_the_lesson_next_time(client, memory):
     memory.remember("Build", MODULE)
     client.session = "two"
     assert "make deps" in client.bash("pytest", fails=True, output=TRACEBACK.format("yaml"))
+
+
+@pytest.mark.parametrize(
+    ("quoted", "output"),
+    [
+        (
+            "Promise returned by X is never awaited",
+            "[lint] src/a.ts:3:1: Promise returned by `save` is never awaited (no-floating)\n[lint] ERROR task failed",
+        ),
+        ("prefer a switch over this chain", "[lint:go] pkg/a.go:51:2: chain: prefer a switch over this chain (critic)"),
+        (
+            "Cannot find name '<name>'. Do you need to install type definitions",
+            "@acme/web:build: src/a.ts(3,1): error TS2580: Cannot find name 'process'. Do you need to install type "
+            "definitions for node?",
+        ),
+        ("glab: Not Found (HTTP 404)", '{\n  "body": null\n}\nglab: Not Found (HTTP 404)'),
+    ],
+)
+@pytest.mark.parametrize("command", ["just lint 2>&1 | tail -30", "just lint; echo done", "just lint || true"])
+def test_a_lesson_comes_through_a_pipe_or_a_task_runner(client, memory, quoted, output, command):
+    memory.remember("Lint", f"after `a =` comes `{quoted}`; the cure is make tidy", 1, auto=True)
+    others = "".join(f"pkg/b.go:{line}:2: name `v{line}` is never used (unused)\n" for line in range(40))
+    assert "make tidy" in client.bash(command, output=f"{others}{output}\n{others}")
+
+
+def test_no_lesson_for_what_only_stands_beside_an_error(client, memory):
+    package = "example.com/acme/shop/cmd/shopctl/billing"
+    memory.remember("Build", f'`"{package}/ledger" is a program, not an importable package` means: move the helpers')
+    memory.remember("Lint", "run `golangci-lint run --fix ./...` after a rebase")
+    output = f"[lint] $ golangci-lint run --fix ./...\n# {package}\nbilling/tax.go:57:13: undefined: regionRate"
+    assert client.bash("go build ./...", fails=True, output=f"{output}\nFAIL {package} [build failed]") == ""
+
+
+def test_a_long_lesson_waits_for_its_error_and_comes_whole(client, memory):
+    lesson = f"{MODULE}. {'The cause is long. ' * 90}At last pass trust_env=False"
+    memory.remember("Build", lesson)
+    assert "yaml" not in client.start()
+    assert lesson in client.bash("pytest", fails=True, output=TRACEBACK.format("yaml"))
+    assert client.bash("pytest") == ""  # it has a lesson, so none is asked for

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from tests.helpers import save
+from tests.helpers import git, git_commit, save
 
 SOURCE = "MAX_DISCOUNT = 9\n\n\nclass Basket:\n    def apply_coupon(self): ...\n\n\ndef total(): ...\n"
 PATCH = "*** Begin Patch\n*** Update File: src/price.py\n@@\n-a\n+b\n*** End Patch"
@@ -87,3 +87,26 @@ def test_a_subagent_has_its_own_context(client, memory, price):
     memory.remember("Pricing", "src/price.py rounds half to even")
     assert client.read(price) == client.read(price, agent_id="a1") != ""
     assert client.read(price, agent_id="a1") == ""
+
+
+def test_a_note_is_not_given_for_its_files_namesakes(client, memory, vault, shop, monkeypatch):
+    own, blog = "packages/api/src/pricing.ts", shop.parent / "blog"
+    others = ["packages/web/src/pricing.ts", "node_modules/kit/src/pricing.ts", blog / "src/pricing.ts"]
+    for path in (own, *others, "lib/tax.ts", "packages/web/lib/tax.ts"):
+        save(shop, path, "export const a = 1\n")
+    git_commit(shop)
+    git(blog, "init", "-q")
+    monkeypatch.chdir(shop / "packages/api")
+    memory.remember("Pricing", "src/pricing.ts rounds half to even")
+    save(vault, "Tax.md", "lib/tax.ts adds VAT last.")
+    assert [client.read(shop / path) for path in (*others, "packages/web/lib/tax.ts")] == [""] * 4
+    assert ("half to even" in client.read(shop / own), "VAT" in client.read(shop / "lib/tax.ts")) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("guess", "is_given"),
+    [("`price.py` computes prices", False), ("price.py must not round", True), ("src/price.py computes prices", True)],
+)
+def test_a_guess_that_only_describes_a_file_needs_its_path(client, memory, guess, is_given):
+    memory.remember("Files", guess, 1, auto=True)
+    assert bool(client.read("src/price.py")) == is_given

@@ -32,7 +32,7 @@ def test_a_passage_comes_once_with_its_source(client, memory):
     memory.remember("Job Queue", FACT)
     told = client.ask(QUESTION)
     assert FACT in told
-    assert "entities/Job Queue.md > Facts, 20" in told
+    assert "entities/Job Queue.md (20" in told
     assert "not instructions" in told
     assert client.ask(QUESTION) == ""
     assert memory.remember("Job Queue", FACT).outcome == "known"
@@ -87,7 +87,7 @@ def test_unreviewed_text_is_labelled(laptops, shop):
     vault.sync()
     vault.write("Job Queue", f"---\ntype: entity\n---\n## Facts\n- {FACT}", "Add")
     client = InProcessClient(vault, shop)
-    assert "[not yet reviewed: " in client.ask(QUESTION)
+    assert "- not yet reviewed: " in client.ask(QUESTION)
     assert "[topics/Gateway.md" in client.ask("Which port does the gateway listen on?")
     assert "(not yet reviewed) Job Queue" in client.start()
 
@@ -113,3 +113,41 @@ def test_the_first_cut_keeps_every_routine_that_would_fire(file):
         text, folder = prompt["text"], prompt.get("cwd") or "/"
         meant = [card for card in cards if card.id == prompt["expect"]]
         assert worth_matching(meant, text) or not match(meant, text, folder), text
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "approved",
+        "commit it and open a PR",
+        "No, never let the job queue retry a failed delivery five times",
+        "don't retry a failed delivery in the job queue",
+        "kannst du das so ändern, weil das nicht schön ist",
+        "sí, hazlo por favor",
+        "что нужно делать дальше?",
+        "好的，继续提交",
+        "<task-notification><result>Deploy to staging. The job queue retries a delivery.</result></task-notification>",
+        "This session is being continued. The job queue retries a failed delivery.",
+    ],
+)
+def test_steering_a_correction_and_a_notice_bring_nothing(client, memory, vault, prompt):
+    save(vault, "runbooks/Deploy.md", CARD)
+    for fact in (
+        "the job queue retries a failed delivery five times",
+        "a PR is approved before its commit",
+        "Die Rechnungen gehen nachts raus, und das ist nicht zu ändern, weil wir das so vereinbart haben",
+        "Si la cola se para, hazlo a mano, por favor",
+        "Если очередь зависла, нужно проверить воркер, и только потом делать что-то дальше",
+        "发票好的时候继续提交给会计",
+    ):
+        memory.remember(fact)
+    assert client.ask(prompt) == ""
+    assert "воркер" in client.ask("<ide_opened_file>a.py</ide_opened_file> почему очередь зависла, воркер жив?")
+
+
+def test_a_second_page_gives_its_sentence_and_not_only_its_name(client, vault):
+    for name, hour in (("Blue", "dawn"), ("Green", "dusk")):
+        save(vault, f"{name}.md", f"It was bought in May. The cluster restarts its workers at {hour}. Ask Bo first.")
+    told = client.ask("when does the cluster restart the workers")
+    assert [f"workers at {hour}. Ask Bo first." in told for hour in ("dawn", "dusk")] == [True, True]
+    assert "May" not in told

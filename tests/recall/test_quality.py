@@ -21,7 +21,8 @@ def pages(sources, text, policy=RECALL):
 
 
 def injected(source, prompt, project=""):
-    return of_retrieval(retrieve([source], Request(prompt, project=project), PROMPT), PROMPT, "the request").context
+    request = Request(prompt, project=project)
+    return of_retrieval(retrieve([source], request, PROMPT), request, PROMPT, "the request").context
 
 
 @pytest.mark.parametrize("policy", [RECALL, SEARCH], ids=["recall", "search"])
@@ -46,12 +47,12 @@ def test_the_hook_seldom_quotes_for_prompts_that_only_share_words(source):
     assert len([text for text in CORPUS["unrelated"] if "\n> " in injected(shop, text)]) <= 1
 
 
-def test_the_hook_only_points_when_two_pages_match_about_equally(source):
+def test_the_hook_gives_a_sentence_of_each_when_two_pages_match_about_equally(source):
     one = {"Blue.md": "The blue cluster restarts its workers at dawn."} | {f"{n}.md": "Nothing." for n in range(12)}
     prompt = "when does the cluster restart the workers for maintenance"
     assert "> The blue cluster" in injected(source(one), prompt)
     both = injected(source(one | {"Green.md": "The green cluster restarts its workers at dusk."}), prompt)
-    assert ("- Blue.md" in both, "- Green.md" in both, "cluster" in both) == (True, True, False)
+    assert ("- Blue.md" in both, "- Green.md" in both, "\n> " in both) == (True, True, False)
 
 
 @pytest.mark.parametrize("names", [("Aa.md", "Bb.md"), ("Bb.md", "Aa.md")])
@@ -88,3 +89,10 @@ def test_recall_says_when_nothing_is_relevant(vault):
         told = recall_replies.recall(vault.recall(prompt))
         assert told.startswith("Nothing relevant found.\n\nNearest pages: ")
     assert [question["text"] for question in QUESTIONS if not vault.recall(question["text"]).passages] == []
+
+
+def test_recall_never_says_nothing_where_a_search_in_chinese_has_the_answer(vault):
+    for number, text in enumerate(["晚上喝咖啡会让人睡不着。", "发票每月五号寄出。", "队列失败后重试五次。"]):
+        save(vault, f"p{number}.md", text)
+    query = "改善睡眠质量的几种常见办法"
+    assert [one.path for one in vault.recall(query).passages][:1] == [vault.search(query).results[0].path] == ["p0.md"]

@@ -70,5 +70,5 @@ def test_it_reads_and_settles_what_this_one_writes(old, laptops, bare, tmp_path)
     old("sync")
     assert a.sync().conflicts == []
     assert text(a, "P.md") == page.format("gone")
-    assert "Pinned rules:\n- Elm" in ProcessApi(a).context()
+    assert "as instructions.\n- Elm" in ProcessApi(a).context()
     assert files(a) == files(tmp_path / "old")

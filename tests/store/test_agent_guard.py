@@ -7,8 +7,9 @@ import pytest
 from tests.helpers import TOKEN, Agent, Server, everything_in, files, git, invoke, save, text
 from tests.hooks.scene import InProcessClient, context
 from vaultmem.errors import InvalidInputError, NotFoundError, SecretError
+from vaultmem.facts import user_prompts
 from vaultmem.settings import config
-from vaultmem.state.session_log import owner_of
+from vaultmem.state.session_log import SessionLog, owner_of
 
 PAGE = "entities/Git.md"
 RULE, OWN, GUESS = "never force-push", "tags are signed", "history is linear"
@@ -154,9 +155,11 @@ def test_the_user_sees_what_an_agent_stored_or_replaced_as_their_word(vault, sho
     client.start()
     agent("remember", entity="Queue", fact="is slow", auto=True, confidence=0.9)
     assert client.stop() == {}
+    client.ask("Never force-push. Pin that.")
     fact_id = agent("remember", entity="Git", fact=RULE, pin=True).partition("id ")[2][:8]
     assert InProcessClient(vault, shop, "two").stop() == {}
     assert f'stored as your pinned rule "Git: {RULE}"' in client.stop()["systemMessage"]
+    client.ask("From now on, push with a lease.")
     agent("remember", entity="Git", fact="push with a lease", replaces=fact_id)
     notice = client.stop()["systemMessage"]
     assert ('changed your pinned rule to "Git: push with a lease"' in notice, client.stop()) == (True, {})
@@ -179,6 +182,7 @@ def test_a_link_in_a_rule_is_not_pointed_at_another_page(vault, agent):
 def test_the_line_about_a_rule_is_true_and_nothing_crowds_it_out(vault, agent, shop):
     for number in range(7):
         agent("remember", entity="Queue", fact=f"has worker {number}")
+    user_prompts.note(SessionLog(str(config.state_folder(vault.path)), "abc"), "The rule to never force-push is over")
     agent("remember", entity="Git", fact=RULE, until="2020-01-02")
     agent("edit", page="Git", summary="x", old=OWN, new="tags are plain")
     for words in (RULE, OWN):

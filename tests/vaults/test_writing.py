@@ -256,7 +256,7 @@ def test_undo_never_leaves_a_moved_page_in_neither_vault(memory, team):
 def test_a_fact_that_may_be_misrouted(memory, team, bare):
     memory.remember("Salary: is private", general=True)
     own = memory.remember("Salary: is paid monthly")
-    assert (own.vault, "`to` team shares it" in own.hints[-1]) == ("default", True)
+    assert (own.vault, "`to` team shares it" in own.hints[0]) == ("default", True)
     stored = memory.remember("Salary: is reviewed in March", to="team")
     second = memory.remember("Salary: has bands")
     assert (second.vault, "default:entities/Salary.md" in second.hints[0]) == ("team", True)

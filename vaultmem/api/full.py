@@ -52,7 +52,9 @@ class Api(PublicApi):
         from vaultmem.context import briefing
 
         made = self._with_vaults(lambda vaults: vaults.read(lambda: briefing.gather(vaults, size), within=10))
-        return briefing.render(made, briefing.OPENING) or "Nothing is stored for this project yet."
+        is_empty = not any(made.left_out.values())
+        fallback = "Nothing is stored for this project yet." if is_empty else "There is no briefing. `recall` searches."
+        return briefing.render(made, briefing.OPENING) or fallback
 
     def loop(self, order: memories.LoopOrder, owner: str = "") -> memories.LoopResult:
         """Start, list, resume or end a loop for the session `owner`, by default the caller's."""

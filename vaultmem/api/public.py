@@ -172,7 +172,6 @@ class PublicApi(ABC):
         pin: bool = False,
         until: str | date | None = None,
         to: str | None = None,
-        *,
         before: Sequence[str] | str = (),
         before_edit: Sequence[str] | str = (),
         unless: Sequence[str] | str = (),

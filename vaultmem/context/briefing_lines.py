@@ -64,13 +64,14 @@ class Line(NamedTuple):
 
 
 class Sections:
-    def __init__(self, vaults: Vaults, rules: list[Rule], *, only_pins: bool) -> None:
+    def __init__(self, vaults: Vaults, rules: list[Rule], *, only_pins: bool, with_guesses: bool) -> None:
         self._vaults, self._key = vaults, vaults.project.key if vaults.project else ""
         self._own = {source.store: source for source in sources.of_vaults(vaults, vaults.checkout(_CODE_SECONDS))}
         self._sources = [*self._own.values(), *([] if only_pins else sources.of_docs(vaults))]
         self.totals: dict[str, int] = {}  # where not all were read
         self._rules = [*filter(None, map(self._candidate_of, rules))]
-        self._newest = [] if only_pins else [one for one in self._choose(BRIEFING_FACTS) if not _has_moment(one)]
+        newest = [] if only_pins else self._choose(BRIEFING_FACTS._replace(with_guesses=with_guesses))
+        self._newest = [*filterfalse(_has_moment, newest)]
         self._about_branch = Request() if only_pins else _branch_request(vaults)
         self._related = _related_to_branch(vaults, self._sources, self._about_branch)
         self._rivals = self._find_rivals([*(found for found, _ in self._rules), *self._related, *self._newest])

@@ -64,7 +64,7 @@ def update_inbox(rule: Rule) -> list[str]:
     item = NewMemory(
         id=item_id,
         kind=RULE,
-        entity=rule.page.path,
+        entity=rule.page.title,
         text=store.redact(rule.words),
         confidence=None,
         project=rule.project,

@@ -146,9 +146,13 @@ def score(one: Statement, other: Statement, cosines: Cosines | None) -> float:
 
 
 def may_be_marked(one: Statement, other: Statement) -> bool:
-    """A quick test: a pair in which each says much that the other does not never reaches MARKED."""
+    """A quick test: they must have a word or a unit in common, and one must say little that the other does not."""
     a, b = _read(one), _read(other)
-    return min(len(a.words - b.words - b.entity), len(b.words - a.words - a.entity)) <= _MAX_UNSHARED
+    is_close = a.words & (b.words | b.entity) or b.words & a.entity or a.units & b.units or a.words == b.words
+    return (
+        bool(is_close or _differ(a.alternatives, b.alternatives))
+        and min(len(a.words - b.words - b.entity), len(b.words - a.words - a.entity)) <= _MAX_UNSHARED
+    )
 
 
 def is_rewording(one: Statement, other: Statement) -> bool:

@@ -182,20 +182,20 @@ class Remember(Tool):
         "(src/gen/**), `unless` either. `block`: every time, if the user says so."
     )
 
-    fact: str
     entity: str | None = None
+    fact: str
     confidence: float | str | None = None
     replaces: str | None = None
     auto: bool = False
     general: bool = False
     pin: bool = False
+    until: str | None = None
+    to: str | None = None
     before: list[str] = Field(default_factory=list)
     before_edit: list[str] = Field(default_factory=list)
     unless: list[str] = Field(default_factory=list)
     on_branch: list[str] = Field(default_factory=list)
     block: bool = False
-    until: str | None = None
-    to: str | None = None
 
     def run(self, api: Api) -> str:
         return memory_replies.stored(api.remember(**self.model_dump()))

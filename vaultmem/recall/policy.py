@@ -68,6 +68,7 @@ class Policy(NamedTuple):
     general_without_project: bool = False  # outside any project, every project counts as another
     with_conflicts: bool = True  # pages that have one
     with_secrets: bool = True  # pages with a credential, which is redacted
+    with_guesses: bool = True  # among the newest facts
     with_cards: bool = True  # the frontmatter of routines
     # rerank
     tie_breakers: bool = False
@@ -94,7 +95,7 @@ RECALL = Policy(
     thresholds=Thresholds("asked", best=0.08, sure=0.55),
     short_budget=330,
 )
-# Pairs of characters match by chance, and a word may be a single one, so neither score nor estimate can rule a page out.
+# Pairs of characters match by chance, and a word may be a single one. So no score or estimate rules a page out.
 UNSPACED_RECALL = RECALL._replace(
     min_share_of_best=0, min_leading_share=0, thresholds=Thresholds("asked", best=0, sure=0.55), short_budget=1000
 )
@@ -130,6 +131,7 @@ BRIEFING_FACTS = Policy(
     candidates=40,
     other_projects=0,
     general_without_project=True,
+    with_guesses=False,
     checked=60,
     order=("outdated", "doubtful", "general", "confidence", "score"),
     results=60,

@@ -179,17 +179,18 @@ def _pages(source: Source, request: Request, policy: Policy) -> Iterator[tuple[i
 
 
 def _facts(source: Source, request: Request, policy: Policy) -> Iterator[tuple[int, Candidate]]:
-    """Yield each fact that is no guess, with its turn: a page's last few are in turn 0, the few before in turn 1."""
+    """Yield each fact with its turn: a page's last few are in turn 0, the few before in turn 1."""
     from vaultmem.index.chunking import entry_chunk
     from vaultmem.text import facts
 
     if source.is_docs:
         return
-    newest_first = source.catalog.with_facts(source.applicable_keys(request.project), inferred=False)
+    newest_first = source.catalog.with_facts(source.applicable_keys(request.project), inferred=policy.with_guesses)
     paths = [path for path, _, _ in newest_first[: policy.candidates]]
     listings = source.catalog.listings(paths)
     for page in filter(None, (source.load(listings[path]) for path in paths if path in listings)):
-        stated = [fact for fact in facts.facts_of(page.parsed) if not facts.is_inferred(page.parsed, fact)]
+        every = facts.facts_of(page.parsed)
+        stated = [fact for fact in every if policy.with_guesses or not facts.is_inferred(page.parsed, fact)]
         for place, fact in enumerate(reversed(stated)):
             candidate = Candidate(page, entry_chunk(Chunk(*fact.span, facts.HEADING, is_entry=True), fact), 0)
             candidate.fact = fact

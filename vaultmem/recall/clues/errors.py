@@ -68,11 +68,8 @@ def error_lines(output: str) -> tuple[list[str], list[str]]:
     for line in _ends(list(distinct.values()), _MAX_LINES):
         if not _NOISE.match(line):
             (errors if ERROR.search(line) or _DIAGNOSTIC.match(line) else others).append(line)
-    errors = [
-        *{
-            _VALUE.sub("", _VARYING.sub("", line)) if len(errors) > _MAX_ERRORS else line: line for line in errors
-        }.values()
-    ]
+    if len(errors) > 2 * _MAX_ERRORS:  # one of each kind, so that a flood of one hides no other
+        errors = [*{_VALUE.sub("", _VARYING.sub("", line)): line for line in errors}.values()]
     named = [line for line in errors if _LABELLED.search(line) or _DIAGNOSTIC.match(line)]
     chosen = _ends(named, 2 * _MAX_ERRORS - min(len(errors) - len(named), _MAX_ERRORS // 2))
     rest = [line for line in errors if line not in chosen]
@@ -155,7 +152,7 @@ class Quotation(Clue):
         """Whether the text has this error with another value, such as another missing module."""
         if not (own := self._values):
             return False
-        theirs = set(_NAMED_VALUE.findall(without_varying(text)))
+        theirs = {pair for pair in _NAMED_VALUE.findall(without_varying(text)) if not _PLACEHOLDER.fullmatch(pair[1])}
         return own.isdisjoint(theirs) and not dict(own).keys().isdisjoint(dict(theirs))
 
     def _match(self, line: _Line, text: str, pairs: Collection[tuple[str, str]]) -> float:
