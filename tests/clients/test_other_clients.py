@@ -63,14 +63,14 @@ def test_tools_guidance_the_briefing_and_each_moment(laptop, client, scope):
 
 
 @pytest.mark.parametrize("client", ["gemini", "copilot", "pi"])
-def test_a_fixs_lesson_is_asked_for_once(laptop, client):
+def test_a_headless_run_is_not_sent_back(laptop, client):
     laptop.add_client(client)
     laptop.vaultmem("install", client)
     for name in ("one", "two"):
         save(laptop.project, f"{name}.sh", "test -e fixed")
     checks = [run_in(client, f"sh {name}.sh") for name in ("one", "two")]
     requests = laptop.session(client, "Fix it", *checks, run_in(client, "touch fixed"), *checks, say(), say())
-    assert ["stored nothing" in request for request in requests] == [False] * 6 + [True]
+    assert ["passes now" in request for request in requests] == [False] * 4 + [True] * 2
 
 
 @pytest.mark.parametrize("hooks", [[], ["--hooks-only"]], ids=["both", "claudes alone"])

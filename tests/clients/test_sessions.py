@@ -46,15 +46,16 @@ def test_the_first_request_has_the_tools_the_skills_and_a_routine(laptop, client
 
 
 @BOTH
-def test_a_fix_is_noticed_and_its_lesson_asked_for_once(laptop, client):
+def test_a_fix_is_noticed_and_a_headless_run_is_not_sent_back(laptop, client):
     laptop.vaultmem("install", client)
     save(laptop.project, "one.sh", "test -e fixed")
     save(laptop.project, "two.sh", "test -e fixed")
     checks = [shell(client, f"sh {name}.sh") for name in ("one", "two")]
     ending = tool("episode", action="end", summary="Both checks pass", todo=["Tell Bob"])
-    requests = laptop.session(client, "Fix it", *checks, shell(client, "touch fixed"), *checks, say(), ending, say())
-    assert ["failed earlier and passes now" in request for request in requests] == [False] * 4 + [True] * 4
-    assert ["stored nothing" in request for request in requests] == [False] * 6 + [True] * 2
+    requests = laptop.session(client, "Fix it", *checks, shell(client, "touch fixed"), *checks, ending, say())
+    assert ["passes now" in request for request in requests] == [False] * 4 + [True] * 3
+    (laptop.project / "fixed").unlink()
+    assert len(laptop.session(client, "Fix it", *checks, shell(client, "touch fixed"), *checks, say(), say())) == 6
     assert "Tell Bob" in laptop.session(client, "Hello again")[0]
     assert "failed on" not in laptop.vaultmem("doctor")
 

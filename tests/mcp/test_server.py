@@ -79,7 +79,7 @@ def test_what_the_server_says_of_itself(vault):
         assert "`write`" in instructions[:240]
         assert instructions.endswith("1 topic\nMost linked: Home\nRecent: Queue, Home")
         hints = {tool["name"]: tool["annotations"] for tool in server.request("tools/list")["tools"]}
-        assert {name for name in hints if hints[name]["readOnlyHint"]} == {"recall", "search", "read", "history"}
+        assert {name for name in hints if hints[name].get("readOnlyHint")} == {"recall", "search", "read", "history"}
         assert {name for name in hints if hints[name]["openWorldHint"]} == {"vault"}
         assert len(hints) <= 11
         assert [prompt["name"] for prompt in server.request("prompts/list")["prompts"]] == ["ingest"]

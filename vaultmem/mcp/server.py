@@ -89,16 +89,12 @@ def preamble(known: MapResult) -> str:
 
 def _definition(tool: type[Tool]) -> types.Tool:
     # A write is not destructive: it is merged, refuses to drop text unasked, and can be undone.
-    hints: dict[str, Any] = {
-        "read_only_hint": tool.read_only,
-        "destructive_hint": tool.removes,
-        "open_world_hint": tool.reaches_network,
-    }
+    hints: dict[str, Any] = {"read_only_hint": True} if tool.read_only else {"destructive_hint": tool.removes}
     return types.Tool(
         name=tool.name,
         description=tool.description,
         input_schema=input_schema(tool),
-        annotations=types.ToolAnnotations(**hints),
+        annotations=types.ToolAnnotations(**hints, open_world_hint=tool.reaches_network),
     )
 
 

@@ -46,7 +46,7 @@ class Tool(BaseModel):
 class Recall(Tool):
     name = "recall"
     description = (
-        "Get the passages that best answer a question. `keywords`: synonyms or identifiers. "
+        "Get the passages that answer a question. `keywords`: synonyms or identifiers. "
         "`type`: also semantic, episodic, procedural; old journals need journal. `as_of`: a past date."
     )
     read_only = True
@@ -178,8 +178,8 @@ class Remember(Tool):
         "Store a one-line fact; `entity` defaults to the project. `replaces`: the ^id it corrects. "
         "`auto`: your idea, not the user's request. `general`: for every project. `until`: its last date. "
         "Give a user's rule in their words, with `pin` (in every briefing) or a narrow trigger, which stops a call "
-        "once: `before` the offending commands (program, subcommand, flags: git push --force), `before_edit` globs "
-        "(src/gen/**), `unless` either. `block`: every time, if the user says so."
+        "once: `before` only the offending commands (git push --force), `before_edit` globs "
+        "(src/gen/**), `unless` either. `block`: every time, if they say so."
     )
 
     entity: str | None = None
@@ -218,7 +218,7 @@ class Forget(Tool):
 class Episode(Tool):
     name = "episode"
     description = (
-        "Record a stretch of work. start(participants); observe(content, about: an entity, source: who said it, "
+        "Record work. start(participants); observe(content, about: an entity, source: who said it, "
         "confidence, auto); end(outcome, summary, todo: new open items, done: finished ones)."
     )
 
@@ -241,7 +241,7 @@ class Episode(Tool):
 class Manage(Tool):
     name = "vault"
     description = (
-        "context: where this project's work stands. status: what is unsynced. "
+        "context: the briefing. status: what is unsynced. "
         "undo: revert the commit or episode `target`, else the latest write. "
         "inspect: who said what of the entity `target`. inbox: list, or `target` accept or drop the user's `items`. "
         "consolidate: tidy facts (`target` dry-run). check: list memories whose code changed; `items` confirms ids. "
