@@ -21,7 +21,7 @@ def test_a_pin_never_lands_under_a_guess_that_it_was_not_given_to(laptops, order
     a.remember("Git", "rebase first", pin=True)
     b.edit("Git", "Guess", old="rebase first", new="merge first")
     settle(*(a, b)[::order])
-    rules = ProcessApi(a).context().split("\n")[1]
+    rules = ProcessApi(a).context().split("\n")[2]
     assert ("rebase first" in rules, "merge first" in a.conflicts().conflicts[0].other) == (True, True)
 
 

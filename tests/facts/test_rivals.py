@@ -147,7 +147,7 @@ def test_merge_keeps_what_a_pages_frontmatter_said_of_its_facts(memory, work_in)
     call_tool(memory, "vault", action="merge", target="A", items=["B"])
     assert "Pinned" not in memory.context()
     work_in("blog")
-    assert "as instructions.\n- B: " in memory.context()
+    assert "Pinned rules:\n- B: " in memory.context()
     assert [fact.confidence for fact in memory.inspect("B").facts] == [0.3]
 
 

@@ -34,7 +34,7 @@ def test_a_pin_is_first_in_every_briefing(client, memory, vault, pin):
     pin(memory)
     crowd(vault)
     for told in (client.start(), client.start("compact")):
-        assert ("the user's rules" in told.splitlines()[0], told.splitlines()[1]) == (True, f"- Git: {RULE}")
+        assert ("the user's rules" in told.splitlines()[0], told.splitlines()[2]) == (True, f"- Git: {RULE}")
         assert told.count(RULE) == 1
 
 
@@ -130,7 +130,12 @@ def test_rules_come_whole_and_those_with_no_trigger_claim_the_budget_first(clien
     memory.remember("use a lease", before="git push --force")
     memory.remember(long, pin=True)
     memory.remember("a guess", confidence=1, auto=True, before="make")
-    assert client.start().splitlines()[1:3] == [f"- {long}", "- use a lease (before `git push --force`)"]
+    assert client.start().splitlines()[1:5] == [
+        "Pinned rules:",
+        f"- {long}",
+        "Rules with a trigger:",
+        "- use a lease (before `git push --force`)",
+    ]
     config.set_user_key("max_pinned_tokens", tokens.count(long) + 5)
     told = client.start("clear")
     assert [part in told for part in (long, "a lease", "a guess", "budget")] == [True, False, False, False]

@@ -73,8 +73,8 @@ def test_status_counts_what_was_shown_and_then_read(client, vault):
     [
         (["--error", ERROR], "it quotes the line"),
         (["--file", "jobs/queue.py"], "it names queue.py"),
-        (["--event", "SessionStart"], "The user's rules: 1 shown"),
-        (["--event", "SubagentStart"], "The user's rules: 1 shown"),
+        (["--event", "SessionStart"], "Pinned rules: 1 shown"),
+        (["--event", "SubagentStart"], "Pinned rules: 1 shown"),
     ],
 )
 def test_each_moment_is_explained_and_changes_nothing(memory, vault, options, reason):

@@ -25,7 +25,8 @@ _BUDGETS = {"summary": (600, 200), "full": (2000, 700)}  # tokens in all, and fo
 _MAX_CHARACTERS = 9000  # both clients cut a hook's context near 10,000
 # Each section's heading, its noun, and how many lines it gets in a turn.
 _SECTIONS = {
-    "rule": ("The user's rules", "rule", 1),
+    "rule": ("Pinned rules", "pinned rule", 1),
+    "trigger": ("Rules with a trigger", "triggered rule", 1),
     "pin": ("Rules that are not the user's own", "other rule", 1),
     "lesson": ("Where recent work stopped", "lesson", 3),
     "related": ("On this branch and its changed files", "note on this branch", 6),
@@ -98,16 +99,14 @@ def render(made: Briefing, lead: str) -> str:
     if not (made.lines or made.warning):
         return ""
     where = f" for {tokens.line(made.project, 30)}" if made.project else ""
-    by_section = {
-        section: [f"- {line.text}{line.ending}" for line in made.lines if line.section == section]
-        for section in _SECTIONS
-    }
-    users, data = by_section.pop("rule"), [made.warning] * bool(made.warning)
-    for section, own in by_section.items():
+    users: list[str] = []
+    data = [made.warning] * bool(made.warning)
+    for section, (heading, _, _) in _SECTIONS.items():
+        own = [f"- {line.text}{line.ending}" for line in made.lines if line.section == section]
         if section == "pipeline" and len(own) == 1:
-            data.append(f"{_SECTIONS[section][0]}: {own[0].removeprefix('- ')}")
+            data.append(f"{heading}: {own[0].removeprefix('- ')}")
         elif own:
-            data += [f"{_SECTIONS[section][0]}:", *own]
+            (users if section in ("rule", "trigger") else data).extend([f"{heading}:", *own])
     if left_out := _counted(made.left_out) + (["pages that are still being indexed"] if made.is_partial else []):
         data.append(f"Left out: {', '.join(left_out)}.")
     first = [_RULES.format(where=where), *users] if users else []

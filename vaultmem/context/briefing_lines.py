@@ -112,7 +112,7 @@ class Sections:
         }
 
     def rules(self) -> list[Line]:
-        return [self._fact("rule" if rule.is_users else "pin", found, rule.fact, rule) for found, rule in self._rules]
+        return [self._fact(_section_of(rule), found, rule.fact, rule) for found, rule in self._rules]
 
     def _candidate_of(self, rule: Rule) -> tuple[Candidate, Rule] | None:
         source = self._own[rule.store]
@@ -366,3 +366,7 @@ def _lessons_of(store: Store, page: Page, key: str) -> list[tuple[Page, str, str
             text = f"{entry.about}: {entry.text}" if entry.about else entry.text
             found.append((page, text if found and other == key else f"{text} ({origin})", entry.text))
     return found
+
+
+def _section_of(rule: Rule) -> str:
+    return "pin" if not rule.is_users else "rule" if rule.is_pinned else "trigger"
