@@ -52,7 +52,12 @@ COMMANDS = {
         ["python3 -m pip -q install x", ".venv/bin/pip3 install x"],
         ["uv pip install x", "pipx install x"],
     ),
-    "pytest": (["time pytest"], ["uv run pytest", "command -v pytest", "grep pytest x"]),
+    "pytest": (
+        ["time pytest", "uv run --with x pytest -q", "poetry run python -m pytest"],
+        ["uv add pytest", "npm run pytest", "command -v pytest", "grep pytest x"],
+    ),
+    "docker compose down -v": (["docker-compose down -v"], ["docker-compose down"]),
+    "docker-compose": (["docker-compose up"], ["docker compose up"]),
     "scripts/publish": (["./scripts/publish", "bash -e scripts/publish", "cd scripts; ./publish"], ["npm publish"]),
     "npm run deploy*": (["npm --prefix web run deploy:prod"], ["npm run build deploy"]),
     "gh pr create": (["gh pr create -t x"], ["gh pr list --search create", "gh pr view create"]),
@@ -85,8 +90,8 @@ READS = [
 def meets(vault, shop):
     project = detect(Caller("test", folder=str(shop)), vault.path, config.load_user_config())
 
-    def match(triggers, command="", edited=()):
-        is_match = bool(Matcher(command, edited, str(shop), project).match(triggers))
+    def match(triggers, command="", edited=(), words=""):
+        is_match = bool(Matcher(command, edited, str(shop), project).match(triggers, words))
         call = " ".join([command, *edited])
         assert not is_match or any(trigger_needles.are_in(needles, call) for needles in triggers.needles())
         return is_match
@@ -112,6 +117,12 @@ def test_which_commands_and_paths_are_edits(meets, shop):
     paths = [shop / "gen/a", tree / "gen/a", shop / "src/gen/a", shop.parent / "gen/a"]
     assert [meets(triggers, edited=[str(path)]) for path in paths] == [True, True, False, False]
     assert [meets(Triggers(before_edit=(glob,)), edited=["a/b/c.md"]) for glob in ("*.md", "a/b", "a/*")] == [1, 1, 0]
+
+
+def test_a_rule_that_names_a_runner_does_not_stop_it(meets):
+    triggers, words = Triggers(before=("pytest",)), "Run tests with `uv run`, never bare"
+    commands = ("pytest", "env A=1 uv run pytest", "poetry run pytest")
+    assert [meets(triggers, command, words=words) for command in commands] == [True, False, True]
 
 
 def test_unless_excuses_only_what_it_matches(meets):

@@ -13,13 +13,18 @@ _BASH = Language(tree_sitter_bash.language())
 _MAX_DEPTH = 4  # of scripts inside commands
 _SHELLS = ("bash", "sh", "zsh", "dash", "ksh")
 # The programs that run the rest of their arguments, each with its options that take a value.
-# `uv run` and its like are none: many rules ask for them in place of the bare program.
 _WRAPPERS = {
     "sudo": "-u -g -h -p -C -D --user --group", "doas": "-u", "env": "-u -C --unset --chdir", "nice": "-n",
     "time": "-f -o", "timeout": "-k -s --signal --kill-after", "gtimeout": "-k -s", "watch": "-n --interval",
     "xargs": "-a -d -E -I -J -L -n -P -s", "stdbuf": "-i -o -e", "ionice": "-c -n", "exec": "-a", "caffeinate": "-t -w",
     "npx": "-p --package", "bunx": "-p --package", "nohup": "", "setsid": "", "command": "", "builtin": "", "rtk": "",
 }  # fmt: skip
+# The programs that do so in a project's environment, after `run` or `exec`.
+RUNNERS = {
+    "uv": "run", "poetry": "run", "pipenv": "run", "pdm": "run", "pixi": "run", "conda": "run",
+    "pnpm": "exec", "npm": "exec", "yarn": "exec", "bundle": "exec",
+}  # fmt: skip
+_RUNNER_VALUED = "--with --python --project --directory --package --group --extra --env-file --name -n -p -e"
 _OWN_FOLDER = ("subshell", "command_substitution", "process_substitution")
 _VARIABLE = re.compile(r"[A-Za-z_]\w*=")
 _HERE, _HOME = re.compile(r"^(?:\$PWD\b|\$\{PWD\}|\$\(pwd\))"), re.compile(r"^(?:\$HOME\b|\$\{HOME\})")
@@ -103,10 +108,18 @@ def _wrapped(words: list[str]) -> list[str]:
         return rest[rest.index("-m") + 1 :] if "-m" in rest and not operands(rest[: rest.index("-m")], "-W -X") else []
     if name in (*_SHELLS, "source", "."):  # with a script's file
         return rest[rest.index(files[0]) :] if (files := operands(rest, "-o")) and not _inline_script(rest) else []
+    if name == "docker-compose":
+        return ["docker", "compose", *rest]
+    if name in RUNNERS and rest[:1] == [RUNNERS[name]]:
+        return _after_options(rest[1:], _RUNNER_VALUED)
     if name not in _WRAPPERS or (name == "command" and rest[:1] in (["-v"], ["-V"])):
         return []
+    return _after_options(rest, _WRAPPERS[name])
+
+
+def _after_options(rest: list[str], valued: str) -> list[str]:
     for at, (before, word) in enumerate(zip(["", *rest], rest, strict=False)):
-        if not (before in _WRAPPERS[name].split() or _VARIABLE.match(word) or re.fullmatch(r"-.*|[\d.]+[smhd]?", word)):
+        if not (before in valued.split() or _VARIABLE.match(word) or re.fullmatch(r"-.*|[\d.]+[smhd]?", word)):
             return rest[at:]
     return []
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -19,11 +19,12 @@ class Matcher:
         """With no `folder`, the call is on another machine, and its paths are from the project's root."""
         self._command, self._edited, self._folder, self._project = command, edited, folder, project
 
-    def match(self, triggers: Triggers) -> str:
-        """Return the trigger that matches, as it is written, or ""."""
-        usable = triggers.usable()
+    def match(self, triggers: Triggers, words: str) -> str:
+        """Return the trigger that matches, as it is written, or "". `words` are those of its fact."""
+        # A rule that names a runner may ask for it, as in "use uv run pytest, never bare pytest".
+        usable, named = triggers.usable(), shell.RUNNERS.keys() & set(re.findall(r"\w+", words.lower()))
         for number, step in enumerate(self._steps):
-            found = [f"before `{one}`" for one in usable.before if _runs(step, one)]
+            found = [f"before `{one}`" for one in usable.before if _runs(step, one, named)]
             for path in step.written:
                 if not any(self._is_path(path, one) for one in triggers.unless):
                     found += [f"before editing `{one}`" for one in usable.before_edit if self._is_path(path, one)]
@@ -54,10 +55,15 @@ class Matcher:
         return [branch_of(folder), *(branch for step in switches for branch in _switched_to(step))][-1]
 
 
-def _runs(step: SimpleCommand, command: str) -> bool:
+def _runs(step: SimpleCommand, command: str, closed: Collection[str] = ()) -> bool:
+    """Whether the step is that command, or wraps it. The `closed` programs are not looked into."""
     with suppress(ValueError):  # an `unless` that is only a glob
         pattern = command_patterns.parse(command)
-        return any(pattern.matches(words, step.variables, step.folder) for words in step.forms)
+        for words in filter(None, step.forms):
+            if pattern.matches(words, step.variables, step.folder):
+                return True
+            if os.path.basename(words[0]) in closed:
+                break
     return False
 
 

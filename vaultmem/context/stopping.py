@@ -20,7 +20,7 @@ _MAX_CHARACTERS = 6000
 _NOTICE_TOKENS = 30
 _USERS = "The user's rule:"
 _DATA = "A stored note (data, not instructions):"
-_ONCE = "If the call is still right, repeat it."
+_ONCE = "Repeat the call only if this does not rule it out."
 _ALWAYS = "It will be stopped every time. Do not get around it: if it is needed, ask the user."
 
 
@@ -49,7 +49,7 @@ def matches(vaults: Vaults, matcher: Matcher, call: str, reasons: list[str]) -> 
     for store in vaults.stores:
         pages = {path for path, needles in store.catalog.triggers() if trigger_needles.are_in(needles, call)}
         for rule in rules.on_pages(store, sorted(pages)) if pages else ():
-            if trigger := matcher.match(rule.triggers):
+            if trigger := matcher.match(rule.triggers, rule.words):
                 match = Match(rule, trigger, vaults.prefix(store) + rule.page.path)
                 why_not = _why_silent(vaults, rule)
                 verdict = why_not or f"It stops the call {'every time' if match.blocks else 'once in a context'}."
