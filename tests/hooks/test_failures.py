@@ -94,6 +94,12 @@ def test_a_long_error_with_another_value_gets_nothing(client, vault):
     assert "libssl" in client.bash("cargo build", fails=True, output=error.format("openssl"))
 
 
+@pytest.mark.parametrize(("ending", "shown"), [("fails for a stale lock", True), ("is kept in a folder", False)])
+def test_a_guess_that_tells_of_no_error_does_not_come_at_one(client, memory, ending, shown):
+    memory.remember("Sessions", f"the orphaned shadow checkpoint branch {ending}", 1, auto=True)
+    assert bool(client.bash("make", True, "Error: checkpoint has shadow that is orphaned")) == shown
+
+
 def test_a_lesson_that_only_describes_the_error(client, memory):
     memory.remember("Postgres", "a deadlock is detected when two migrations lock the orders table: run them one by one")
     output = "ERROR: deadlock detected while the migration waited to lock table orders"

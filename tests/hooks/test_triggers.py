@@ -152,6 +152,12 @@ def test_a_call_is_stopped_once_in_each_context(client, vault):
     assert RULE in client.before("git push --force")
 
 
+def test_a_trigger_can_name_another_servers_tool(client, memory):
+    memory.remember("issues go in project Troy", before="mcp__linear*__create_issue")
+    tools = ("mcp__linear-server__list_issues", "mcp__linear-server__create_issue")
+    assert ["Troy" in str(client.send("PreToolUse", tool_name=one, tool_input={})) for one in tools] == [False, True]
+
+
 def test_a_block_holds_whatever_the_repository_says(client, memory, shop):
     memory.remember("gen/ is generated", before_edit=str(shop / "gen/**"), block=True)
     memory.remember("a guess", confidence=1, auto=True, before_edit="gen/**")

@@ -72,6 +72,8 @@ class Claude(Client):
         )
         if tool in _FILE_TOOLS:
             return ToolCall(read=[path]) if tool == "Read" else ToolCall(edited=[path])
+        if tool.startswith("mcp__") and payload.name == events.BEFORE_TOOL:
+            return ToolCall(command=tool)  # so that a trigger can name it
         if tool not in ("Bash", "PowerShell") or payload.value("is_interrupt"):
             return ToolCall()
         if has_failed:

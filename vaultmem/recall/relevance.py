@@ -190,6 +190,8 @@ def for_unasked(
             verbatim.append((clue, found))
         elif has_other_value:
             found.kept_because = "it quotes another error, or this one with another value"
+        elif needs.model == "answers" and _is_guess(found) and not ERROR.search(found.words):
+            found.relevance, found.kept_because = 0.0, "it is a guess that tells of no error"
         elif found in topical:
             held = f"the stems {', '.join(terms)}" if (terms := relevance.held_by(found)) else "no word of it"
             cosine = "" if found.cosine is None else f", its cosine is {found.cosine:.2f}"
@@ -204,5 +206,8 @@ def _only_describes(found: Candidate) -> bool:
     """Whether it is an agent's guess with no sign of a caution. The agent has just read the file itself."""
     words = found.words
     is_english = not analysis.STOP_WORDS.isdisjoint(analysis.words(words)) or words.isascii()
-    is_guess = found.chunk.is_entry and bool(fields.INFERRED.search(found.text))
-    return is_guess and is_english and not (is_negated(words) or ERROR.search(words) or _CAUTION.search(words))
+    return _is_guess(found) and is_english and not (is_negated(words) or ERROR.search(words) or _CAUTION.search(words))
+
+
+def _is_guess(found: Candidate) -> bool:
+    return found.chunk.is_entry and bool(fields.INFERRED.search(found.text))
