@@ -28,6 +28,7 @@ from vaultmem.settings import config
 
 _HERE = Path(__file__).parent
 _PENALTY = 0.3
+_UNRELATED = 0.3  # the weight of such a pair; they are so many that they would drown the rivals
 
 Pair = tuple[str, Statement, Statement]
 
@@ -69,7 +70,9 @@ def fit(vault: Vault) -> dict[str, float]:
     rows = [(label, found) for label, found in signals if len(found) == len(names)]
     x = np.array([[found[name] for name in names] for _, found in rows])
     labels = np.array([label for label, _ in rows])
-    weights = logistic(x, np.isin(labels, ["contradicts", "repeats"]), np.ones(len(labels)), _PENALTY)
+    weights = logistic(
+        x, np.isin(labels, ["contradicts", "repeats"]), np.where(labels == "unrelated", _UNRELATED, 1), _PENALTY
+    )
     return {name: round(float(weight), 2) for name, weight in zip(names, weights, strict=True)}
 
 
