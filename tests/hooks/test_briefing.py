@@ -49,6 +49,7 @@ def test_its_size_is_fixed_and_it_says_what_is_left_out(client, vault, size, bud
         save(vault, f"decisions/D{number}.md", f"---\ntype: decision\n---\n{'Reasons, 理由. ' * 300}")
     save(vault, "Big.md", "## Facts\n" + "".join(f"- item {number} {'word ' * 8}\n" for number in range(1800)))
     save(vault, "Scratchpad.md", f"- [ ] {'x' * 90_000}\n")
+    vault.index()
     told = client.start()
     assert 0.8 * budget < tokens.count(told) <= budget
     assert "Left out: 1 open item, 1,7" in told
