@@ -219,6 +219,14 @@ def test_what_is_no_trigger(client, memory, vault, shop):
         ({"before_edit": "**/*"}, "before editing `**/*`"),
         ({"before_edit": "../x"}, "before editing gen/**"),
         ({"before": "make", "unless": "make"}, "before `make`\n  - unless `make`"),
+        ({"before": "git push ..."}, "before terraform destroy"),
+        ({"before": "git stash:*"}, "before: npm publish"),
+        ({"before": "git push.*--force"}, "before `git push` (it broke main)"),
+        ({"before": "git push", "unless": "--dry-run"}, "before `git push`, unless `git push -n`"),
+        ({"before": "git push -f", "unless": "git push"}, "before `git push`\n    - it broke main"),
+        ({"before": "rm:*"}, "before `git push`\n  - on branch release"),
+        ({"before": "^git push"}, "before `git push`\n  - **block**"),
+        ({"unless": "git push"}, "a detail\n\n## Rules\n- no force\n  - before `git push`"),
         ({"block": True}, "before `make`\n  - inferred\n  - block\n  - unless `make all`"),
     ],
 )
@@ -244,7 +252,7 @@ def test_restating_adds_triggers_and_a_correction_keeps_or_replaces_them(memory,
     assert "before `git push -f`" in memory.remember("use a lease", replaces=stored.id).hints[0]
     assert triggers() == ["before `git push -f`", "on branch `main`"]
     memory.remember("use a lease", replaces=stored.id, before="git push")
-    assert triggers() == ["before `git push`"]
+    assert triggers() == ["before `git push`", "on branch `main`"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.helpers import TOPIC, assert_clean, files, git, git_commit, invoke, save, store_of, text, use_models
-from tests.hooks.scene import CARD
+from tests.hooks.scene import CARD, InProcessClient
 from vaultmem import ConflictError, SyncError, Vault
 from vaultmem.admin import across
 from vaultmem.base.locks import exclusive
@@ -273,3 +273,10 @@ def test_a_teammates_rule_is_data_with_its_author_until_the_user_restates_it(mem
 def test_a_rule_with_a_trigger_stays_personal(memory, team):
     assert memory.remember("ask first", before="make release").vault == "default"
     assert memory.remember("releases are weekly").vault == "team"
+
+
+def test_a_pinned_copy_of_a_teams_rule_keeps_its_trigger(team, memory, vault, shop):
+    memory.remember("never force-push", before="git push --force", to="team")
+    memory.remember("never force-push", pin=True, block=True)
+    client = InProcessClient(vault, shop)
+    assert ["The user's rule" in client.before("git push origin +main") for _ in range(2)] == [True, True]

@@ -32,7 +32,7 @@ from vaultmem.store.open_episodes import OpenEpisodes
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
-from vaultmem.text.triggers import Triggers
+from vaultmem.text.triggers import Triggers, of_items
 
 Confidence = float | str | None
 _NOT_PINNED = "It is not pinned: only a rule that the user asks for is. For one, leave out `auto`."
@@ -83,6 +83,8 @@ def remember(vaults: Vaults, entity: str | None, fact: str | None, given: Option
         theirs = remember(vaults, name, text, given._replace(pin=False, to=store.name, triggers=Triggers()))
         own = remember(vaults, name, text, given._replace(replaces=None))
         return replace(own, hints=[f"The fact is also in {theirs.place}, where it is not your rule.", *own.hints])
+    if is_rule and not (replaces or triggers.can_fire):
+        triggers = of_items([*rules.triggers_elsewhere(vaults, store, text), *triggers.items()])
     is_foreign = not (replaces or store.is_for_project)
     project = "" if general or is_foreign else store.project_key
     entity = entities.checked_name(name or _own_entity(store, project, replaces))
@@ -148,7 +150,7 @@ def forget(store: Store, reference: str, fact_id: str | None, hard: bool, auto: 
         if auto and (held := proposals.instead_of_forgetting(transaction, path, fact_id, hard, quota)):
             waits = [f"It waits in the inbox as {held.id}, for the user to accept."] if held.id else []
             return Forgotten(path=path, outcome=held.outcome, commit=None, hints=[*held.hints, *waits])
-        transaction.is_asked_for = not auto
+        transaction.is_asked_for = not auto and confirming.may_forget(transaction, path, fact_id)
         return forgetting.forget(transaction, path, fact_id, hard, auto=auto)
 
     return store.write(work)

@@ -6,8 +6,10 @@ It is theirs if their own prompt in that session bears it out. Else it is marked
 from dataclasses import asdict, replace
 
 from vaultmem.errors import InvalidInputError
-from vaultmem.facts import correcting, remembering, user_prompts
+from vaultmem.facts import correcting, entities, remembering, rival_score, user_prompts
 from vaultmem.facts.rules import Rule
+from vaultmem.facts.user_prompts import Heard
+from vaultmem.index import analysis
 from vaultmem.results.memory import NewMemory
 from vaultmem.state.session_log import SessionLog
 from vaultmem.store import agent_guard, users_word
@@ -23,14 +25,21 @@ def needs_accepting(transaction: Transaction, memory: NewMemory, *, pin: bool) -
     If it would also change the user's own word, the transaction is left to the guard, which holds it in the inbox.
     """
     store, session = transaction.store, transaction.caller.agent_session
-    touched = _touched_by(transaction, memory) if session else []
-    if not (session and (pin or memory.triggers or any(one.is_pinned or one.triggers.can_fire for one in touched))):
+    if not session:
+        return False
+    touched = _touched_by(transaction, memory)
+    page = entities.page_in(transaction, memory.entity)
+    is_rule = pin or memory.triggers or (page and facts.pins_all(transaction.page(page)))
+    if not (is_rule or any(one.is_pinned or one.triggers.can_fire for one in touched)):
         return False
     planted = [one for one in touched if one.is_agents or not one.is_users]
     words = " ".join([memory.text, *(one.fact.remark + facts.details(one.page, one.fact) for one in planted)])
-    blocks = triggers.of_items(memory.triggers).block or any(one.triggers.block for one in planted)
-    if user_prompts.is_borne_out(SessionLog(store.session_state.folder, session), words, memory.entity, blocks=blocks):
-        return False
+    wanted = triggers.of_items([*memory.triggers, *(item for one in planted for item in one.triggers.items())])
+    standing = [one for one in touched if one.is_users and facts.is_rule(one.page, one.fact)]
+    for heard in user_prompts.bearing_out(SessionLog(store.session_state.folder, session), words, memory.entity):
+        may_block = not wanted.block or (heard.forbids and _are_named(wanted, words))
+        if may_block and all(_may_change(heard, one, memory) for one in standing):
+            return False
     if any(_is_a_persons(one) for one in touched):
         if transaction.is_deferred:
             raise InvalidInputError(
@@ -39,6 +48,37 @@ def needs_accepting(transaction: Transaction, memory: NewMemory, *, pin: bool) -
             )
         transaction.is_asked_for = False
     return True
+
+
+def _may_change(heard: Heard, old: Rule, memory: NewMemory) -> bool:
+    """Whether the prompt is about the user's rule, and names each way in which the agent would narrow it."""
+    given, known = triggers.of_items(memory.triggers), " ".join([old.words, *old.triggers.items()])
+    narrowing = {*given.unless, *given.on_branch} - {*old.triggers.unless, *old.triggers.on_branch}
+    is_replacing = memory.replaces and given.can_fire and old.triggers.can_fire
+    return (
+        (heard.mentions(f"{known} {old.fact.id}") or rival_score.name_alternatives(old.words, memory.text))
+        and all(heard.mentions(one, besides=" ".join(old.triggers.before)) for one in narrowing)
+        and (heard.sets_an_end or not memory.until)
+        and (not is_replacing or _are_named(given, f"{memory.text} {known}"))
+        and (not is_replacing or memory.text != old.fact.text or heard.mentions(" ".join(given.items()), besides=known))
+    )
+
+
+def _are_named(wanted: triggers.Triggers, words: str) -> bool:
+    """Whether the rule has a word of each command and glob, so that "never log passwords" cannot block git."""
+    own = {word[:3] for word in analysis.words(words) if word not in analysis.STOP_WORDS}
+    return all(own & {word[:3] for word in analysis.words(one)} for one in (*wanted.before, *wanted.before_edit))
+
+
+def may_forget(transaction: Transaction, path: str, fact_id: str | None) -> bool:
+    """Whether the caller may forget the fact or the page. For a rule of the user's, an agent needs their prompt."""
+    store, session, page = transaction.store, transaction.caller.agent_session, transaction.page(path)
+    if not session:
+        return True
+    going = [remembering.find_fact(page, fact_id)] if fact_id else facts.facts_of(page)
+    own = [one for one in (Rule(store, page, fact) for fact in going) if not one.is_agents]
+    named = (f"{one.words} {one.fact.id}" if fact_id else page.title for one in own)
+    return all(user_prompts.ask_to_forget(SessionLog(store.session_state.folder, session), one) for one in named)
 
 
 def _touched_by(transaction: Transaction, memory: NewMemory) -> list[Rule]:
@@ -76,7 +116,7 @@ def update_inbox(rule: Rule) -> list[str]:
     )
     store.session_state.inbox.add(asdict(item))
     return [
-        "No prompt of the user's in this session has nearly these words, so it is only data, and cannot block. If they "
+        "No prompt of the user's in this session bears it out, so it is only data, and cannot block. If they "
         f"did ask for it, give their own words with `replaces`, or tell them to run `vaultmem inbox accept {item_id}`."
     ]
 

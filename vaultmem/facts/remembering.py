@@ -22,6 +22,7 @@ from vaultmem.text.model import Page
 
 _TEXT_CHARACTERS = 2000
 _SHORTHAND = re.compile(r"([^`\"“;]+?)(?::\s|：)")  # a colon inside a word or a quotation is part of the fact
+_NO_NAME = re.compile(r"(?i:^(?:never|always|don.?t|do not) |^(?:error|fatal)$)|^use |\w(?:Error|Exception)$")
 _NAME_WORDS = 6
 
 
@@ -47,7 +48,8 @@ def checked_text(text: str, what: str) -> str:
 def split_shorthand(text: str) -> tuple[str, str]:
     """Split "entity: fact". The entity is empty unless a short name comes before the colon."""
     found = _SHORTHAND.match(text)
-    return (found[1], text[found.end() :]) if found and len(found[1].split()) <= _NAME_WORDS else ("", text)
+    is_name = found and len(found[1].split()) <= _NAME_WORDS and not _NO_NAME.search(found[1])
+    return (found[1], text[found.end() :]) if found and is_name else ("", text)
 
 
 def find_fact(page: Page, fact_id: str) -> Entry:
@@ -145,15 +147,22 @@ def set_marks(transaction: Transaction, path: str, fact_id: str, marks: Marks, u
 def set_triggers(
     transaction: Transaction, path: str, fact_id: str, items: Sequence[str], *, in_place_of_others: bool = False
 ) -> None:
-    """Add triggers to a fact. Only a new command or edit takes the place of the others."""
+    """Add triggers to a fact. With `in_place_of_others`, each kind that is given replaces those of its kind."""
     if not items:
         return
     page = transaction.page(path)
-    fact, wanted = find_fact(page, fact_id), triggers.of_items(items)
-    if not (in_place_of_others and wanted.can_fire):
-        wanted = triggers.of_items([*facts.triggers_of(page, fact).items(), *items])
+    fact, given = find_fact(page, fact_id), triggers.of_items(items)
+    kept = old = facts.triggers_of(page, fact)
+    if in_place_of_others:
+        moments = ((), ()) if given.can_fire else old[:2]
+        kept = triggers.Triggers(
+            *moments, old.unless * (not given.unless), old.on_branch * (not given.on_branch), old.block
+        )
+    wanted = triggers.of_items([*kept.items(), *items])
     if not wanted.can_fire:
         raise InvalidInputError("`unless`, `on_branch` and `block` need a trigger. Give `before` or `before_edit` too.")
+    if faults := [fault for fault in wanted.faults() if fault not in set(old.faults())]:
+        raise InvalidInputError(f"Nothing was stored, since {faults[0]}.")
     transaction.put(path, facts.with_triggers(page, fact, wanted))
 
 

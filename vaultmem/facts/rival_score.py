@@ -12,6 +12,8 @@ from typing import NamedTuple
 from vaultmem.base.lines import code_spans
 from vaultmem.base.regex import lazy
 from vaultmem.index import analysis
+from vaultmem.recall import prompts
+from vaultmem.recall.common_words import CONVERSATION, specificity
 
 # The log-odds from which `remember` names a fact for the agent to judge, and from which a pair is marked unasked.
 NAMED, MARKED = -0.5, 1.8
@@ -84,6 +86,8 @@ _NEGATION = lazy(
 _CHANGE = lazy(
     r"\b(?:now|instead|any ?more|no longer|replac\w+|switch\w+|moved|migrat\w+|upgrad\w+|dropp\w+|removed|since|only)\b"
 )
+_INSTRUCTION = lazy(r"(?:always|never|don.?t|do not|use|prefer|avoid|run|write|keep|add|make|ask|put) ")
+_FRAME = frozenset(analysis.stems("always use prefer avoid instead rather don"))
 _UNIVERSAL = lazy(r"\b(?:all|any|every|each|always|whatever|anything|everything)\b")
 _LISTING = lazy(r"\b(?:also|too|as well|includes?|supports?|accepts?|can|offers?|has|needs?|maintains?)\b")
 _UNIT = lazy(
@@ -120,7 +124,7 @@ Members = frozenset[tuple[int, str]]  # each with its group's number
 
 
 class Statement(NamedTuple):
-    entity: str
+    entity: str  # empty for a fact that names none
     text: str
 
 
@@ -136,23 +140,54 @@ class _Reading(NamedTuple):
     is_listing: bool
     contrasts: Members
     alternatives: Members
+    chosen: Members  # those of them that it does not negate
+    subject: frozenset[str] | None  # of an instruction: its particular words, other than the alternatives
 
 
 @lru_cache(20_000)  # each briefing compares the same facts again
 def score(one: Statement, other: Statement, cosines: Cosines | None) -> float:
     """Return the log-odds of being rivals."""
-    found = signals(one, other, cosines)
+    found = signals(one, other, cosines) if _share_a_subject(_read(one), _read(other)) else {}
     return sum(weight * found[name] for name, weight in WEIGHTS[bool(cosines)].items()) if found else -_UNRELATED
 
 
 def may_be_marked(one: Statement, other: Statement) -> bool:
     """A quick test: they must have a word or a unit in common, and one must say little that the other does not."""
     a, b = _read(one), _read(other)
+    if a.subject is not None and b.subject is not None:
+        return _share_a_subject(a, b) and _may_clash(a, b)
     is_close = a.words & (b.words | b.entity) or b.words & a.entity or a.units & b.units or a.words == b.words
     return (
         bool(is_close or _differ(a.alternatives, b.alternatives))
         and min(len(a.words - b.words - b.entity), len(b.words - a.words - a.entity)) <= _MAX_UNSHARED
     )
+
+
+def _share_a_subject(a: _Reading, b: _Reading) -> bool:
+    """Two instructions on one page may be about anything, so their words must tell."""
+    if a.subject is None or b.subject is None:
+        return True
+    return bool(
+        a.subject & b.subject or {group for group, _ in a.alternatives} & {group for group, _ in b.alternatives}
+    )
+
+
+def _may_clash(a: _Reading, b: _Reading) -> bool:
+    """Whether one instruction covers the other's case, and they differ in a choice, a number or a negation."""
+    own_a, own_b = (one.subject or frozenset() for one in (a, b))
+    if a.alternatives and b.alternatives:
+        is_opposed = (
+            _differ(a.chosen, b.chosen)
+            or a.chosen & (b.alternatives - b.chosen)
+            or b.chosen & (a.alternatives - a.chosen)
+        )
+        return not _cross(own_a, own_b) and bool(is_opposed or (own_a, a.chosen) == (own_b, b.chosen))
+    return own_a == own_b or (not _cross(own_a, own_b) and (a.numbers, a.is_negated) != (b.numbers, b.is_negated))
+
+
+def name_alternatives(one: str, other: str) -> bool:
+    """Whether the texts name different answers to one question, as npm and yarn are."""
+    return _differ(_members(ALTERNATIVES, one), _members(ALTERNATIVES, other))
 
 
 def is_rewording(one: Statement, other: Statement) -> bool:
@@ -222,9 +257,11 @@ def signals(one: Statement, other: Statement, cosines: Cosines | None) -> dict[s
 def _read(statement: Statement) -> _Reading:
     text, entity = statement.text.lower(), frozenset(analysis.phrase_terms(statement.entity))
     plain = analysis.words(_NEGATION.sub(" ", _NUMBER.sub(" ", text)))
+    words = frozenset(analysis.stems(" ".join(set(plain) - analysis.STOP_WORDS))) - entity
+    particular = frozenset(word for word in words - _parsed(ALTERNATIVES).keys() if specificity(word) > CONVERSATION)
     return _Reading(
         tokens=tuple(analysis.phrase_terms(_NUMBER.sub(lambda number: f" {re.sub('[.,:]', '', number[0])} ", text))),
-        words=frozenset(analysis.stems(" ".join(set(plain) - analysis.STOP_WORDS))) - entity,
+        words=words,
         entity=entity,
         numbers=frozenset(_DIGITS.get(number, number) for number in _NUMBER.findall(text)),
         units=frozenset(found.lastgroup or "" for found in _UNIT.finditer(text)),
@@ -234,6 +271,8 @@ def _read(statement: Statement) -> _Reading:
         is_listing=bool(_LISTING.search(text)),
         contrasts=_members(CONTRASTS, f"{statement.entity} {text}"),
         alternatives=_members(ALTERNATIVES, text),
+        chosen=_members(ALTERNATIVES, prompts.by_polarity(text)[0]),
+        subject=particular - _FRAME if not entity or _INSTRUCTION.match(text) else None,
     )
 
 

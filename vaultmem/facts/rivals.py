@@ -42,7 +42,8 @@ def _similar_to(store: Store, memory: NewMemory, stored: Stored) -> dict[Similar
     terms = analysis.query_terms(f"{memory.entity} {memory.text}")[:_MAX_TERMS]
     near = store.catalog.facts_near(projects, path, terms, _MAX_CANDIDATES + 1)
     # The entity may have been given by an alias or a path.
-    new = Statement(next((row.entity for row in near if row.path == path), memory.entity), memory.text)
+    entity = next((row.entity for row in near if row.path == path), memory.entity)
+    new = _statement(FactRow(path, entity, memory.project, "", memory.text, ""))
     others = {
         row: _statement(row)
         for row in near
@@ -92,7 +93,7 @@ def cosines_of(
 
 
 def _statement(row: FactRow) -> Statement:
-    return Statement(row.entity, row.words)
+    return Statement("" if row.entity == project_keys.page_name(row.project) else row.entity, row.words)
 
 
 def _may_meet(store: Store, one: FactRow, other: FactRow) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 from vaultmem.base import tokens
 from vaultmem.base.times import today
@@ -78,6 +78,18 @@ def on_pages(store: Store, paths: Iterable[str]) -> Iterator[Rule]:
             if facts.is_pinned(page, fact) or facts.triggers_of(page, fact).can_fire:
                 rule = Rule(store, page, fact)
                 yield from [rule] if rule.project in keys and not facts.has_expired(page, fact, today()) else []
+
+
+def triggers_elsewhere(vaults: Vaults, own: Store, words: str) -> list[str]:
+    """Return the triggers of another vault's rule in these words, for the user's copy of it, without `block`."""
+
+    def items(store: Store) -> list[str]:
+        found = on_pages(store, sorted({path for path, _ in store.catalog.triggers()}))
+        same = (one for one in found if facts.normal(one.fact.words) == facts.normal(words))
+        return [item for one in same for item in one.triggers.usable()._replace(block=False).items()]
+
+    others = (store for store in vaults.stores if store is not own)
+    return [item for store in others for item in store.try_read(partial(items, store)) or ()]
 
 
 def for_briefing(vaults: Vaults) -> tuple[list[Rule], list[Rule]]:

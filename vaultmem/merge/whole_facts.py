@@ -35,7 +35,12 @@ class _Fact(NamedTuple):
 
     @property
     def is_guess(self) -> bool:
-        return facts.is_inferred(*self)
+        return facts.is_inferred(*self) or facts.is_unconfirmed(*self)
+
+    @property
+    def moments(self) -> set[str]:
+        """Its triggers and its pin."""
+        return {*facts.triggers_of(*self).items(), *["pinned"] * facts.is_pinned(*self)}
 
     @property
     def is_as_first_stored(self) -> bool:
@@ -57,7 +62,7 @@ def settle(base: str, a: str, b: str) -> tuple[list[str], dict[str, str]]:
         if not (one and other):
             if was and facts.is_ours(*was) and f"^{fact_id}" not in (b if one else a):
                 new[fact_id] = _without_items(was), None, None
-        elif one.claim == other.claim:
+        elif one.claim == other.claim and not (_steers(was, one, other) or _steers(was, other, one)):
             new[fact_id] = None, _as_restated(was, one, other), _as_restated(was, other, one)
         elif not was and one.claim[:2] != other.claim[:2] and one.is_as_first_stored and other.is_as_first_stored:
             # Their words differ only in code, which an id does not tell apart.
@@ -93,10 +98,16 @@ def _without_items(fact: _Fact) -> str:
     return lead.replace(f" ^{fact.entry.id}", f" ? ^{fact.entry.id}")
 
 
+def _steers(was: _Fact | None, agents: _Fact, persons: _Fact) -> bool:
+    """Whether merging them would make an agent's trigger or pin part of a person's word."""
+    is_confirmed = agents.is_guess and not persons.is_guess and (not was or was.is_guess)
+    return is_confirmed and bool(agents.moments - persons.moments - (was.moments if was else set()))
+
+
 def _as_restated(was: _Fact | None, fact: _Fact, other: _Fact) -> str:
     """A guess is one no longer if a person has said the same."""
     is_confirmed = not other.is_guess and (not was or was.is_guess)
-    return fields.INFERRED.sub("", fact.text) if is_confirmed else fact.text
+    return fields.UNCONFIRMED.sub("", fields.INFERRED.sub("", fact.text)) if is_confirmed else fact.text
 
 
 def _correction(first: _Fact, later: _Fact) -> _Fact | None:

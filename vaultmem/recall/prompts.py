@@ -3,6 +3,7 @@
 import re
 
 from vaultmem.base.regex import lazy
+from vaultmem.text import command_patterns
 
 _ELEMENT = lazy(r"(?s)\s*<([a-z]+(?:[-_][a-z]+)+)\b[^<>]*>.*?(?:</\1>|\Z)")  # such as task-notification
 _NOTICE = lazy(
@@ -12,8 +13,6 @@ _NOTICE = lazy(
 _PASTED = lazy(r"```.*?(?:```|\Z)|<([\w-]+)[^<>]*>.*?</\1>|^[ \t]*>[^\n]*", re.S | re.M)
 _SENTENCE_END = lazy(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+|(?<=[。！？])|\n+")
 _COMMAND_WORDS = 6
-_PROGRAMS = """git gh ls cd cat grep rg npm npx pnpm yarn pip uv python python3 pytest cargo docker kubectl curl rm mv
-    cp mkdir"""
 _COMPLAINTS = """is are was not won't can't doesn't isn't keeps fails failed failing hangs hanging crashes broke broken
     slow stuck error errors flaky again times"""
 
@@ -43,6 +42,12 @@ _LASTING = lazy(
     rf"|правило)\b|{_UNSPACED_RULE}",
     re.I,
 )
+_PASSING = lazy(
+    r"\b(?:yet|(?:for|right|just) now|today|this time|for the moment|for this (?:one|pr|task|change))\b", re.I
+)
+_QUESTION = lazy(r"\W*(?!(?:can|could|will|would) (?:you|we)\b|why (?:did|do|are) you\b).*[?？]\W*$", re.I)
+_REPORTED = lazy(r"(?<!\bI )\b(?:says|claims|suggests|recommends|according to)\b", re.I)
+_PHRASE_END = lazy(r"[,;:，；、(—]| - | (?:but|and then|then) | and (?=(?:always|use)\b)")
 
 
 def typed_part(prompt: str) -> str:
@@ -57,13 +62,34 @@ def sentences(prompt: str) -> list[str]:
     return [part.strip() for part in _SENTENCE_END.split(_PASTED.sub(" ", prompt)) if part.strip()]
 
 
+def own_statements(prompt: str) -> list[str]:
+    """Return the sentences that could be a rule: no question, no report of what others say, and none only for now."""
+    return [
+        one
+        for one in sentences(prompt)
+        if not any(kind.search(one) for kind in (_REPORTED, _PASSING)) and not _QUESTION.match(one)
+    ]
+
+
+def by_polarity(text: str) -> tuple[str, str]:
+    """Split a text into what it asks for and what it negates: "use pnpm" and "npm" of "use pnpm, not npm"."""
+    wanted, negated = [], []
+    for phrase in (phrase for sentence in _SENTENCE_END.split(text) for phrase in _PHRASE_END.split(sentence)):
+        before, *after = _NEGATION.split(_INTERJECTION.sub(" ", phrase), maxsplit=1)
+        if after and not (after[0].strip(" .!") and phrase.isascii()):  # in many languages the negation comes last
+            before, after = "", [before, *after]
+        wanted.append(before)
+        negated += after
+    return " ".join(wanted), " ".join(negated)
+
+
 def is_simple_command(prompt: str) -> bool:
     """Whether it is a shell or slash command, or has no words. "docker build hangs" is a complaint, and is neither."""
     first, *rest = prompt.split() or ["/"]
     if len(rest) >= _COMMAND_WORDS and not first.startswith("/"):
         return first.startswith("!")
     is_plain = prompt.isascii() and "?" not in prompt and not set(prompt.lower().split()) & set(_COMPLAINTS.split())
-    shell = is_plain and (first in _PROGRAMS.split() or first.startswith(("$", "./")))
+    shell = is_plain and (first in command_patterns.COMMON_PROGRAMS or first.startswith(("$", "./")))
     return shell or first.startswith("!") or (first.startswith("/") and first.count("/") == 1)
 
 

@@ -81,6 +81,8 @@ def hold(caller: Caller, error: ProtectedError) -> HeldError:
     advice = (
         "No prompt of theirs in this session says it. If they did ask for it, send it again in their own words."
         if plans[0].note.operation in ("remember", "correct")
+        else "No prompt of theirs in this session asks for it."
+        if plans[0].note.operation == "forget"
         else "If they have just asked for it, use `remember` (with `replaces` or `pin`) or `forget`."
     )
     return HeldError(

@@ -3,11 +3,19 @@
 import re
 import shlex
 from collections.abc import Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from posixpath import basename, join, normpath
 from typing import NamedTuple
 
+COMMON_PROGRAMS = frozenset(
+    re.findall(
+        r"\w+",
+        """git gh ls cd cat grep rg npm npx pnpm yarn bun pip uv poetry python python3 pytest cargo docker kubectl helm
+        terraform aws gcloud psql curl rm mv cp mkdir sudo ssh""",
+    )
+)
 # The programs whose first word is no subcommand, and those whose long options have one dash.
 _PLAIN = "rm rmdir cat cp mv ls cd mkdir chmod chown kill pkill killall make just grep rg sed tee curl wget ssh sudo"
 _SINGLE_DASH = ("go", "find", "terraform", "tofu", "java", "xcodebuild")
@@ -21,6 +29,8 @@ _SAME_FLAGS = {
     "git add": {"--all": "-A", "--force": "-f"},
     "rm": {"--recursive": "-r", "-R": "-r", "--force": "-f"},
 }
+# A regular expression, or the `git stash:*` of a client's permissions. The names of tasks do hold colons.
+_FOREIGN_SYNTAX = re.compile(r"^\^|\\[sbwd]\b|\.[*+] ?-|^(?:(?:git|gh|docker|kubectl|terraform) .*|\S+|.* -\S+):\*$")
 _VARIABLE = re.compile(r"[A-Za-z_]\w*=.*")
 _SUBCOMMAND = re.compile(r"[a-z][a-z0-9:_*-]*")
 
@@ -74,6 +84,14 @@ class CommandPattern(NamedTuple):
         return True
 
 
+def covers(wide: str, narrow: str) -> bool:
+    """Whether the first pattern matches all that the second does."""
+    with suppress(ValueError):
+        variables = parse(narrow).variables
+        return parse(wide).matches(shlex.split(narrow)[len(variables) :], variables, "")
+    return False
+
+
 @lru_cache(1024)
 def parse(text: str) -> CommandPattern:
     """Raises ValueError, which says what is wrong and what to write."""
@@ -85,6 +103,8 @@ def parse(text: str) -> CommandPattern:
         raise ValueError("it has an open quote. Close it") from None
     if any(word and not word.strip("();<>|&") for word in words):
         raise ValueError("it is more than one simple command. Give each as a trigger of its own, without redirects")
+    if {"...", "…"} & set(words) or _FOREIGN_SYNTAX.search(text):
+        raise ValueError("it is no plain command. Give the program, words and flags, such as git push --force")
     count = next((at for at, word in enumerate(words) if not _VARIABLE.fullmatch(word)), len(words))
     program = basename(words[count]) if words[count:] else ""
     if program.startswith("-") or not any(map(str.isalnum, re.sub(r"\[.*\]", "", program))):
@@ -107,6 +127,7 @@ def _read(words: Sequence[str]) -> _Words:
         if word == "--" or has_ended or not re.match(r"-[-\w*?]", word):
             has_ended |= word == "--" and name in ("git", "rm", "grep")  # others pass the rest to what they run
             is_refspec = name == "git" and any(one.text == "push" for one in operands[:1])
+            flags |= {"-f"} if is_refspec and word.startswith("+") else set()
             text = re.sub(r"^\+?(?:[^:]*:)?", "", word) if is_refspec else word  # the branch that is pushed to
             operands += [_Operand(text, bool(before) and name != "git")] * (word != "--")
             continue
@@ -146,7 +167,7 @@ def _is_program(wanted: str, given: str, folder: str) -> bool:
     if "/" in (wanted := normpath(wanted)):
         path = normpath(join(folder, given).replace("\\", "/"))
         return fnmatchcase(path, wanted) or fnmatchcase(path, f"*/{wanted}")
-    name = basename(given).removesuffix(".exe")
+    name = basename(given).removesuffix(".exe").partition("@")[0]  # as in `npx prisma@latest`
     return fnmatchcase(name, wanted) or name.rstrip("0123456789.") == wanted
 
 

@@ -20,6 +20,10 @@ _YAML_LINE = lazy(r"\s*(?:[\w -]+[:：=]|-\s|#|$)|\s")
 _FENCE = lazy(r"\W*[-–—]{2,}\s*(?:ya?ml)?\s*|\s*(?:[–—]|\+\+\+|\*\*\*|___|```(?:ya?ml)?)\s*")
 _CURLY = lazy(r"[“”„‘’«»]")
 _TEMPLATE_CODE = lazy(r"\{\{|<%")
+_NO_TRIGGER = (
+    "this item is no trigger. Each is an item of its own, with its value in backticks and nothing after or under it: "
+    "before `git push`, before editing `gen/**`, unless `git push --dry-run`, on branch `main`, or block"
+)
 _CONFIDENCES = f"Use 0 to 1, a percentage, or one of: {', '.join(CONFIDENCE_LEVELS)}"
 
 
@@ -138,5 +142,8 @@ def _trigger_faults(page: Page) -> Iterator[Fault]:
             messages.append("an agent's own idea cannot block. To make this your rule, delete its line `inferred`")
         yield from (Fault(page.line_of(fact.lead.start), "trigger", message) for message in messages)
         for start in triggers.attempts(facts.lines_of(page, fact)):
-            message = "this item is no trigger, since its value is not in backticks. Write it as: before `git push`"
-            yield Fault(page.line_of(fact.span.start + start), "trigger", message)
+            yield Fault(page.line_of(fact.span.start + start), "trigger", _NO_TRIGGER)
+    for start in triggers.starts(page.text):
+        is_in_fact = any(fact.span.start <= start < fact.span.end for fact in facts.facts_of(page))
+        if not is_in_fact and page.prose[start : page.text.index("`", start)].strip():
+            yield Fault(page.line_of(start), "trigger", "a trigger works only under a fact. Move both under `## Facts`")

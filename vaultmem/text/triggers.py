@@ -23,12 +23,18 @@ _ITEM = lazy(
     rf"|(?P<block>blocks?(?::+ *(?:true|yes))?)){_END}",
     re.M | re.I,
 )
-# What was meant as a trigger, to go by its backtick, flag, path or star. Other such items are prose.
+# What was meant as a trigger, to go by its program, quotes, flag, path or star. Other such items are prose.
+_PROGRAM = rf"(?-i:{'|'.join(sorted(command_patterns.COMMON_PROGRAMS))})(?![^\s`])"
+_REMARK = r" *(?:[(#;:—–-]|,? ?(?:unless|except|on branch|before|block|because)\b)"
 _ATTEMPT = lazy(
-    rf"{_START}(?:{_KIND}):*[^\S\n]*"
-    r"(?:`[^`\n]*|``|[\"'“‘].*[\"'”’]|[\w./*-]*[/*]\S*|[\w./-]+(?: [\w./:=-]+){0,3} -\S+)[^\S\n]*$",
+    rf"{_START}\**(?:{_KIND})[:*]*[^\S\n]*(?:{_PROGRAM}.*|`[^`\n]*(?:`(?:{_REMARK}.*)?)?|[\"'“‘].*[\"'”’]"
+    r"|[\w./*-]*[/*]\S*|[\w./-]+(?: [\w./:=-]+){0,3} -\S+)[^\S\n]*$",
     re.M | re.I,
 )
+_BESIDE_A_TRIGGER = lazy(
+    rf"{_START}[*_`]*(?:{_KIND}|except|(?:always )?blocks?|blocking|blocked)(?![a-z])", re.M | re.I
+)
+_BEFORE, _RUNS = lazy(r"efore[^`\n]{0,12}`"), lazy(f"`{_PROGRAM}")
 _MAX_CHARACTERS = 300
 
 
@@ -80,7 +86,11 @@ class Triggers(NamedTuple):
             return "it matches everything. Name a folder, a file or an extension, such as src/generated/**"
         if kind == "before_edit" and (".." in value.split("/") or not globs.patterns(value)):
             return "it is no glob from the project's root. Give one such as src/generated/**"
-        if kind == "unless" and value in (*self.before, *self.before_edit):
+        if kind == "unless" and value.startswith("-"):
+            return "it names no program. Give the whole command, such as git push --dry-run"
+        if kind == "unless" and (
+            value in self.before_edit or any(command_patterns.covers(value, one) for one in self.before)
+        ):
             return "it excuses all that the trigger matches. Make it narrower, or leave it out"
         return ""
 
@@ -110,6 +120,17 @@ def without(lines: str) -> str:
     return _ITEM.sub("", lines) if read(lines).can_fire else lines
 
 
-def attempts(lines: str) -> Iterator[int]:
-    """Yield where each item begins that looks like a trigger, but is none."""
-    return (found.start() + 1 for found in _ATTEMPT.finditer(lines))
+def attempts(lines: str) -> list[int]:
+    """Return where each item begins that looks like a trigger, but is none."""
+    has_trigger = read(lines).can_fire
+    kinds = [_ATTEMPT, *[_BESIDE_A_TRIGGER] * has_trigger]
+    sound = {found.start() for found in _ITEM.finditer(lines)}
+    return [start + 1 for start in sorted({found.start() for kind in kinds for found in kind.finditer(lines)} - sound)]
+
+
+def starts(text: str) -> list[int]:
+    """Return where each item begins that is written as a trigger with a command or an edit."""
+    found = _ITEM.finditer(text) if "`" in text and _BEFORE.search(text) else ()
+    return [
+        item.start() + 1 for item in found if item["before_edit"] or (item["before"] and _RUNS.match(item["values"]))
+    ]
