@@ -69,7 +69,7 @@ def in_the_shop(home, monkeypatch, keep_open):
 
 def test_marks_stamps_and_the_teams_unpushed_fact_still_count(in_the_shop, home):
     vault = in_the_shop
-    assert "never use `push -F`" in ProcessApi(vault).context().split("\n")[1]
+    assert "never use `push -F`" in ProcessApi(vault).context().split("\n")[2]
     assert [(fact.text, fact.inferred) for fact in vault.inspect("Git").facts][1] == ("tags are signed", True)
     assert vault.remember("Git", "never use `push -F`", general=True).outcome == "known"
     assert [(fact.vault, fact.until) for fact in vault.inspect("Jobs").facts] == [("team", "2099-01-01")]

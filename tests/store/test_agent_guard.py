@@ -164,6 +164,7 @@ def test_the_user_sees_what_an_agent_stored_or_replaced_as_their_word(vault, sho
     notice = client.stop()["systemMessage"]
     assert ('changed your pinned rule to "Git: push with a lease"' in notice, client.stop()) == (True, {})
     vault.undo(notice.partition("vaultmem undo ")[2][:12])
+    client.ask("Forget that rule.")
     agent("forget", page="Git", fact=fact_id)
     assert (
         f"removed your pinned rule ^{fact_id}"

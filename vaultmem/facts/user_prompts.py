@@ -21,7 +21,7 @@ _ADDRESS = re.compile(
 # What a prompt may do, each with the letter that stands for it in the log.
 _SETS, _ENDS, _DROPS, _POINTS = "sedp"
 _WORDS_FOR = {
-    _ENDS: r"until|till|through|expire\w*|ends?|bis|hasta|jusqu|até|до",
+    _ENDS: r"until|till|through|expire\w*|ends?|is over|bis|hasta|jusqu|até|до",
     _DROPS: r"forget|remove|delete|drop|unpin|archive|get rid|no longer|any ?more|outdated|obsolete|vergiss|lösch\w*"
     r"|olvida|borra|oublie|supprime|забудь|удали|\w*(?:忘|删|削除|삭제)\w*",
     _POINTS: r"(?:that|this|the|my) (?:rule|pin|memory|trigger|block)|^\W*(?:please )?forget (?:it|that)",
