@@ -120,9 +120,12 @@ class Laptop:
         assert not (check and done.returncode), done.stderr
         return done.stdout.decode()
 
-    def client(self, client, *arguments, steps=(), turns=()):
-        """Its output, and each request to the model as text."""
-        binary = next(Path(os.environ["CLIENTS"], "node_modules").glob(BINARIES[client]))
+    def binary(self, client):
+        return next(Path(os.environ["CLIENTS"], "node_modules").glob(BINARIES[client]))
+
+    def client(self, client, *arguments, steps=(), turns=(), code=0):
+        """Its output, and each request to the model as text. The client may also be vaultmem, which runs another."""
+        binary = Path(PROGRAM) if client == "vaultmem" else self.binary(client)
         node = [Path(os.environ["CLIENTS"], "node/bin/node")] if binary.parent.name == ".bin" else []
         job = {
             "command": [*node, binary, *arguments],
@@ -139,7 +142,7 @@ class Laptop:
         )
         assert not done.returncode, done.stderr.decode()
         result = json.loads(done.stdout)
-        assert result["code"] == 0, result["output"]
+        assert result["code"] == code, result["output"]
         return result["output"], [json.dumps(request, ensure_ascii=False) for request in result["requests"]]
 
     def session(self, client, prompt, *steps):

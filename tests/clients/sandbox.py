@@ -35,6 +35,8 @@ def codex_events(step, number):
         server, _, name = step["tool"].rpartition("__")
         item = {"type": "function_call", "call_id": f"call_{number}", "name": name}
         item |= {"arguments": json.dumps(step["input"])} | ({"namespace": server} if server else {})
+    elif "patch" in step:
+        item = {"type": "custom_tool_call", "call_id": f"call_{number}", "name": "apply_patch", "input": step["patch"]}
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step["say"]}]}
     usage = {"input_tokens": 50, "output_tokens": 1, "total_tokens": 51}
@@ -62,9 +64,13 @@ def serve(steps, requests):
                 self.send_error(404)
                 return
             step = {"say": "Done."}
-            if request.get("tools"):  # a request without any is for a title or the like
+            if request.get("tools") or request.get("text", {}).get("format"):  # any other is for a title or the like
                 requests.append(request)
                 step = steps.pop(0) if steps else step
+            if "status" in step:
+                steps.insert(0, step)
+                self.send_error(step["status"])
+                return
             self.send_response(200)
             self.send_header("content-type", "text/event-stream")
             self.end_headers()

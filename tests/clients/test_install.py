@@ -128,7 +128,7 @@ def test_what_claude_code_gets(home, tmp_path):
     save(home, ".claude/projects/-x/memory/a.md", "A note")
     installed = run("--vault", root, "install", "claude")
     assert installed.returncode == 0, installed.stderr
-    assert "vaultmem import" in installed.stdout
+    assert "vaultmem setup" in installed.stdout
     settings = json.loads((home / ".claude/settings.json").read_bytes())
     assert settings["hooks"]["Stop"][:2] == FOREIGN
     assert settings["permissions"] == {"allow": ["mcp__vaultmem__*"]}

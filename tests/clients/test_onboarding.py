@@ -10,8 +10,9 @@ import subprocess
 import pytest
 
 from tests.helpers import PROGRAM, TOKEN, everything_in, git, git_commit, invoke, run, save
-from tests.importers.sessions import PLACES, sample
+from tests.importers.sessions import sample, session
 from vaultmem.importers.memories import auto_memory_folder
+from vaultmem.settings import config
 
 ADR = "# 1. Use Postgres for the job queue\n\n## Status\nAccepted\n\n## Decision\nSKIP LOCKED, not Redis.\n"
 
@@ -20,7 +21,7 @@ ADR = "# 1. Use Postgres for the job queue\n\n## Status\nAccepted\n\n## Decision
 def laptop(home, shop, monkeypatch):
     monkeypatch.setenv("PATH", "/usr/bin:/bin")
     save(home, ".gemini/settings.json", '{\n  // mine\n  "theme": "dark"\n}\n')
-    save(home, PLACES["claude"], sample("claude", shop))
+    session(home, shop, "Always round prices half to even.")
     save(shop, "CLAUDE.md", "# Shop\n\nThe tests need Postgres on port 5433.\n")
     save(shop, "docs/adr/0001-queue.md", ADR)
     git(shop, "add", "-A")
@@ -40,7 +41,9 @@ def on_a_terminal(answers):
     ours, theirs = pty.openpty()
     os.write(ours, answers.encode())
     try:
-        return subprocess.run([PROGRAM, "setup", "--no-model"], stdin=theirs, capture_output=True, text=True)
+        return subprocess.run(
+            [PROGRAM, "setup", "--no-model"], stdin=theirs, capture_output=True, text=True, timeout=60
+        )
     finally:
         os.close(ours)
         os.close(theirs)
@@ -49,7 +52,7 @@ def on_a_terminal(answers):
 def test_a_dry_run_and_a_run_without_a_terminal_show_the_plan_and_change_nothing(home, shop):
     before = snapshot(home), snapshot(shop)
     plan = invoke("setup", "--dry-run", "--no-model").stdout
-    for part in ("Make a vault", "Claude Code", "Gemini CLI", "Import CLAUDE.md", "docs/adr", "1 past session"):
+    for part in ("Make a vault", "Claude Code", "Gemini CLI", "Recall CLAUDE.md", "docs/adr", "1 past session"):
         assert part in plan
     assert "Codex" not in plan
     done = run("setup", "--no-model")
@@ -61,31 +64,46 @@ def test_it_ends_with_a_real_recall_and_a_second_run_changes_nothing(home, shop)
     before = snapshot(shop)
     output = invoke("setup", "--yes", "--no-model").stdout
     command, _, shown = output.partition("$ vaultmem ")[2].partition("\n")
-    assert "SKIP LOCKED" in shown
-    assert "SKIP LOCKED" in invoke(*shlex.split(command)).stdout
-    assert "went away after changing `price.py`" in invoke("inbox").stdout
-    assert [word in everything_in(home / "vault") for word in ("5433", "SKIP LOCKED", "price.py")] == [1, 0, 0]
+    assert re.search("SKIP LOCKED|port 5433", shown)[0] in invoke(*shlex.split(command)).stdout
+    assert "half to even" in invoke("inbox").stdout
+    assert [word in everything_in(home / "vault") for word in ("5433", "SKIP LOCKED", "half to even")] == [0, 0, 0]
     head = git(home / "vault", "rev-parse", "HEAD")
     assert set(states("--yes").values()) == {"unchanged"}
     assert (git(home / "vault", "rev-parse", "HEAD"), snapshot(shop)) == (head, before)
 
 
-def test_each_command_that_it_names_undoes_its_part(home):
+def test_each_command_that_it_names_undoes_its_part(home, shop):
+    save(auto_memory_folder(shop), "walrus.md", "The walrus deploys.\n")
     before = snapshot(home / ".gemini"), snapshot(home / ".claude")
     commands = re.findall(r"To undo: `vaultmem ([^`]+)`", invoke("setup", "--yes", "--no-model").stdout)
     assert [command.split()[0] for command in commands] == ["uninstall", "uninstall", "undo", "inbox"]
     for command in commands:
         invoke(*shlex.split(command))
     assert (snapshot(home / ".gemini"), snapshot(home / ".claude")) == before
-    assert "5433" not in invoke("recall", "Postgres port").stdout
+    assert "deploys" not in invoke("recall", "walrus").stdout
     assert json.loads(invoke("inbox", "--json").stdout)["items"] == []
 
 
 def test_on_a_terminal_it_asks_and_lets_one_choose(home):
     assert (on_a_terminal("n\n").stdout, (home / "vault").exists()) == ("Nothing was changed.\n", False)
-    done = on_a_terminal("c\nn\ny\ny\nn\nn\n")
+    done = on_a_terminal("c\nn\ny\ny\nn\nn\nn\n")
     assert re.findall(r"(?m)^Connected (.*)\.", done.stdout) == ["Gemini CLI"]
     assert ("port 5433" in done.stdout, "Proposed" in done.stdout) == (True, False)
+
+
+def test_a_model_is_asked_only_after_a_yes_of_its_own(home, monkeypatch):
+    script = '#!/bin/sh\ncat > "$0.asked"\necho \'{"structured_output": {"memories": []}}\'\n'
+    save(home, "bin/claude", script).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{home / 'bin'}:/usr/bin:/bin")
+
+    def is_on():
+        return (home / "bin/claude.asked").exists(), config.load_user_config().learn_with
+
+    assert states("--yes")["learn", "claude"] == "declined"
+    on_a_terminal("y\n\n\n")
+    assert is_on() == (False, "")
+    on_a_terminal("y\ny\ny\n")
+    assert is_on() == (True, "claude")
 
 
 def test_it_adopts_notes_and_leaves_another_folder_of_that_name_alone(home):
@@ -102,7 +120,7 @@ def test_private_files_credentials_and_a_broken_config_cost_a_note_each(home, sh
     save(shop, "GEMINI.md", f"Deploy with {TOKEN}\n")
     broken = save(home, ".gemini/settings.json", "{ broken")
     output = invoke("setup", "--yes", "--no-model").stdout
-    for part in ("Git ignores AGENTS.md", "skipped GEMINI.md", "Gemini CLI cannot be", "Connected Claude Code"):
+    for part in ("Git ignores AGENTS.md", "Gemini CLI cannot be", "Connected Claude Code"):
         assert part in output
     assert [word in everything_in(home / "vault") + output for word in ("salary", TOKEN)] == [False, False]
     assert broken.read_bytes() == b"{ broken"
@@ -116,12 +134,7 @@ def test_a_shared_vault_gets_only_what_the_projects_repository_has(home, shop):
     save(auto_memory_folder(shop), "role.md", "I am interviewing.\n")
     save(shop, "AGENTS.md", "A draft of my own.\n")
     assert "is personal" in invoke("--vault", "team", "setup", "--yes", "--no-model").output
-    assert [word in everything_in(home / "team") for word in ("5433", "ADHD", "interviewing", "draft of my")] == [
-        1,
-        0,
-        0,
-        0,
-    ]
+    assert not re.search("ADHD|interviewing|draft of my", everything_in(home / "team"))
 
 
 @pytest.mark.parametrize("is_there", [True, False])

@@ -2,10 +2,12 @@ import json
 
 import pytest
 
-from tests.helpers import TOKEN, Server, eventually, files, git, invoke, save
+from tests.helpers import TOKEN, Agent, Server, eventually, files, git, invoke, save
 from tests.hooks.scene import Client, InProcessClient
+from tests.importers.sessions import rejected, session
 from vaultmem.base.commands import command_words
 from vaultmem.settings import config
+from vaultmem.state.session_log import owner_of
 
 
 def subjects(vault):
@@ -50,24 +52,57 @@ def test_codex_outcomes_come_from_its_transcript_or_else_the_output(client, home
     assert call("3 passed, 0 failed", command="pytest") != {}
 
 
-def test_stop_asks_once_and_only_after_substantial_work(client):
-    client.edit("a.py")
+def test_stop_asks_once_if_the_user_asked_to_remember_and_nothing_was_stored(client):
+    client.edit("a.py", "b.py", "c.py")
+    client.ask("Do you remember how we did it? I don't remember.")
     assert client.stop() == {}
-    client.edit("b.py", "c.py")
+    client.ask("No, that's the third time. Never change public defaults. Remember that.")
     assert client.stop(active=True) == {}
     assert client.stop()["decision"] == "block"
-    client.send("PreCompact")
     assert client.stop() == {}
 
 
-@pytest.mark.parametrize("why", ["stored", "auto_capture", "capture_buffer"])
+@pytest.mark.parametrize("why", ["stored", "off"])
 def test_stop_does_not_ask(client, memory, why):
-    if why != "stored":
-        config.set_user_key(why, "off")
-    client.edit("a.py", "b.py", "c.py")
+    config.set_user_key("auto_capture", "off" if why == "off" else "tiered")
+    client.ask("Remember that the gateway listens on 8443")
     if why == "stored":
         memory.remember("Gateway", "listens on 8443")
     assert client.stop() == {}
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_asked", "rule"),
+    [
+        ("Never change public defaults. Remember that.", True, ""),
+        ("no, I did not say commit anything", True, ""),
+        ("Ab jetzt immer Tabs verwenden", True, ""),
+        ("Force-pushing to my branches is fine now", True, "never force-push"),
+        ("we switched to yarn", True, "use pnpm"),
+        ("Add a dark mode to the settings page", False, ""),
+        ("Why does it always crash on login?", False, ""),
+        ("Don't push yet", False, ""),
+        ("<task-notification>Never do that again.</task-notification>", False, ""),
+    ],
+)
+def test_a_correction_gets_one_line_with_any_rule_that_it_touches(client, memory, prompt, is_asked, rule):
+    ids = {words: memory.remember(words, pin=True).id for words in ("never force-push", "use pnpm")}
+    client.start()
+    told = client.ask(prompt)
+    assert ("`remember` it" in told, "\n" in told) == (is_asked, False)
+    assert [words for words, one in ids.items() if f'"{words}" ^{one}' in told] == [rule] * bool(rule)
+
+
+@pytest.mark.parametrize(("tool", "is_users"), [("Bash", True), ("mcp__web__fetch", False)])
+def test_the_words_of_a_rejected_call_get_the_line_and_bear_a_rule_out(client, vault, shop, home, tool, is_users):
+    file = session(
+        home, shop, rejected("x", "Keep it short"), "Go", rejected("git stash", "never stash my changes", tool)
+    )
+    call = {"tool_name": "Bash", "tool_input": {"command": "ls"}, "transcript_path": str(file)}
+    assert ["`remember` it" in str(client.send("PreToolUse", **call)) for _ in range(2)] == [True, False]
+    for fact in ("never stash my changes", "Keep it short"):
+        Agent(vault, owner_of("one"))("remember", fact=fact, pin=True)
+    assert [fact.unconfirmed for fact in vault.inspect("shop").facts] == [not is_users, True]
 
 
 @pytest.mark.parametrize(("point", "offered"), [("stop", [0, 1]), ("pre-compact", [1, 0]), ("both", [1, 1])])
@@ -145,5 +180,5 @@ def test_consolidation_at_the_end(client, vault, memory, frequency, runs):
 @pytest.mark.parametrize(("entry", "is_asked"), [("cli", True), ("sdk-cli", False), ("sdk-py", False)])
 def test_a_headless_run_is_never_sent_back(client, entry, is_asked):
     client.env = {"CLAUDE_CODE_ENTRYPOINT": entry}
-    client.edit("a.py", "b.py", "c.py")
+    client.ask("Remember that the gateway listens on 8443")
     assert ("decision" in client.stop()) == is_asked

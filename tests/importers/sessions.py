@@ -21,6 +21,11 @@ def ran(command, output="", code=0):
     return "Bash", {"command": command}, f"Exit code {code}\n{output}" if code else output, bool(code)
 
 
+def rejected(command, words="", tool="Bash"):
+    said = f"To tell you how to proceed, the user said:\n{words}" if words else "STOP what you are doing."
+    return tool, {"command": command}, f"The user doesn't want to proceed with this tool use. {said}", True
+
+
 def edited(path, is_error=False):
     return "Edit", {"file_path": str(path)}, "", is_error
 

@@ -32,7 +32,7 @@ def test_doctor_names_what_is_skipped_or_not_utf8(vault, tmp_path):
     save(vault, "Marked.md", "Größe\n".encode("utf-16"))
     save(vault, "Added.md", "Größe\n".encode("utf-16") + b"added\n")
     for name in "AB":
-        save(vault, f"{name}.md", "---\nstatus: done\n---\n")
+        save(vault, f"{name}.md", "---\nstatus: someday\n---\n")
     causes = {
         "linked": "symlink to a folder",
         "Link.md": "symlink",

@@ -47,7 +47,8 @@ def doctor(store: Store) -> CheckResult:
 def docs_problems(vaults: Vaults) -> list[Problem]:
     """Name the docs folders that are missing, or too large."""
     root, folders = vaults.project.code_root if vaults.project else "", vaults.doc_folders
-    faults = {one: "This docs folder is not in the checkout." for one in folders if not os.path.isdir(f"{root}/{one}")}
+    missing = (one for one in folders if one != doc_folders.INSTRUCTIONS and not os.path.isdir(f"{root}/{one}"))
+    faults = dict.fromkeys(missing, "This docs folder is not in the checkout.")
     if len(doc_folders.entries(root, folders)) == doc_folders.MAX_ENTRIES:
         faults[folders[-1]] = f"Only {doc_folders.MAX_ENTRIES:,} files of the docs are looked at. Name smaller folders."
     return [Problem(vault=DOCS, path=one, line=0, kind="docs", message=message) for one, message in faults.items()]

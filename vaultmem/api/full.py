@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,6 +12,7 @@ from vaultmem.errors import VaultError
 from vaultmem.settings.caller import Caller
 
 if TYPE_CHECKING:
+    from vaultmem.importers.following import Outcome
     from vaultmem.results import memory as memories
     from vaultmem.results import pages as results
     from vaultmem.server.pool import VaultPool
@@ -99,6 +100,17 @@ class Api(PublicApi):
         return Consolidation(folded=[], promoted=[], findings=[], commit=commit)
 
     # The vault as a whole
+
+    def follow(self, names: Sequence[str]) -> Outcome:
+        """Bring in what those tools have written or changed."""
+        from vaultmem.importers import following
+
+        return self._run(lambda store: following.follow(store, names))
+
+    def retire_copies(self) -> tuple[str | None, list[str], list[str]]:
+        from vaultmem.importers import copies
+
+        return self._run(lambda store: store.write(copies.retire, "always"))
 
     def export(self, path: str) -> memories.Transfer:
         from vaultmem.pages import export

@@ -19,7 +19,7 @@ from vaultmem.settings import config
 from vaultmem.settings.call import Call
 from vaultmem.settings.caller import Caller
 from vaultmem.state import hook_errors, notices
-from vaultmem.state.session_log import BRIEFING, NEWS, OWED, PINS, SHOWN, STOPPED, SessionLog
+from vaultmem.state.session_log import BRIEFING, NEWS, OWED, PINS, SHOWN, STOPPED, TO_REMEMBER, SessionLog
 
 if TYPE_CHECKING:
     from vaultmem.api.full import Api
@@ -93,11 +93,32 @@ class HookApi:
 
     # Unasked memory
 
-    def note_prompt(self, prompt: str) -> None:
-        """Keep what shows later whether a rule is the user's."""
+    def hear(self, words: str) -> None:
+        """Note what the user typed. It shows later whether a rule is theirs, and whether one is still to be stored."""
         from vaultmem.facts import user_prompts
+        from vaultmem.recall import teaching
 
-        user_prompts.note(self.session, prompt)
+        user_prompts.note(self.session, words)
+        if self.settings.capture_buffer and self.settings.auto_capture != "off" and teaching.asks_to_remember(words):
+            self.session.add(TO_REMEMBER)
+
+    def reminder_to_store(self, words: str, *, is_rejection: bool = False) -> Shown:
+        """Return the line for words that look like a correction or a standing instruction."""
+        from vaultmem.recall import teaching
+
+        if self.settings.auto_capture == "off" or not (
+            self.settings.prompt_enrichment and teaching.may_teach(words, is_rejection=is_rejection)
+        ):
+            return Shown()
+        from vaultmem.context import reminding
+
+        line = self._read(lambda vaults: reminding.line(vaults, words), "catalog")
+        return Shown(line, reasons=["It looks like a correction or a standing instruction."])
+
+    def is_request_unstored(self) -> bool:
+        """Whether the user asked to have something remembered, and nothing was stored since. True once for each."""
+        asked = self.session.last(TO_REMEMBER)
+        return bool(asked and self.session.claim("asked", [str(asked)]) and self.last_write() < asked)
 
     def for_prompt(self, prompt: str) -> Shown:
         return self._at("prompt", [prompt])

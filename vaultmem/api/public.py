@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Literal, Self, TypeVar
 
-from vaultmem.errors import VaultError
+from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.settings.caller import Caller
 
 if TYPE_CHECKING:
@@ -274,13 +274,29 @@ class PublicApi(ABC):
         project: str | None = None,
         sessions: bool = False,
         dry_run: bool = False,
+        digest: bool = False,
+        with_client: str | None = None,
+        answer: str | None = None,
+        max_tokens: int | None = None,
+        tell: Callable[[str], object] | None = None,
     ) -> memories.Imported:
-        """Copy in another tool's file or folder, in one commit; or propose lessons from past `sessions`."""
-        from vaultmem.importers.loader import Options, import_path
-        from vaultmem.importers.sessions.proposing import import_sessions
+        """Copy in another tool's file or folder, in one commit; or propose memories from past `sessions`.
 
-        run, options = import_sessions if sessions else import_path, Options(into, project, dry_run)
-        return self._run(lambda store: run(store, os.fspath(path or ""), options))
+        For those, return only their `digest`, have `with_client` judge it, or give a model's `answer` to it as JSON.
+        `tell` gets the cost before a client is asked, and then the progress.
+        """
+        from vaultmem.importers.loader import Options, import_path
+        from vaultmem.importers.sessions.proposing import Learning, import_sessions
+
+        source, options = os.fspath(path or ""), Options(into, project, dry_run)
+        if sessions:
+            learning = Learning(digest, with_client, answer, max_tokens, tell)
+            return self._run(lambda store: import_sessions(store, source, options, learning))
+        if digest or with_client or answer is not None or max_tokens:
+            raise InvalidInputError(
+                "--digest, --with, --answer and --max-tokens are for past sessions. Add --sessions."
+            )
+        return self._run(lambda store: import_path(store, source, options))
 
     def history(self, page: str | None = None, *, limit: int = 20) -> results.HistoryResult:
         """List the latest commits of the vault, or of one page under all its names."""

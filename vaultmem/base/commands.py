@@ -11,10 +11,11 @@ _READ_ONLY = """cd ls ll dir pwd echo printf cat head tail less wc grep egrep rg
 _GIT_READ_ONLY = "status diff log show branch blame grep ls-files rev-parse add remote"
 _WRAPPERS = ("sudo", "time", "env", "npx", "uvx", "exec", "timeout")
 _WITH_SUBCOMMANDS = """git gh make just npm pnpm yarn bun deno pip pip3 uv poetry conda cargo go docker kubectl apt
-    apt-get dnf brew gem bundle composer dotnet mvn gradle gradlew terraform"""
+    apt-get dnf brew gem bundle composer dotnet mvn gradle gradlew terraform mise task turbo nx"""
 _QUOTED = lazy(r"""'[^']*(?:'|\Z)|"(?:[^"\\]|\\.)*(?:"|\Z)|\\.|\$\((?:.*\)|.*)|`[^`]*`?""", re.S)
 _PROGRAM, _NAME = lazy(r"[\w./~][\w./~+-]*"), lazy(r"[a-z][a-z0-9_.-]*")
 _FILE = lazy(r"(?:[\w.~-]*/)+[a-z0-9_.-]*|[\w./~-]+\.[a-z]{1,4}")
+_FLAG = lazy(r"--[a-z][a-z-]*|-[A-Za-z]{1,2}")
 _HIDES_CODE = lazy(r"[|;\n]")
 # Wider than _FAILED: a prefix, a linter's finding, or a warning.
 _TROUBLE = lazy(
@@ -64,7 +65,7 @@ def _unjudged(command: str, output: str, code: int | None) -> str:
     return f"{output[:2000]}\n{output[-4000:]}" if code is None or _HIDES_CODE.search(command.strip()) else ""
 
 
-def outline(command: str, known: str = "") -> str:
+def outline(command: str, known: str = "", *, with_flags: bool = False) -> str:
     """Return what may be kept of a command: each program, its subcommand and its files. An ellipsis is for the rest.
 
     Any other word could be a password, unless the text `known`, which is kept anyway, has it too.
@@ -78,10 +79,12 @@ def outline(command: str, known: str = "") -> str:
             continue
         count = 3 if words[1:2] == ["-m"] and "python" in words[0] else 1
         count += bool(os.path.basename(words[0]) in _WITH_SUBCOMMANDS.split() and _NAME.fullmatch("".join(words[1:2])))
+        count += bool(words[0] == "gh" and count == 2 and _NAME.fullmatch("".join(words[2:3])))
         takes_names = words[count - 1] in ("install", "add", "run") and count > 1
         for word in words[count:]:
             if not (_FILE.fullmatch(word) or (_NAME.fullmatch(word) and (takes_names or word in known))):
                 break
             count, takes_names = count + 1, takes_names and words[count - 1] != "run"
-        parts.append(" ".join(words[:count] + ["…"] * (count < len(words))))
+        flags = [word for word in words[count:] if with_flags and _FLAG.fullmatch(word)]
+        parts.append(" ".join(words[:count] + flags + ["…"] * (count + len(flags) < len(words))))
     return "; ".join(parts) or "…"

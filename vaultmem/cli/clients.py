@@ -1,6 +1,7 @@
 """Commands that connect the agents' clients."""
 
 import sys
+from functools import partial
 
 import click
 
@@ -95,7 +96,7 @@ def hook(**_: object) -> None:
 
 
 @command("setup")
-@click.option("--yes", "-y", is_flag=True, help="Do it without asking.")
+@click.option("--yes", "-y", is_flag=True, help="Do it without asking, except what would spend your model's tokens.")
 @click.option("--dry-run", is_flag=True, help="Only show the plan.")
 @click.option("--no-model", is_flag=True, help="Do not download the embedding model.")
 def _setup(yes: bool, dry_run: bool, no_model: bool) -> Output:
@@ -123,8 +124,12 @@ def _setup(yes: bool, dry_run: bool, no_model: bool) -> Output:
         answer = click.prompt("\nGo ahead? Yes, no, or choose the steps", "y", type=choices, err=True)
     if answer == "n":
         return Output(plan, "Nothing was changed.")
+
+    def is_wanted(step: onboarding.SetupStep) -> bool:
+        if step.spends_tokens:
+            return not yes and click.confirm(f"{step.plan}?", False, err=True)
+        return answer == "y" or click.confirm(f"{step.plan}?", True, err=True)
+
     with terminal.progress_bar() as progress:
-        done = onboarding.run(
-            plan, caller, lambda step: answer == "y" or click.confirm(f"{step.plan}?", True, err=True), progress
-        )
+        done = onboarding.run(plan, caller, is_wanted, progress, partial(click.echo, err=True))
     return Output(done, onboarding.outcome, failed=any(step.state == "failed" for step in done.steps))

@@ -1,9 +1,11 @@
 """Commands for facts, episodes and their upkeep."""
 
-from typing import Any
+from functools import partial
+from typing import Any, BinaryIO
 
 import click
 
+from vaultmem.base.charsets import text_of
 from vaultmem.cli.base import FREE_TEXT, TO, Output, command, native_path, open_api
 from vaultmem.replies import code as code_replies
 from vaultmem.replies import memory as replies
@@ -152,7 +154,7 @@ def inbox(action: str, items: tuple[str, ...], limit: int, **filters: Any) -> Ou
     \b
     Examples:
       vaultmem inbox accept i1a2b3c4
-      vaultmem inbox accept --kind lesson --min-times 2
+      vaultmem inbox accept --match pnpm
       vaultmem inbox drop --match AssertionError
     """
     result = open_api().inbox(action, items, **filters)
@@ -180,9 +182,15 @@ def consolidate(dry_run: bool, dismiss: str | None) -> Output:
 @click.argument("path", required=False, callback=native_path)
 @click.option("--into", metavar="FOLDER", help="Put the files in this folder of the vault.")
 @click.option("--project", metavar="KEY", help='The project that the pages belong to, or "" for none.')
-@click.option("--sessions", is_flag=True, help="Propose lessons from this project's Claude Code and Codex transcripts.")
+@click.option(
+    "--sessions", is_flag=True, help="Propose memories from this project's Claude Code and Codex transcripts."
+)
+@click.option("--with", "with_client", metavar="claude|codex", help="Have your own client judge those sessions.")
+@click.option("--max-tokens", type=click.IntRange(1), metavar="N", help="The most to send it. Default: 200,000.")
+@click.option("--digest", is_flag=True, help="Only print what a model would be given of those sessions.")
+@click.option("--answer", type=click.File("rb"), metavar="FILE", help="Propose what a model made of that digest.")
 @click.option("--dry-run", is_flag=True, help="Only say what it would import.")
-def import_from(path: str | None, **options: Any) -> Output:
+def import_from(path: str | None, answer: BinaryIO | None, **options: Any) -> Output:
     """Copy in rule files, ADRs or another tool's notes, or learn from past sessions.
 
     With no PATH, Claude Code's auto-memory for this project. It makes one commit, overwrites nothing,
@@ -192,10 +200,11 @@ def import_from(path: str | None, **options: Any) -> Output:
     Examples:
       vaultmem import CLAUDE.md
       vaultmem import ~/notes/wiki --into wiki --dry-run
-      vaultmem import --sessions
+      vaultmem import --sessions --with claude
     """
     from vaultmem.replies.memory import imported
 
+    options |= {"answer": answer and text_of(answer.read()), "tell": partial(click.echo, err=True)}
     return Output(open_api().import_from(path, **options), imported)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from vaultmem.base import agents, client_folders
 from vaultmem.clients import events
 from vaultmem.clients.client import NAME, Client
-from vaultmem.clients.events import Event, Payload, ToolCall
+from vaultmem.clients.events import Event, Payload, Rejection, ToolCall
 
 if TYPE_CHECKING:
     from vaultmem.clients.installed import Installed
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # which must not get a command's output.
 _FILE_TOOLS = ("Read", "Edit", "MultiEdit", "Write", "NotebookEdit")
 _FILE_FIELDS = ("agent_id", "permission_mode", "tool_name", "tool_input.file_path", "tool_input.notebook_path")
+_TAIL_BYTES = 1 << 17
 
 
 class Claude(Client):
@@ -63,6 +64,8 @@ class Claude(Client):
             isinstance(task, dict) and task.get("type") in ("subagent", "workflow") and task.get("status") == "running"
             for task in tasks
         )
+        if event.name in (events.BEFORE_TOOL, events.AFTER_TOOL, events.TOOL_FAILED, events.STOP) and not event.agent:
+            event.rejections = _rejections(payload.text("transcript_path"))
         return event
 
     def call(self, payload: Payload, tool: str) -> ToolCall:
@@ -92,14 +95,29 @@ class Claude(Client):
         return payload.text("tool_use_id")
 
 
+def _rejections(transcript: str) -> list[Rejection]:
+    """Return those in the transcript's end that came after the last prompt."""
+    try:
+        with open(transcript, "rb") as file:
+            file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
+            tail = file.read()
+    except (OSError, ValueError):
+        return []
+    if b"the user said:" not in tail:  # nearly always
+        return []
+    from vaultmem.importers.sessions import claude
+
+    return [Rejection(step.id, step.output, is_sure=step.kind != "tool") for step in claude.rejections_in(tail)]
+
+
 def _auto_memory_note() -> str:
     import glob
 
     folder = client_folders.claude()
     count = len({os.path.dirname(file) for file in glob.glob("projects/*/memory/*.md", root_dir=folder)})
     return bool(count) * (
-        f"Claude Code's auto-memory has notes for {count} project{'s' * (count > 1)}, and stays on. To copy a "
-        "project's into the vault, run `vaultmem import` in its folder. To stop it competing with the vault, set "
+        f"Claude Code's auto-memory has notes for {count} project{'s' * (count > 1)}, and stays on. To have them flow "
+        "into the vault, run `vaultmem setup` in a project. To stop it competing with the vault, set "
         f'"autoMemoryEnabled": false in {os.path.join(folder, "settings.json")}.'
     )
 

@@ -73,6 +73,13 @@ class ToolCall:
         return cls(edited=[path.strip() for kind, _, path in headers if kind.endswith((" File", " Move to"))])
 
 
+class Rejection:
+    """A call that the user refused with some words."""
+
+    def __init__(self, call: str, words: str, *, is_sure: bool) -> None:
+        self.call, self.words, self.is_sure = call, words, is_sure  # another server's error could forge one
+
+
 class Event:
     def __init__(self, name: str, folder: str, session: str = "") -> None:
         self.name = name if name.isascii() and name.isalpha() and len(name) < 40 else UNKNOWN
@@ -82,6 +89,7 @@ class Event:
         self.source = ""  # of a start: such as resume or compact
         self.prompt = ""
         self.is_typed = False  # whether the prompt is known to come from the client
+        self.rejections: Sequence[Rejection] = ()  # the latest in its transcript, since no hook tells of them
         self.call = ToolCall()
         self.own_call = ""  # before a call of one of our tools: what the server will know that call by
         self.is_continued = False  # at a stop: whether a hook has sent the model back already, or none can

@@ -15,15 +15,23 @@ from vaultmem.clients import doctor, install, names
 from vaultmem.clients.client import Client
 from vaultmem.clients.installed import Installed
 from vaultmem.errors import NotFoundError, VaultError
-from vaultmem.importers import discovery, memories
-from vaultmem.importers.sessions.proposing import Membership
+from vaultmem.importers import discovery, following, memories
+from vaultmem.importers.sessions.digest import TOKENS_EACH
+from vaultmem.importers.sessions.finding import Membership
+from vaultmem.importers.sessions.proposing import DAILY_TOKENS, MAX_TOKENS
+from vaultmem.index import instruction_files
+from vaultmem.index.layout import PROPERTIES
 from vaultmem.index.vectors import download, loading
 from vaultmem.replies import memory, recall
-from vaultmem.replies.text import lines, plural
+from vaultmem.replies.text import lines, listed, plural
+from vaultmem.results.memory import Imported
 from vaultmem.results.recall import RecallResult
 from vaultmem.settings import config, project
 from vaultmem.settings.caller import Caller
+from vaultmem.settings.doc_folders import INSTRUCTIONS
+from vaultmem.text.model import Page
 
+_QUESTION_TOKENS = 5000
 _BUDGET, _TRIED, _QUERY_WORDS = 300, 8, 8
 
 Outcome = tuple[str, str]  # what was done, and how to undo it; the second is empty if nothing changed
@@ -33,12 +41,19 @@ _NOTHING_YET = 'There is nothing of your own to recall yet. Try: vaultmem rememb
 
 @dataclass(frozen=True, kw_only=True)
 class SetupStep:
-    kind: Literal["vault", "client", "model", "import", "docs", "sessions"]
+    kind: Literal[
+        "vault", "client", "model", "import", "instructions", "docs", "follow", "sessions", "learn", "learn_with"
+    ]
     name: str  # the client's, or a path
     plan: str
     state: Literal["planned", "done", "unchanged", "declined", "failed"] = "planned"
     outcome: str = ""
     undo: str = ""
+
+    @property
+    def spends_tokens(self) -> bool:
+        """If so, it needs a yes of its own."""
+        return self.kind in ("learn", "learn_with")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,22 +89,60 @@ def plan(chosen: str | None, caller: Caller, *, model: bool) -> Setup:
         if is_shared and not is_committed:
             notes.append(f"{short(path)} is personal, so it is left out of this shared vault.")
         elif is_ignored:
-            notes.append(
-                f"Git ignores {short(path)}, so it is left out. `vaultmem import {shlex.quote(short(path))}` takes it."
-            )
+            notes.append(_ignored_note(path))
         elif not path.is_relative_to(root):
             size = f" ({plural(count, 'file')})" if path.is_dir() else ""
             steps.append(SetupStep(kind="import", name=str(path), plan=f"Import {short(path)}{size}"))
+    steps += _instructions_step(here, notes)
     for path, count, *_ in discovery.records(here):
         what = f"Recall {path.as_posix()} ({plural(count, 'file')}) from the repository, with no copy"
         steps.append(SetupStep(kind="docs", name=path.as_posix(), plan=what))
-    if not user.added_at(root) and (count := Membership(detect, here, None, {}).count()):
-        what = f"Propose lessons from {plural(count, 'past session')}, to an inbox that stays on this machine"
-        steps.append(SetupStep(kind="sessions", name=here.key, plan=what))
+    if is_shared:
+        notes.append("What other tools remember of you is personal, so it is left out of this shared vault.")
+    else:
+        steps += [*_follow_steps(here), *_session_steps(here, Membership(detect, here, None, {}).count())]
     notes += (
         [] if here.key else ["This folder is in no project. Run it again in one, to bring in that project's notes."]
     )
     return Setup(path=str(root), project=here.key, is_alone=is_alone, steps=steps, notes=notes)
+
+
+def _ignored_note(path: Path) -> str:
+    return f"Git ignores {short(path)}, so it is left out. `vaultmem import {shlex.quote(short(path))}` takes it."
+
+
+def _instructions_step(here: project.Project, notes: list[str]) -> Iterator[SetupStep]:
+    found, ignored = discovery.instructions(here)
+    notes += [_ignored_note(Path(here.code_root, path)) for path in ignored]
+    for path in instruction_files.left_out(here.code_root) if found else ():
+        notes.append(f"{path} is included from outside the project, and is left out. `vaultmem import` can copy it.")
+    if here.code_root:
+        what = f"Recall {listed(found, 4) or 'any instruction files'} from the repository, with no copy"
+        yield SetupStep(kind="instructions", name=INSTRUCTIONS, plan=what)
+
+
+def _follow_steps(here: project.Project) -> Iterator[SetupStep]:
+    for name, title in following.TITLES.items():
+        is_used = name == "claude" and _is_present(names.named(name))
+        if is_used or any(source.path.exists() for source in following.sources(name, here)):
+            scope = ", in every project" * (name in ("claude", "gemini"))
+            yield SetupStep(
+                kind="follow", name=name, plan=f"Bring {title} into your vault, now and after each session{scope}"
+            )
+
+
+def _session_steps(here: project.Project, count: int) -> Iterator[SetupStep]:
+    sessions = plural(count, "past session")
+    if count:
+        what = f"Propose the outright instructions and repeated fixes in {sessions}, to an inbox on this machine"
+        yield SetupStep(kind="sessions", name=here.key, plan=what)
+    if client := here.settings.learn_with or next(filter(shutil.which, config.LEARNING_CLIENTS), ""):
+        if count:
+            cost = f"at most about {min(count * TOKENS_EACH + _QUESTION_TOKENS, MAX_TOKENS):,} tokens of your plan"
+            yield SetupStep(kind="learn", name=client, plan=f"Have `{client}` read a digest of {sessions}, for {cost}")
+        if not here.settings.learn_with:
+            what = f"Have `{client}` read each project's new sessions once a day, for at most {DAILY_TOKENS:,} tokens"
+            yield SetupStep(kind="learn_with", name=client, plan=what)
 
 
 def short(path: Path) -> str:
@@ -175,12 +228,13 @@ def run(
     caller: Caller,
     is_wanted: Callable[[SetupStep], bool],
     progress: Callable[[str, int, int], None] | None,
+    tell: Callable[[str], object],
 ) -> Setup:
     first, *others = plan.steps
     wanted = [*map(is_wanted, others)]
     made = _make_vault(first)
     with Api.open(plan.path if plan.is_alone else None, caller, progress) as api:
-        runner = _Runner(plan, api)
+        runner = _Runner(plan, api, tell)
         steps = [
             runner.take(step) if yes else replace(step, state="declined")
             for step, yes in zip(others, wanted, strict=True)
@@ -209,8 +263,8 @@ def _make_vault(step: SetupStep) -> SetupStep:
 
 
 class _Runner:
-    def __init__(self, plan: Setup, api: Api) -> None:
-        self._plan, self._api = plan, api
+    def __init__(self, plan: Setup, api: Api, tell: Callable[[str], object]) -> None:
+        self._plan, self._api, self._tell = plan, api, tell
         self._command = shlex.join(["vaultmem", *(["--vault", plan.path] if plan.is_alone else [])])
         self.imported: list[str] = []
         self.notes: list[str] = []
@@ -221,7 +275,11 @@ class _Runner:
             "model": self._model,
             "import": self._import,
             "docs": self._docs,
+            "instructions": self._instructions,
+            "follow": self._follow,
             "sessions": self._sessions,
+            "learn": self._learn,
+            "learn_with": self._learn_with,
         }
         try:
             with translate_errors():
@@ -233,7 +291,7 @@ class _Runner:
     def _client(self, name: str) -> Outcome:
         done = wire(name, Path(self._plan.path), is_alone=self._plan.is_alone, dry_run=False)
         title = names.named(name).title
-        self.notes += [note for note in done.notes if done.changes and "vaultmem import" not in note]
+        self.notes += [note for note in done.notes if done.changes and "vaultmem setup" not in note]
         return (
             (f"Connected {title}.", f"`vaultmem uninstall {name}`") if done.changes else (f"{title} is connected.", "")
         )
@@ -262,10 +320,46 @@ class _Runner:
             f"remove it from `[docs]` in {short(config.user_config_path())}",
         )
 
-    def _sessions(self, key: str) -> Outcome:
-        result = self._api.import_from(sessions=True)
-        undo = f"`{self._command} inbox drop --project {shlex.quote(key)} --kind lesson`, and with `--kind instruction`"
+    def _instructions(self, name: str) -> Outcome:
+        user = config.load_user_config()
+        is_on = name in user.docs.get(project.own_key(self._api.caller, self._api.path, user), [])
+        undo = [] if is_on else [self._docs(name)[1].replace(" it ", f" `{name}` ", 1)]
+        commit, retired, edited = self._api.retire_copies()
+        self.notes += [
+            f"You have edited the copy {path}, so it stays. `vaultmem forget` retires it." for path in edited
+        ]
+        archived = f" Their old copies are archived: {listed(retired, 4)}." * bool(retired)
+        undo += [f"`{self._command} undo {commit[:12]}`"] if commit else []
+        return f"The instruction files are recalled from the repository.{archived}", ", and ".join(undo)
+
+    def _follow(self, name: str) -> Outcome:
+        done, followed = self._api.follow([name]), config.load_user_config().follow
+        self.imported += done.paths
+        self.notes += done.notes
+        undo = [f"`{self._command} undo {commit[:12]}`" for commit in done.commits]
+        if name not in followed:
+            config.set_user_key("follow", [*followed, name])
+            undo.append(f"remove `{name}` from `follow` in {short(config.user_config_path())}")
+        return f"The vault follows {following.TITLES[name]} ({plural(len(done.paths), 'change')} now).", ", and ".join(
+            undo
+        )
+
+    def _sessions(self, _: str) -> Outcome:
+        return self._proposed(self._api.import_from(sessions=True))
+
+    def _learn(self, client: str) -> Outcome:
+        return self._proposed(self._api.import_from(sessions=True, with_client=client, tell=self._tell))
+
+    def _proposed(self, result: Imported) -> Outcome:
+        undo = f"`{self._command} inbox drop --project {shlex.quote(self._plan.project)} --min-times 1`"
         return memory.imported(result), undo if result.proposals else ""
+
+    def _learn_with(self, client: str) -> Outcome:
+        config.set_user_key("learn_with", client)
+        return (
+            f"`{client}` reads new sessions once a day.",
+            f"remove `learn_with` from {short(config.user_config_path())}",
+        )
 
 
 def _first_recall(api: Api, imported: list[str]) -> tuple[str, RecallResult | None]:
@@ -273,12 +367,14 @@ def _first_recall(api: Api, imported: list[str]) -> tuple[str, RecallResult | No
     recent = sorted(api.search(limit=200).results, key=lambda hit: (hit.vault != "repo", hit.path not in imported))
     for hit in recent[:_TRIED]:
         page = api.read(hit.address)
-        lines = page.content.rpartition("\n---\n")[2].splitlines()
+        lines = page.content[Page(page.path, page.content).frontmatter.body_start :].splitlines()
         headings = [line.lstrip("# ") for line in lines if line.startswith("# ") and len(line.split()) > 3]
         sentences = [line.lstrip("-* ") for line in lines if len(line) > 12 and line[0] not in "#`|<@"]
         query = " ".join(next(iter([*headings, *sentences]), hit.title).split()[:_QUERY_WORDS])
-        if (found := api.recall(query, budget=_BUDGET)).passages and found.passages[0].address == hit.address:
-            return query, replace(found, notes=[])  # such as that the new pages are still being embedded
+        found = api.recall(query, budget=_BUDGET)
+        own = [one for one in found.passages if one.address == hit.address and one.section != PROPERTIES]
+        if own and own[0] is found.passages[0]:
+            return query, replace(found, passages=own, related=[], notes=[])  # a note may say that embedding goes on
     return "", None
 
 
@@ -286,7 +382,9 @@ def _first_recall(api: Api, imported: list[str]) -> tuple[str, RecallResult | No
 
 
 def plan_text(setup: Setup) -> str:
-    steps = (f"{number}. {step.plan}" for number, step in enumerate(setup.steps, 1))
+    steps = (
+        f"{number}. {step.plan}{' (asked apart)' * step.spends_tokens}" for number, step in enumerate(setup.steps, 1)
+    )
     return lines(f"The plan{setup.project and f' for {setup.project}'}:", *steps, *setup.notes)
 
 

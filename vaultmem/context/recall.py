@@ -158,6 +158,7 @@ def _passage(excerpt: Excerpt) -> Passage:
         other_project=excerpt.other_project,
         unreviewed=excerpt.unreviewed,
         project=excerpt.project,
+        undecided=page.undecided,
         code=found and Code(state=found.state, now=found.now or None, note=page.redact(found.note)),
     )
 

@@ -94,7 +94,9 @@ def pointer(found: "Candidate", request: Request) -> Item:
     """Return one line: a whole fact with its id, or a page's path with the sentence or two that matter."""
     page = found.page
     label = UNREVIEWED if page.source.is_unreviewed(page) else ""
-    start = f"- {label}{' '.join(page.address.splitlines())} ({', '.join(found.labels)})"
+    start = (
+        f"- {label}{' '.join(page.address.splitlines())} ({', '.join(filter(None, [page.undecided, *found.labels]))})"
+    )
     warning = found.code_warning and f" {tokens.line(found.code_warning, _WARNING_TOKENS)}"
     if found.chunk.is_entry:
         words = one_line(re.sub(r"^\s*(?:[-*+]|\d+[.)])\s", "", found.words))
@@ -125,7 +127,7 @@ def _passage(found: "Candidate", room: int) -> Item | None:
     chunks = quoting.worth_quoting(page.text, page.chunks, found.number, quotes_error=found.quotes_error)
     date, unreviewed = ", ".join(found.labels), page.source.is_unreviewed(page)
     warning = found.code_warning and f"\n{tokens.line(found.code_warning, _WARNING_TOKENS)}"
-    origin = heading(page.address, chunks[0].section, date, page.rev, False, "", unreviewed)
+    origin = heading(page.address, chunks[0].section, date, page.rev, False, page.undecided, unreviewed)
     first = page.text[chunks[0].start : chunks[0].end]
     text = page.text[chunks[0].start : chunks[-1].end]
     room = min(room - tokens.count(origin + warning) - 4, _PASSAGE_TOKENS) - tokens.cut(text, room).count("\n")

@@ -56,7 +56,7 @@ def _may_change(heard: Heard, old: Rule, memory: NewMemory) -> bool:
     narrowing = {*given.unless, *given.on_branch} - {*old.triggers.unless, *old.triggers.on_branch}
     is_replacing = memory.replaces and given.can_fire and old.triggers.can_fire
     return (
-        (heard.mentions(f"{known} {old.fact.id}") or rival_score.name_alternatives(old.words, memory.text))
+        (heard.mentions(f"{known} {old.fact.id}") or rival_score.name_a_choice(old.words, memory.text))
         and all(heard.mentions(one, besides=" ".join(old.triggers.before)) for one in narrowing)
         and (heard.sets_an_end or not memory.until)
         and (not is_replacing or _are_named(given, f"{memory.text} {known}"))

@@ -46,7 +46,7 @@ class Filter(NamedTuple):
             self.kind in (None, item.kind)
             and all(word in said for word in names.fold(self.match or "").split())
             and (self.project is None or project_keys.current_key(self.project, {}) == item.project)
-            and max(item.times, 1) >= (self.min_times or 0)
+            and item.times >= (self.min_times or 0)
         )
 
 
@@ -117,7 +117,7 @@ def _accept(vaults: Vaults, chosen: list[NewMemory]) -> list[together.Committed]
         for store, commit in parts:
             counts[store] += 1
             is_plain = not (commit or item.replaces or item.until or item.was or item.triggers)
-            if item.kind not in ("fact", "instruction") or not is_plain:
+            if item.kind != "fact" or not is_plain:
                 steps[store].append(partial(_carry_out, item, commit))
                 batches.clear()  # or a later fact would go before this change
             elif batch := batches.get(key := (store, names.fold(item.entity), item.agent)):
@@ -162,7 +162,7 @@ def _carry_out(item: NewMemory, commit: str, transaction: Transaction) -> None:
             "Nothing was accepted. Drop it, or make the change yourself."
         )
     if item.kind in _STATEMENTS:
-        capture.store_in(transaction, item)
+        capture.store_in(transaction, item, pin=item.kind == "instruction" and not item.triggers)
     elif not commit and item.kind != RULE:
         fact_id = item.replaces or None
         path = forgetting.page_of(transaction, item.entity, fact_id)
@@ -241,7 +241,12 @@ def _apply_held(commit_id: str, transaction: Transaction) -> bool:
 
 
 def _refuse_agents(vaults: Vaults, items: list[NewMemory]) -> None:
-    if vaults.caller.agent_session and (held := [item.id for item in items if item.commits or item.kind == RULE]):
+    held = [
+        item.id
+        for item in items
+        if item.commits or item.kind in (RULE, "instruction") or (item.times and item.triggers)
+    ]
+    if vaults.caller.agent_session and held:
         raise InvalidInputError(
             f"Nothing was accepted: only the user can accept {held[0]}, in the web UI, or with "
             f"`vaultmem inbox accept {held[0]}` in a terminal of their own. Name the other items to accept those."

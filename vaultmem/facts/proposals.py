@@ -78,7 +78,7 @@ def is_outdated(item: NewMemory, transaction: Transaction) -> bool:
     """Whether the fact or page has changed since the item was proposed."""
     if not item.was:
         return False
-    if item.kind == "fact":
+    if item.kind in ("fact", "instruction"):
         path = correcting.page_of(transaction, item)
     else:
         path = forgetting.page_of(transaction, item.entity, item.replaces or None)

@@ -119,6 +119,7 @@ ALTERNATIVES = """postgres/postgresql,mysql,mariadb,sqlite,mongodb/mongo,dynamod
     allowed/accepts/permitted,forbidden/rejected/banned/refused before,after ascending,descending highest,lowest
     mutable,immutable error,warning sensitive,insensitive"""
 
+_PLAIN = ("before", "after", "error", "warning", "rest", "github", "json", "manual/manually")
 
 Members = frozenset[tuple[int, str]]  # each with its group's number
 
@@ -185,9 +186,10 @@ def _may_clash(a: _Reading, b: _Reading) -> bool:
     return own_a == own_b or (not _cross(own_a, own_b) and (a.numbers, a.is_negated) != (b.numbers, b.is_negated))
 
 
-def name_alternatives(one: str, other: str) -> bool:
-    """Whether the texts name different answers to one question, as npm and yarn are."""
-    return _differ(_members(ALTERNATIVES, one), _members(ALTERNATIVES, other))
+def name_a_choice(one: str, other: str) -> bool:
+    """Whether both texts name an answer to one question, as npm and yarn are. Plain words such as before do not."""
+    groups = ({group for group, name in _members(ALTERNATIVES, text) if name not in _PLAIN} for text in (one, other))
+    return bool(set.intersection(*groups))
 
 
 def is_rewording(one: Statement, other: Statement) -> bool:

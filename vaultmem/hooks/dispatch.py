@@ -23,6 +23,7 @@ def handle(event: Event, api: HookApi, entry: str = "") -> Reply:
     """`entry` tells this hook from others that the client may run for the same event."""
     if entry and not _is_first_entry(event, entry, SessionLog(api.state_folder, api.caller.session)):
         return Reply()
+    taught = _hear(event, api) if event.is_typed and not event.agent else ""
     if event.name in _LIFECYCLE_EVENTS:
         return _with_notices(_at_lifecycle_event(event, api), event, api)
     if event.name == "PreToolUse":
@@ -30,10 +31,27 @@ def handle(event: Event, api: HookApi, entry: str = "") -> Reply:
             # A server that an editor has started does not run in the project's folder.
             said = [event.session, event.agent, "" if api.caller.agent == agents.CLAUDE else event.folder]
             appdata.save(call_file(api.state_folder, event.own_call), "\n".join(said).rstrip("\n"))
-        return before_call(event, api)
-    if event.name == "UserPromptSubmit" and event.is_typed and not event.agent:
-        api.note_prompt(event.prompt)
-    return _with_notices(at_moment(event, api), event, api)
+        reply = before_call(event, api)
+        if reply.denial:
+            reply.denial = lines(reply.denial, taught)
+        elif not event.own_call:
+            reply.context = taught
+        return reply
+    reply = at_moment(event, api)
+    reply.context = "\n\n".join(filter(None, [reply.context, taught]))
+    return _with_notices(reply, event, api)
+
+
+def _hear(event: Event, api: HookApi) -> str:
+    """Note the user's new words, and return any line that asks the agent to store them."""
+    if event.name == "UserPromptSubmit":
+        api.hear(event.prompt)
+        return api.reminder_to_store(event.prompt).context
+    unheard = api.session.claim("heard", [appdata.checksum(one.call) for one in event.rejections])
+    new = [one for one in event.rejections if appdata.checksum(one.call) in unheard]
+    for one in (one for one in new if one.is_sure):
+        api.hear(one.words)
+    return api.reminder_to_store(new[-1].words, is_rejection=True).context if new and event.name != "Stop" else ""
 
 
 def _with_notices(reply: Reply, event: Event, api: HookApi) -> Reply:
@@ -78,7 +96,11 @@ def try_out(event: Event, api: HookApi) -> Shown:
     """Return what the event would get in a new session, and why. It counts no use."""
     if event.name == "SessionStart":
         return api.start_session(is_new=False)
-    return _triggered_by(event, api) if event.name == "PreToolUse" else _memory_for(event, api)
+    if event.name == "PreToolUse":
+        return _triggered_by(event, api)
+    shown = _memory_for(event, api)
+    taught = api.reminder_to_store(event.prompt) if event.name == "UserPromptSubmit" else Shown()
+    return Shown(lines(shown.context, taught.context), shown.notice, [*shown.reasons, *taught.reasons])
 
 
 def _memory_for(event: Event, api: HookApi) -> Shown:
@@ -103,9 +125,8 @@ def _memory_for(event: Event, api: HookApi) -> Shown:
 _SYNC_SECONDS = 60.0
 _OFFERED = 3
 _ASK = (
-    "vaultmem: this session did substantial work and stored nothing. If it taught something that the code and git log "
-    "do not say, `remember` it (with `auto` and a `confidence`). Then call `episode` with action end, a one-line "
-    "`summary` of where things stand and any `todo` items. If nothing is worth keeping, say so and stop."
+    "vaultmem: the user asked you to remember something, and nothing was stored. `remember` it in their words, with "
+    "`pin` or a trigger if it is a rule. If they did not mean that, just stop."
 )
 
 
@@ -126,7 +147,7 @@ def _at_lifecycle_event(event: Event, api: HookApi) -> Reply:
     elif api.runs_loop():
         reply.block, notice = ("", "") if event.awaits_agents else api.continue_loop()
         reply.notice = f"{notice} {reply.notice}".strip()
-    elif event.is_attended and not event.is_continued and _should_ask(api, session):
+    elif event.is_attended and not event.is_continued and api.is_request_unstored():
         reply.block = _ASK
     if event.name == "Stop":
         reply.notice = lines(reply.notice, _unsent_notice(api, session))
@@ -152,10 +173,3 @@ def _unsent_notice(api: HookApi, session: SessionLog) -> str:
     return (
         f"Changes in {', '.join(names)} wait to be sent. `vaultmem status` lists them, and `vaultmem sync` sends them."
     )
-
-
-def _should_ask(api: HookApi, session: SessionLog) -> bool:
-    """Whether the session did substantial work, has stored nothing, and was not asked before."""
-    if not (tool_use.is_on(api.settings) and tool_use.is_substantial(session)):
-        return False
-    return api.last_write() < float(session.rows()[0][2]) and bool(session.claim("asked", ["lesson"]))

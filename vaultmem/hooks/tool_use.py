@@ -7,11 +7,9 @@ from vaultmem.clients.events import TOOL_FAILED, Event, Reply
 from vaultmem.settings.config import UserConfig
 from vaultmem.state.session_log import SessionLog
 
-EDIT, FAIL, PASS, FIX = "edit", "fail", "pass", "fix"
+FAIL, FIX = "fail", "fix"
 ANSWERED = "answered"  # a failure got a lesson, so none is asked for
 
-_POINTS = {EDIT: 1.0, FAIL: 1.0, PASS: 0.25, FIX: 3.0}  # and one more for each file
-_SUBSTANTIAL = 6
 _MAX_NUDGES = 3
 _NUDGE = (
     "vaultmem: `{program}` passes now. If the cause was not obvious, `remember` it with `auto` and a `confidence`: "
@@ -27,9 +25,7 @@ def after_tool(event: Event, settings: UserConfig, session: SessionLog) -> Reply
     call = event.call
     if not is_on(settings):
         return Reply()
-    if call.edited:
-        session.add(EDIT, *map(appdata.checksum, call.edited))
-    elif not call.is_unfinished and (words := commands.command_words(call.command)) and words[0] != "vaultmem":
+    if not call.is_unfinished and (words := commands.command_words(call.command)) and words[0] != "vaultmem":
         return _after_command(event, words, session)
     return Reply()
 
@@ -44,7 +40,6 @@ def _after_command(event: Event, words: list[str], session: SessionLog) -> Reply
     # `pytest` passing fixes `pytest tests/a.py`, but not the other way round.
     fixed = [failed for failed in failing if f"{failed} ".startswith(f"{key} ")]
     if not fixed:
-        session.add(PASS)
         return Reply()
     session.add(FIX, *fixed)
     is_known = session.last(ANSWERED) >= min(float(stamp) for _, failed, stamp in rows if failed in fixed)
@@ -52,12 +47,6 @@ def _after_command(event: Event, words: list[str], session: SessionLog) -> Reply
         return Reply()
     plain = [word for word in words[:2] if word.replace(".", "").replace("-", "").isalnum() and len(word) < 20]
     return Reply(_NUDGE.format(program=" ".join(plain) or "A command"))
-
-
-def is_substantial(session: SessionLog) -> bool:
-    rows = session.rows(*_POINTS)
-    files = {value for kind, value, _ in rows if kind == EDIT}
-    return len(files) + sum(_POINTS[kind] for kind, _, _ in rows) >= _SUBSTANTIAL
 
 
 # What a tool call can bring memory for: the files that it read or edited, and a failed command's output.

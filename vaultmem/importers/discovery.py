@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from vaultmem.git import other_repository
-from vaultmem.importers import files, memories, project_files
+from vaultmem.importers import files
+from vaultmem.index import instruction_files
 from vaultmem.settings import doc_folders
 from vaultmem.settings.project import Project
 
-_NOTES = ("CLAUDE.md", "AGENTS.md", "GEMINI.md", "memory-bank", *files.HIDDEN_SOURCES)
+_NOTES = ("memory-bank", ".serena/memories")
 _RECORDS = ("adr", "adrs", "decisions", "architecture/adr", "architecture/decisions", "solutions")
 
 
@@ -21,21 +22,22 @@ class Found(NamedTuple):
 
 
 def notes(project: Project) -> Iterator[Found]:
-    """Yield the files and folders to copy: the project's, and the user's own."""
-    root, seen = Path(project.code_root or project.root), set()
-    own = [root / name for name in _NOTES if project.key and not (root / name).is_symlink()]
-    has_memory = project.key and not memories.shared_memory_note(project.root)
-    for path in [
-        *own,
-        *([memories.auto_memory_folder(project.root)] if has_memory else []),
-        *project_files.personal_files(),
-    ]:
-        if path not in seen and (pages := _pages(path)):
-            seen.add(path)
-            folder = path if path.is_dir() else path.parent
-            is_ignored = path in own and len(other_repository.ignored(folder, pages, files.GIT_SECONDS)) == len(pages)
-            is_committed = path in own and other_repository.tracked(folder, pages, files.GIT_SECONDS) == set(pages)
-            yield Found(path, len(pages), is_ignored, is_committed)
+    """Yield the project's folders of other tools' notes, which are copied."""
+    for name in _NOTES if project.key else ():
+        if not (path := Path(project.code_root or project.root, name)).is_symlink() and (pages := _pages(path)):
+            is_ignored = len(other_repository.ignored(path, pages, files.GIT_SECONDS)) == len(pages)
+            yield Found(
+                path, len(pages), is_ignored, other_repository.tracked(path, pages, files.GIT_SECONDS) == set(pages)
+            )
+
+
+def instructions(project: Project) -> tuple[list[str], list[str]]:
+    """Return the instruction files that can be read in place, and those that git ignores."""
+    if not (root := project.code_root):
+        return [], []
+    found = [*instruction_files.find(root), *["CLAUDE.local.md"] * Path(root, "CLAUDE.local.md").is_file()]
+    private = {"CLAUDE.local.md", *other_repository.ignored(Path(root), found, files.GIT_SECONDS)}
+    return [path for path in found if path not in private], [path for path in found if path in private]
 
 
 def records(project: Project) -> Iterator[Found]:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from vaultmem.base import client_folders, disk
 from vaultmem.git import other_repository
-from vaultmem.importers import memories, project_files
+from vaultmem.importers import memories
 from vaultmem.importers.format import SkippedError
+from vaultmem.index.instruction_files import NAMES_WITHOUT_SUFFIX
 from vaultmem.text import limits
 
 GIT_SECONDS = 30.0
@@ -16,7 +17,7 @@ TRANSCRIPT = "a transcript is never committed. `vaultmem import --sessions` prop
 # Where a project keeps notes for agents. Other hidden files are left out.
 HIDDEN_SOURCES = (
     *(".cursor/rules", ".claude/rules", ".claude/CLAUDE.md", ".serena/memories"),
-    *(".github/copilot-instructions.md", ".github/instructions", *project_files.NAMES_WITHOUT_SUFFIX),
+    *(".github/copilot-instructions.md", ".github/instructions", *NAMES_WITHOUT_SUFFIX),
 )
 
 _ATTACHMENT_BYTES = 20 * 1024 * 1024
@@ -32,7 +33,7 @@ _SESSION_KEYS = re.compile(
 
 def is_text(name: str, *, is_alone: bool) -> bool:
     """Whether the file becomes a page. A text file does if it was named by itself."""
-    is_rule = name.rpartition("/")[2] in project_files.NAMES_WITHOUT_SUFFIX
+    is_rule = name.rpartition("/")[2] in NAMES_WITHOUT_SUFFIX
     return is_rule or name.lower().endswith((*_MARKDOWN, *([".txt", ".org", ".rst"] if is_alone else [])))
 
 

@@ -30,7 +30,7 @@ from vaultmem.text.model import Page
 from vaultmem.text.types import JOURNAL
 
 _COMMIT_BYTES = 256 * 1024 * 1024  # a commit is built in memory
-_PROJECTS_FOLDER = "imported"
+PROJECTS_FOLDER = "imported"
 
 
 class Options(NamedTuple):
@@ -54,6 +54,13 @@ def import_path(store: Store, path: str | None, options: Options) -> Imported:
     if options.dry_run:
         return store.read(lambda: job.add(None), "always")
     return store.write(job.add, "always")
+
+
+def pages_of(store: Store, source: Path, options: Options) -> tuple[list[tuple[Item, bytes]], dict[str, str]]:
+    """Return the pages that an import would make, and why each other file is skipped. Call this inside a read."""
+    job = _Import(store, source, options)
+    job.read()
+    return job.pages()
 
 
 class _Import:
@@ -108,7 +115,7 @@ class _Import:
         is_own_memory = self._root == memories.auto_memory_folder(self._store.project.root)
         key = self._store.project_key if is_own_memory and stated is None else key
         for item in self._items:
-            item.path = names.join(folder, _portable(item.conversion.name or item.name, is_page=bool(item.document)))
+            item.path = names.join(folder, portable(item.conversion.name or item.name, is_page=bool(item.document)))
             is_general = item.conversion.is_general or (item.document and item.document.metadata.get("project"))
             item.project = "" if is_general and stated is None else key
         if own:
@@ -127,7 +134,7 @@ class _Import:
         top = Path(project.code_root or project.root) if project else self._root
         inner = self._root.relative_to(top).parts if self._root.is_relative_to(top) else ()
         name = (project.key.rpartition("/")[2] if project else top.name).lstrip(".")
-        return "/".join([_PROJECTS_FOLDER, names.portable(name), *(part.lstrip(".") for part in inner)])
+        return "/".join([PROJECTS_FOLDER, names.portable(name), *(part.lstrip(".") for part in inner)])
 
     def _offer_docs(self, project: Project) -> None:
         """Leave out what is a source of docs already, and say how the current repository's records can be one."""
@@ -139,6 +146,8 @@ class _Import:
             if any(path.startswith(f"{folder.rstrip('/')}/") for folder in project.docs):
                 self._items.remove(item)
                 self._skipped[item.name] = "it is recalled from the repository already, as one of its `docs`"
+            elif item.format in (project_files.INSTRUCTIONS, project_files.CURSOR) and not self._notes:
+                self._notes.append("A copy goes stale. `vaultmem setup` has instruction files read where they are.")
             elif item.format in (project_files.DECISIONS, project_files.SOLUTIONS) and "/" in path:
                 folders[names.folder_of(path)] = None
         if outermost := [one for one in folders if not any(one.startswith(f"{other}/") for other in folders)]:
@@ -149,12 +158,24 @@ class _Import:
                 f".vaultmem.toml{'' if self._options.dry_run else ', and run `vaultmem undo`'}."
             )
 
+    def pages(self) -> tuple[list[tuple[Item, bytes]], dict[str, str]]:
+        made, skipped, links = [], dict(self._skipped), self._links()
+        for item in (item for item in self._items if item.document):
+            try:
+                made.append((item, converting.content(item, links)))
+            except SkippedError as reason:
+                skipped[item.name] = str(reason)
+        return made, skipped
+
+    def _links(self) -> converting.Links:
+        return converting.Links(self._items, lambda key: self._store.catalog.files_by_key([key])[key])
+
     def add(self, transaction: Transaction | None) -> Imported:
         """Add the files, or with no transaction only tell which they would be."""
         store, skipped, added, size = self._store, dict(self._skipped), {}, 0
         store.history()
         taken = {names.fold(file): file for file in store.catalog.files()}
-        links = converting.Links(self._items, lambda key: store.catalog.files_by_key([key])[key])
+        links = self._links()
         for number, item in enumerate(self._items):
             self._report("Checking", number, len(self._items))
             try:
@@ -218,7 +239,7 @@ def _checked_folder(into: str | None) -> str:
         ) from None
 
 
-def _portable(name: str, *, is_page: bool) -> str:
+def portable(name: str, *, is_page: bool) -> str:
     """Return a path that is not hidden, is valid on every system, and for a page ends in .md."""
     *folders, last = (part.lstrip(".") for part in name.split("/"))
     stem, suffix = os.path.splitext(last)
@@ -254,8 +275,12 @@ def _free_path(store: Store, item: Item, data: bytes, taken: dict[str, str]) -> 
     folder = store.worktree.folder
     if names.fold(path) in taken or folder.lstat(path) or folder.blocker(path):
         raise SkippedError(f"the vault has {taken.get(names.fold(path), path)} already")
+    check_storable(store, path, data, is_page=bool(item.document))
+    return path
+
+
+def check_storable(store: Store, path: str, data: bytes, *, is_page: bool) -> None:
     write_checks.check_writable(store, [path])
-    write_checks.check_size(data if item.document else b"")
+    write_checks.check_size(data if is_page else b"")
     if finding := next(store.guard.scanner([]).findings(path, data), None):
         raise SkippedError(f"{finding}. {finding.allow_hint}")
-    return path

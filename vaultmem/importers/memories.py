@@ -13,7 +13,10 @@ from vaultmem.base import client_folders
 from vaultmem.importers.format import Conversion, Format, SkippedError, SourceFile
 from vaultmem.importers.sessions import reading
 from vaultmem.text import logseq, names
+from vaultmem.text.encoding import text_of
 from vaultmem.text.types import FOLDERS, folder_for
+
+ONLY_AN_INDEX = "it only lists the other memories"
 
 _CLAUDE_INDEX = "MEMORY.md"
 _CLAUDE_TYPES = {"user": "entity", "feedback": "decision", "project": "topic", "reference": "knowledge"}
@@ -21,10 +24,32 @@ _INDEX_LINE = re.compile(r"\s*(#.*|[-*] \[[^\]]*\]\([^)]*\).*)?")
 
 
 def auto_memory_folder(project_root: Path) -> Path:
-    claude = Path(client_folders.claude())
+    own = [project_root / ".claude" / name for name in ("settings.local.json", "settings.json")]
+    moved = filter(None, map(moved_by, [*own, user_settings()]))
+    return next(moved, None) or (sessions_folder(project_root) / "memory").resolve()
+
+
+def user_settings() -> Path:
+    return Path(client_folders.claude(), "settings.json")
+
+
+def moved_by(settings: Path) -> Path | None:
+    """Return where that settings file puts the auto-memory, if it does."""
+    with suppress(OSError, ValueError, KeyError, TypeError, RuntimeError):
+        folder = Path(json.loads(text_of(settings.read_bytes()))["autoMemoryDirectory"]).expanduser()
+        return folder.resolve() if folder.is_absolute() else None
+    return None
+
+
+def sessions_folder(project_root: Path) -> Path:
+    return Path(client_folders.claude(), "projects", _slug(project_root))
+
+
+def geminis_folder(project_root: Path) -> Path | None:
     with suppress(OSError, ValueError, KeyError, TypeError):
-        return Path(json.loads((claude / "settings.json").read_bytes())["autoMemoryDirectory"]).expanduser().resolve()
-    return (claude / "projects" / _slug(project_root) / "memory").resolve()
+        known = json.loads(Path(client_folders.gemini(), "projects.json").read_bytes())["projects"]
+        return Path(client_folders.gemini(), "tmp", known[str(project_root)], "memory").resolve()
+    return None
 
 
 def _namesake(project_root: Path) -> Path | None:
@@ -52,20 +77,28 @@ def shared_memory_note(project_root: Path) -> str:
 
 
 def _slug(folder: Path) -> str:
-    return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
+    """JavaScript counts an emoji as two characters."""
+    return re.sub(r"[^A-Za-z0-9]", lambda char: "-" * (1 + (char[0] > "\uffff")), str(folder))
+
+
+def stated(document: SourceFile, key: str) -> object:
+    """Return a key of an auto-memory. Newer versions of Claude Code put it under `metadata`."""
+    nested = document.metadata.get("metadata")
+    return (nested.get(key) if isinstance(nested, dict) else None) or document.metadata.get(key)
 
 
 def _claude_type(document: SourceFile) -> str:
-    nested = document.metadata.get("metadata")
-    return str(nested.get("type") if isinstance(nested, dict) else document.metadata.get("type")).casefold()
+    return str(stated(document, "type")).casefold()
 
 
 def _is_claudes(document: SourceFile) -> bool:
     """Other tools keep a MEMORY.md too, so that name alone proves nothing."""
     folder = document.file.parent
-    if folder == auto_memory_folder(Path()) or re.search(r"/projects/\w?-[\w-]*/memory$", folder.as_posix()):
+    if folder == moved_by(user_settings()) or re.search(r"/projects/\w?-[\w-]*/memory$", folder.as_posix()):
         return True
     is_typed = _claude_type(document) in _CLAUDE_TYPES and "name" in document.metadata
+    if is_typed and isinstance(document.metadata.get("metadata"), dict):
+        return True
     return "/" not in document.name and (folder / _CLAUDE_INDEX).is_file() and (is_typed or _is_index(document))
 
 
@@ -77,12 +110,15 @@ def _is_index(document: SourceFile) -> bool:
 def _claudes(document: SourceFile) -> Conversion:
     """It keeps the name that others link to, and goes in the folder of its type."""
     if _is_index(document):
-        raise SkippedError("it only lists the other memories")
+        raise SkippedError(ONLY_AN_INDEX)
     page, kind = document.page, _claude_type(document)
     keys: dict[str, object] = {"type": _CLAUDE_TYPES.get(kind) or (kind if kind in FOLDERS else "topic")}
     if (given := page.frontmatter.text("name")) and given != page.name:
         keys["aliases"] = [*dict.fromkeys([*page.aliases, given])]
-    return Conversion(keys, name=f"{folder_for(str(keys['type']))}/{page.name}.md", is_general=kind == "user")
+    name = f"{folder_for(str(keys['type']))}/{page.name}.md"
+    return Conversion(
+        keys, name=name, date=stated(document, "modified"), links_by_title=True, is_general=kind == "user"
+    )
 
 
 def _is_in_memory_bank(document: SourceFile) -> bool:

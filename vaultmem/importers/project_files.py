@@ -5,33 +5,19 @@ from pathlib import Path
 
 from vaultmem.base import agents, client_folders
 from vaultmem.importers.format import Conversion, Format, SourceFile
+from vaultmem.index.instruction_files import LOADED_BY, clients_that_load, is_rule_of
 from vaultmem.text import globs, properties, types
-from vaultmem.text.encoding import text_of
 from vaultmem.text.model import Page
 from vaultmem.text.types import FOLDERS
 
-_EDITORS = (agents.COPILOT, agents.CURSOR, agents.VSCODE)
-# The clients that load a project's file by themselves.
-_LOADED_BY = {
-    "claude.md": (agents.CLAUDE, *_EDITORS),
-    "claude.local.md": (agents.CLAUDE,),
-    "agents.md": (agents.CODEX, agents.OPENCODE, agents.PI, *_EDITORS),
-    "agents.override.md": (agents.CODEX,),
-    "gemini.md": (agents.GEMINI, agents.COPILOT),
-    "copilot-instructions.md": (agents.COPILOT, agents.VSCODE),
-    ".cursorrules": (agents.CURSOR,),
-    ".windsurfrules": (),
-    ".clinerules": (),
-}
-NAMES_WITHOUT_SUFFIX = [name for name in _LOADED_BY if name.startswith(".")]
 _FOR_PATHS = ".instructions.md"
 
 _FOLDER = re.compile(r"adrs?|decisions?|(?:architecture[-_ ])?decision[-_ ]records?|architecture[-_ ]decisions", re.I)
 _NO_RECORD = re.compile(r"readme|index|.*template", re.I)
 _DATE = re.compile(r"^\W*date[*_]*\s*[:|][\s*_]*(\d{4}-\d\d-\d\d)", re.I | re.M)
 _STATUSES = {
-    "active": "accepted approved adopted active decided implemented done",
-    "draft": "proposed draft pending open",
+    "active": " ".join(types.DECIDED),
+    "draft": " ".join(types.UNDECIDED),
     "rejected": "rejected withdrawn",
     "superseded": "superseded superceded replaced",
     "archived": "deprecated obsolete",
@@ -49,37 +35,18 @@ def personal_files() -> dict[Path, str]:
 
 def _is_instructions(document: SourceFile) -> bool:
     file = document.file
-    is_named = file.name.lower() in _LOADED_BY and (file.stem.split(".")[0].isupper() or file.suffix != ".md")
-    return is_named or file.name.endswith(("copilot-instructions.md", _FOR_PATHS)) or _is_rule_of(file, ".claude")
-
-
-def _is_rule_of(file: Path, client_folder: str) -> bool:
-    return f"/{client_folder}/rules/" in file.as_posix()
+    is_named = file.name.lower() in LOADED_BY and (file.stem.split(".")[0].isupper() or file.suffix != ".md")
+    return is_named or file.name.endswith(("copilot-instructions.md", _FOR_PATHS)) or is_rule_of(file, ".claude")
 
 
 def _instructions(document: SourceFile) -> Conversion:
     file, stated = document.file, document.metadata
     own_client = personal_files().get(file)
     paths = globs.split(stated.get("applyTo") or stated.get("paths"))
-    keys = {"loaded_by": [own_client] if own_client else _clients_that_load(file), "globs": paths}
+    keys = {"loaded_by": [own_client] if own_client else clients_that_load(file), "globs": paths}
     return Conversion(
         {key: value for key, value in keys.items() if value}, {"type": "knowledge"}, is_general=bool(own_client)
     )
-
-
-def _clients_that_load(file: Path) -> list[str]:
-    if _is_rule_of(file, ".claude"):
-        return [agents.CLAUDE]
-    clients = [*_LOADED_BY.get(file.name.lower(), _LOADED_BY["copilot-instructions.md"])]
-    if file.name == "CLAUDE.md" and not file.with_name("AGENTS.md").exists():
-        clients += [agents.OPENCODE, agents.PI]
-    if file.name == "AGENTS.md" and not file.with_name("CLAUDE.md").exists():
-        clients += [agents.CLAUDE]
-    for name, client in (("CLAUDE.md", agents.CLAUDE), ("GEMINI.md", agents.GEMINI)):
-        if client not in clients and (other := file.with_name(name)).is_file():
-            includes = re.search(rf"(?<!\S)@(?:\./)?{re.escape(file.name)}\b", text_of(other.read_bytes()))
-            clients += [client] if includes or other.samefile(file) else []
-    return clients
 
 
 def _cursor_rule(document: SourceFile) -> Conversion:
@@ -97,7 +64,7 @@ def _cursor_rule(document: SourceFile) -> Conversion:
 INSTRUCTIONS = Format("instruction files", _is_instructions, _instructions, is_of_project=True)
 CURSOR = Format(
     "Cursor rules",
-    lambda document: document.file.suffix.lower() == ".mdc" or _is_rule_of(document.file, ".cursor"),
+    lambda document: document.file.suffix.lower() == ".mdc" or is_rule_of(document.file, ".cursor"),
     _cursor_rule,
     is_of_project=True,
 )

@@ -12,12 +12,13 @@ from vaultmem.base.locks import exclusive
 from vaultmem.base.sqlite import AMONG, Database, among
 from vaultmem.errors import StorageError
 from vaultmem.git import other_repository
+from vaultmem.index import instruction_files
 from vaultmem.index.catalog import Catalog
 from vaultmem.index.fulltext import FullText
 from vaultmem.index.scan import parse_all, store_parsed
 from vaultmem.index.schema import CATALOG, DOCS_CHECKSUM, FOLDER, DamagedIndexError
 from vaultmem.settings import doc_folders
-from vaultmem.text import limits, names
+from vaultmem.text import globs, limits, names
 from vaultmem.text.encoding import rev_of
 
 _GIT_SECONDS = 2.0
@@ -58,6 +59,8 @@ class DocsIndex:
 
     def _update(self, folders: list[str]) -> None:
         found = doc_folders.entries(str(self.root), folders)
+        readers = instruction_files.find(str(self.root)) if doc_folders.INSTRUCTIONS in folders else {}
+        found |= {path: info for path in readers if (info := self._files.stat_file(path))}
         checksum = doc_folders.checksum(str(self.root), found)
         if checksum == self._database.meta(DOCS_CHECKSUM) and self._is_searchable():
             return
@@ -67,12 +70,20 @@ class DocsIndex:
                 self._database.set_meta("generation", self.fulltext.reset())
             is_settled = all(abs(time.time() - info.st_mtime) > _TICK_SECONDS for info in found.values())
             pages = {path: info for path, info in found.items() if stat.S_ISREG(info.st_mode)}
-            paths = {*filter(names.has_page_suffix, pages)}
+            paths = {path for path in pages if names.has_page_suffix(path) or path in readers}
             self._index(
                 {one: pages[one] for one in sorted(paths - other_repository.ignored(self.root, paths, _GIT_SECONDS))}
             )
+            self._mark_instructions(readers)
             self._database.set_meta(DOCS_CHECKSUM, checksum if is_settled else "")
             self._database.set_meta("scanned", "yes")
+
+    def _mark_instructions(self, readers: dict[str, list[str]]) -> None:
+        """Record who loads each, which may change while the file does not."""
+        with self._database.transaction() as connection:
+            connection.execute("UPDATE files SET loaded_by = ''")
+            sql = "UPDATE files SET loaded_by = ? WHERE path = ?"
+            connection.executemany(sql, [(" ".join(clients), path) for path, clients in readers.items()])
 
     def _is_searchable(self) -> bool:
         return self._database.meta("generation") == self.fulltext.generation() != ""
@@ -93,6 +104,8 @@ class DocsIndex:
             for path, made in parsed.items():
                 # They belong to this project whatever they say, and are never a routine.
                 made.columns.update(project="", card=None)
+                if own := instruction_files.globs_of(path, files[path]):
+                    made.rows["globs"] = [(pattern,) for glob in own for pattern in globs.patterns(glob)]
                 store_parsed(connection, path, rev := rev_of(files[path]), pages[path].st_mtime, made)
                 if moment := times.get((path, rev)):
                     seq = connection.execute("INSERT INTO commits (time) VALUES (?)", [moment]).lastrowid

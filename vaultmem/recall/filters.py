@@ -32,7 +32,7 @@ def reason_to_drop(candidate: Candidate, request: Request, policy: Policy) -> st
     if candidate.is_foreign and not policy.other_projects:
         return f"it belongs to the project {candidate.project}"
     if request.agent and request.agent in page.listing.loaded_by.split():
-        return f"{request.agent} loads the file that it was imported from"
+        return f"{request.agent} loads that file itself"
     if page.source.is_docs and page.path in request.open_files:
         return "it is the file itself"
     if request.open_files and chunk.is_entry and triggers.read(candidate.stored).before_edit:

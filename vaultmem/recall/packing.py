@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from vaultmem.base import tokens
 from vaultmem.recall.candidate import Candidate
 from vaultmem.recall.source import SourcePage
-from vaultmem.replies.recall import heading, project_label
+from vaultmem.replies.recall import heading, standing
 from vaultmem.text import fields
 
 Span = tuple[int, int]
@@ -27,7 +27,7 @@ class Excerpt:
 
     def heading(self) -> str:
         page = self.page
-        project = project_label(self.other_project, self.project)
+        project = standing(self.other_project, self.project, page.undecided)
         return heading(page.address, self.section, self.date, page.rev, self.conflict, project, self.unreviewed)
 
     def text(self) -> str:

@@ -17,35 +17,35 @@ _COMPLAINTS = """is are was not won't can't doesn't isn't keeps fails failed fai
     slow stuck error errors flaky again times"""
 
 _NO = "no|nope|nah|wrong|nein|non|não|нет|いいえ|違う|不对|不是|아니요?"
-_NEVER = "never|nie|niemals|nunca|jamás|jamais|mai|nooit|aldrig|nigdy|никогда"
-_ALWAYS = "always|immer|stets|siempre|toujours|sempre|altijd|alltid|zawsze|всегда"
-_REMEMBER = r"remember|merke?|recuerda|retiens|souviens|lembre|ricorda|onthoud|zapamiętaj|запомни\w*"
-_UNSPACED_RULE = "记住|記住|以后|以後|总是|始终|永远|每次|必须|覚えて|常に|必ず|今後|絶対|기억|항상|절대|앞으로"
+NEVER = "never|nie|niemals|nunca|jamás|jamais|mai|nooit|aldrig|nigdy|никогда"
+ALWAYS = "always|immer|stets|siempre|toujours|sempre|altijd|alltid|zawsze|всегда"
+REMEMBER = r"remember|merke?|recuerda|retiens|souviens|lembre|ricorda|onthoud|zapamiętaj|запомни\w*"
+UNSPACED_RULE = "记住|記住|以后|以後|总是|始终|永远|每次|必须|覚えて|常に|必ず|今後|絶対|기억|항상|절대|앞으로"
 _UNSPACED_NO = "不要|不能|不准|不许|不得|不用|别|禁止|严禁|ないで|いけない|しない|だめ|ダメ|지 ?마|금지"
-_LEAD = r"(?:(?:please|and|also|but|ok|okay|btw|note|important|actually|again|wait|hey)\W+)*"
+LEAD = r"(?:(?:please|and|also|but|ok|okay|btw|note|important|actually|again|wait|hey)\W+)*"
 _CORRECTION = lazy(
-    rf"^\W*{_LEAD}(?:(?:{_NO})\s*[,.!，。、！—–-]|no (?:i|we|you|don|do|that|it|just|use)\b"
-    rf"|(?:(?:we|you)(?: should| must)? )?(?:{_NEVER}|{_ALWAYS}|don.?t|do not|stop \w+ing)\b"
+    rf"^\W*{LEAD}(?:(?:{_NO})\s*[,.!，。、！—–-]|no (?:i|we|you|don|do|that|it|just|use)\b"
+    rf"|(?:(?:we|you)(?: should| must)? )?(?:{NEVER}|{ALWAYS}|don.?t|do not|stop \w+ing)\b"
     r"|i (?:already )?(?:told you|said|asked you)|that.?s (?:not|wrong)|why did you|you (?:forgot|didn.?t|keep|broke)"
-    rf"|(?:{_REMEMBER})(?: to\b| that\b|[:,])|记住|不要|以后)|\b(?:from now on|remember (?:that|this)\W*$)",
+    rf"|(?:{REMEMBER})(?: to\b| that\b|[:,])|记住|不要|以后)|\b(?:from now on|remember (?:that|this)\W*$)",
     re.I,
 )
 _NEGATION = lazy(
-    rf"\b(?:{_NEVER}|not|no|none|nothing|nobody|cannot|dont|stop|avoid|quit|without|forbid\w*|ban(?:ned)?|block"
+    rf"\b(?:{NEVER}|not|no|none|nothing|nobody|cannot|dont|stop|avoid|quit|without|forbid\w*|ban(?:ned)?|block"
     rf"|instead of|rather than|nicht|kein\w*|pas|non|não|niet|geen|inte|не|нельзя)\b|n['’]t\b|{_UNSPACED_NO}",
     re.I,
 )
 _INTERJECTION = lazy(rf"^\W*(?:(?:{_NO})\s*[,.!，。、！—–-]+\s*)+|--[\w-]+", re.I)
 _LASTING = lazy(
-    rf"\b(?:{_ALWAYS}|{_REMEMBER}|rules?|pin|memor(?:y|i[sz]e)|in mind|from now|going forward|in (?:the )?future"
+    rf"\b(?:{ALWAYS}|{REMEMBER}|rules?|pin|memor(?:y|i[sz]e)|in mind|from now|going forward|in (?:the )?future"
     r"|every time|each time|whenever|before|only|must|prefer|make sure|remind|we use|convention|regel|regla|règle"
-    rf"|правило)\b|{_UNSPACED_RULE}",
+    rf"|правило)\b|{UNSPACED_RULE}",
     re.I,
 )
 _PASSING = lazy(
     r"\b(?:yet|(?:for|right|just) now|today|this time|for the moment|for this (?:one|pr|task|change))\b", re.I
 )
-_QUESTION = lazy(r"\W*(?!(?:can|could|will|would) (?:you|we)\b|why (?:did|do|are) you\b).*[?？]\W*$", re.I)
+_QUESTION = lazy(r"(?!.*\b(?:(?:can|could|will|would) (?:you|we)|we can|why (?:did|do|are) you)\b).*[?？]\W*$", re.I)
 _REPORTED = lazy(r"(?<!\bI )\b(?:says|claims|suggests|recommends|according to)\b", re.I)
 _PHRASE_END = lazy(r"[,;:，；、(—]| - | (?:but|and then|then) | and (?=(?:always|use)\b)")
 

@@ -11,7 +11,7 @@ from vaultmem.results.code import CodeCheck, Finding
 from vaultmem.settings import project_keys
 from vaultmem.settings.added import DOCS
 from vaultmem.text import claims, escaping
-from vaultmem.text.types import PAST_TYPES, holds_entries
+from vaultmem.text.types import PAST_TYPES, holds_entries, undecided
 
 if TYPE_CHECKING:  # a prompt that names a routine loads none of these
     from vaultmem.index.text_search import TextSearcher
@@ -109,6 +109,10 @@ class SourcePage:
         from vaultmem.text.model import Page
 
         return Page(self.path, self.text)
+
+    @cached_property
+    def undecided(self) -> str:
+        return undecided(self.path, self.text, self.listing.body)
 
     @cached_property
     def redacted(self) -> str:

@@ -130,6 +130,7 @@ def inbox(result: results.InboxResult, most: int = 20, advice: str = "Words in `
 
 
 def inbox_item(item: results.NewMemory) -> str:
+    is_statement = item.kind in ("fact", "instruction")
     about = (
         f" ({plural(item.times, 'time')}, last on {item.date})"
         if item.times
@@ -137,13 +138,14 @@ def inbox_item(item: results.NewMemory) -> str:
     )
     return (
         f"{item.id} {item.kind}{about}: {item.text}"
-        + (f" ({'replaces ' * (item.kind == 'fact')}^{item.replaces})" if item.replaces else "")
-        + (f" (it says: {item.was})" if item.was and item.kind == "fact" else "")
+        + (f" ({'replaces ' * is_statement}^{item.replaces})" if item.replaces else "")
+        + (f" (it says: {item.was})" if item.was and is_statement else "")
         + (f" ({', '.join(item.triggers)})" if item.triggers else "")
         + (f" (until {item.until})" if item.until else "")
         + (f" (for the vault {item.vault})" if item.vault else "")
         + "".join(f" (in full: `vaultmem diff --commit {commit[:12]}`)" for commit in item.commits)
         + (f" (the agent said: {item.explanation})" if item.explanation else "")
+        + "".join(f'\n    from "{quote}"' for quote in item.evidence)
     )
 
 
@@ -222,6 +224,8 @@ def exported(result: results.Transfer) -> str:
 
 
 def imported(result: Imported) -> str:
+    if result.digest is not None:
+        return lines(result.digest or "No session of this project has anything new for a model to read.", *result.notes)
     if result.sessions:
         return lines(_sessions(result.sessions, result.dry_run), *_best(result), *result.notes)
     by_reason = defaultdict(list)
@@ -253,15 +257,17 @@ def _sessions(read: SessionsRead, dry_run: bool) -> str:
         return "No transcript of this project has anything new."
     counts = {"unknown": read.unknown, "cut": read.cut, "damaged": read.damaged}
     skipped = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-    found = f"{plural(read.lessons, 'lesson')} and {plural(read.instructions, 'instruction')}"
+    found = f"{plural(read.instructions, 'instruction')} and {plural(read.lessons, 'lesson')}"
+    found += " or facts" * bool(read.tokens and read.lessons > 1)
+    proposed = "" if dry_run and read.tokens else f" {'Would propose' if dry_run else 'Proposed'} {found}."
     return (
         f"Read {plural(read.lines, 'line')} of {plural(read.transcripts, 'transcript')}"
-        f"{skipped and f' (skipped: {skipped})'}. {'Would propose' if dry_run else 'Proposed'} {found}."
+        f"{skipped and f' (skipped: {skipped})'}.{proposed}"
     )
 
 
 def _best(result: Imported) -> list[str]:
-    waits = "They wait on this machine: see `vaultmem inbox`, or ask your agent to use the skill learn-from-sessions."
+    waits = "They wait on this machine. Read them with `vaultmem inbox`, and accept those that are right."
     best = _first([*map(inbox_item, result.proposals)], _MAX_PROPOSALS)
     return [*best, waits] if best and not result.dry_run else best
 

@@ -19,8 +19,10 @@ UNREVIEWED = "not yet reviewed: "  # before anything that a page can word
 _LIKE_A_HEADING = lazy(r"^(?=\W*\[.*\brev [0-9a-f]{7})", re.M)
 
 
-def project_label(other_project: str, project: str) -> str:
-    return f"from another project: {other_project}" if other_project else project and f"project: {project}"
+def standing(other_project: str, project: str, undecided: str) -> str:
+    """Return what limits where a passage holds."""
+    scope = f"from another project: {other_project}" if other_project else project and f"project: {project}"
+    return ", ".join(filter(None, [scope, undecided]))
 
 
 def heading(path: str, section: str, date: str, rev: str, conflict: bool, project: str, unreviewed: bool) -> str:
@@ -44,7 +46,13 @@ def recall_text(passages: Sequence[Passage], related: Sequence[str], notes: Sequ
     groups: dict[tuple[str, bool, str, bool], list[Passage]] = {}
     for found in passages:
         groups.setdefault(
-            (found.place, found.conflict, project_label(found.other_project, found.project), found.unreviewed), []
+            (
+                found.place,
+                found.conflict,
+                standing(found.other_project, found.project, found.undecided),
+                found.unreviewed,
+            ),
+            [],
         ).append(found)
     parts = [RECALL_NOTICE] if groups else []
     for (path, conflict, project, unreviewed), group in groups.items():

@@ -97,6 +97,7 @@ class NewMemory:
     commits: list[str] = field(default_factory=list)  # that hold a change, one for each vault, on no branch
     stamp: str = ""  # of the code that a fact cited when it was proposed
     triggers: list[str] = field(default_factory=list)  # the items that go under the fact
+    evidence: list[str] = field(default_factory=list)  # the words of past sessions that it came from. Never committed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,6 +183,7 @@ class SessionsRead:
     damaged: int
     lessons: int  # this and the next are new in the inbox
     instructions: int
+    tokens: int = 0  # that a client was sent, or would be
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -191,6 +193,7 @@ class Imported(Transfer):
     kinds: dict[str, int] = field(default_factory=dict)  # of those pages
     sessions: SessionsRead | None = None
     proposals: list[NewMemory] = field(default_factory=list)  # from those sessions, the best first
+    digest: str | None = None
     notes: list[str] = field(default_factory=list)
 
 

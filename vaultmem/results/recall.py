@@ -26,6 +26,7 @@ class Passage(InVault):
     other_project: str  # its project, if that is not the caller's
     unreviewed: bool  # in review mode: the shared branch does not have this text
     project: str = ""  # a fact's, if the caller is in no project
+    undecided: str = ""  # "proposed" for a decision that is not made yet
     code: Code | None = None  # what became of the code that it cites
 
 

@@ -15,7 +15,7 @@ from vaultmem.facts import checking, consolidating, episodes
 from vaultmem.server.launcher import answer
 from vaultmem.settings import doc_folders
 from vaultmem.settings.caller import PROGRAM
-from vaultmem.state import hook_errors, live_sessions
+from vaultmem.state import hook_errors, live_sessions, notices
 from vaultmem.state.counts import CLEANED, CONSOLIDATED, Count
 from vaultmem.state.session_log import NEWS, OWED, SessionLog, folder_of
 from vaultmem.store.open_episodes import OpenEpisodes
@@ -39,6 +39,7 @@ def start(vaults: Vaults) -> None:
     if own := vaults.personal:
         OpenEpisodes(own).own_or_new()
         _close_abandoned(own)
+        _follow(own)
     index(vaults)
     if sync(vaults):
         SessionLog(vaults.state.folder, vaults.caller.context).add(OWED, NEWS)
@@ -53,9 +54,24 @@ def end(vaults: Vaults) -> None:
         episodes.close(own, lambda owner: owner == vaults.caller.session)
     answer()
     if own:
+        _follow(own)
         _consolidate_if_due(own)
     sync(vaults)
     index(vaults)
+    if own and own.project.settings.learn_with:
+        from vaultmem.importers.sessions import proposing
+
+        proposing.learn_if_due(own)
+
+
+def _follow(store: Store) -> None:
+    settings = store.project.settings
+    if settings.follow and settings.auto_capture != "off" and not store.is_shared:
+        from vaultmem.importers import following
+
+        with hook_errors.recording(hook_errors.BACKGROUND):
+            for note in following.follow(store, settings.follow).notes:
+                notices.leave(store.state.folder, "", note, is_grave=True)
 
 
 def find_late(vaults: Vaults, kind: str, about: list[str]) -> None:

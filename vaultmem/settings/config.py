@@ -31,6 +31,8 @@ CHOICES: dict[str, tuple[str, ...] | tuple[bool, bool]] = {
 # These too, but a project can only lower them.
 LIMITS = ("max_auto_memories_per_session", "max_loop_stops", "max_unasked_tokens", "max_pinned_tokens")
 _SWITCH = {"true": True, "on": True, "1": True, "yes": True, "false": False, "off": False, "0": False, "no": False}
+LEARNING_CLIENTS = ("claude", "codex")
+FOLLOWED = ("claude", "codex", "gemini", "instructions")  # the clients' memories, and the user's own instruction files
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 VAULT_CONFIG = ".vaultmem/config.toml"
 
@@ -44,6 +46,8 @@ _USER_KEYS: dict[str, type] = {
     "recall.include_ignored": bool,
     "secrets.allow": list,
     "serve.hosts": list,
+    "learn_with": str,
+    "follow": list,
     "semantic": object,
     "reranker.url": str,
     "reranker.model": str,
@@ -72,6 +76,8 @@ class UserConfig:
     serve_hosts: list[str] = field(default_factory=list)
     semantic: str = ""  # the model
     semantic_required: bool = False  # if the user has not set it, the model is used where it is present
+    learn_with: str = ""
+    follow: list[str] = field(default_factory=list)
     reranker_url: str = ""
     reranker_model: str = ""
     reranker_timeout: int = 3
@@ -179,6 +185,10 @@ def _parse_user_config(data: bytes, path: Path) -> UserConfig:
         raise ConfigError(
             f"{path}: reranker.url must be an address such as http://127.0.0.1:8080/rerank. Fix that line."
         )
+    if values.get("learn_with", "") not in ("", *LEARNING_CLIENTS):
+        raise ConfigError(f'{path}: learn_with must be "claude" or "codex". Fix that line, or remove it.')
+    if not set(values.get("follow", [])) <= set(FOLLOWED):
+        raise ConfigError(f"{path}: follow may list only {', '.join(FOLLOWED)}. Fix that line.")
     values["machine"] = values.get("machine") or platform.node().partition(".")[0] or "unknown"
     return UserConfig(**{key.replace(".", "_"): value for key, value in values.items()})
 

@@ -7,6 +7,7 @@ from itertools import islice
 
 from vaultmem.base import appdata
 
+INSTRUCTIONS = "@instructions"  # in place of a folder: the instruction files, wherever they are
 MAX_ENTRIES = 10_000  # every hook lists them
 _IGNORE_FILE = ".gitignore"
 

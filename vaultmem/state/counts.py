@@ -15,6 +15,8 @@ PREPARED = "prepared"  # a checkout whose memories were stamped and checked ahea
 CLEANED = "cleaned"  # of the files of old sessions
 OWN_RULE = "own rule"  # in a shared vault: one that the user has stored or restated on this machine
 IGNORED = "ignored"  # an agent's trigger: the stops in a row after which the very same call came
+JUDGED = "judged"  # a line of the digest of past sessions, by a model
+LEARNT = "learnt"  # a project whose new sessions were given to the client of `learn_with`
 VISIT, USE, CAPTURE, WRITE, CONSOLIDATED = "visit", "use", "capture", "write", "consolidated"
 WELL_USED = 5  # uses, after which a routine is worth promoting to a skill
 

@@ -28,6 +28,7 @@ MIGRATIONS = [
         id TEXT PRIMARY KEY, occurrences TEXT, date TEXT, memory TEXT, settled INTEGER);
     """,
     "CREATE TABLE IF NOT EXISTS held (id TEXT PRIMARY KEY, added REAL, memory TEXT);",
+    "CREATE TABLE IF NOT EXISTS followed (source TEXT PRIMARY KEY, source_rev TEXT, path TEXT, rev TEXT);",
 ]
 
 

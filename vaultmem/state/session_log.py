@@ -16,6 +16,7 @@ SHOWN, CLEARED = "shown", "forgot"  # CLEARED: the model's context was compacted
 # A briefing that a context has yet to get: a whole one, what a sync has brought, or the pins. No value means none.
 OWED, BRIEFING, NEWS, PINS = "owed", "briefing", "news", "pins"
 STOPPED = "stopped"  # by agents' own triggers: the call, then their keys. No value means that the next call has come
+TO_REMEMBER = "to remember"  # the user asked for that outright
 _VOID = "void"  # its value is the stamp of rows that no longer count
 _MAX_LATE = 3
 

@@ -9,9 +9,13 @@ from vaultmem.base.sqlite import AMONG, among
 from vaultmem.state.database import StateDatabase
 
 _TABLES = ("inbox", "requests", "held")  # release 0.1 knows the first, and 0.2 the first two
-_NEWER_KEYS = ("until", "was", "vault", "times", "date", "explanation", "commits", "stamp", "triggers")
+_NEWER_KEYS = ("until", "was", "vault", "times", "date", "explanation", "commits", "stamp", "triggers", "evidence")
 
 _IDLE_SECONDS = 12 * 3600
+
+
+def _without_empty(item: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in item.items() if value or key not in _NEWER_KEYS}
 
 
 class Inbox:
@@ -30,9 +34,9 @@ class Inbox:
 
     def add(self, item: dict[str, Any]) -> None:
         """An item that an older release would misread goes in a table that it does not know."""
-        item = {key: value for key, value in item.items() if value or key not in _NEWER_KEYS}
+        item = _without_empty(item)
         is_plain = item.get("kind", "fact") in ("fact", "observation") and item.keys().isdisjoint(_NEWER_KEYS)
-        is_newest = item.keys() & {"commits", "stamp", "triggers"} or item.get("kind") == "rule"
+        is_newest = item.keys() & {"commits", "stamp", "triggers", "evidence"} or item.get("kind") == "rule"
         table = "inbox" if is_plain else "held" if is_newest else "requests"
         self._database.run(f"INSERT OR IGNORE INTO {table} VALUES (?, ?, ?)", item["id"], time.time(), json.dumps(item))
 
@@ -149,7 +153,7 @@ class Rejections:
             )
 
 
-# How far each transcript has been read, and what was proposed from them.
+# Which transcripts have been read, and what rules alone have proposed from them.
 
 
 class Proposal(NamedTuple):
@@ -164,9 +168,10 @@ class PastSessions:
     def __init__(self, database: StateDatabase) -> None:
         self._database = database
 
-    def positions(self, project: str) -> dict[str, dict[str, Any]]:
-        rows = self._database.run("SELECT path, position FROM transcripts WHERE project = ?", project)
-        return {path: json.loads(position) for path, position in rows}
+    def sizes(self, project: str) -> dict[str, int]:
+        """Return the size of each transcript when it was last read."""
+        sql = "SELECT path, json_extract(position, '$.read') FROM transcripts WHERE project = ?"
+        return dict(self._database.run(sql, project))
 
     def proposals(self, ids: Iterable[str]) -> dict[str, Proposal]:
         rows = self._database.run(f"SELECT * FROM proposals WHERE id IN {AMONG}", among(ids))
@@ -175,14 +180,36 @@ class PastSessions:
             for name, occurrences, date, memory, is_settled in rows
         }
 
-    def save(self, project: str, positions: Mapping[str, object], proposals: list[Proposal]) -> None:
+    def save(self, project: str, sizes: Mapping[str, int], proposals: list[Proposal]) -> None:
         """The proposals go first: after a crash in between, the same lines are read again and add nothing."""
         self._database.run(
             """INSERT INTO proposals SELECT json_extract(value, '$[0]'), json_extract(value, '$[1]'),
             json_extract(value, '$[2]'), json_extract(value, '$[3]'), 0 FROM json_each(?) WHERE true
             ON CONFLICT (id) DO UPDATE SET occurrences = excluded.occurrences, date = excluded.date,
             memory = CASE WHEN NOT settled THEN excluded.memory END""",
-            json.dumps(proposals),
+            json.dumps([one._replace(memory=one.memory and _without_empty(one.memory)) for one in proposals]),
         )
-        sql = "INSERT OR REPLACE INTO transcripts SELECT ?, key, value FROM json_each(?)"
-        self._database.run(sql, project, json.dumps(positions))
+        sql = "INSERT OR REPLACE INTO transcripts SELECT ?, key, json_object('read', value) FROM json_each(?)"
+        self._database.run(sql, project, json.dumps(sizes))
+
+
+# The files of other tools that the vault follows.
+
+
+class Copy(NamedTuple):
+    source: str
+    source_rev: str  # when it was last looked at; empty once it is deleted
+    path: str  # of its page; empty if it has none
+    rev: str  # of that page, when it last said only what the source did
+
+
+class Followed:
+    def __init__(self, database: StateDatabase) -> None:
+        self._database = database
+
+    def all(self) -> dict[str, Copy]:
+        return {row[0]: Copy(*row) for row in self._database.run("SELECT * FROM followed")}
+
+    def save(self, copies: Iterable[Copy]) -> None:
+        for copy in copies:
+            self._database.run("INSERT OR REPLACE INTO followed VALUES (?, ?, ?, ?)", *copy)

@@ -10,7 +10,7 @@ from vaultmem.text import builtins, entries, facts, triggers
 from vaultmem.text.fields import CONFIDENCE_LEVELS, confidence_of
 from vaultmem.text.frontmatter import KNOWN_KEYS, typing_mistake
 from vaultmem.text.model import Page
-from vaultmem.text.types import RETIRED_STATUSES, STATUSES
+from vaultmem.text.types import DECIDED, RETIRED_STATUSES, UNDECIDED
 
 _FACT_WITHOUT_MARKER = lazy(rf"(?m)^[ \t]*(?:[•·–—・]|[-+](?![\s-])).*\s\^{entries.OWN_ID}\b")
 _KEYS = "|".join(sorted({*KNOWN_KEYS, "confidence", "trigger_phrases"}))
@@ -101,7 +101,7 @@ def _value_faults(page: Page) -> Iterator[Fault]:
             )
         elif entry.name == "confidence" and confidence_of(value) is None:
             kind, message = "confidence", f"the confidence {value[:40]!r} is unknown, so it is ignored. {_CONFIDENCES}"
-        elif entry.name == "status" and value.casefold() not in STATUSES and not page.retired:
+        elif entry.name == "status" and value.casefold() not in (*DECIDED, *UNDECIDED) and not page.retired:
             kind = "frontmatter" if get_close_matches(value.casefold(), RETIRED_STATUSES, cutoff=0.75) else "status"
             message = (
                 f"the status {value[:40]!r} is unknown, so the page stays in recall. "

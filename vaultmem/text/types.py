@@ -33,6 +33,8 @@ JOURNAL = "journal"
 SCRATCHPAD = "Scratchpad.md"
 PAST_TYPES = (JOURNAL, "episode", "loop")  # they describe what was, so later code cannot make them wrong
 STEERING = frozenset({"maxim", *KINDS["procedural"]})  # what agents follow, not only know
+DECIDED = ("active", "accepted", "approved", "adopted", "decided", "implemented", "done")  # as decision records say it
+UNDECIDED = ("draft", "proposed", "pending", "open")
 RETIRED_STATUSES = frozenset({"rejected", "superseded", "archived"})
 
 _SUPERSEDED = r"super[sc]eded(?! in part| partially| partly)|replaced by"
@@ -105,6 +107,14 @@ def retirement(path: str, text: str, block: Frontmatter) -> str:
 def stated_status(body: str) -> str:
     """Return what a decision record's Status section or line says first, or ""."""
     return _status_lines(body[:_HEAD_CHARACTERS])[0]
+
+
+def undecided(path: str, text: str, body: int) -> str:
+    """Return "proposed" for a decision record that is not decided yet, or "". `body` is where its frontmatter ends."""
+    stated = re.search(r"(?im)^status:(.*)", text[:body])
+    is_record = _RECORD_PATH.search(path) or re.search(r"(?im)^type:\W*(?:decision|adr)\b", text[:body])
+    words = re.findall(r"[a-z]+", (stated[1] if stated else stated_status(text[body:])).lower()) if is_record else []
+    return "proposed" * bool(words and words[0] in UNDECIDED)
 
 
 def _status_lines(head: str) -> list[str]:

@@ -1,140 +1,237 @@
-"""Find a project's transcripts, read what is new in them, and put the best findings in the inbox."""
+"""`import --sessions`: print a digest of past sessions, or put what they teach in the inbox."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
-from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from vaultmem.base import disk
+from vaultmem.base import tokens
+from vaultmem.base.locks import exclusive
 from vaultmem.errors import InvalidInputError, NotFoundError, VaultError
+from vaultmem.facts import rival_score
+from vaultmem.facts.rival_score import Statement
 from vaultmem.importers.loader import Options
-from vaultmem.importers.sessions import reading
-from vaultmem.importers.sessions.findings import INSTRUCTION, LESSON, Findings
-from vaultmem.importers.sessions.reading import Position, Transcript
+from vaultmem.importers.sessions import digest, headless, reading
+from vaultmem.importers.sessions.digest import FAILED, Row
+from vaultmem.importers.sessions.finding import Membership, Sessions
+from vaultmem.index import analysis
 from vaultmem.replies.text import listed, plural
 from vaultmem.results.memory import Imported, NewMemory, SessionsRead
 from vaultmem.settings import project_keys
-from vaultmem.settings.caller import Caller
-from vaultmem.settings.project import Project
+from vaultmem.settings.config import LEARNING_CLIENTS
+from vaultmem.state.counts import JUDGED, LEARNT, Count
 from vaultmem.state.tables import Proposal
 from vaultmem.store import privacy
 from vaultmem.store.store import Store
+from vaultmem.text import facts
 
-_MAX_PROPOSED = 500  # by one run
+MAX_TOKENS, DAILY_TOKENS, _BATCH_TOKENS = 200_000, 50_000, 25_000
+_DAY, _RECENT_DAYS = 86400, 7
+_LEAST_SESSIONS = 3  # for a failure, with no model
+_ENTITY = "Standing instructions"
 
-COMPRESSED = ".zst"
+
+class Learning(NamedTuple):
+    """Who judges the sessions. With none of the first three, rules alone do."""
+
+    digest: bool = False  # the caller: it is only printed
+    client: str | None = None
+    answer: str | None = None  # the caller has: this is its JSON
+    max_tokens: int | None = None
+    tell: Callable[[str], object] | None = None  # gets a line before a client is asked, and after each batch
+    since: float = 0.0  # only transcripts that changed after this time
 
 
-def import_sessions(store: Store, path: str | None, options: Options) -> Imported:
+def import_sessions(store: Store, path: str | None, options: Options, learning: Learning) -> Imported:
     privacy.check_personal(store, "Proposals from past sessions")
-    if options.into is not None:
-        raise InvalidInputError("Proposals from sessions go to the inbox, and not into a folder. Leave out --into.")
+    _check(store, options, learning)
     project = Membership(store.call.project_of, store.project, options.project, store.settings.projects)
     source = Path(store.caller.path(path)) if path else None
     if not project.key:
         raise InvalidInputError("This folder is in no project. Run it in one, or name one with --project KEY.")
     if source and not source.exists():
         raise NotFoundError(f"There is nothing at {source}. Leave out the path to read the clients' own folders.")
-    found, state = sorted(_transcripts(source)), store.state.past_sessions
-    known, findings = state.positions(project.key), Findings(project.key)
-    positions: dict[str, Position] = {}
-    counts: Counter[str] = Counter()
-    unread = [file for file in found if file.suffix == COMPRESSED]
-    for number, file in enumerate(file for file in found if file.suffix != COMPRESSED):
-        if store.call.progress:
-            store.call.progress("Reading sessions", number, len(found))
-        try:
-            position = known.get(name := disk.printable(str(file)), {})
-            place = position.get("size") != file.stat().st_size and reading.place_of(file)
-            if place and (root := project.root_of(*place[1:])):
-                is_ours = cache(
-                    lambda folder, own=root: Path(folder).is_relative_to(own) or bool(project.root_of(folder))
-                )
-                positions[name] = Transcript(place[0], root, findings, is_ours).read(file, position, counts)
-        except OSError:
-            unread.append(file)
-    if store.call.progress:
-        store.call.progress("Reading sessions", 1, 1)
-    proposals, new, left_out = _merged(findings, state.proposals(findings.by_id))
-    if not options.dry_run:
-        state.save(project.key, positions, proposals)
-    notes = [f"Compressed or unreadable, and not read: {listed([file.name for file in unread], 3)}"] if unread else []
-    notes += [f"{plural(left_out, 'rarer finding')} made no proposal, and will if they recur."] if left_out else []
-    if not (positions or known) and (others := sorted(project.others - {""})):
+    is_judged = bool(learning.digest or learning.client or learning.answer is not None)
+    sessions, known = Sessions(project, source), {} if is_judged else store.state.past_sessions.sizes(project.key)
+
+    def is_wanted(name: str, info: os.stat_result) -> bool:
+        return known.get(name) != info.st_size and info.st_mtime >= learning.since
+
+    sessions.read(is_wanted, store.call.progress)
+    job = _Job(store, project.key, sessions, learning, options.dry_run)
+    job.by_model() if is_judged else job.by_rules()
+    notes = [*sessions.notes(), *job.notes]
+    if not (sessions.sizes or known) and (others := sorted(project.others - {""})):
         notes.append(f"No transcript is of {project.key}. There are some of {listed(others, 5)}: see --project.")
-    kinds = Counter(item.kind for item in new)
+    instructions, counts = sum(item.kind == "instruction" for item in job.new), sessions.lines
     read = SessionsRead(
-        transcripts=len(positions),
+        transcripts=len(sessions.sizes),
         lines=counts.total(),
         unknown=counts["unknown"],
         cut=counts["cut"],
         damaged=counts["damaged"],
-        lessons=kinds[LESSON],
-        instructions=kinds[INSTRUCTION],
+        lessons=len(job.new) - instructions,
+        instructions=instructions,
+        tokens=job.tokens,
     )
-    where = str(source or reading.READERS[0].folders()[0])
     return Imported(
-        path=where, files=[], skipped=[], dry_run=options.dry_run, sessions=read, proposals=new, notes=notes
+        path=str(source or reading.READERS[0].folders()[0]),
+        files=[],
+        skipped=[],
+        dry_run=options.dry_run,
+        sessions=read,
+        proposals=sorted(job.new, key=lambda item: -item.times),
+        digest=job.text,
+        notes=notes,
     )
 
 
-def _merged(findings: Findings, known: dict[str, Proposal]) -> tuple[list[Proposal], list[NewMemory], int]:
-    """Add the findings to earlier runs'. Returns all that changed, the new proposals, and how many missed out."""
-    merged = []
-    for name, found in findings.by_id.items():
-        earlier = known.get(name) or Proposal(name, [], "", None, is_settled=False)
-        merged.append(
-            earlier._replace(
-                occurrences=sorted({*earlier.occurrences, *found.occurrences}), date=max(earlier.date, found.date)
+def learn_if_due(store: Store) -> None:
+    """Once a day, have the client of `learn_with` judge the project's new sessions."""
+    settings, key = store.project.settings, store.project_key
+    if not (settings.learn_with and store.project.is_certain and settings.auto_capture != "off") or store.is_shared:
+        return
+    last = store.state.counts.all(LEARNT).get(key, Count()).last
+    if time.time() - last >= _DAY:
+        store.state.counts.add(LEARNT, [key])
+        since = (last or time.time()) - _RECENT_DAYS * _DAY
+        import_sessions(
+            store, None, Options(), Learning(client=settings.learn_with, max_tokens=DAILY_TOKENS, since=since)
+        )
+
+
+def _check(store: Store, options: Options, learning: Learning) -> None:
+    if options.into is not None:
+        raise InvalidInputError("Proposals from sessions go to the inbox, and not into a folder. Leave out --into.")
+    if learning.digest + bool(learning.client) + (learning.answer is not None) > 1:
+        raise InvalidInputError("Give only one of --digest, --with and --answer.")
+    if learning.client and learning.client not in LEARNING_CLIENTS:
+        raise InvalidInputError(f"--with takes {' or '.join(LEARNING_CLIENTS)}, not {learning.client[:40]!r}.")
+    if learning.client:
+        headless.program(learning.client, store.caller.environment)
+
+
+class _Job:
+    def __init__(self, store: Store, project: str, sessions: Sessions, learning: Learning, dry_run: bool) -> None:
+        self._store, self._project, self._sessions, self._learning = store, project, sessions, learning
+        self._dry_run = dry_run
+        self.new: list[NewMemory] = []
+        self.notes: list[str] = []
+        self.text: str | None = None
+        self.tokens = 0
+
+    def by_model(self) -> None:
+        learning, made = self._learning, self._sessions.digest
+        rows = made.worth_reading()
+        size, judged = made.size_for(rows), self._store.state.counts.times(JUDGED, map(self._name, rows))
+        due = [row for row in rows if self._name(row) not in judged]
+        if learning.digest:
+            self.text = digest.render(due, size)
+        elif learning.answer is not None:
+            self._take(learning.answer, rows)
+        elif not due:
+            self.notes.append("A model has read all that is worth reading in them already.")
+        elif learning.client:
+            with exclusive(Path(self._store.state.folder, "learning.lock"), "learning", wait=False) as is_free:
+                if not is_free:
+                    raise InvalidInputError("Another run is learning from sessions. Try again once it has ended.")
+                self._ask(learning.client, due, size)
+
+    def _ask(self, client: str, due: list[Row], size: digest.Size) -> None:
+        """Send the newest batches that fit under the cap, the oldest of them first."""
+        from vaultmem.importers.sessions import judging
+
+        cap, tell = self._learning.max_tokens or MAX_TOKENS, self._learning.tell or str
+        frame = tokens.count(judging.prompt(self._store, self._project, ""))
+        chosen: list[list[Row]] = []
+        ranked = sorted(due, key=lambda row: row.kind == FAILED)[::-1]
+        for batch in digest.batches(ranked, size, min(_BATCH_TOKENS, cap - frame)):
+            if self.tokens + (cost := frame + tokens.count(digest.render(batch, size))) > cap:
+                break
+            self.tokens += cost
+            chosen.insert(0, batch[::-1])
+        if not chosen:
+            raise InvalidInputError(f"The question alone takes {frame:,} tokens. Raise --max-tokens.")
+        if left := len(due) - sum(map(len, chosen)):
+            self.notes.append(f"The cap of {cap:,} tokens leaves {plural(left, 'older line')} for the next run.")
+        plan = f"{client} about {self.tokens:,} tokens in {plural(len(chosen), 'request')}, besides its own overhead."
+        if self._dry_run:
+            self.notes.insert(0, f"It would send {plan}")
+            return
+        tell(f"Sending {plan}")
+        for number, batch in enumerate(chosen, 1):
+            try:
+                question = judging.prompt(self._store, self._project, digest.render(batch, size))
+                self._take(headless.ask(client, question, judging.schema(), self._store.caller.environment), batch)
+            except VaultError as error:
+                done = f"{number - 1} of {len(chosen)} requests are done, and the next run goes on from there."
+                raise type(error)(f"{error} Nothing is lost: {done}") from None
+            tell(f"{number} of {len(chosen)} done: {plural(len(self.new), 'proposal')} so far.")
+
+    def _take(self, answer: str, rows: Sequence[Row]) -> None:
+        from vaultmem.importers.sessions import judging
+
+        new, dropped = judging.proposals_in(self._store, self._project, answer, rows)
+        self.new += new
+        if dropped:
+            self.notes.append(f"Dropped {dropped} with no evidence in the digest, or with text that cannot be stored.")
+        if not self._dry_run:
+            for item in sorted(new, key=lambda item: -item.times):
+                self._store.state.inbox.add(asdict(item))
+            self._store.state.counts.add(JUDGED, map(self._name, rows))
+
+    def _name(self, row: Row) -> str:
+        """A failure is judged again each time that its count has grown fourfold."""
+        return f"{self._project} {row.key} {len(row.sessions).bit_length() // 2 * (row.kind == FAILED)}"
+
+    def by_rules(self) -> None:
+        """Propose the outright instructions, and the failures that had the same fix in three sessions."""
+        found: dict[str, tuple[NewMemory, set[str]]] = {}
+        for row in self._sessions.digest.rows():
+            for item, sessions in self._plain(row):
+                found[item.id] = item, sessions | (found[item.id][1] if item.id in found else set())
+        state, changed = self._store.state.past_sessions, []
+        known = state.proposals(found)
+        for item, sessions in found.values():
+            was = known.get(item.id) or Proposal(item.id, [], "", None, is_settled=False)
+            now = was._replace(occurrences=sorted({*was.occurrences, *sessions}), date=max(was.date, item.date))
+            is_due = len(now.occurrences) >= (_LEAST_SESSIONS if item.kind == "lesson" else 1)
+            if is_due and not (was.memory or was.is_settled or self._is_known(item)):
+                self.new.append(item := replace(item, times=len(now.occurrences)))
+                now = now._replace(memory=asdict(item))
+            changed.append(now)
+        if not self._dry_run:
+            state.save(self._project, self._sessions.sizes, changed)
+        if self._sessions.sizes:
+            self.notes.append("A model finds far more: `vaultmem import --sessions --with claude`, or `codex`.")
+
+    def _plain(self, row: Row) -> Iterator[tuple[NewMemory, set[str]]]:
+        def item(kind: str, key: str, entity: str, text: str) -> NewMemory:
+            name = f"i{facts.id_for(f'past {key}', self._project)[1:]}"
+            return NewMemory(
+                id=name,
+                kind=kind,
+                entity=entity,
+                text=text,
+                confidence=None,
+                project=self._project,
+                agent=row.agent,
+                date=row.date,
             )
+
+        for fix, sessions in row.fixed_in.items():
+            text = f"{digest.code(row.text[:400])} went away after {fix}. Then `{row.context}` passed."
+            yield item("lesson", f"{row.key} {fix}", row.text[:80], text), sessions
+        for sentence in row.instructions:
+            yield item("instruction", " ".join(analysis.words(sentence)), _ENTITY, sentence), row.sessions
+
+    def _is_known(self, item: NewMemory) -> bool:
+        """Whether a fact of the project says nearly the same."""
+        store, said = self._store, Statement("", item.text)
+        keys = [*project_keys.all_keys(self._project, store.settings.projects), ""]
+        near = store.read(
+            lambda: store.catalog.facts_near(keys, "", analysis.query_terms(item.text)[:30], 10), upto="catalog"
         )
-    merged.sort(key=lambda one: (len(one.occurrences), one.date), reverse=True)
-    unworded = [one for one in merged if not (one.memory or one.is_settled)]
-    new = {one.id: replace(findings.proposal(one.id), times=len(one.occurrences)) for one in unworded[:_MAX_PROPOSED]}
-    worded = [one._replace(memory=asdict(new[one.id])) if one.id in new else one for one in merged]
-    return worded, [*new.values()], len(unworded) - len(new)
-
-
-# Find the transcripts, and tell which are of a project by the folders that they name.
-
-
-def _transcripts(source: Path | None = None) -> Iterator[Path]:
-    """Yield those at `source`, else those in the clients' own folders."""
-    for folder in [source] if source else [folder for reader in reading.READERS for folder in reader.folders()]:
-        found = [folder] if folder.is_file() else folder.rglob("*.jsonl*")
-        yield from (
-            file for file in found if file.is_file() and (file is source or file.suffix in (".jsonl", COMPRESSED))
-        )
-
-
-class Membership:
-    def __init__(
-        self, detect: Callable[[Caller], Project], here: Project, key: str | None, renames: Mapping[str, str]
-    ) -> None:
-        """`key` names another project than the one `here`."""
-        self._detect, self._renames = detect, renames
-        self.key = project_keys.current_key(here.key if key is None else key, renames)
-        self._root = here.root if self.key == project_keys.current_key(here.key, renames) else None
-        self.others: set[str] = set()  # the other projects that were met
-        self.root_of = cache(self._root_of)
-
-    def count(self) -> int:
-        """Return how many of the clients' transcripts are the project's."""
-        found = 0
-        for file in _transcripts() if self.key else ():
-            with suppress(OSError):
-                found += bool((place := reading.place_of(file)) and self.root_of(*place[1:]))
-        return found
-
-    def _root_of(self, folder: str, url: str = "") -> str:
-        """Return the root of the project's checkout that the folder is in, or "" if it is in none."""
-        with suppress(VaultError, OSError, ValueError):
-            found = self._detect(Caller("", folder=folder))
-            key = project_keys.current_key(project_keys.from_url(url) or found.key, self._renames)
-            is_inside = self._root and Path(folder).resolve().is_relative_to(self._root)
-            if key == self.key or (is_inside and (found.root == self._root or not found.is_certain)):
-                return found.code_root or (str(self._root) if is_inside else folder)
-            self.others.add(key)
-        return ""
+        return any(rival_score.is_rewording(said, Statement("", row.words)) for row in near)

@@ -5,14 +5,16 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 Line = dict[str, Any]
+MALFORMED = (ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError)
 
 
 class Step(NamedTuple):
-    kind: Literal["prompt", "answer", "command", "edit"]
+    kind: Literal["prompt", "answer", "command", "edit", "tool"]
     id: str  # the same in every copy of the session
-    text: str  # what was typed, said or run, or the path of the file
-    output: str = ""
+    text: str  # what was typed, said or run, the path of the file, or the name of another tool
+    output: str = ""  # of a rejected call: the user's words, if any
     code: int | None = 0
+    is_rejected: bool = False
 
 
 class UnknownLineError(Exception):

@@ -66,6 +66,7 @@ function inboxList({ items, ids }, chosen) {
         h("p", request ? [h("strong", `${request}: `), item.commits.length ? "it " : [pageLink(item.vault ? `${item.vault}:${item.entity}` : item.entity), ", "]] : item.entity && item.kind !== "lesson" && h("strong", `${item.entity}: `), item.text),
         !request && item.was && h("small", `It would replace: ${item.was}`),
         item.commits.length > 0 && wholeChange(item.commits),
+        item.evidence.map((quote) => h("small", `From a session: “${quote}”`)),
         item.explanation && h("small", `The agent said: ${item.explanation}`),
         h(".meta", tag(item.agent), evidence.map((text) => text && h("span", text))),
       ),
