@@ -5,8 +5,9 @@ from vaultmem.facts.rules import Rule
 from vaultmem.index import analysis
 from vaultmem.recall.common_words import CONVERSATION, specificity
 from vaultmem.store.vaults import Vaults
+from vaultmem.text import facts
 
-ASK = "vaultmem: if what the user just said should last, `remember` it in their words, with any trigger."
+ASK = "vaultmem: if this should last, `remember` it in the user's words, with any trigger."
 
 _CHARACTERS, _MIN_SHARE = 1000, 0.34
 
@@ -15,7 +16,7 @@ def line(vaults: Vaults, words: str) -> str:
     """Add the rule that the words touch, so that a reversal replaces it. Call this in `Vaults.read`."""
     words, keys = words[:_CHARACTERS], rules.keys_here(vaults.stores[0])
     stored = [rule for store in vaults.stores for rule in rules.on_pages(store, store.catalog.with_rules(keys))]
-    said = _terms(words)
+    said, stored = _terms(words), [rule for rule in stored if facts.is_rule(rule.page, rule.fact)]
     closeness, rule = max(
         ((_closeness(one, words, said), one) for one in stored), key=lambda pair: pair[0], default=(0, None)
     )
