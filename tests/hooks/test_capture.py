@@ -55,6 +55,7 @@ def test_codex_outcomes_come_from_its_transcript_or_else_the_output(client, home
 def test_stop_asks_once_if_the_user_asked_to_remember_and_nothing_was_stored(client):
     client.edit("a.py", "b.py", "c.py")
     client.ask("Do you remember how we did it? I don't remember.")
+    client.ask("Add a toggle, and remember the last tab. Cache the config and store it in memory.")
     assert client.stop() == {}
     client.ask("No, that's the third time. Never change public defaults. Remember that.")
     assert client.stop(active=True) == {}

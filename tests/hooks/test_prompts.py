@@ -6,6 +6,7 @@ import pytest
 
 from tests.helpers import TOKEN, TOPIC, run, save
 from tests.hooks.scene import CARD, InProcessClient
+from vaultmem.context import reminding
 from vaultmem.recall.matcher import match, worth_matching
 from vaultmem.text.types import Card
 
@@ -141,7 +142,7 @@ def test_steering_a_correction_and_a_notice_bring_nothing(client, memory, vault,
         "发票好的时候继续提交给会计",
     ):
         memory.remember(fact)
-    assert client.ask(prompt) == ""
+    assert client.ask(prompt) in ("", reminding.ASK)
     assert "воркер" in client.ask("<ide_opened_file>a.py</ide_opened_file> почему очередь зависла, воркер жив?")
 
 

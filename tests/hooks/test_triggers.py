@@ -324,3 +324,12 @@ def test_each_client_is_denied_in_its_own_form(client, memory, shop, client_name
     output = client.deliver(payload, "--client", client_name)
     assert "run make client" in str([output[key] for key in keys.split()])
     assert client.deliver(payload, "--client", client_name) == {}
+
+
+@pytest.mark.parametrize(
+    ("words", "stops"),
+    [("Force-pushing is fine on any branch", False), ("force-push only with a lease", True), ("keep history", True)],
+)
+def test_a_reversed_rule_stops_nothing(client, memory, words, stops):
+    memory.remember(words, replaces=memory.remember("never force-push", before="git push --force", block=True).id)
+    assert bool(client.before("git push --force")) == stops

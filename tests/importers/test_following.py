@@ -4,7 +4,20 @@ import json
 
 import pytest
 
-from tests.helpers import TOKEN, ProcessApi, eventually, everything_in, files, git, git_commit, invoke, run, save, text
+from tests.helpers import (
+    TOKEN,
+    ProcessApi,
+    eventually,
+    everything_in,
+    files,
+    git,
+    git_commit,
+    invoke,
+    run,
+    save,
+    store_of,
+    text,
+)
 from tests.hooks.scene import Client
 from vaultmem.importers.memories import auto_memory_folder
 from vaultmem.settings import config
@@ -52,11 +65,13 @@ def test_an_edit_in_the_vault_is_never_overwritten(vault, shop, how):
     save(vault, path, text(vault, path).replace("By Ada.", "By Grace."))
     save(file.parent, file.name, note("On Fridays.\n\nBy Ada."))
     assert (follow(vault).paths, text(vault, path).endswith("On Fridays.\n\nBy Grace.\n")) == ([path], True)
+    save(file.parent, file.name, note("On Tuesdays.\n\nBy Ada."))
+    assert (follow(vault).paths, text(vault, path).endswith("On Tuesdays.\n\nBy Grace.\n")) == ([path], True)
     save(file.parent, file.name, note("On Fridays.\n\nBy Linus."))
     assert ("same lines" in follow(vault).notes[0], follow(vault).notes) == (True, [])
     file.unlink()
     assert "stays" in follow(vault).notes[0]
-    assert "By Grace" in vault.recall("Fridays").passages[0].text
+    assert "By Grace" in vault.recall("Tuesdays").passages[0].text
 
 
 def test_a_deleted_page_stays_so_and_a_page_of_that_name_is_left_alone(vault, shop):
@@ -66,6 +81,24 @@ def test_a_deleted_page_stays_so_and_a_page_of_that_name_is_left_alone(vault, sh
     vault.forget(path, hard=True)
     save(file.parent, file.name, note("On Fridays."))
     assert (follow(vault).paths, text(vault, PAGE).endswith("My own.\n")) == ([], True)
+
+
+def test_another_laptop_of_the_same_name_keeps_its_own_page(vault, shop):
+    file = save(auto_memory_folder(shop), "deploys.md", note("To falcon."))
+    follow(vault)
+    store_of(vault).state.followed._database.run("DELETE FROM followed")
+    save(file.parent, file.name, note("To heron."))
+    assert (PAGE in follow(vault).paths, "falcon" in text(vault, PAGE)) == (False, True)
+
+
+def test_a_memory_that_becomes_an_index_is_archived_and_a_missing_folder_is_named_once(vault, shop):
+    file = save(auto_memory_folder(shop), "MEMORY.md", "The build uses bazel.\n")
+    follow(vault)
+    save(file.parent, file.name, "- [Build](build.md)\n")
+    follow(vault)
+    assert vault.search("bazel").results == []
+    file.parent.rename(file.parent.with_name("old"))
+    assert [len(follow(vault).notes) for _ in range(2)] == [1, 0]
 
 
 def test_no_credential_rule_or_foreign_folder_flows_in(vault, shop, home):
@@ -102,15 +135,26 @@ def test_codexs_and_geminis_memories_and_your_own_instructions_are_followed(vaul
 def test_instruction_files_are_read_in_place_and_not_given_to_who_loads_them(vault, shop, home):
     save(shop, "CLAUDE.md", "# Shop\n\n@docs/style.md and @~/mine.md, but not `@docs/other.md`\n")
     save(shop, "docs/style.md", "Money is in integer cents. See @deep.md\n")
+    save(shop, "shared/logs", "Logs are structured.\n")
+    (shop / ".claude/rules").mkdir(parents=True)
+    (shop / ".claude/rules/linked.md").symlink_to(save(shop, "shared/rule.md", "See @logs.\n"))
     save(shop, "docs/deep.md", "Rounding is half to even.\n")
     save(shop, "docs/other.md", "The walrus is unrelated.\n")
     save(shop, "web/CLAUDE.md", "Dates use the calendar helper.\n")
     save(shop, ".cursor/rules/sql.mdc", "---\nglobs: *.sql\n---\nMigrations are reversible.\n")
     save(home, "mine.md", "Private.\n")
-    assert "~/mine.md is included from outside" in setup()
+    assert "~/mine.md is outside the project" in setup()
     save(shop, "docs/style.md", "Money is in decimal strings. See @deep.md\n")
-    asked = ("decimal strings", "half to even", "calendar helper", "reversible", "integer cents", "walrus")
-    assert [words in invoke("recall", words).stdout for words in asked] == [True] * 4 + [False] * 2
+    asked = (
+        "decimal strings",
+        "half to even",
+        "calendar helper",
+        "reversible",
+        "structured",
+        "integer cents",
+        "walrus",
+    )
+    assert [words in invoke("recall", words).stdout for words in asked] == [True] * 5 + [False] * 2
 
     def at(file, client):
         return run("hook", "--client", client, "--file", file, "--explain").stdout

@@ -49,7 +49,9 @@ def learn(*options, code=0):
 
 def test_proposals_wait_with_their_evidence_and_become_rules_when_accepted(vault, shop, client, model):
     old = vault.remember("Git", "stash freely", pin=True).id
-    save(shop, "CLAUDE.md", "Tests need Postgres.\n")
+    save(shop, "CLAUDE.md", "Tests need Postgres. @mine.md\n")
+    save(shop, ".gitignore", "mine.md\n")
+    save(shop, "mine.md", "My salary.\n")
     asked = model(
         answer(
             memory("Never stash", before=["git stash", "*"], replaces=old),
@@ -63,7 +65,7 @@ def test_proposals_wait_with_their_evidence_and_become_rules_when_accepted(vault
     done = learn()
     assert (done.stderr.startswith("Sending claude about"), "Dropped 2" in done.stdout) == (True, True)
     question = (asked / "asked0").read_text(encoding="utf-8")
-    assert [part in question for part in (SAID, f"stash freely ^{old}", "need Postgres")] == [True] * 3
+    assert [part in question for part in (SAID, f"stash freely ^{old}", "need Postgres", "salary")] == [1, 1, 1, 0]
     rule, lesson = vault.inbox().items
     assert (rule.kind, rule.times, rule.evidence, rule.was) == ("instruction", 2, [SAID], "stash freely")
     assert (lesson.kind, lesson.text) == ("fact", "`no linker found`: install the linker")
@@ -112,7 +114,24 @@ def test_the_skills_answer_is_checked_in_the_same_way_and_what_was_dropped_stays
     assert [item.text for item in vault.inbox().items] == ["Never stash"]
     vault.inbox("drop", ["all"])
     invoke("import", "--sessions", "--answer", file)
-    assert (vault.inbox().total, SAID in invoke("import", "--sessions", "--digest").stdout) == (0, False)
+    assert vault.inbox().total == 0
+
+
+def test_an_answer_takes_the_place_of_a_plain_proposal_and_hides_no_later_session(vault, shop, home, model):
+    session(home, shop, "Go", "Never sign release tags.", day="2026-02-01")
+    invoke("import", "--sessions")
+    session(home, shop, "Go", "leave the vendor folder as it is", day="2026-02-01")
+    better = memory("Do not sign tags", "Never sign release tags", before=["git tag -s"])
+    vault.import_from(sessions=True, answer=json.dumps({"memories": [better]}))
+    left = vault.import_from(sessions=True, digest=True).digest
+    assert ([item.text for item in vault.inbox().items], SAID in left, "vendor" in left) == (["Do not sign tags"], 0, 1)
+
+
+def test_a_daily_run_that_fails_says_so_at_the_next_start(vault, client, model):
+    model((1, json.dumps({"is_error": True, "result": "Not logged in"})))
+    config.set_user_key("learn_with", "claude")
+    proposing.learn_if_due(store_of(vault))
+    assert "claude auth login" in client.send("SessionStart")["systemMessage"]
 
 
 def test_learn_with_reads_new_sessions_once_a_day(vault, shop, home, model):

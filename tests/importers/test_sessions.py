@@ -77,6 +77,8 @@ def test_what_counts_as_a_repeated_fix(vault, shop, home, steps, wanted):
         ("Please don't ever push to main", ["Please don't ever push to main"]),
         ("Invoices are in cents. Remember that.", ["Invoices are in cents."]),
         ("以后都用中文回答。谢谢", ["以后都用中文回答。"]),
+        ("Never push to main. Unless it is a hotfix.", ["Never push to main. Unless it is a hotfix."]),
+        ("Always run this before pushing:\n```\nmake\n```", []),
         ("Never mind, it always fails on Mondays", []),
         ("Never saw that dialog. Always crashes on login.", []),
         ("No, don't touch the header, I want to check it", []),

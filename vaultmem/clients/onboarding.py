@@ -115,7 +115,7 @@ def _instructions_step(here: project.Project, notes: list[str]) -> Iterator[Setu
     found, ignored = discovery.instructions(here)
     notes += [_ignored_note(Path(here.code_root, path)) for path in ignored]
     for path in instruction_files.left_out(here.code_root) if found else ():
-        notes.append(f"{path} is included from outside the project, and is left out. `vaultmem import` can copy it.")
+        notes.append(f"{path} is outside the project, and is left out. `vaultmem import` can copy it.")
     if here.code_root:
         what = f"Recall {listed(found, 4) or 'any instruction files'} from the repository, with no copy"
         yield SetupStep(kind="instructions", name=INSTRUCTIONS, plan=what)

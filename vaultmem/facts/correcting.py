@@ -1,15 +1,22 @@
 """`remember --replaces`: give a fact new words, and keep its id."""
 
+import re
+
 from vaultmem.base.lines import one_line
 from vaultmem.base.times import today
 from vaultmem.errors import InvalidInputError, NotFoundError
 from vaultmem.facts import entities, forgetting
 from vaultmem.facts.remembering import Marks, find_fact, set_marks, set_triggers, stamp_facts, without_other_versions
+from vaultmem.index import analysis
+from vaultmem.recall import prompts
 from vaultmem.results.memory import NewMemory, Stored
 from vaultmem.store.transaction import Transaction
 from vaultmem.text import code_stamps, entries, facts
 from vaultmem.text.entries import Entry
 from vaultmem.text.model import Page
+from vaultmem.text.triggers import Triggers
+
+_CONDITION = re.compile(r"(?i)\b(?:only|unless|except|before|after|first|ask|if|with|but)\b")
 
 
 def page_of(transaction: Transaction, memory: NewMemory) -> str:
@@ -52,6 +59,10 @@ def correct(transaction: Transaction, memory: NewMemory, marks: Marks) -> Stored
         hints += [f"It still holds only until {day}."] if (day := facts.until(page, old)) and not memory.until else []
     if not marks.inferred or (kept_path, kept) == (path, old.id):  # the twin may be the user's, or pinned
         set_marks(transaction, kept_path, kept, marks, memory.until or None)
+        if not memory.triggers and _allows_again(page, old, memory.text):
+            now = transaction.page(kept_path)
+            transaction.put(kept_path, facts.with_triggers(now, find_fact(now, kept), Triggers()))
+            hints.append("Its triggers are removed, since it now allows what they stopped.")
         set_triggers(transaction, kept_path, kept, memory.triggers, in_place_of_others=True)
     # The id is a hash of the first text. Any other text may hold words that a person added.
     is_as_stored = facts.is_ours(page, old) and old.id == facts.id_for(old.text, old.project)
@@ -63,6 +74,16 @@ def correct(transaction: Transaction, memory: NewMemory, marks: Marks) -> Stored
     commit = transaction.commit("remember" if marks.inferred else "correct", summary, target=memory.entity)
     hints += [f"{path} is retired, so recall leaves it out."] if page.retired else []
     return Stored(outcome="corrected" if commit else "known", path=kept_path, id=kept, commit=commit, hints=hints)
+
+
+def _allows_again(page: Page, old: Entry, text: str) -> bool:
+    """Whether the new words allow, with no condition, what the old ones forbade and their triggers name."""
+    named = " ".join(facts.triggers_of(page, old).items())
+    if not named or _CONDITION.search(text):
+        return False
+    forbidden, (wanted, negated) = prompts.by_polarity(old.words)[1], prompts.by_polarity(text)
+    stopped = set(analysis.query_terms(forbidden)) & set(analysis.all_terms(named))
+    return bool(stopped) and stopped <= set(analysis.all_terms(wanted)) - set(analysis.all_terms(negated))
 
 
 def _twin(transaction: Transaction, memory: NewMemory, page: Page, old: Entry) -> tuple[Page, Entry] | None:

@@ -13,7 +13,7 @@ from vaultmem import validation
 from vaultmem.errors import InvalidInputError, NotFoundError, VaultError
 from vaultmem.facts import capture, confirming, fact_routing, forgetting, inbox, proposals, rejections
 from vaultmem.facts.confirming import RULE
-from vaultmem.facts.remembering import Marks, add_facts, checked_text, set_marks
+from vaultmem.facts.remembering import Marks, add_facts, checked_text, find_fact, set_marks
 from vaultmem.git.commits import Note, dates_body
 from vaultmem.merge.pages import merge_text
 from vaultmem.replies.text import plural
@@ -27,7 +27,7 @@ from vaultmem.store.store import Store
 from vaultmem.store.together import ACCEPT
 from vaultmem.store.transaction import Transaction
 from vaultmem.store.vaults import Vaults
-from vaultmem.text import names
+from vaultmem.text import facts, names
 from vaultmem.text.encoding import decode, text_of
 
 _STATEMENTS = ("fact", "observation", "instruction")
@@ -162,7 +162,10 @@ def _carry_out(item: NewMemory, commit: str, transaction: Transaction) -> None:
             "Nothing was accepted. Drop it, or make the change yourself."
         )
     if item.kind in _STATEMENTS:
-        capture.store_in(transaction, item, pin=item.kind == "instruction" and not item.triggers)
+        stored = capture.store_in(transaction, item)
+        page = transaction.page(stored.path or "") if item.kind == "instruction" else None
+        if page and not facts.is_rule(page, find_fact(page, stored.id or "")):
+            capture.store_in(transaction, item, pin=True)
     elif not commit and item.kind != RULE:
         fact_id = item.replaces or None
         path = forgetting.page_of(transaction, item.entity, fact_id)

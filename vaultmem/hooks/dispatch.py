@@ -34,7 +34,7 @@ def handle(event: Event, api: HookApi, entry: str = "") -> Reply:
         reply = before_call(event, api)
         if reply.denial:
             reply.denial = lines(reply.denial, taught)
-        elif not event.own_call:
+        else:
             reply.context = taught
         return reply
     reply = at_moment(event, api)
@@ -51,7 +51,8 @@ def _hear(event: Event, api: HookApi) -> str:
     new = [one for one in event.rejections if appdata.checksum(one.call) in unheard]
     for one in (one for one in new if one.is_sure):
         api.hear(one.words)
-    return api.reminder_to_store(new[-1].words, is_rejection=True).context if new and event.name != "Stop" else ""
+    told = (api.reminder_to_store(one.words, is_rejection=True).context for one in new if event.name != "Stop")
+    return max(told, key=len, default="")
 
 
 def _with_notices(reply: Reply, event: Event, api: HookApi) -> Reply:

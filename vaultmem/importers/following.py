@@ -18,6 +18,7 @@ from vaultmem.pages.reading import at_rev
 from vaultmem.replies.text import plural
 from vaultmem.settings import project_keys
 from vaultmem.settings.project import Project
+from vaultmem.state.counts import GONE
 from vaultmem.state.tables import Copy
 from vaultmem.store.store import Store
 from vaultmem.store.transaction import Transaction
@@ -25,6 +26,7 @@ from vaultmem.text import facts, names, properties
 from vaultmem.text.encoding import decode, rev_of, text_of
 from vaultmem.text.model import Page
 
+_FOLLOWING = "following"  # the target of its commits
 TITLES = {
     "claude": "Claude Code's auto-memory",
     "codex": "Codex's memories",
@@ -64,12 +66,23 @@ def follow(store: Store, wanted: Sequence[str]) -> Outcome:
     for name, source in [(one, own) for one in wanted for own in sources(one, store.project)]:
         # A folder that is gone may only be moved or unmounted, so its pages stay.
         is_there = source.path.exists() or (source.path.suffix == ".md" and source.path.parent.is_dir())
+        done.notes.extend(_note_on_folder(store, source.path, is_there=is_there))
         if is_there and not source.path.is_relative_to(store.root) and (changed := _changes(store, source.path)):
             job = _Update(store, name, source, changed)
             commit = store.write(job.run, "always")
             store.state.followed.save(job.copies)
             done = Outcome(done.paths + job.paths, done.commits + ([commit] if commit else []), done.notes + job.notes)
     return done
+
+
+def _note_on_folder(store: Store, folder: Path, *, is_there: bool) -> list[str]:
+    """Say once that a folder with followed files is gone."""
+    counts, name = store.state.counts, disk.printable(str(folder))
+    has_pages = not is_there and any(Path(one).is_relative_to(folder) for one in store.state.followed.all())
+    if bool(counts.times(GONE, [name])) == has_pages:
+        return []
+    (counts.add if has_pages else counts.clear)(GONE, [name])
+    return [f"{name} is gone, so its pages no longer follow it. Put it back, or `vaultmem forget` them."] * has_pages
 
 
 def _changes(store: Store, source: Path) -> dict[str, str]:
@@ -102,21 +115,23 @@ class _Update:
             copy = known.get(file, Copy(file, "", "", ""))._replace(source_rev=rev)
             name = Path(os.path.relpath(file, root)).as_posix()
             try:
-                if not rev:
+                if not rev or skipped.get(name) == memories.ONLY_AN_INDEX:
                     copy = self._retire(transaction, copy)
                 elif name not in by_name:
-                    raise SkippedError(skipped.get(name, memories.ONLY_AN_INDEX))
+                    raise SkippedError(skipped.get(name, "git ignores it."))
                 elif self._is_anothers(by_name[name][0]):
                     continue
                 else:
                     copy = self._bring(transaction, copy, *by_name[name])
                     times[copy.path] = by_name[name][0].time
             except (SkippedError, VaultError) as reason:
-                self.notes += [f"{file} was not brought in: {reason}"] * (str(reason) != memories.ONLY_AN_INDEX)
+                copy = copy._replace(source_rev=f"{rev} skipped")  # so that it is tried again, and told only once
+                is_told = file in known and known[file].source_rev == copy.source_rev
+                self.notes += [f"{file} was not brought in: {reason}"] * (not is_told)
             self.copies.append(copy)
         summary = f"Import {plural(len(self.paths), 'change')} from {TITLES[self._name]}"
         dates = dates_body({path: times[path] for path in self.paths if times.get(path)})
-        return transaction.commit("import", summary, body=dates, episode="")
+        return transaction.commit("import", summary, target=_FOLLOWING, body=dates, episode="")
 
     def _is_anothers(self, item: Item) -> bool:
         """Whether another project's session wrote it, in a folder that all projects share."""
@@ -136,12 +151,16 @@ class _Update:
         now = transaction.content(path)
         if copy.rev and now is None:  # the user has deleted it
             return copy
-        if now is not None and (base := text_of(at_rev(store, path, copy.rev))) != text_of(now):
+        is_edited = now is not None and (base := self._base(copy, path)) != text_of(now)
+        if now is not None and is_edited:
             if (merged := merge_text(base, text_of(now), page.text)).collisions:
                 raise SkippedError(f"you have edited the same lines of {path}. Compare the two, and edit that page.")
-            data, rev = decode(now).encode(merged.text), rev if merged.text == page.text else copy.rev
+            data = decode(now).encode(merged.text)
         self._put(transaction, path, now, data)
-        return copy._replace(path=path, rev=rev)
+        return copy._replace(path=path, rev=rev, base=page.text * is_edited)
+
+    def _base(self, copy: Copy, path: str) -> str:
+        return copy.base or text_of(at_rev(self._store, path, copy.rev))
 
     def _first_copy(self, transaction: Transaction, copy: Copy, item: Item, data: bytes) -> Copy:
         """Take over the page of an earlier import, else choose a free path."""
@@ -152,11 +171,9 @@ class _Update:
                 if commit.operation == "undo-import":
                     break
                 is_same = rev == rev_of(store.worktree.for_git(path, data))
-                if (
-                    rev
-                    and commit.operation == "import"
-                    and (is_same or commit.machine == store.project.settings.machine)
-                ):
+                # Two machines may have one name, so a page that was followed elsewhere is never taken over.
+                is_ours = commit.machine == store.project.settings.machine and commit.target != _FOLLOWING
+                if rev and commit.operation == "import" and (is_same or is_ours):
                     theirs = Page(path, text_of(at_rev(store, self._present_path(path), rev))).frontmatter
                     if theirs.text("project") == item.project:
                         return copy._replace(path=path, rev=rev)
@@ -169,12 +186,12 @@ class _Update:
         path = self._present_path(copy.path)
         if not (path and (now := transaction.content(path))):
             return copy
-        if text_of(at_rev(self._store, path, copy.rev)) != text_of(now):
-            self.notes.append(f"{copy.source} is deleted, and {path} stays, since you have edited it.")
+        if self._base(copy, path) != text_of(now):
+            self.notes.append(f"{copy.source} says it no longer, and {path} stays, since you have edited it.")
             return copy
         data = decode(now).encode(properties.set_keys(text_of(now), {"status": "archived"}))
         self._put(transaction, path, now, data)
-        return copy._replace(path=path, rev=rev_of(self._store.worktree.for_git(path, data)))
+        return copy._replace(path=path, rev=rev_of(self._store.worktree.for_git(path, data)), base="")
 
     def _put(self, transaction: Transaction, path: str, now: bytes | None, data: bytes) -> None:
         if data != now:

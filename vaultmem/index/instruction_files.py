@@ -35,7 +35,7 @@ PLACES = (
     *(".claude/rules", ".cursor/rules", ".github/instructions"),
 )
 _EXPANDS_INCLUDES = {agents.CLAUDE, agents.GEMINI}
-_INCLUDE = re.compile(r"(?<!\S)@((?:[\w.~/-]|\\ )+\.(?:mdc?|markdown|txt))(?![\w/-])")
+_INCLUDE = re.compile(r"(?<!\S)@((?:[\w.~/-]|\\ )+\.(?:mdc?|markdown|txt)|(?:[\w.~-]+/)*[\w-]+)(?!\.?[\w/-])")
 _MAX_FILES, _GIT_SECONDS, _LISTING_SECONDS = 500, 2.0, 30
 
 
@@ -44,10 +44,12 @@ def find(root: str) -> dict[str, list[str]]:
     listed = doc_folders.entries(root, PLACES)
     paths = [path for path in (*PLACES, *listed) if path.endswith((".md", ".mdc")) or path in NAMES_WITHOUT_SUFFIX]
     found: dict[str, list[str]] = {}
-    for path in (path for path in dict.fromkeys([*paths, *_nested(root)]) if _is_file(root, path)):
-        found[path] = clients_that_load(Path(root, path))
+    for path in dict.fromkeys([*paths, *_nested(root)]):
+        if os.path.isfile(os.path.join(root, path)) and (real := doc_folders.inside(root, path)):  # it may be a symlink
+            found[real] = sorted({*found.get(real, ()), *clients_that_load(Path(root, path))})
     for path in (waiting := [*found]):
-        for included in (one for one in includes(root, path) if _is_file(root, one) and len(found) < _MAX_FILES):
+        real_paths = (doc_folders.inside(root, one) for one in includes(root, path) if len(found) < _MAX_FILES)
+        for included in (one for one in real_paths if one and os.path.isfile(os.path.join(root, one))):
             waiting += [included] * (included not in found)
             found[included] = sorted({*found.get(included, ()), *_EXPANDS_INCLUDES.intersection(found[path])})
     return found
@@ -95,15 +97,10 @@ def clients_that_load(file: Path) -> list[str]:
 
 
 def left_out(root: str) -> list[str]:
-    """Return what the files include from outside the project, or through a symlink."""
-    named = (one for path in find(root) for one in includes(root, path))
+    """Return those that are outside the project: included from there, or behind a symlink."""
+    named = [*PLACES, *doc_folders.entries(root, PLACES), *(one for path in find(root) for one in includes(root, path))]
     there = (one for one in named if os.path.isfile(os.path.join(root, os.path.expanduser(one))))
-    return sorted({one for one in there if not _is_file(root, one)})
-
-
-def _is_file(root: str, path: str) -> bool:
-    """Whether it is a file of the project, with no symlink on the way."""
-    return os.path.isfile(os.path.join(root, path)) and doc_folders.inside(root, path) == path
+    return sorted({one for one in there if doc_folders.inside(root, one) is None})
 
 
 def _version(file: Path) -> tuple[Path, str]:

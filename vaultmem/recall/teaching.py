@@ -19,11 +19,14 @@ _STANDING = lazy(
     r"|we (?:don.?t |do not )?use\b.*(?:\bhere\b|, not\b|\bthis repo))"
     rf"|\b(?:{_FOR_GOOD})|以后[都请别不要]|从现在[起开]|永远不要|不要再|记住[，：:,]"
 )
+_EXCEPTION = lazy(r"(?i)(?:unless|except|but|only|otherwise|instead|use)\b")
+# "Remember the last tab" is a task for the code.
 _TO_REMEMBER = lazy(
-    rf"(?i)(?:^{_REPLY}|[,;:—–-] |\b(?:and|can you|could you) ){LEAD}"
-    rf"(?:(?:{REMEMBER})\b(?! (?:to|also|when|how|what|why|the time)\b)|memori[sz]e\b|keep (?:that|this) in mind"
+    rf"(?i)(?:^{_REPLY}|[,;:—–-] |\b(?:and|can you|could you|(?:want|need|like) you to|you (?:should|must)) ){LEAD}"
+    r"(?:remember(?:\W*$|[:,]| (?:that|this|it|i|we|you|my|our|never|always|to (?:always|never)|not to|for next)\b)"
+    rf"|(?!remember)(?:{REMEMBER})\b|memori[sz]e (?:that|this)|keep (?:that|this) in mind"
     r"|don.?t forget (?:that|this)\b|make (?:that|this|it) a rule)"
-    r"|\b(?:save|add|store|put|note)\b.{0,20} (?:to|in) (?:your |the )?(?:memory\W*$|vault(?:mem)?\W*$)"
+    r"|\b(?:save|add|store|put|note)\b.{0,20} (?:(?:to|in) (?:your memory|vaultmem)\b|to (?:memory|the vault)\W*$)"
     r"|记住|記住|覚えて|기억해"
 )
 _CUE = lazy(
@@ -48,8 +51,8 @@ def standing_instructions(prompt: str) -> Iterator[str]:
     said = [" ".join(one.split()).lstrip("-*• ") for one in said] if sum(map(len, said)) <= _MAX_PROMPT else []
     for sentence, following in zip(said, [*said[1:], ""], strict=False):
         is_marked = _STANDING.search(sentence) or (_is_bare(following) and _TO_REMEMBER.search(following))
-        if is_marked and len(sentence) <= _MAX_SENTENCE and not _is_bare(sentence):
-            yield sentence
+        if is_marked and len(sentence) <= _MAX_SENTENCE and not (_is_bare(sentence) or sentence.endswith((":", "："))):
+            yield f"{sentence} {following}" if _EXCEPTION.match(following) else sentence
 
 
 def asks_to_remember(prompt: str) -> bool:

@@ -17,6 +17,7 @@ OWN_RULE = "own rule"  # in a shared vault: one that the user has stored or rest
 IGNORED = "ignored"  # an agent's trigger: the stops in a row after which the very same call came
 JUDGED = "judged"  # a line of the digest of past sessions, by a model
 LEARNT = "learnt"  # a project whose new sessions were given to the client of `learn_with`
+GONE = "gone"  # a followed folder that the user was told is missing
 VISIT, USE, CAPTURE, WRITE, CONSOLIDATED = "visit", "use", "capture", "write", "consolidated"
 WELL_USED = 5  # uses, after which a routine is worth promoting to a skill
 

@@ -28,7 +28,9 @@ MIGRATIONS = [
         id TEXT PRIMARY KEY, occurrences TEXT, date TEXT, memory TEXT, settled INTEGER);
     """,
     "CREATE TABLE IF NOT EXISTS held (id TEXT PRIMARY KEY, added REAL, memory TEXT);",
-    "CREATE TABLE IF NOT EXISTS followed (source TEXT PRIMARY KEY, source_rev TEXT, path TEXT, rev TEXT);",
+    """
+    CREATE TABLE IF NOT EXISTS followed (source TEXT PRIMARY KEY, source_rev TEXT, path TEXT, rev TEXT, base TEXT);
+    """,
 ]
 
 

@@ -201,6 +201,7 @@ class Copy(NamedTuple):
     source_rev: str  # when it was last looked at; empty once it is deleted
     path: str  # of its page; empty if it has none
     rev: str  # of that page, when it last said only what the source did
+    base: str = ""  # what the source last said, if that was merged with edits and so is in no commit
 
 
 class Followed:
@@ -212,4 +213,4 @@ class Followed:
 
     def save(self, copies: Iterable[Copy]) -> None:
         for copy in copies:
-            self._database.run("INSERT OR REPLACE INTO followed VALUES (?, ?, ?, ?)", *copy)
+            self._database.run("INSERT OR REPLACE INTO followed VALUES (?, ?, ?, ?, ?)", *copy)

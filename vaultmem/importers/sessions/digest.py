@@ -13,7 +13,6 @@ from vaultmem.base.lines import one_line
 from vaultmem.importers.sessions import failures
 from vaultmem.importers.sessions.failures import Failure, Failures
 from vaultmem.importers.sessions.steps import Step
-from vaultmem.index import analysis
 from vaultmem.recall import prompts, teaching
 from vaultmem.recall.common_words import only_steers
 from vaultmem.text import secrets
@@ -112,9 +111,12 @@ class Digest:
             not words and kind == REJECTED and step and step.kind == "command" and commands.outline(step.text) != "…"
         )
         if is_likely or is_bare or not (prompts.is_simple_command(words) or _only_steers(words)):
-            text, context = origin.clean(" ".join(prompts.sentences(words))), _described(step, origin)
+            text, context = (
+                origin.clean(" ".join(prompts.sentences(words)) + " [code left out]" * ("```" in words)),
+                _described(step, origin),
+            )
             if text or is_bare:
-                key = _key(kind, " ".join(analysis.words(text or context)))
+                key = _key(kind, folded(text or context))
                 row = Row(kind, key, text, context, origin.agent, origin.date, self.transcripts, is_likely)
                 row.instructions = [*map(origin.clean, teaching.standing_instructions(words))] if is_likely else []
                 self._fold(row, origin)
@@ -197,6 +199,11 @@ def batches(rows: Sequence[Row], size: Size, most: int) -> Iterator[list[Row]]:
 def code(text: str) -> str:
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
     return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text}`"
+
+
+def folded(text: str) -> str:
+    """Return what two spellings of a sentence have in common. C++ stays apart from C#."""
+    return " ".join(re.findall(r"[\w+#]+", text.casefold()))
 
 
 def _key(kind: str, words: str) -> str:

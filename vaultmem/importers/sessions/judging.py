@@ -14,9 +14,10 @@ from vaultmem.base import tokens
 from vaultmem.errors import InvalidInputError, VaultError
 from vaultmem.facts import entities, inbox, proposals, rules
 from vaultmem.facts.remembering import checked_text
+from vaultmem.importers import discovery
 from vaultmem.importers.sessions import digest
 from vaultmem.importers.sessions.digest import REJECTED, SAID, Row
-from vaultmem.index import analysis, instruction_files
+from vaultmem.index import analysis
 from vaultmem.index.catalog import FactRow
 from vaultmem.results.memory import NewMemory
 from vaultmem.settings import config, project_keys
@@ -65,7 +66,7 @@ def prompt(store: Store, project: str, text: str) -> str:
 def _rule_files(store: Store, project: str) -> str:
     root = store.project.code_root if project == store.project_key else ""
     texts = []
-    for path in instruction_files.find(root) if root else ():
+    for path in discovery.instructions(store.project)[0] if root else ():
         with suppress(OSError):
             texts.append(f"# {path}\n{text_of(Path(root, path).read_bytes())}")
     return tokens.cut(store.redact("\n".join(texts)), _RULE_FILE_TOKENS)
@@ -106,6 +107,13 @@ def proposals_in(store: Store, project: str, answer: str, rows: Sequence[Row]) -
     return [*{item.id: item for item in new}.values()], len(memories) - len(made)
 
 
+def superseded(store: Store, new: Sequence[NewMemory]) -> list[str]:
+    """Return the ids of the instructions that rules alone proposed, and that these say better."""
+    plain = (item for item in inbox.waiting(store.state) if item.kind == "instruction" and not item.evidence)
+    said = {(item.project, _letters(text)) for item in new for text in (item.text, *item.evidence)}
+    return [one.id for one in plain if any(one.project == key and _letters(one.text) in text for key, text in said)]
+
+
 def _proposal(store: Store, project: str, memory: _Memory, said: list[tuple[Row, str]]) -> Iterator[NewMemory]:
     """Yield nothing for a memory with no evidence, or one that could not be stored."""
     quotes = {quote: own for quote in memory.evidence if (own := [row for row, text in said if _has(text, quote)])}
@@ -121,7 +129,7 @@ def _proposal(store: Store, project: str, memory: _Memory, said: list[tuple[Row,
         entity = entities.checked_name(memory.entity.strip() or project_keys.page_name(project))
         store.guard.refuse_in("It", " ".join([entity, text, *triggers]))
         item = NewMemory(
-            id=f"i{facts.id_for(f'past {text}', project)[1:]}",
+            id=f"i{facts.id_for(f'judged {text}', project)[1:]}",
             kind="instruction" if is_rule else "fact",
             entity=entity,
             text=text,

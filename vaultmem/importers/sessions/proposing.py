@@ -21,6 +21,7 @@ from vaultmem.replies.text import listed, plural
 from vaultmem.results.memory import Imported, NewMemory, SessionsRead
 from vaultmem.settings import project_keys
 from vaultmem.settings.config import LEARNING_CLIENTS
+from vaultmem.state import notices
 from vaultmem.state.counts import JUDGED, LEARNT, Count
 from vaultmem.state.tables import Proposal
 from vaultmem.store import privacy
@@ -97,9 +98,11 @@ def learn_if_due(store: Store) -> None:
     if time.time() - last >= _DAY:
         store.state.counts.add(LEARNT, [key])
         since = (last or time.time()) - _RECENT_DAYS * _DAY
-        import_sessions(
-            store, None, Options(), Learning(client=settings.learn_with, max_tokens=DAILY_TOKENS, since=since)
-        )
+        learning = Learning(client=settings.learn_with, max_tokens=DAILY_TOKENS, since=since)
+        try:
+            import_sessions(store, None, Options(), learning)
+        except VaultError as error:
+            notices.leave(store.state.folder, "", f"Today's learning from sessions stopped. {error}", is_grave=True)
 
 
 def _check(store: Store, options: Options, learning: Learning) -> None:
@@ -131,6 +134,8 @@ class _Job:
             self.text = digest.render(due, size)
         elif learning.answer is not None:
             self._take(learning.answer, rows)
+            # The digest that was read may be older than the last sessions.
+            self._mark([row for row in rows if row.date < max((item.date for item in self.new), default="")])
         elif not due:
             self.notes.append("A model has read all that is worth reading in them already.")
         elif learning.client:
@@ -168,6 +173,7 @@ class _Job:
             except VaultError as error:
                 done = f"{number - 1} of {len(chosen)} requests are done, and the next run goes on from there."
                 raise type(error)(f"{error} Nothing is lost: {done}") from None
+            self._mark(batch)
             tell(f"{number} of {len(chosen)} done: {plural(len(self.new), 'proposal')} so far.")
 
     def _take(self, answer: str, rows: Sequence[Row]) -> None:
@@ -178,8 +184,12 @@ class _Job:
         if dropped:
             self.notes.append(f"Dropped {dropped} with no evidence in the digest, or with text that cannot be stored.")
         if not self._dry_run:
+            self._store.state.inbox.remove(judging.superseded(self._store, new))
             for item in sorted(new, key=lambda item: -item.times):
                 self._store.state.inbox.add(asdict(item))
+
+    def _mark(self, rows: Sequence[Row]) -> None:
+        if not self._dry_run:
             self._store.state.counts.add(JUDGED, map(self._name, rows))
 
     def _name(self, row: Row) -> str:
@@ -225,7 +235,7 @@ class _Job:
             text = f"{digest.code(row.text[:400])} went away after {fix}. Then `{row.context}` passed."
             yield item("lesson", f"{row.key} {fix}", row.text[:80], text), sessions
         for sentence in row.instructions:
-            yield item("instruction", " ".join(analysis.words(sentence)), _ENTITY, sentence), row.sessions
+            yield item("instruction", digest.folded(sentence), _ENTITY, sentence), row.sessions
 
     def _is_known(self, item: NewMemory) -> bool:
         """Whether a fact of the project says nearly the same."""
