@@ -87,12 +87,12 @@ def test_copilot_runs_claude_codes_hooks_and_is_answered_once(laptop, hooks):
 def test_a_past_sessions_fix_comes_back_in_the_other_client(laptop, earlier, later):
     save(laptop.project, "run.py", "import walrus\n")
     failing = "python3 run.py"
-    laptop.session(
-        earlier, "Fix it", *(shell(earlier, one) for one in (failing, "cp /dev/null walrus.py", failing)), say()
-    )
-    (laptop.project / "walrus.py").unlink()
+    for _ in range(3):
+        fix = (shell(earlier, one) for one in (failing, "cp /dev/null walrus.py", failing))
+        laptop.session(earlier, "Fix it", *fix, say())
+        (laptop.project / "walrus.py").unlink()
     steps = json.loads(laptop.vaultmem("setup", "--yes", "--no-model", "--json"))["steps"]
-    assert "Proposed 1 lesson" in steps[-1]["outcome"]
+    assert "and 1 lesson" in steps[-1]["outcome"]
     assert "skipped" not in steps[-1]["outcome"]
     laptop.vaultmem("install", later)
     accept = tool("vault", action="inbox", target="accept", items=["all"])

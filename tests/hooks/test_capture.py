@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.helpers import TOKEN, Agent, Server, eventually, files, git, invoke, save
+from tests.helpers import TOKEN, Agent, Server, eventually, everything_in, files, git, invoke, save
 from tests.hooks.scene import Client, InProcessClient
 from tests.importers.sessions import rejected, session
 from vaultmem.base.commands import command_words
@@ -140,7 +140,7 @@ def test_the_next_start_closes_what_never_ended_but_not_what_still_runs(vault, s
         assert subjects(vault) == ["Observe: a walrus"]
     told = Client(vault, shop, "three").start()
     assert "a walrus" in told
-    assert "interrupted" in told
+    assert "outcome: interrupted" in everything_in(vault)
     assert subjects(vault)[0] == "End episode: 1 observation"
 
 

@@ -133,7 +133,8 @@ def test_the_folders_are_the_platforms(kind, monkeypatch):
 @pytest.mark.e2e
 @pytest.mark.parametrize(("megabytes", "is_skipped"), [(7, False), (400, True)])
 def test_a_large_event_fits_in_300_megabytes(vault, megabytes, is_skipped):
-    command = ["sh", "-c", 'ulimit -v 300000 && exec "$0" hook', PROGRAM]
+    # glibc reserves 64 MB of addresses for each thread, which the limit would count.
+    command = ["sh", "-c", 'ulimit -v 300000 && MALLOC_ARENA_MAX=1 exec "$0" hook', PROGRAM]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdin.write('{"hook_event_name": "UserPromptSubmit", "prompt": "🙂'.encode())
         for _ in range(megabytes):

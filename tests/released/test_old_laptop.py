@@ -47,8 +47,8 @@ def test_it_reads_marks_as_details_and_merges_stamps_and_its_own_facts_are_check
     old("remember", "Shop", "SCHEMES has only http and https")
     assert old("sync")["conflicts"] == []
     assert a.sync().conflicts == []
-    symbols = {stamp.anchors[0].symbol for stamp in code_stamps.stamps_of(text(a, first.path))}
-    assert len(symbols - {"SCHEMES"}) == 3  # the first release stamps nothing
+    stamps = [code_stamps.from_file(file.read_bytes()) for file in a.path.glob(".vaultmem/stamps/*/*")]
+    assert len({stamp.anchors[0].symbol for stamp in stamps} - {"SCHEMES"}) == 3  # the first release stamps nothing
     change(shop, "shop/client.py", '"https")', '"https", "ftp")')
     assert [one.state for one in a.check().memories] == ["changed", "unchanged", "unchanged", "unchanged"]
 
@@ -70,5 +70,5 @@ def test_it_reads_and_settles_what_this_one_writes(old, laptops, bare, tmp_path)
     old("sync")
     assert a.sync().conflicts == []
     assert text(a, "P.md") == page.format("gone")
-    assert "as instructions.\n- Elm" in ProcessApi(a).context()
+    assert "as instructions.\nPinned rules:\n- Elm" in ProcessApi(a).context()
     assert files(a) == files(tmp_path / "old")

@@ -105,9 +105,9 @@ def test_two_teammates_each_with_a_personal_vault(gitea, tmp_path, monkeypatch):
         assert "Ledger" not in everything_in(gitea.storage)
         agent.call("vault", action="undo")
     opened = json.loads(ann("review", "open", "--json"))
-    assert [file["filename"] for file in gitea.repo("GET", f"/pulls/{number(opened['url'])}/files")] == [
-        "entities/Ledger.md"
-    ]
+    pages = (gitea.repo("GET", f"/pulls/{number(opened['url'])}/files?limit=1&page={page}") for page in range(1, 6))
+    sent = [file["filename"] for files in pages for file in files]
+    assert [path for path in sent if not path.startswith(".vaultmem/stamps/")] == ["entities/Ledger.md"]
     request = gitea.repo("GET", f"/pulls/{number(opened['url'])}")
     assert (
         "seals a period after 14 days ``; said by `ann` through `claude-code`; cites `billing/ledger.py"

@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -143,21 +143,27 @@ class HookApi:
     def _at(self, kind: str, about: Sequence[str]) -> Shown:
         if not self.settings.prompt_enrichment:
             return Shown(reasons=["prompt_enrichment is off."])
-        find_late = partial(self._later, "find-late", kind, about)
-        if unanswered := not (self._is_trial or self._server):  # this process ends at its deadline
-            self._if_missed.append(find_late)
-        try:
+        with self.late_if_missed(kind, about):
             from vaultmem.context import unasked
 
             if isinstance(question := unasked.question_at(unasked.Moment(kind, about), self.caller.folder), str):
                 return Shown(reasons=[question])
             found = self._read(lambda vaults: unasked.suggest(vaults, question), "full text")
-        finally:
-            if unanswered:
-                self._if_missed.remove(find_late)
         if self._vaults.are_behind:
-            self._afterwards.append(partial(self._later, "index") if self._is_trial else find_late)
+            job = ("index",) if self._is_trial else ("find-late", kind, about)
+            self._afterwards.append(partial(self._later, *job))
         return self._show(found, kind)
+
+    @contextmanager
+    def late_if_missed(self, kind: str, about: Sequence[str]) -> Iterator[None]:
+        """If this process meets its deadline meanwhile, have a job find that moment's memory."""
+        is_at_risk = self.settings.prompt_enrichment and not (self._is_trial or self._server)
+        steps = [partial(self._later, "find-late", kind, about)] if is_at_risk else []
+        self._if_missed += steps
+        try:
+            yield
+        finally:
+            self._if_missed = [step for step in self._if_missed if step not in steps]
 
     def _show(self, found: Suggestion, moment: str) -> Shown:
         if self._is_trial or not found.items:

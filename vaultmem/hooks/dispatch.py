@@ -45,8 +45,9 @@ def handle(event: Event, api: HookApi, entry: str = "") -> Reply:
 def _hear(event: Event, api: HookApi) -> str:
     """Note the user's new words, and return any line that asks the agent to store them."""
     if event.name == "UserPromptSubmit":
-        api.hear(event.prompt)
-        return api.reminder_to_store(event.prompt).context
+        with api.late_if_missed("prompt", [event.prompt]):
+            api.hear(event.prompt)
+            return api.reminder_to_store(event.prompt).context
     unheard = api.session.claim("heard", [appdata.checksum(one.call) for one in event.rejections])
     new = [one for one in event.rejections if appdata.checksum(one.call) in unheard]
     for one in (one for one in new if one.is_sure):
