@@ -2,8 +2,7 @@
 
 from vaultmem.facts import rival_score, rules
 from vaultmem.facts.rules import Rule
-from vaultmem.index import analysis
-from vaultmem.recall.common_words import CONVERSATION, specificity
+from vaultmem.recall.common_words import particular_terms
 from vaultmem.store.vaults import Vaults
 from vaultmem.text import facts
 
@@ -35,5 +34,4 @@ def _closeness(rule: Rule, words: str, said: set[str]) -> float:
 
 
 def _terms(text: str) -> set[str]:
-    stems = analysis.stems(" ".join(set(analysis.words(text)) - analysis.STOP_WORDS - {"never", "always", "don"}))
-    return {stem for stem in stems if specificity(stem) > CONVERSATION}
+    return particular_terms(text, without=("never", "always", "don"))

@@ -127,12 +127,11 @@ def idle_triggers(vaults: Vaults, among: Sequence[str] | None = None) -> list[st
         return []
 
     def lines() -> list[str]:
-        pages = {store: sorted({path for path, _ in store.catalog.triggers()}) for store in vaults.stores}
         return [
             f"The trigger of ^{rule.fact.id} in {vaults.prefix(store)}{rule.page.path} no longer fires: the agent "
             f"made the same call after {_MAX_IGNORED} stops in a row. Narrow it, make it your rule, or forget it."
-            for store, paths in pages.items()
-            for rule in rules.on_pages(store, paths)
+            for store in vaults.stores
+            for rule in rules.on_pages_with_triggers(store)
             if rule.is_agents and rule.key in keys
         ]
 

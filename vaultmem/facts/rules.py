@@ -80,12 +80,15 @@ def on_pages(store: Store, paths: Iterable[str]) -> Iterator[Rule]:
                 yield from [rule] if rule.project in keys and not facts.has_expired(page, fact, today()) else []
 
 
+def on_pages_with_triggers(store: Store) -> Iterator[Rule]:
+    return on_pages(store, sorted({path for path, _ in store.catalog.triggers()}))
+
+
 def triggers_elsewhere(vaults: Vaults, own: Store, words: str) -> list[str]:
     """Return the triggers of another vault's rule in these words, for the user's copy of it, without `block`."""
 
     def items(store: Store) -> list[str]:
-        found = on_pages(store, sorted({path for path, _ in store.catalog.triggers()}))
-        same = (one for one in found if facts.normal(one.fact.words) == facts.normal(words))
+        same = (one for one in on_pages_with_triggers(store) if facts.normal(one.fact.words) == facts.normal(words))
         return [item for one in same for item in one.triggers.usable()._replace(block=False).items()]
 
     others = (store for store in vaults.stores if store is not own)

@@ -6,9 +6,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from vaultmem.base import appdata
-from vaultmem.index import analysis
 from vaultmem.recall import prompts
-from vaultmem.recall.common_words import CONVERSATION, specificity
+from vaultmem.recall.common_words import particular_terms
 from vaultmem.state.session_log import SessionLog
 
 _SAID = "said"
@@ -120,5 +119,4 @@ def _reverses(rule: _Sentence, said: list[_Sentence]) -> bool:
 
 
 def _terms(text: str) -> set[str]:
-    stems = analysis.stems(" ".join(set(analysis.words(text)) - analysis.STOP_WORDS))
-    return {appdata.checksum(stem)[:6] for stem in stems if specificity(stem) > CONVERSATION}
+    return {appdata.checksum(stem)[:6] for stem in particular_terms(text)}

@@ -1,5 +1,6 @@
 """Words that say little about a subject. A small vault makes them look rare, so its own statistics cannot tell."""
 
+from collections.abc import Collection
 from functools import cache
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
@@ -66,6 +67,12 @@ def specificity(term: str) -> float:
     if min(term) >= "\u3040" and max(term) <= "\u309f":  # hiragana alone: particles and endings
         return CONVERSATION
     return _weights(is_ascii=term.isascii()).get(term, 1.0)
+
+
+def particular_terms(text: str, *, without: Collection[str] = ()) -> set[str]:
+    """Return the stems that say something of the text's subject, other than those of the words in `without`."""
+    stems = analysis.stems(" ".join(set(analysis.words(text)).difference(analysis.STOP_WORDS, without)))
+    return {stem for stem in stems if specificity(stem) > CONVERSATION}
 
 
 def foreign_filler(text: str) -> set[str]:
